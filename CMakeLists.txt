@@ -1,0 +1,15 @@
+# The Python package's native parts. C users build csrc/ alone.
+cmake_minimum_required(VERSION 3.20)
+project(pyh2ad LANGUAGES C CXX)
+
+set(H2AD_INSTALL OFF)
+add_subdirectory(csrc)
+foreach(part firmware_sim/frontend firmware_sim)
+  if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/${part}/CMakeLists.txt)
+    add_subdirectory(${part})
+  endif()
+endforeach()
+add_subdirectory(bindings)
+if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/models)
+  install(DIRECTORY models DESTINATION pyh2ad)
+endif()

@@ -1,0 +1,71 @@
+cmake_minimum_required(VERSION 3.20)
+project(h2ad VERSION 0.1.0 LANGUAGES C)
+
+include(CMakePackageConfigHelpers)
+include(GNUInstallDirs)
+
+option(H2AD_INSTALL "Install the library, its headers and its CMake package" ON)
+option(H2AD_WERROR "Treat warnings as errors" OFF)
+if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+endif()
+
+# Bit-exactness rests on -ffp-contract=off. The other two let loops vectorise and change no result.
+function(h2ad_strict target)
+  set_target_properties(${target} PROPERTIES C_STANDARD 11 C_EXTENSIONS OFF)
+  if(NOT CMAKE_SYSTEM_NAME STREQUAL "Generic")
+    set_target_properties(${target} PROPERTIES POSITION_INDEPENDENT_CODE ON)
+  endif()
+  target_compile_options(${target} PRIVATE
+    -ffp-contract=off -fno-math-errno -fno-trapping-math
+    -Wall -Wextra -Wpedantic -Wshadow -Wvla $<$<BOOL:${H2AD_WERROR}>:-Werror>)
+endfunction()
+
+# Add the plain C `sources` to `target` again for each x86 instruction set: see src/core/lanes.h.
+function(h2ad_add_lanes target)
+  if(NOT CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+    return()
+  endif()
+  target_compile_definitions(${target} PRIVATE H2AD_HAVE_X86)
+  set(AVX2_flags -mavx2)
+  set(AVX512_flags -mavx512f -mavx512dq -mavx512bw -mavx512vl -mprefer-vector-width=512)
+  foreach(isa AVX2 AVX512)
+    string(TOLOWER ${target}_${isa} objects)
+    add_library(${objects} OBJECT ${ARGN})
+    h2ad_strict(${objects})
+    target_include_directories(${objects} PRIVATE $<TARGET_PROPERTY:${target},INCLUDE_DIRECTORIES>)
+    target_compile_definitions(${objects} PRIVATE H2AD_HAVE_X86 H2AD_BUILD_${isa})
+    target_compile_options(${objects} PRIVATE ${${isa}_flags})
+    target_sources(${target} PRIVATE $<TARGET_OBJECTS:${objects}>)
+  endforeach()
+endfunction()
+
+file(GLOB sources CONFIGURE_DEPENDS src/*/*.c)
+file(GLOB lanes CONFIGURE_DEPENDS src/*/*_lanes.c)
+add_library(h2ad ${sources})
+add_library(h2ad::h2ad ALIAS h2ad)
+h2ad_strict(h2ad)
+target_include_directories(h2ad PRIVATE src PUBLIC
+  $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>
+  $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+target_link_libraries(h2ad PUBLIC m)
+h2ad_add_lanes(h2ad ${lanes})
+if(TARGET h2ad_avx2)
+  set_source_files_properties(src/kernels/avx2.c PROPERTIES COMPILE_OPTIONS "-mavx2;-mfma")
+  set_source_files_properties(src/kernels/avx512.c PROPERTIES
+    COMPILE_OPTIONS "$<TARGET_PROPERTY:h2ad_avx512,COMPILE_OPTIONS>")
+endif()
+
+# For the rest of this project, which may use the private headers.
+add_library(h2ad_internal INTERFACE)
+target_include_directories(h2ad_internal INTERFACE src)
+target_link_libraries(h2ad_internal INTERFACE h2ad)
+
+if(H2AD_INSTALL)
+  set(package ${CMAKE_INSTALL_LIBDIR}/cmake/h2ad)
+  install(TARGETS h2ad EXPORT h2ad)
+  install(DIRECTORY include/h2ad TYPE INCLUDE)
+  install(EXPORT h2ad NAMESPACE h2ad:: FILE h2adConfig.cmake DESTINATION ${package})
+  write_basic_package_version_file(h2adConfigVersion.cmake COMPATIBILITY SameMinorVersion)
+  install(FILES ${CMAKE_CURRENT_BINARY_DIR}/h2adConfigVersion.cmake DESTINATION ${package})
+endif()

@@ -1,0 +1,45 @@
+/* A file named *_lanes.c is compiled once for each instruction set. Its loops either work element
+ * by element or sum in H2AD_LANES fixed partial sums, so every build gives the same bits.
+ *
+ *     H2AD_VARIANTS(void, h2ad_step, (int n));          in the header
+ *     void H2AD_VARIANT(h2ad_step)(int n) { ... }       in step_lanes.c, also to call a sibling
+ *     H2AD_DISPATCH(isa, h2ad_step)(n);                 anywhere else
+ *
+ * NEON is part of the AArch64 baseline, so there the generic build is the vectorised one. */
+#ifndef H2AD_LANES_H
+#define H2AD_LANES_H
+
+#include "h2ad/common.h"
+
+enum { H2AD_LANES = 8 };
+
+static inline size_t h2ad_padded(size_t count) {
+    return (count + H2AD_LANES - 1) / H2AD_LANES * H2AD_LANES;
+}
+
+static inline double h2ad_lane_sum(const double lanes[H2AD_LANES]) {
+    return ((lanes[0] + lanes[4]) + (lanes[2] + lanes[6])) +
+           ((lanes[1] + lanes[5]) + (lanes[3] + lanes[7]));
+}
+
+#if defined(H2AD_BUILD_AVX512)
+#define H2AD_VARIANT(name) name##_avx512
+#elif defined(H2AD_BUILD_AVX2)
+#define H2AD_VARIANT(name) name##_avx2
+#else
+#define H2AD_VARIANT(name) name##_generic
+#endif
+
+#ifdef H2AD_HAVE_X86
+#define H2AD_VARIANTS(type, name, parameters)                                                      \
+    type name##_generic parameters, name##_avx2 parameters, name##_avx512 parameters
+#define H2AD_DISPATCH(isa, name)                                                                   \
+    ((isa) == H2AD_ISA_AVX2     ? name##_avx2                                                      \
+     : (isa) == H2AD_ISA_AVX512 ? name##_avx512                                                    \
+                                : name##_generic)
+#else
+#define H2AD_VARIANTS(type, name, parameters) type name##_generic parameters
+#define H2AD_DISPATCH(isa, name) ((void)(isa), name##_generic)
+#endif
+
+#endif

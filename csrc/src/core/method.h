@@ -1,0 +1,51 @@
+/* What an estimator supplies. A new one is one file that defines an h2ad_method, and one row in its
+ * sensor's table. */
+#ifndef H2AD_METHOD_H
+#define H2AD_METHOD_H
+
+#include "core/arena.h"
+#include "h2ad/estimator.h"
+
+struct h2ad_plan {
+    h2ad_array array; /* its phases are the plan's own copy; its calibration is in `correction` */
+    h2ad_options options;
+    h2ad_layout layout;
+    int channels;
+    h2ad_split correction; /* the inverse of each channel's gain; NULL for none */
+    size_t scratch_bytes;
+    const void *tables; /* the method's own */
+};
+
+/* A method's covariance has the plan's layout and is the method's to overwrite. It is calibrated,
+ * finite, and scaled by a power of two to a trace in [1, 2), or else all zeros. Its `snapshots` are
+ * the effective number, at least 1. */
+struct h2ad_method {
+    const char *name;
+    h2ad_kind kind;
+    bool groupwise; /* reads each group's own covariance, even on a coherent array */
+    bool smooths;   /* takes the `smoothing` option */
+
+    /* NULL if the method can serve this valid array with these options, or else the reason. */
+    const char *(*refusal)(const h2ad_array *array, const h2ad_options *options);
+
+    /* Take the method's tables from `memory` and return them, filled unless the arena only counts.
+     * Take from `scratch`, which always only counts, the most that a call will. */
+    const void *(*plan)(const h2ad_plan *plan, h2ad_arena *memory, h2ad_arena *scratch);
+
+    /* `result` arrives with no sources and no aliases, and is sorted afterwards. */
+    h2ad_error (*estimate)(const h2ad_plan *plan, h2ad_covariance *covariance, h2ad_arena scratch,
+                           h2ad_result *result);
+
+    /* NULL for a method without a spectrum. */
+    h2ad_error (*spectrum)(const h2ad_plan *plan, h2ad_covariance *covariance, h2ad_arena scratch,
+                           const h2ad_direction *directions, size_t count, double *level_db);
+};
+
+/* The first half of h2ad_estimate() and of h2ad_estimate_covariance(): take from `scratch` the
+ * covariance that a method sees. For estimators that run in two calls, as the networks do. */
+h2ad_error h2ad_prepare_block(const h2ad_plan *plan, const h2ad_block *block, h2ad_arena *scratch,
+                              h2ad_covariance *prepared, double *clipped);
+h2ad_error h2ad_prepare_covariance(const h2ad_plan *plan, const h2ad_covariance *covariance,
+                                   h2ad_arena *scratch, h2ad_covariance *prepared);
+
+#endif
