@@ -1,0 +1,22 @@
+// pyh2ad.Result: kept as the core wrote it, and turned into arrays only on access.
+#pragma once
+
+#include <memory>
+
+#include "h2ad/estimator.h"
+
+namespace h2ad {
+
+struct Result {
+    h2ad_kind kind;
+    bool batch;
+    size_t size;
+    size_t width; // the least number of sources that a batch's arrays have room for
+    std::unique_ptr<h2ad_result[]> blocks;
+
+    // The blocks are left for the caller to fill.
+    Result(h2ad_kind kind, bool batch, size_t size, size_t width)
+        : kind(kind), batch(batch), size(size), width(width), blocks(new h2ad_result[size]) {}
+};
+
+} // namespace h2ad

@@ -1,0 +1,153 @@
+// NumPy arrays as blocks of samples.
+#pragma once
+
+#include <pybind11/numpy.h>
+
+#include <algorithm>
+#include <complex>
+#include <cstring>
+#include <string>
+#include <vector>
+
+#include "h2ad/covariance.h"
+
+namespace h2ad {
+namespace py = pybind11;
+
+inline std::string shape_of(const py::array &array) {
+    return py::str(array.attr("shape"));
+}
+
+// Memory that grows to the largest request and is never cleared.
+class Buffer {
+  public:
+    void *at_least(size_t bytes) {
+        if (bytes > size_) {
+            data_.reset(new unsigned char[bytes]);
+            size_ = bytes;
+        }
+        return data_.get();
+    }
+
+  private:
+    std::unique_ptr<unsigned char[]> data_;
+    size_t size_ = 0;
+};
+
+// One block or a batch, with either order of channels and snapshots. Construction needs the GIL.
+class Samples {
+  public:
+    // With `channels` 0, the first axis is taken to be the channels.
+    Samples(py::handle samples, py::ssize_t channels) : array_(typed(samples)) {
+        const bool pairs = type_ == H2AD_INT16;
+        const py::ssize_t axes = array_.ndim() - (pairs ? 1 : 0);
+        if (pairs && (axes < 1 || array_.shape(axes) != 2)) {
+            throw py::value_error("int16 samples need a last axis of length 2, for I and Q, not shape " +
+                                  shape_of(array_));
+        }
+        if (axes < 1 || axes > 3) {
+            throw py::value_error("samples must be (channels, snapshots) or (blocks, channels, "
+                                  "snapshots), not shape " + shape_of(array_));
+        }
+        batch_ = axes == 3;
+        if (batch_) {
+            blocks_ = axis(0);
+        }
+        channels_ = axis(batch_ ? 1 : 0);
+        if (axes > 1) {
+            snapshots_ = axis(axes - 1);
+        }
+        if (channels != 0 && channels_.length != channels) {
+            if (axes == 1 || snapshots_.length != channels) {
+                throw py::value_error("the array has " + std::to_string(channels) +
+                                      " channels, but the samples have shape " + shape_of(array_));
+            }
+            std::swap(channels_, snapshots_);
+        }
+        if (snapshots_.length == 0 || channels_.length == 0) {
+            throw py::value_error("the block is empty: the samples have shape " + shape_of(array_));
+        }
+        if (pairs && array_.strides(axes) != sizeof(int16_t)) {
+            *this = Samples(array_.attr("copy")("C"), channels);
+        }
+    }
+
+    bool batch() const { return batch_; }
+    size_t blocks() const { return blocks_.length; }
+    int channels() const { return static_cast<int>(channels_.length); }
+    size_t block_samples() const { return channels_.length * snapshots_.length; }
+
+    // A view where each channel is contiguous, or else a copy in `spare`.
+    h2ad_block block(size_t index, Buffer &spare) const {
+        const py::ssize_t size = type_ == H2AD_INT16 ? 4 : array_.itemsize();
+        const char *start = static_cast<const char *>(array_.data()) +
+                            static_cast<py::ssize_t>(index) * blocks_.stride;
+        h2ad_block block = {start, type_, channels(), static_cast<size_t>(snapshots_.length), 0};
+        if ((snapshots_.stride == size || snapshots_.length == 1) && channels_.stride > 0 &&
+            channels_.stride % size == 0 && channels_.stride >= snapshots_.length * size) {
+            block.stride = channels_.stride / size;
+            return block;
+        }
+        char *copy = static_cast<char *>(spare.at_least(block_samples() * size));
+        size == 4 ? gather<4>(start, copy) : size == 8 ? gather<8>(start, copy) : gather<16>(start, copy);
+        block.samples = copy;
+        return block;
+    }
+
+  private:
+    struct Axis {
+        py::ssize_t length = 1, stride = 0;
+    };
+
+    Axis axis(py::ssize_t index) const { return {array_.shape(index), array_.strides(index)}; }
+
+    py::array typed(py::handle samples) {
+        py::array array = py::isinstance<py::array>(samples)
+                              ? py::reinterpret_borrow<py::array>(samples)
+                              : py::array::ensure(samples);
+        if (!array) {
+            throw py::type_error("samples must be an array of numbers");
+        }
+        const py::dtype dtype = array.dtype();
+        const char *native = nullptr;
+        if (dtype.kind() == 'c') {
+            type_ = dtype.itemsize() == 8 ? H2AD_COMPLEX64 : H2AD_COMPLEX128;
+            native = type_ == H2AD_COMPLEX64 ? "complex64" : "complex128";
+        } else if (dtype.kind() == 'i' && dtype.itemsize() == 2) {
+            type_ = H2AD_INT16;
+            native = "int16";
+        } else {
+            const bool real = std::strchr("fiub", dtype.kind()) != nullptr;
+            throw py::type_error(std::string(real ? "real-valued samples" : "samples") + " of type " +
+                                 std::string(py::str(dtype)) +
+                                 " carry no phase: give complex samples, or int16 I and Q pairs");
+        }
+        if (dtype.byteorder() != '=' || dtype.itemsize() > 16 ||
+            (array.flags() & py::detail::npy_api::NPY_ARRAY_ALIGNED_) == 0) {
+            return array.attr("astype")(native);
+        }
+        return array;
+    }
+
+    // In tiles, so that interleaved channels are read from cache.
+    template <size_t Size> void gather(const char *from, char *to) const {
+        constexpr py::ssize_t tile = 32;
+        const Axis channels = channels_, snapshots = snapshots_;
+        for (py::ssize_t first = 0; first < snapshots.length; first += tile) {
+            const py::ssize_t last = std::min(first + tile, snapshots.length);
+            for (py::ssize_t c = 0; c < channels.length; c++) {
+                for (py::ssize_t t = first; t < last; t++) {
+                    std::memcpy(to + (c * snapshots.length + t) * Size,
+                                from + c * channels.stride + t * snapshots.stride, Size);
+                }
+            }
+        }
+    }
+
+    h2ad_sample_type type_{}; // set while array_ is
+    py::array array_;
+    bool batch_ = false;
+    Axis blocks_, channels_, snapshots_;
+};
+
+} // namespace h2ad

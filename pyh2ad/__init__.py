@@ -1,0 +1,55 @@
+"""Direction finding with hybrid analog-digital arrays and electromagnetic vector sensors."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+__version__ = "0.1.0"
+
+# Each name loads on first use, which keeps the import and the command lines quick to start.
+_MODULES = {
+    "Calibration": "calibration",
+    "Estimator": "estimator",
+    "HybridArray": "arrays",
+    "Result": "_core",
+    "Spectrum": "estimator",
+    "Status": "status",
+    "crlb": "bound",
+    "estimate": "estimator",
+    "stages": "stages",
+    "Flaws": "simulation",
+    "simulate": "simulation",
+    "calibrate": "calibrating",
+    "steered_code": "codes",
+    "wide_code": "codes",
+    "Board": "board",
+    "VectorSensor": "vector",
+    "Tracker": "tracking",
+    "open_recording": "recordings",
+    "load_array": "array_files",
+    "save_array": "array_files",
+    "sweep": "studies",
+}
+__all__ = list(_MODULES)
+
+if TYPE_CHECKING:
+    from pyh2ad import stages as stages
+    from pyh2ad._core import Result as Result
+    from pyh2ad.arrays import HybridArray as HybridArray
+    from pyh2ad.bound import crlb as crlb
+    from pyh2ad.calibration import Calibration as Calibration
+    from pyh2ad.estimator import Estimator as Estimator
+    from pyh2ad.estimator import Spectrum as Spectrum
+    from pyh2ad.estimator import estimate as estimate
+    from pyh2ad.status import Status as Status
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _MODULES:
+        raise AttributeError(f"module 'pyh2ad' has no attribute {name!r}")
+    module = import_module(f"pyh2ad.{_MODULES[name]}")
+    globals()[name] = module if name == _MODULES[name] else getattr(module, name)
+    return globals()[name]
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

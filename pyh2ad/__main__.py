@@ -1,0 +1,3 @@
+from pyh2ad.cli import main
+
+main()

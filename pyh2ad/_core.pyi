@@ -1,0 +1,82 @@
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from numpy.typing import ArrayLike
+
+from pyh2ad.checks import Complexes, Reals
+
+ARITHMETIC_REVISION: int
+MAX_SOURCES: int
+
+def best_isa() -> int: ...
+def available_isas() -> dict[str, int]: ...
+
+class Array:
+    @staticmethod
+    def line(
+        sizes: Sequence[int],
+        subarrays: Sequence[int],
+        spacing: float,
+        phases: Reals | None,
+        coherent: bool,
+        gains: Complexes | None,
+        /,
+    ) -> Array: ...
+    @staticmethod
+    def vector(
+        polarization: tuple[float, float] | None, physical_h: bool, gains: Complexes | None, /
+    ) -> Array: ...
+    def methods(self) -> list[str]: ...
+
+def line_steering(array: Array, sines: Reals, /) -> Complexes: ...
+def line_bound(array: Array, angles: Reals, snr: Reals, snapshots: float, /) -> Reals: ...
+
+class Options:
+    def __init__(
+        self,
+        *,
+        isa: int,
+        sources: int,
+        smoothing: int,
+        noise_bandwidth: float,
+        full_scale: float,
+        power_spread_db: float | None,
+        view: Sequence[Sequence[float]] | None,
+    ) -> None: ...
+    @property
+    def sources(self) -> int: ...
+
+class Plan:
+    def __init__(self, array: Array, options: Options, method: str, threads: int, /) -> None: ...
+    def estimate(self, x: ArrayLike, /) -> Result: ...
+    def from_covariance(self, matrices: ArrayLike, snapshots: float, /) -> Result: ...
+    def spectrum(self, x: ArrayLike, angles: Reals, /) -> Reals: ...
+
+class Result:
+    """What an estimator found. A batch's fields gain a leading axis, padded with NaN."""
+
+    @property
+    def angles(self) -> Reals:
+        """Degrees, ascending: (n,), or (n, 2) as azimuth and elevation."""
+    @property
+    def std(self) -> Reals:
+        """Each angle's standard error from noise alone, in degrees."""
+    @property
+    def snr_db(self) -> Reals: ...
+    @property
+    def polarization(self) -> Reals | None:
+        """(n, 2) as gamma and eta for a vector sensor; None for a line array."""
+    @property
+    def aliases(self) -> Reals:
+        """Other directions that fit about as well."""
+    @property
+    def status(self) -> Any:
+        """A Status, or an array of them for a batch."""
+    @property
+    def count(self) -> Any:
+        """An int, or an array of them for a batch."""
+    @property
+    def clipped(self) -> Any:
+        """The share of samples at full scale: a float, or an array of them for a batch."""
+    def __getitem__(self, block: int, /) -> Result: ...
+    def __iter__(self) -> Iterator[Result]: ...

@@ -1,0 +1,58 @@
+"""Argument checks whose errors name the argument."""
+
+import math
+import numbers
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+Reals = NDArray[np.float64]
+Complexes = NDArray[np.complex128]
+
+
+def whole_number(name: str, value: object, least: int = 1, most: int = 2**31 - 1) -> int:
+    if isinstance(value, bool) or not isinstance(value, numbers.Integral):
+        raise TypeError(f"{name} must be a whole number, not {value!r}")
+    if int(value) < least:
+        raise ValueError(f"{name} must be at least {least}, not {value}")
+    if int(value) > most:
+        raise ValueError(f"{name} must be at most {most:,}, not {value}")
+    return int(value)
+
+
+def real_number(
+    name: str, value: object, least: float = -math.inf, most: float = math.inf
+) -> float:
+    if isinstance(value, bool) or not isinstance(value, numbers.Real):
+        raise TypeError(f"{name} must be a number, not {value!r}")
+    number = float(value)
+    if not math.isfinite(number):
+        raise ValueError(f"{name} must be finite, not {number}")
+    if number < least:
+        raise ValueError(f"{name} must be at least {least:g}, not {number:g}")
+    if number > most:
+        raise ValueError(f"{name} must be at most {most:g}, not {number:g}")
+    return number
+
+
+def positive_number(name: str, value: object, most: float = math.inf) -> float:
+    number = real_number(name, value, most=most)
+    if number <= 0:
+        raise ValueError(f"{name} must be positive, not {number:g}")
+    return number
+
+
+def real_array(name: str, values: ArrayLike) -> Reals:
+    """A finite float64 copy."""
+    array = np.asarray(values)
+    if array.dtype.kind not in "iuf":
+        raise TypeError(f"{name} must be real numbers, not {array.dtype}")
+    if not np.isfinite(array).all():
+        raise ValueError(f"{name} must be finite, with no NaN or infinity")
+    return array.astype(np.float64)
+
+
+def flag(name: str, value: object) -> bool:
+    if not isinstance(value, bool | np.bool_):
+        raise TypeError(f"{name} must be True or False, not {value!r}")
+    return bool(value)

@@ -1,0 +1,14 @@
+"""How every command line ends on bad input."""
+
+import sys
+
+import click
+
+
+def run(command: click.Command) -> None:
+    """Run a command; bad input or a dead link exits 2 with a short message and no traceback."""
+    try:
+        command()
+    except (ValueError, TypeError, OSError, MemoryError) as error:
+        click.echo(f"Error: {error}", err=True)
+        sys.exit(2)

@@ -1,0 +1,168 @@
+"""Samples in, bearings out."""
+
+import os
+from collections.abc import Sequence
+from functools import lru_cache, partial
+from importlib import import_module
+from typing import Any, NamedTuple, Protocol
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from pyh2ad import _core, isa
+from pyh2ad._core import Result
+from pyh2ad.arrays import HybridArray
+from pyh2ad.checks import Reals, positive_number, real_array, real_number, whole_number
+from pyh2ad.sensor import Sensor, require_sensor
+
+
+class Engine(Protocol):
+    """A planned method: the C core's, or a network."""
+
+    def estimate(self, x: ArrayLike, /) -> Result: ...
+    def from_covariance(self, matrices: ArrayLike, snapshots: float, /) -> Result: ...
+    def spectrum(self, x: ArrayLike, angles: Reals, /) -> Reals: ...
+
+
+class Spectrum(NamedTuple):
+    angles: Reals
+    """Degrees; for a vector sensor the last axis is azimuth and elevation."""
+    level_db: Reals
+    """Relative to each block's highest point."""
+
+
+def methods(array: Sensor) -> list[str]:
+    """The names of the methods for this kind of sensor, the default first."""
+    return array._native.methods() + _networks(array)
+
+
+def _networks(array: Sensor) -> list[str]:
+    return ["mbdnn", "mbdnn-paper"] if isinstance(array, HybridArray) else ["dnn", "dnn-paper"]
+
+
+def _view(view: ArrayLike) -> list[list[float]]:
+    ranges = real_array("view", view)
+    if ranges.shape != (2, 2):
+        raise ValueError("view must be ((azimuth_min, azimuth_max), (elevation_min, elevation_max))")
+    return [list(row) for row in ranges]
+
+
+class Estimator:
+    """Plan once, call often. It pickles, and threads may share it.
+
+    Args:
+        array: The receiver. Its calibration, if any, is applied.
+        method: By default `likelihood`.
+        sources: How many to find; None counts them.
+        smoothing: A window, in channels, for forward-backward spatial smoothing, which lets
+            subspace methods separate coherent sources.
+        threads: How many share a batch.
+        model: An ONNX model from `pyh2ad train`, in place of the shipped one.
+        frequency: The samples' centre frequency in hertz. A calibration from another is refused.
+        noise_bandwidth: The share of the sample rate that the noise fills. Detection and `std`
+            count only this share of the snapshots as independent.
+        full_scale: The magnitude at which I or Q counts as clipped. By default int16 samples come
+            from a left-justified ADC, and floating-point ones never clip.
+        power_spread_db: Vector sensor: the sources' powers lie within this of each other's mean.
+        view: Vector sensor: prefer ((azimuth_min, azimuth_max), (elevation_min, elevation_max)).
+    """
+
+    def __init__(
+        self,
+        array: Sensor,
+        method: str | None = None,
+        sources: int | None = None,
+        *,
+        smoothing: int | None = None,
+        threads: int = 1,
+        model: str | os.PathLike[str] | None = None,
+        frequency: float | None = None,
+        noise_bandwidth: float = 1.0,
+        full_scale: float | None = None,
+        power_spread_db: float | None = None,
+        view: Sequence[Sequence[float]] | None = None,
+    ) -> None:
+        known = methods(require_sensor(array))
+        method = known[0] if method is None else method
+        if method not in known:
+            raise ValueError(f"unknown method {method!r}: this array has {', '.join(known)}")
+        self.array, self.method, self.sources = array, method, sources
+        self._arguments: dict[str, Any] = {
+            "smoothing": smoothing,
+            "threads": threads,
+            "model": model,
+            "frequency": frequency,
+            "noise_bandwidth": noise_bandwidth,
+            "full_scale": full_scale,
+            "power_spread_db": power_spread_db,
+            "view": view,
+        }
+        if frequency is not None:
+            frequency = positive_number("frequency", frequency)
+        if array.calibration is not None:
+            array.calibration.check_frequency(frequency)
+        if power_spread_db is not None:
+            power_spread_db = real_number("power_spread_db", power_spread_db, least=0)
+        options = _core.Options(
+            isa=isa.code(),
+            sources=0 if sources is None else whole_number("sources", sources),
+            smoothing=0 if smoothing is None else whole_number("smoothing", smoothing),
+            noise_bandwidth=positive_number("noise_bandwidth", noise_bandwidth, most=1),
+            full_scale=0 if full_scale is None else positive_number("full_scale", full_scale),
+            power_spread_db=power_spread_db,
+            view=None if view is None else _view(view),
+        )
+        threads = whole_number("threads", threads, most=1024)
+        self._engine: Engine
+        if method in _networks(array):
+            networks = import_module("pyh2ad.networks")
+            self._engine = networks.plan(array, method, options, threads, model)
+        elif model is not None:
+            raise ValueError(f"only {' and '.join(_networks(array))} take a model, not {method}")
+        else:
+            self._engine = _core.Plan(array._native, options, method, threads)
+        self._estimate = self._engine.estimate
+
+    def __call__(self, x: ArrayLike) -> Result:
+        """Estimate from complex (channels, snapshots) or int16 (channels, snapshots, 2) samples.
+
+        A leading axis makes a batch. Snapshots by channels is read too, where only that fits.
+        """
+        return self._estimate(x)
+
+    def from_covariance(self, r: ArrayLike, snapshots: float) -> Result:
+        """Estimate from x xᴴ over that many snapshots: (channels, channels), at any scale."""
+        return self._engine.from_covariance(r, snapshots)
+
+    def spectrum(self, x: ArrayLike, angles: ArrayLike | None = None) -> Spectrum:
+        """The method's spectrum, by default over the whole view."""
+        directions = self.array._scan() if angles is None else self.array._directions(angles)
+        levels = self._engine.spectrum(x, directions)
+        axes = directions.ndim - (0 if isinstance(self.array, HybridArray) else 1)
+        peak = levels.max(axis=tuple(range(-axes, 0)), keepdims=True, initial=-np.inf)
+        return Spectrum(directions, levels - peak)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return partial(type(self), **self._arguments), (self.array, self.method, self.sources)
+
+    def __repr__(self) -> str:
+        return f"Estimator({self.array!r}, method={self.method!r}, sources={self.sources})"
+
+
+@lru_cache(maxsize=8, typed=True)
+def _planned(array: Sensor, isa_code: int, /, **options: Any) -> Estimator:
+    return Estimator(array, **options)
+
+
+def estimate(
+    x: ArrayLike,
+    array: Sensor,
+    method: str | None = None,
+    sources: int | None = None,
+    **options: Any,
+) -> Result:
+    """Find the directions in a block or a batch. It takes every option of `Estimator`."""
+    # A model file may change between calls, and a view may be a list.
+    if options.get("model") is not None or options.get("view") is not None:
+        return Estimator(array, method, sources, **options)(x)
+    return _planned(require_sensor(array), isa.code(), method=method, sources=sources, **options)(x)
