@@ -1,0 +1,118 @@
+"""Six collocated antennas that measure the electric and the magnetic field."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from pyh2ad import _core, _vector
+from pyh2ad.calibration import Calibration
+from pyh2ad.checks import Complexes, Reals, flag, real_array, real_number
+from pyh2ad.sensor import Sensor
+
+CHANNELS = ("Ex", "Ey", "Ez", "Hx", "Hy", "Hz")
+MAX_SOURCES = _vector.MAX_SOURCES
+
+
+def checked_polarizations(polarization: ArrayLike, sources: int) -> Reals:
+    """(sources, 2) degrees, from one (gamma, eta) for all sources or one each."""
+    degrees = real_array("polarization", polarization)
+    if degrees.shape not in ((2,), (1, 2), (sources, 2)):
+        raise ValueError(
+            f"polarization must be (gamma, eta), once or for each source, not shape {degrees.shape}"
+        )
+    gamma, eta = degrees.T
+    if (gamma < 0).any() or (gamma > 90).any() or (np.abs(eta) > 360).any():
+        raise ValueError("polarization is (gamma, eta) in degrees: 0 to 90, and -360 to 360")
+    return np.broadcast_to(degrees, (sources, 2))
+
+
+class VectorSensor(Sensor):
+    """Channels Ex, Ey, Ez, Hx, Hy, Hz. A direction is (azimuth, elevation) in degrees: azimuth from
+    +x toward +y, and elevation above the x-y plane.
+
+    `polarization` is (gamma, eta) in degrees where all sources share a known one; by default each
+    source's is estimated. `physical_h` says that E × H* points away from the source, as the power
+    flows; in the literature, and by default, it points at the source.
+    """
+
+    polarization: tuple[float, float] | None
+    physical_h: bool
+
+    def __init__(
+        self,
+        polarization: ArrayLike | None = None,
+        physical_h: bool = False,
+        calibration: Calibration | None = None,
+    ) -> None:
+        shared = None
+        if polarization is not None:
+            gamma, eta = checked_polarizations(polarization, 1)[0].tolist()
+            shared = (gamma, eta)
+        physical_h = flag("physical_h", physical_h)
+        self._freeze(
+            polarization=shared,
+            physical_h=physical_h,
+            calibration=calibration,
+            _native=_core.Array.vector(shared, physical_h, self._gains(calibration)),
+        )
+
+    @property
+    def channels(self) -> int:
+        return len(CHANNELS)
+
+    def steering(self, angles: ArrayLike, polarization: ArrayLike | None = None) -> Complexes:
+        """Each channel's response to a unit source, without calibration: (6,) for one direction,
+        (6, n) for n. `polarization` is (gamma, eta), once or for each; by default the sensor's."""
+        directions = self._directions(angles)
+        polarizations = self._polarizations(polarization, len(directions))
+        rows = _vector.steering(self._native, directions, polarizations)
+        return rows[0] if np.ndim(angles) == 1 else rows.T
+
+    def _polarizations(self, polarization: ArrayLike | None, sources: int) -> Reals:
+        given = self.polarization if polarization is None else polarization
+        if given is None:
+            raise ValueError("this sensor assumes no polarization: give polarization=(gamma, eta)")
+        return checked_polarizations(given, sources)
+
+    def _arguments(self) -> dict[str, Any]:
+        return {
+            "polarization": self.polarization,
+            "physical_h": self.physical_h,
+            "calibration": self.calibration,
+        }
+
+    def _directions(self, angles: ArrayLike) -> Reals:
+        degrees = real_array("angles", angles)
+        if degrees.shape in ((0,), (2,)):
+            degrees = degrees.reshape(-1, 2)
+        if degrees.ndim != 2 or degrees.shape[1] != 2:
+            raise ValueError(
+                f"a vector sensor takes (azimuth, elevation) pairs, not shape {degrees.shape}"
+            )
+        if (np.abs(degrees) > (360, 90)).any():
+            raise ValueError("azimuth lies from -360 to 360 degrees, and elevation from -90 to 90")
+        return degrees
+
+    def _scan(self) -> Reals:
+        """Every degree: (elevations, azimuths, 2)."""
+        return np.stack(np.meshgrid(np.arange(361.0), np.arange(-90.0, 91.0)), axis=-1)
+
+    def _bound(self, angles: Reals, snr: Reals, snapshots: float, **options: Any) -> Reals:
+        polarizations = self._polarizations(options.pop("polarization", None), len(angles))
+        spread = options.pop("power_spread_db", None)
+        if options:
+            raise TypeError(f"a vector sensor's bound takes no {', '.join(options)}")
+        spread = -1.0 if spread is None else real_number("power_spread_db", spread, least=0)
+        snr_db = 10 * np.log10(snr)
+        return _vector.bound(self._native, angles, polarizations, snr_db, snapshots, spread)
+
+    def __str__(self) -> str:
+        parts = ["vector sensor", "polarization unknown"]
+        if self.polarization is not None:
+            parts[1] = "polarization γ = {:g}°, η = {:g}°".format(*self.polarization)
+        parts += ["physical H"] * self.physical_h + ["calibrated"] * (self.calibration is not None)
+        return ", ".join(parts)
+
+    def __repr__(self) -> str:
+        return f"<VectorSensor: {self}>"
