@@ -8,7 +8,7 @@ build: .venv/.built
 
 .venv/.ready:
 	$(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install --quiet "scikit-build-core>=0.11" "pybind11>=3" cmake ninja
+	$(BIN)/python -m pip install --quiet "scikit-build-core>=0.11" "pybind11>=3" "cffi>=1.17.1" cmake ninja
 	touch $@
 
 # An editable install keeps its old binary after a C edit, so this rule reinstalls.
@@ -23,6 +23,8 @@ lint: build
 	$(BIN)/python -m ruff check
 	$(BIN)/python -m ruff format --check
 	$(BIN)/python -m mypy
+
+include $(wildcard mk/*.mk)
 
 clean:
 	rm -rf .venv build dist

@@ -11,7 +11,8 @@ namespace h2ad {
 namespace {
 using namespace py::literals;
 
-std::unique_ptr<Array> validated(std::unique_ptr<Array> array, const std::optional<Complexes> &gains) {
+std::unique_ptr<Array> validated(std::unique_ptr<Array> array,
+                                 const std::optional<Complexes> &gains) {
     refuse(h2ad_array_refusal(&array->c));
     if (gains) {
         const int channels = h2ad_array_channels(&array->c);
@@ -85,7 +86,8 @@ void bind_array(py::module_ &module) {
         }
         return out.joined({sines.size(), channels});
     });
-    module.def("line_bound", [](const Array &array, const Reals &angles, const Reals &snr, double snapshots) {
+    module.def("line_bound", [](const Array &array, const Reals &angles, const Reals &snr,
+                                double snapshots) {
         if (angles.size() != snr.size() || angles.size() < 1 || angles.size() > H2AD_MAX_SOURCES) {
             throw py::value_error("the bound takes 1 to 16 sources, each with its SNR");
         }
@@ -93,7 +95,8 @@ void bind_array(py::module_ &module) {
         const size_t bytes = h2ad_line_bound_scratch(&array.c.line, sources);
         Reals std(sources);
         check(h2ad_line_bound(&array.c.line, sources, angles.data(), snr.data(), snapshots,
-                              Workspace::local().scratch.at_least(bytes), bytes, std.mutable_data()));
+                              Workspace::local().scratch.at_least(bytes), bytes,
+                              std.mutable_data()));
         return std;
     });
 }
@@ -132,14 +135,15 @@ Reals spectrum(const Plan &plan, py::handle x, const Reals &angles) {
     }
     Reals levels(shape);
     double *out = levels.mutable_data();
-    each_block(samples.batch(), samples.blocks(), plan.threads, [&](size_t index, Workspace &workspace) {
-        const h2ad_block block = samples.block(index, workspace.samples);
-        const h2ad_error error =
-            h2ad_spectrum(plan.c, &block, directions.data(), directions.size(), plan.scratch(workspace),
-                          plan.scratch_bytes, out + index * directions.size());
-        refuse(error == H2AD_ERROR_UNSUPPORTED ? "this method has no spectrum" : nullptr);
-        check(error);
-    });
+    each_block(
+        samples.batch(), samples.blocks(), plan.threads, [&](size_t index, Workspace &workspace) {
+            const h2ad_block block = samples.block(index, workspace.samples);
+            const h2ad_error error = h2ad_spectrum(
+                plan.c, &block, directions.data(), directions.size(), plan.scratch(workspace),
+                plan.scratch_bytes, out + index * directions.size());
+            refuse(error == H2AD_ERROR_UNSUPPORTED ? "this method has no spectrum" : nullptr);
+            check(error);
+        });
     return levels;
 }
 
@@ -149,14 +153,19 @@ void bind_plan(py::module_ &module) {
              "noise_bandwidth"_a, "full_scale"_a, "power_spread_db"_a, "view"_a)
         .def_readonly("sources", &h2ad_options::sources);
     py::class_<Plan>(module, "Plan")
-        .def(py::init([](const Array &array, const h2ad_options &options, const char *method, int threads) {
-            return std::make_unique<Plan>(array, options, h2ad_find_method(methods_of(array), method), threads);
-        }))
-        .def("estimate", [](const Plan &plan, py::handle x) {
+        .def(py::init(
+            [](const Array &array, const h2ad_options &options, const char *method, int threads) {
+                return std::make_unique<Plan>(array, options,
+                                              h2ad_find_method(methods_of(array), method), threads);
+            }))
+        .def("estimate",
+             [](const Plan &plan, py::handle x) {
                  return plan.run(Samples(x, plan.channels), h2ad_estimate);
              })
-        .def("from_covariance", [](const Plan &plan, Complexes matrices, double snapshots) {
-                 return plan.run(Covariances(std::move(matrices), plan.channels, snapshots), h2ad_estimate_covariance);
+        .def("from_covariance",
+             [](const Plan &plan, Complexes matrices, double snapshots) {
+                 return plan.run(Covariances(std::move(matrices), plan.channels, snapshots),
+                                 h2ad_estimate_covariance);
              })
         .def("spectrum", spectrum);
 }
@@ -246,43 +255,74 @@ Result restored_result(const py::tuple &state) {
     return result;
 }
 
+Result from_struct(bool vector, std::string_view bytes) {
+    Result result(vector ? H2AD_VECTOR_SENSOR : H2AD_LINE_ARRAY, false, 1, 0);
+    h2ad_result &block = result.blocks[0];
+    refuse(bytes.size() == sizeof block ? nullptr : "the bytes are not the size of an h2ad_result");
+    std::memcpy(&block, bytes.data(), sizeof block);
+    refuse(static_cast<unsigned>(block.count) <= H2AD_MAX_SOURCES &&
+                   static_cast<unsigned>(block.alias_count) <= H2AD_MAX_ALIASES
+               ? nullptr
+               : "the result has too many sources or aliases");
+    return result;
+}
+
 void bind_result(py::module_ &module) {
     // Indexed by one code it gives a Status, and by a batch's codes an array of them.
     const py::object statuses = py::module_::import("pyh2ad.status").attr("BY_CODE");
-    py::class_<Result>(module, "Result", "What an estimator found in one block, or in each of a batch.")
-        .def_property_readonly("angles", [](const Result &result) {
-            return per_source(result, dimensions(result), [](const h2ad_source &s) { return s.direction; });
-        })
-        .def_property_readonly("std", [](const Result &result) {
-            return per_source(result, dimensions(result), [](const h2ad_source &s) { return s.std; });
-        })
-        .def_property_readonly("snr_db", [](const Result &result) {
-            return per_source(result, 1, [](const h2ad_source &s) { return h2ad_direction{s.snr_db, 0.0}; });
-        })
-        .def_property_readonly("polarization", [](const Result &result) -> std::optional<Reals> {
-            if (result.kind != H2AD_VECTOR_SENSOR) {
-                return std::nullopt;
-            }
-            return per_source(result, 2, [](const h2ad_source &s) { return h2ad_direction{s.gamma, s.eta}; });
-        })
-        .def_property_readonly("aliases", [](const Result &result) {
-            return table(result, &h2ad_result::alias_count, 0, dimensions(result),
-                         [](const h2ad_result &block, int i) { return block.aliases[i]; });
-        })
-        .def_property_readonly("status", [statuses](const Result &result) -> py::object {
-            return statuses[per_block<py::ssize_t>(result, &h2ad_result::status)];
-        })
-        .def_property_readonly("count", [](const Result &result) {
-            return per_block<py::ssize_t>(result, &h2ad_result::count);
-        })
-        .def_property_readonly("clipped", [](const Result &result) {
-            return per_block<double>(result, &h2ad_result::clipped);
-        })
+    py::class_<Result>(module, "Result",
+                       "What an estimator found in one block, or in each of a batch.")
+        .def_property_readonly("angles",
+                               [](const Result &result) {
+                                   return per_source(
+                                       result, dimensions(result),
+                                       [](const h2ad_source &s) { return s.direction; });
+                               })
+        .def_property_readonly("std",
+                               [](const Result &result) {
+                                   return per_source(result, dimensions(result),
+                                                     [](const h2ad_source &s) { return s.std; });
+                               })
+        .def_property_readonly("snr_db",
+                               [](const Result &result) {
+                                   return per_source(result, 1, [](const h2ad_source &s) {
+                                       return h2ad_direction{s.snr_db, 0.0};
+                                   });
+                               })
+        .def_property_readonly("polarization",
+                               [](const Result &result) -> std::optional<Reals> {
+                                   if (result.kind != H2AD_VECTOR_SENSOR) {
+                                       return std::nullopt;
+                                   }
+                                   return per_source(result, 2, [](const h2ad_source &s) {
+                                       return h2ad_direction{s.gamma, s.eta};
+                                   });
+                               })
+        .def_property_readonly(
+            "aliases",
+            [](const Result &result) {
+                return table(result, &h2ad_result::alias_count, 0, dimensions(result),
+                             [](const h2ad_result &block, int i) { return block.aliases[i]; });
+            })
+        .def_property_readonly(
+            "status",
+            [statuses](const Result &result) -> py::object {
+                return statuses[per_block<py::ssize_t>(result, &h2ad_result::status)];
+            })
+        .def_property_readonly("count",
+                               [](const Result &result) {
+                                   return per_block<py::ssize_t>(result, &h2ad_result::count);
+                               })
+        .def_property_readonly(
+            "clipped",
+            [](const Result &result) { return per_block<double>(result, &h2ad_result::clipped); })
+        .def_static("from_struct", from_struct)
         .def("__getitem__", one_block)
-        .def("__repr__", [](const py::object &self) {
-            return py::str("Result(angles={}, std={}, status={})")
-                .format(self.attr("angles"), self.attr("std"), self.attr("status"));
-        })
+        .def("__repr__",
+             [](const py::object &self) {
+                 return py::str("Result(angles={}, std={}, status={})")
+                     .format(self.attr("angles"), self.attr("std"), self.attr("status"));
+             })
         .def(py::pickle(&result_state, &restored_result));
 }
 

@@ -43,7 +43,8 @@ template <typename Work> void each_block(bool batch, size_t blocks, int threads,
                 try {
                     work(index, workspace);
                 } catch (const std::invalid_argument &error) {
-                    throw std::invalid_argument("block " + std::to_string(index) + ": " + error.what());
+                    throw std::invalid_argument("block " + std::to_string(index) + ": " +
+                                                error.what());
                 }
                 if (watches_signals && clock::now() - watched > std::chrono::milliseconds(50)) {
                     const py::gil_scoped_acquire acquired;

@@ -42,12 +42,14 @@ class Samples {
         const bool pairs = type_ == H2AD_INT16;
         const py::ssize_t axes = array_.ndim() - (pairs ? 1 : 0);
         if (pairs && (axes < 1 || array_.shape(axes) != 2)) {
-            throw py::value_error("int16 samples need a last axis of length 2, for I and Q, not shape " +
-                                  shape_of(array_));
+            throw py::value_error(
+                "int16 samples need a last axis of length 2, for I and Q, not shape " +
+                shape_of(array_));
         }
         if (axes < 1 || axes > 3) {
             throw py::value_error("samples must be (channels, snapshots) or (blocks, channels, "
-                                  "snapshots), not shape " + shape_of(array_));
+                                  "snapshots), not shape " +
+                                  shape_of(array_));
         }
         batch_ = axes == 3;
         if (batch_) {
@@ -89,7 +91,9 @@ class Samples {
             return block;
         }
         char *copy = static_cast<char *>(spare.at_least(block_samples() * size));
-        size == 4 ? gather<4>(start, copy) : size == 8 ? gather<8>(start, copy) : gather<16>(start, copy);
+        size == 4   ? gather<4>(start, copy)
+        : size == 8 ? gather<8>(start, copy)
+                    : gather<16>(start, copy);
         block.samples = copy;
         return block;
     }
@@ -118,8 +122,8 @@ class Samples {
             native = "int16";
         } else {
             const bool real = std::strchr("fiub", dtype.kind()) != nullptr;
-            throw py::type_error(std::string(real ? "real-valued samples" : "samples") + " of type " +
-                                 std::string(py::str(dtype)) +
+            throw py::type_error(std::string(real ? "real-valued samples" : "samples") +
+                                 " of type " + std::string(py::str(dtype)) +
                                  " carry no phase: give complex samples, or int16 I and Q pairs");
         }
         if (dtype.byteorder() != '=' || dtype.itemsize() > 16 ||

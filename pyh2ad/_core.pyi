@@ -78,5 +78,8 @@ class Result:
     @property
     def clipped(self) -> Any:
         """The share of samples at full scale: a float, or an array of them for a batch."""
+    @staticmethod
+    def from_struct(vector: bool, data: bytes, /) -> Result:
+        """From the bytes of one `h2ad_result`, as this host lays it out."""
     def __getitem__(self, block: int, /) -> Result: ...
     def __iter__(self) -> Iterator[Result]: ...

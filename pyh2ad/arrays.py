@@ -53,7 +53,9 @@ class HybridArray(Sensor):
         phases = None if phases_rad is None else real_array("phases_rad", phases_rad)
         if phases is not None:
             phases.flags.writeable = False
-        native = _core.Array.line(sizes, counts, spacing, phases, coherent, self._gains(calibration))
+        native = _core.Array.line(
+            sizes, counts, spacing, phases, coherent, self._gains(calibration)
+        )
         self._freeze(
             subarray_sizes=sizes,
             subarrays=counts,

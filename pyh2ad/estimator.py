@@ -43,7 +43,9 @@ def _networks(array: Sensor) -> list[str]:
 def _view(view: ArrayLike) -> list[list[float]]:
     ranges = real_array("view", view)
     if ranges.shape != (2, 2):
-        raise ValueError("view must be ((azimuth_min, azimuth_max), (elevation_min, elevation_max))")
+        raise ValueError(
+            "view must be ((azimuth_min, azimuth_max), (elevation_min, elevation_max))"
+        )
     return [list(row) for row in ranges]
 
 

@@ -15,7 +15,9 @@ def code() -> int:
     if not forced:
         return _BEST
     if forced not in AVAILABLE:
-        raise ValueError(f"PYH2AD_ISA is {forced!r}, but this processor runs {', '.join(AVAILABLE)}")
+        raise ValueError(
+            f"PYH2AD_ISA is {forced!r}, but this processor runs {', '.join(AVAILABLE)}"
+        )
     return AVAILABLE[forced]
 
 

@@ -76,5 +76,7 @@ class Sensor(ABC):
 
 def require_sensor(array: object) -> Sensor:
     if not isinstance(array, Sensor):
-        raise TypeError(f"array must be a HybridArray or a VectorSensor, not {type(array).__name__}")
+        raise TypeError(
+            f"array must be a HybridArray or a VectorSensor, not {type(array).__name__}"
+        )
     return array

@@ -11,7 +11,8 @@ extern "C" {
 typedef enum h2ad_kind { H2AD_LINE_ARRAY = 0, H2AD_VECTOR_SENSOR } h2ad_kind;
 
 /* Groups lie end to end, and channels are numbered along the line. Antenna n sees
- * exp(+j 2 pi spacing n sin(theta)); a subarray of M outputs sum(exp(-j phase[n]) signal[n]) / sqrt(M). */
+ * exp(+j 2 pi spacing n sin(theta)); a subarray of M outputs sum(exp(-j phase[n]) signal[n]) /
+ * sqrt(M). */
 typedef struct h2ad_line_array {
     int groups;
     int subarray_size[H2AD_MAX_GROUPS]; /* M_q */
@@ -25,7 +26,7 @@ typedef struct h2ad_line_array {
 typedef struct h2ad_vector_sensor {
     bool polarization_known; /* and shared by all sources */
     double gamma, eta;       /* degrees */
-    bool physical_h;         /* the H channels have the physical sign, opposite to the literature's */
+    bool physical_h; /* the H channels have the physical sign, opposite to the literature's */
 } h2ad_vector_sensor;
 
 typedef struct h2ad_array {

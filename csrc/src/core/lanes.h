@@ -13,6 +13,15 @@
 
 enum { H2AD_LANES = 8 };
 
+/* A loop over the lanes, none of which may read what another writes. gcc vectorises it well only
+ * if it is not unrolled first. */
+#if defined(__GNUC__) && !defined(__clang__) && (defined(__x86_64__) || defined(__aarch64__))
+#define H2AD_EACH_LANE(l)                                                                          \
+    _Pragma("GCC ivdep") _Pragma("GCC unroll 4") for (int l = 0; l < H2AD_LANES; l++)
+#else
+#define H2AD_EACH_LANE(l) for (int l = 0; l < H2AD_LANES; l++)
+#endif
+
 static inline size_t h2ad_padded(size_t count) {
     return (count + H2AD_LANES - 1) / H2AD_LANES * H2AD_LANES;
 }

@@ -48,4 +48,7 @@ h2ad_error h2ad_prepare_block(const h2ad_plan *plan, const h2ad_block *block, h2
 h2ad_error h2ad_prepare_covariance(const h2ad_plan *plan, const h2ad_covariance *covariance,
                                    h2ad_arena *scratch, h2ad_covariance *prepared);
 
+/* By ascending angle. */
+void h2ad_sort_sources(h2ad_result *result);
+
 #endif

@@ -6,11 +6,14 @@
 #include "core/lanes.h"
 
 /* Doubles of work space. */
-size_t h2ad_eigen_work(int n);
+static inline size_t h2ad_eigen_work(int n) {
+    return h2ad_padded(n) * (2 * (size_t)n + 12);
+}
 
 /* `matrix` is n by n, row by row, with entries of magnitude at most about 1; it is only read.
- * `values` gets the `value_count` largest eigenvalues, descending; one alone is the fastest. Row k of
- * `vectors`, n long, gets the unit eigenvector of values[k], for k < vector_count <= value_count. */
+ * `values` gets the `value_count` largest eigenvalues, descending; one alone is the fastest. Row k
+ * of `vectors`, n long, gets the unit eigenvector of values[k], for k < vector_count <=
+ * value_count. */
 H2AD_VARIANTS(h2ad_error, h2ad_eigen,
               (int n, h2ad_split matrix, int value_count, double *values, int vector_count,
                h2ad_split vectors, double *work));

@@ -1,0 +1,91 @@
+#include "h2ad/array.h"
+
+#include "numerics/scalar.h"
+
+int h2ad_line_channels(const h2ad_line_array *line) {
+    int channels = 0;
+    for (int q = 0; q < line->groups; q++) {
+        channels += line->subarrays[q];
+    }
+    return channels;
+}
+
+int h2ad_line_antennas(const h2ad_line_array *line) {
+    int antennas = 0;
+    for (int q = 0; q < line->groups; q++) {
+        antennas += line->subarrays[q] * line->subarray_size[q];
+    }
+    return antennas;
+}
+
+int h2ad_array_channels(const h2ad_array *array) {
+    return array->kind == H2AD_LINE_ARRAY ? h2ad_line_channels(&array->line) : H2AD_VECTOR_CHANNELS;
+}
+
+static const char *line_refusal(const h2ad_line_array *line) {
+    const char *too_many_antennas = "the limit is 16,384 antennas";
+    if (line->groups < 1 || line->groups > H2AD_MAX_GROUPS) {
+        return "an array needs at least one group, and the limit is 16 groups";
+    }
+    for (int q = 0; q < line->groups; q++) {
+        if (line->subarray_size[q] < 1 || line->subarrays[q] < 1) {
+            return "each group needs at least one subarray of at least one antenna";
+        }
+        if (line->subarrays[q] > H2AD_MAX_GROUP_CHANNELS) {
+            return "the limit is 256 channels (subarrays) a group";
+        }
+        if (line->subarray_size[q] > H2AD_MAX_ANTENNAS) {
+            return too_many_antennas;
+        }
+    }
+    if (h2ad_line_channels(line) < 2) {
+        return "an array needs at least 2 channels to find a direction";
+    }
+    if (h2ad_line_channels(line) > H2AD_MAX_CHANNELS) {
+        return "the limit is 1,024 channels";
+    }
+    const int antennas = h2ad_line_antennas(line);
+    if (antennas > H2AD_MAX_ANTENNAS) {
+        return too_many_antennas;
+    }
+    if (!(line->spacing >= 1e-4 && line->spacing <= 100.0)) {
+        return "spacing must be positive, in wavelengths, and from 0.0001 to 100";
+    }
+    for (int n = 0; line->phases_rad && n < antennas; n++) {
+        if (!(fabs(line->phases_rad[n]) <= 1e9)) {
+            return "phases_rad must be finite, and at most 1e9 in magnitude";
+        }
+    }
+    return NULL;
+}
+
+static const char *vector_refusal(const h2ad_vector_sensor *sensor) {
+    if (sensor->polarization_known &&
+        !(sensor->gamma >= 0.0 && sensor->gamma <= 90.0 && fabs(sensor->eta) <= 360.0)) {
+        return "polarization needs gamma from 0 to 90 degrees, and eta from -360 to 360";
+    }
+    return NULL;
+}
+
+static const char *calibration_refusal(const h2ad_array *array) {
+    if (!array->calibration_re != !array->calibration_im) {
+        return "a calibration needs both its real and its imaginary parts";
+    }
+    const int channels = array->calibration_re ? h2ad_array_channels(array) : 0;
+    for (int c = 0; c < channels; c++) {
+        const double size = fabs(array->calibration_re[c]) + fabs(array->calibration_im[c]);
+        if (!(size >= 1e-30 && size <= 1e30)) {
+            return "each calibration gain needs a magnitude from 1e-30 to 1e30";
+        }
+    }
+    return NULL;
+}
+
+const char *h2ad_array_refusal(const h2ad_array *array) {
+    if (!array || (array->kind != H2AD_LINE_ARRAY && array->kind != H2AD_VECTOR_SENSOR)) {
+        return "the array is missing, or of an unknown kind";
+    }
+    const char *refusal = array->kind == H2AD_LINE_ARRAY ? line_refusal(&array->line)
+                                                         : vector_refusal(&array->vector);
+    return refusal ? refusal : calibration_refusal(array);
+}

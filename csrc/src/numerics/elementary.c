@@ -1,0 +1,101 @@
+/* Each function reduces its argument until a Taylor series reaches full precision. */
+#include "h2ad/elementary.h"
+
+#include "numerics/scalar.h"
+
+#define COUNT(array) ((int)(sizeof(array) / sizeof((array)[0])))
+
+/* ln 2 in two parts, of which the first has an exact product with any exponent. */
+static const double LN2_HIGH = 0x1.62e42ffp-1;
+static const double LN2_LOW = -0x1.718432a1b0e26p-35;
+
+/* Highest power first. */
+static inline double horner(const double *coefficients, int count, double x) {
+    double sum = coefficients[0];
+    for (int i = 1; i < count; i++) {
+        sum = sum * x + coefficients[i];
+    }
+    return sum;
+}
+
+void h2ad_cis(double turns, double *cosine, double *sine) {
+    static const double SINE[] = {
+        -1.0 / 1307674368000.0, 1.0 / 6227020800.0, -1.0 / 39916800.0, 1.0 / 362880.0,
+        -1.0 / 5040.0,          1.0 / 120.0,        -1.0 / 6.0};
+    static const double COSINE[] = {
+        1.0 / 20922789888000.0, -1.0 / 87178291200.0, 1.0 / 479001600.0, -1.0 / 3628800.0,
+        1.0 / 40320.0,          -1.0 / 720.0,         1.0 / 24.0,        -1.0 / 2.0};
+    const double fraction = turns - h2ad_round(turns);
+    const double quarters = h2ad_round(4.0 * fraction);
+    const double x = (fraction - 0.25 * quarters) * H2AD_TWO_PI;
+    const double square = x * x;
+    const double s = x + x * square * horner(SINE, COUNT(SINE), square);
+    const double c = 1.0 + square * horner(COSINE, COUNT(COSINE), square);
+    const double turned[4] = {c, -s, -c, s};
+    const unsigned quadrant = (unsigned)(int)quarters;
+    *cosine = turned[quadrant & 3U];
+    *sine = turned[(quadrant + 3U) & 3U];
+}
+
+double h2ad_atan2(double y, double x) {
+    static const double SERIES[] = {1.0 / 17.0, -1.0 / 15.0, 1.0 / 13.0, -1.0 / 11.0,
+                                    1.0 / 9.0,  -1.0 / 7.0,  1.0 / 5.0,  -1.0 / 3.0};
+    /* atan(k / 4) */
+    static const double KNOTS[] = {0.0, 0.24497866312686414, 0.4636476090008061, 0.6435011087932844,
+                                   0.7853981633974483};
+    const double larger = h2ad_max(fabs(x), fabs(y));
+    const double ratio = h2ad_min(fabs(x), fabs(y)) / larger;
+    if (!(ratio <= 1.0)) {
+        return 0.0;
+    }
+    const int k = (int)(4.0 * ratio + 0.5);
+    const double knot = 0.25 * k;
+    const double t = (ratio - knot) / (1.0 + ratio * knot);
+    const double square = t * t;
+    double angle = KNOTS[k] + (t + t * square * horner(SERIES, COUNT(SERIES), square));
+    angle = fabs(y) > fabs(x) ? 0.5 * H2AD_PI - angle : angle;
+    angle = x < 0.0 ? H2AD_PI - angle : angle;
+    return y < 0.0 ? -angle : angle;
+}
+
+double h2ad_asin(double x) {
+    const double sine = h2ad_clamp(x, -1.0, 1.0);
+    return h2ad_atan2(sine, sqrt((1.0 - sine) * (1.0 + sine)));
+}
+
+double h2ad_log(double x) {
+    static const double SERIES[] = {1.0 / 21.0, 1.0 / 19.0, 1.0 / 17.0, 1.0 / 15.0, 1.0 / 13.0,
+                                    1.0 / 11.0, 1.0 / 9.0,  1.0 / 7.0,  1.0 / 5.0,  1.0 / 3.0};
+    const double normal = h2ad_clamp(x, DBL_MIN, DBL_MAX);
+    int exponent = h2ad_exponent(normal);
+    double mantissa = normal * h2ad_power_of_two(1 - exponent) * 0.5;
+    const bool high = mantissa > 1.4142135623730951;
+    mantissa *= high ? 0.5 : 1.0;
+    exponent += high;
+    /* log m = 2 atanh((m - 1) / (m + 1)) */
+    const double s = (mantissa - 1.0) / (mantissa + 1.0);
+    const double square = s * s;
+    const double half = s + s * square * horner(SERIES, COUNT(SERIES), square);
+    return exponent * LN2_HIGH + (2.0 * half + exponent * LN2_LOW);
+}
+
+double h2ad_exp(double x) {
+    static const double SERIES[] = {1.0 / 6227020800.0,
+                                    1.0 / 479001600.0,
+                                    1.0 / 39916800.0,
+                                    1.0 / 3628800.0,
+                                    1.0 / 362880.0,
+                                    1.0 / 40320.0,
+                                    1.0 / 5040.0,
+                                    1.0 / 720.0,
+                                    1.0 / 120.0,
+                                    1.0 / 24.0,
+                                    1.0 / 6.0,
+                                    1.0 / 2.0,
+                                    1.0,
+                                    1.0};
+    const double bounded = h2ad_clamp(x, -708.0, 708.0);
+    const double exponent = h2ad_round(bounded * 1.4426950408889634);
+    const double rest = (bounded - exponent * LN2_HIGH) - exponent * LN2_LOW;
+    return horner(SERIES, COUNT(SERIES), rest) * h2ad_power_of_two((int)exponent);
+}

@@ -1,0 +1,66 @@
+/* Complex products in fixed lanes, for *_lanes.c files. `padded` is a multiple of H2AD_LANES. */
+#ifndef H2AD_PRODUCTS_H
+#define H2AD_PRODUCTS_H
+
+#include "core/arena.h"
+#include "core/lanes.h"
+
+typedef struct h2ad_complex {
+    double re, im;
+} h2ad_complex;
+
+/* a^H b */
+static inline h2ad_complex h2ad_dot(size_t padded, h2ad_split a, h2ad_split b) {
+    double re[H2AD_LANES] = {0};
+    double im[H2AD_LANES] = {0};
+    for (size_t i = 0; i < padded; i += H2AD_LANES) {
+        H2AD_EACH_LANE(l) {
+            re[l] += a.re[i + l] * b.re[i + l] + a.im[i + l] * b.im[i + l];
+            im[l] += a.re[i + l] * b.im[i + l] - a.im[i + l] * b.re[i + l];
+        }
+    }
+    return (h2ad_complex){h2ad_lane_sum(re), h2ad_lane_sum(im)};
+}
+
+/* out[i] = sum over j < rows of conj(matrix[j * stride + i]) x[j]: for a Hermitian matrix, its
+ * product with x. */
+static inline void h2ad_adjoint_product(size_t padded, int rows, size_t stride, h2ad_split matrix,
+                                        h2ad_split x, h2ad_split out) {
+    for (size_t i = 0; i < padded; i += H2AD_LANES) {
+        double re[H2AD_LANES] = {0};
+        double im[H2AD_LANES] = {0};
+        for (int j = 0; j < rows; j++) {
+            const h2ad_split row = h2ad_split_at(matrix, j * stride + i);
+            const double x_re = x.re[j];
+            const double x_im = x.im[j];
+            H2AD_EACH_LANE(l) {
+                re[l] += row.re[l] * x_re + row.im[l] * x_im;
+                im[l] += row.re[l] * x_im - row.im[l] * x_re;
+            }
+        }
+        H2AD_EACH_LANE(l) {
+            out.re[i + l] = re[l];
+            out.im[i + l] = im[l];
+        }
+    }
+}
+
+/* Copy an n by n matrix into rows of h2ad_padded(n), with zeros in the padding. */
+static inline void h2ad_pad_rows(int n, const double *restrict from, double *restrict to) {
+    const size_t stride = h2ad_padded(n);
+    const int whole = n - n % H2AD_LANES;
+    for (int row = 0; row < n; row++, from += n, to += stride) {
+        for (int i = 0; i < whole; i += H2AD_LANES) {
+            H2AD_EACH_LANE(l) {
+                to[i + l] = from[i + l];
+            }
+        }
+        if (whole < n) {
+            H2AD_EACH_LANE(l) {
+                to[whole + l] = whole + l < n ? from[whole + l] : 0.0;
+            }
+        }
+    }
+}
+
+#endif
