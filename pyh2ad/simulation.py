@@ -1,0 +1,283 @@
+"""Samples and covariances from the front-end model, which the simulated board runs too."""
+
+import secrets
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from pyh2ad import _core, _frontend
+from pyh2ad.checks import Complexes, Reals, real_array, real_number, whole_number
+from pyh2ad.flaws import LAST_BLOCK, LAST_SEED, frontend
+from pyh2ad.flaws import Flaws as Flaws
+from pyh2ad.sensor import Sensor
+from pyh2ad.vector.sensor import VectorSensor, checked_polarizations
+
+SIGNALS = ("gaussian", "tone", "qpsk")
+"""In the order of the C model's `h2ad_waveform`."""
+
+# The columns that bindings/frontend.cpp reads for each source.
+_DIRECTION, _TRAVEL, _SNR_DB, _POLARIZATION = slice(0, 2), slice(2, 4), 4, slice(5, 7)
+_CORRELATION_RE, _CORRELATION_IM, _WAVEFORM, _FREQUENCY, _INJECTED, _COLUMNS = range(7, 13)
+
+# Steps of the golden ratio keep any number of tones apart, and so uncorrelated.
+_TONE_FREQUENCIES = (0.1 + 0.381966 * np.arange(_core.MAX_SOURCES) + 0.5) % 1 - 0.5
+_TEST_TONE_FREQUENCY = 0.0625
+
+
+def _spread(name: str, values: NDArray[Any], shape: tuple[int, ...]) -> NDArray[Any]:
+    try:
+        return np.broadcast_to(values, shape)
+    except ValueError:
+        raise ValueError(
+            f"{name} has shape {values.shape}, which does not fit {shape[1]} sources in "
+            f"{shape[0]} blocks: give one for all, one a source, or {shape}"
+        ) from None
+
+
+def _key(seed: int, blocks: int, first_block: int) -> tuple[int, int, int]:
+    blocks = whole_number("blocks", blocks, least=0)
+    first_block = whole_number("first_block", first_block, 0, LAST_BLOCK - blocks)
+    return whole_number("seed", seed, 0, LAST_SEED), first_block, blocks
+
+
+def scene_uniform(count: int, seed: int, blocks: int, first_block: int = 0) -> Reals:
+    """(blocks, count) numbers in (0, 1) to draw scenes with. Like a block's noise, of which they
+    are independent, they depend only on the seed and the block's index."""
+    return _frontend.uniform(*_key(seed, blocks, first_block), whole_number("count", count, 0))
+
+
+def random_polarization(sources: int, seed: int, blocks: int, first_block: int = 0) -> Reals:
+    """The (blocks, sources, 2) gamma and eta that `simulate` draws where none is known."""
+    sources = whole_number("sources", sources, 0, _core.MAX_SOURCES)
+    return _frontend.polarization(*_key(seed, blocks, first_block), sources)
+
+
+class _Scenes:
+    """A checked table of every block's sources."""
+
+    def __init__(
+        self, array: Sensor, angles: ArrayLike, seed: int | None, blocks: int | None, first: int
+    ) -> None:
+        self.array = array
+        self.width = 2 if isinstance(array, VectorSensor) else 1
+        directions = self._shaped(real_array("angles", angles))
+        given = len(directions) if directions.ndim == 3 else None
+        if blocks is not None and given is not None and given != blocks:
+            raise ValueError(f"blocks is {blocks}, but angles has {given} blocks")
+        blocks = given if blocks is None else blocks
+        self.batch = blocks is not None
+        self.seed, self.first_block, count = _key(
+            secrets.randbits(64) if seed is None else seed, 1 if blocks is None else blocks, first
+        )
+        self.shape = count, directions.shape[-2]
+        if self.shape[1] > _core.MAX_SOURCES:
+            raise ValueError(
+                f"the limit is {_core.MAX_SOURCES} sources, not {self.shape[1]}; "
+                "for a batch, give angles a leading axis"
+            )
+        self._check_view(directions)
+        self.table = np.zeros((*self.shape, _COLUMNS))
+        self.table[..., _DIRECTION][..., : self.width] = directions
+
+    def _shaped(self, angles: Reals) -> Reals:
+        """As (sources, width), or (blocks, sources, width)."""
+        if angles.shape == (0,):
+            return angles.reshape(0, self.width)
+        shaped = np.atleast_2d(angles[..., None] if self.width == 1 else angles)
+        if shaped.ndim > 3 or shaped.shape[-1] != self.width:
+            one = "(sources,)" if self.width == 1 else "(sources, 2), as azimuth and elevation,"
+            raise ValueError(f"angles must be {one} or a batch of those, not shape {angles.shape}")
+        return shaped
+
+    def _check_view(self, directions: Reals) -> None:
+        if directions.size:
+            self.array._directions(directions.reshape((-1, 2) if self.width == 2 else -1))
+
+    def set_levels(self, snr_db: ArrayLike) -> None:
+        levels = np.asarray(snr_db)
+        if levels.dtype.kind not in "iuf":
+            raise TypeError(f"snr_db must be real numbers, not {levels.dtype}")
+        if not (np.isinf(levels) | (np.abs(levels) <= 300)).all():
+            raise ValueError("snr_db must lie between -300 and 300, or be infinite")
+        self.table[..., _SNR_DB] = spread = _spread("snr_db", levels, self.shape)
+        if (levels == np.inf).any() and (
+            (spread == np.inf).any(axis=1) & np.isfinite(spread).any(axis=1)
+        ).any():
+            raise ValueError("snr_db=inf removes the noise, so it must hold for all the sources")
+
+    def set_correlation(self, correlation: ArrayLike) -> None:
+        values = np.asarray(correlation)
+        if values.dtype.kind not in "iufc" or not (np.abs(values) <= 1 + 1e-7).all():
+            raise ValueError("correlation must be numbers of magnitude 1 or less")
+        if values.any():
+            spread = _spread("correlation", values, self.shape)
+            self.table[..., _CORRELATION_RE] = spread.real
+            self.table[..., _CORRELATION_IM] = spread.imag
+
+    def set_polarization(self, polarization: ArrayLike | None) -> None:
+        if not isinstance(self.array, VectorSensor):
+            if polarization is not None:
+                raise ValueError("only a vector sensor sees polarization")
+            return
+        if polarization is None:
+            polarization = self.array.polarization
+        blocks, sources = self.shape
+        if polarization is None:
+            pairs = random_polarization(sources, self.seed, blocks, self.first_block)
+        else:
+            pairs = real_array("polarization", polarization)
+            if pairs.shape[-1:] != (2,):
+                raise ValueError("polarization must be (gamma, eta) in degrees, or one a source")
+            checked_polarizations(pairs.reshape(-1, 2), pairs.size // 2)
+        self.table[..., _POLARIZATION] = _spread("polarization", pairs, (*self.shape, 2))
+
+    def set_signals(self, signal: str | Sequence[str], frequency: ArrayLike | None) -> None:
+        names = np.asarray(signal).ravel().tolist()
+        for name in names:
+            if name not in SIGNALS:
+                raise ValueError(f"unknown signal {name!r}: there are {', '.join(SIGNALS)}")
+        codes = np.array([SIGNALS.index(name) for name in names])
+        self.table[..., _WAVEFORM] = _spread("signal", codes, self.shape)
+        if frequency is None:
+            self.table[..., _FREQUENCY] = _TONE_FREQUENCIES[: self.shape[1]]
+            return
+        cycles = real_array("tone_frequency", frequency)
+        if "tone" not in names or (np.abs(cycles) > 0.5).any():
+            raise ValueError(
+                'tone_frequency is for signal="tone", from -0.5 to 0.5 cycles a snapshot'
+            )
+        self.table[..., _FREQUENCY] = _spread("tone_frequency", cycles, self.shape)
+
+    def set_motion(self, rate: ArrayLike) -> None:
+        rates = real_array("rate", rate)
+        if not rates.any():
+            return
+        if self.width == 2 and rates.shape[-1:] != (2,):
+            raise ValueError("a vector sensor's rate is (azimuth, elevation) degrees a block")
+        rates = rates[..., None] if self.width == 1 else rates
+        travel = _spread("rate", rates, (*self.shape, self.width))
+        index = self.first_block + np.arange(self.shape[0])
+        directions = self.table[..., _DIRECTION][..., : self.width]
+        directions += travel * index[:, None, None]
+        if (np.abs(directions[..., -1]) > 90).any():
+            raise ValueError("at this rate a source moves past 90 degrees, out of the view")
+        self.table[..., _TRAVEL][..., : self.width] = travel
+
+    def add_test_tone(self, level_db: float) -> None:
+        if self.shape[1] == _core.MAX_SOURCES:
+            raise ValueError(f"the limit is {_core.MAX_SOURCES} sources, the test tone included")
+        tone = np.zeros((self.shape[0], 1, _COLUMNS))
+        tone[..., _SNR_DB] = real_number("test_tone_db", level_db, -300, 300)
+        tone[..., _WAVEFORM] = SIGNALS.index("tone")
+        tone[..., _FREQUENCY] = _TEST_TONE_FREQUENCY
+        tone[..., _INJECTED] = True
+        self.table = np.concatenate([self.table, tone], axis=1)
+
+    def native(self, gain_db: float | None) -> _frontend.Scenes:
+        return _frontend.Scenes(self.table, self.seed, self.first_block, gain_db)
+
+
+def simulate(
+    array: Sensor,
+    angles: ArrayLike,
+    snr_db: ArrayLike = 0.0,
+    snapshots: int = 200,
+    seed: int | None = None,
+    *,
+    blocks: int | None = None,
+    first_block: int = 0,
+    flaws: Flaws | None = None,
+    signal: str | Sequence[str] = "gaussian",
+    tone_frequency: ArrayLike | None = None,
+    correlation: ArrayLike = 0.0,
+    polarization: ArrayLike | None = None,
+    rate: ArrayLike = 0.0,
+    test_tone_db: float | None = None,
+    gain_db: float | None = None,
+    threads: int = 1,
+) -> NDArray[Any]:
+    """Complex64 (channels, snapshots), or with an ADC int16 (channels, snapshots, 2).
+
+    A block depends only on the seed and its index, so a batch may be made in any pieces, on any
+    machine. What describes a source is one value for all, one a source, or (blocks, sources).
+
+    Args:
+        array: The receiver. Its calibration gives the channels' gains, unless `flaws` has gain or
+            phase errors.
+        angles: Degrees: (sources,), or for a vector sensor (sources, 2). Empty for noise alone.
+            A leading axis makes a batch.
+        snr_db: At one antenna, over noise of power 1. With `inf` the sources have power 1 and
+            there is no noise; with `-inf` a source is absent.
+        seed: None for a fresh one.
+        blocks: Makes a batch of this many.
+        first_block: The index of the first block.
+        signal: "gaussian", "tone" or "qpsk" (a symbol a snapshot).
+        tone_frequency: Cycles a snapshot. By default each tone has its own.
+        correlation: Each later source's with the first; may be complex. 1 is a coherent echo.
+        polarization: (gamma, eta) in degrees. By default the sensor's, or else random.
+        rate: Degrees a block. In the middle of block k a source is at `angles + k * rate`.
+        test_tone_db: The SNR of a tone fed to every antenna in phase.
+        gain_db: The ADC's full scale is 1, so this is also the noise's level in dBFS. By default
+            0, or with an ADC what puts the strongest channel 12 dB under full scale.
+        threads: How many share a batch.
+    """
+    model = frontend(array, flaws)
+    scenes = _Scenes(array, angles, seed, blocks, first_block)
+    scenes.set_levels(snr_db)
+    scenes.set_correlation(correlation)
+    scenes.set_polarization(polarization)
+    scenes.set_signals(signal, tone_frequency)
+    scenes.set_motion(rate)
+    if test_tone_db is not None:
+        scenes.add_test_tone(test_tone_db)
+    if gain_db is not None:
+        gain_db = real_number("gain_db", gain_db, -200, 200)
+    elif flaws is None or flaws.adc_bits is None:
+        gain_db = 0.0
+    samples = model.capture(
+        scenes.native(gain_db),
+        whole_number("snapshots", snapshots),
+        whole_number("threads", threads, most=1024),
+    )
+    return samples if scenes.batch else samples[0]
+
+
+def simulate_covariance(
+    array: Sensor,
+    angles: ArrayLike,
+    snr_db: ArrayLike = 0.0,
+    snapshots: ArrayLike = 200,
+    seed: int | None = None,
+    *,
+    blocks: int | None = None,
+    first_block: int = 0,
+    flaws: Flaws | None = None,
+    correlation: ArrayLike = 0.0,
+    polarization: ArrayLike | None = None,
+    threads: int = 1,
+) -> Complexes:
+    """The (channels, channels) sample covariance x xᴴ / snapshots of Gaussian sources, drawn from
+    the Wishart distribution at a cost that does not grow with the snapshots.
+
+    The arguments are those of `simulate`; `snapshots` may also be one number a block.
+    """
+    model = frontend(array, flaws)
+    if flaws is not None and flaws.adc_bits is not None:
+        raise ValueError("an ADC's covariance is not Wishart: use simulate() with adc_bits")
+    scenes = _Scenes(array, angles, seed, blocks, first_block)
+    scenes.set_levels(snr_db)
+    scenes.set_correlation(correlation)
+    scenes.set_polarization(polarization)
+    counts = np.asarray(snapshots)
+    if counts.dtype.kind not in "iu" or counts.shape not in ((), scenes.shape[:1]):
+        raise TypeError("snapshots must be a whole number, or one for each block")
+    if ((counts < 1) | (counts > 10**12)).any():
+        raise ValueError("snapshots must be from 1 to 10**12")
+    matrices = model.wishart(
+        scenes.native(0.0),
+        np.full(scenes.shape[0], counts, dtype=np.float64),
+        whole_number("threads", threads, most=1024),
+    )
+    return matrices if scenes.batch else matrices[0]
