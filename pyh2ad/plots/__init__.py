@@ -1,0 +1,75 @@
+"""The style that all figures share, and saving them. Figures are built without pyplot, so they need
+no display and leave the caller's own matplotlib state alone."""
+
+from contextlib import AbstractContextManager
+from pathlib import Path
+
+import matplotlib as mpl
+from matplotlib.backend_bases import RendererBase
+from matplotlib.figure import Figure
+from matplotlib.rcsetup import cycler
+
+from pyh2ad.files import PathLike, check_writable, replacing
+from pyh2ad.status import Status
+
+# Okabe and Ito's palette, which stays distinct under the common kinds of colour blindness.
+COLORS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#999999")
+MARKERS = ("o", "s", "^", "D", "v", "P", "X", "*")
+STATUS_COLORS = {
+    Status.OK: COLORS[0],
+    Status.AMBIGUOUS: COLORS[4],
+    Status.MISMATCH: COLORS[1],
+    Status.NO_SIGNAL: COLORS[7],
+}
+COLORMAP = "cividis"
+ANGLE_LABEL = "Angle from broadside (°)"
+
+_FORMATS = (".png", ".svg", ".pdf")
+
+
+def style() -> AbstractContextManager[None]:
+    """Make and fill a figure inside this. Text is never read as mathtext, so a file's name shows
+    as it is."""
+    return mpl.rc_context(
+        {
+            "axes.prop_cycle": cycler(color=COLORS, linestyle=("-", "--", "-.", ":") * 2),
+            "axes.grid": True,
+            "axes.axisbelow": True,
+            "axes.spines.top": False,
+            "axes.spines.right": False,
+            "grid.alpha": 0.3,
+            "image.cmap": COLORMAP,
+            "legend.framealpha": 0.9,
+            "lines.markersize": 5,
+            "text.parse_math": False,
+            "text.usetex": False,
+        }
+    )
+
+
+class _Figure(Figure):
+    def draw(self, renderer: RendererBase) -> None:
+        # Logarithmic axes write their powers of ten as mathtext, which `style` has turned off.
+        for axis in (axis for axes in self.axes for axis in (axes.xaxis, axes.yaxis)):
+            if axis.get_scale() != "linear":
+                for label in axis.get_ticklabels(which="both"):
+                    label.set_parse_math(True)
+        super().draw(renderer)
+
+
+def figure(width: float = 7.0, height: float = 4.0) -> Figure:
+    """An empty figure; the size is in inches."""
+    return _Figure(figsize=(width, height), dpi=150, layout="constrained")
+
+
+def check_plot_path(path: PathLike, force: bool = False) -> Path:
+    """Refuse a name that `save` would refuse, before any long work is spent on the figure."""
+    if Path(path).suffix.lower() not in _FORMATS:
+        raise ValueError(f"cannot draw {path}: a plot's name must end in {', '.join(_FORMATS)}")
+    return check_writable(path, force)
+
+
+def save(drawing: Figure, path: PathLike, force: bool = False) -> None:
+    """Write a figure as PNG, SVG or PDF, by its name."""
+    with replacing(check_plot_path(path, force), force) as temporary:
+        drawing.savefig(temporary)
