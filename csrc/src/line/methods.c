@@ -1,3 +1,8 @@
-#include "h2ad/estimator.h"
+#include "h2ad/stages.h"
 
-const h2ad_method *const h2ad_line_methods[] = {NULL};
+const h2ad_method *const h2ad_line_methods[] = {
+    &h2ad_crlb_ratio,
+    &h2ad_crlb_weighted,
+    &h2ad_root_music,
+    NULL,
+};

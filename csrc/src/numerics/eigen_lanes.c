@@ -11,6 +11,8 @@ typedef struct reduction {
     size_t stride;
     h2ad_split matrix, tau, vector;
     h2ad_tridiagonal tridiagonal;
+    double *values; /* of the tridiagonal matrix, once that is scaled */
+    double *spare;  /* five rows */
 } reduction;
 
 /* Turn row m into the v whose reflection takes column m to a real multiple of e[m - 1], and return
@@ -126,17 +128,30 @@ static double norm_bound(h2ad_tridiagonal t) {
     return bound;
 }
 
-h2ad_error H2AD_VARIANT(h2ad_eigen)(int n, h2ad_split matrix, int value_count, double *values,
-                                    int vector_count, h2ad_split vectors, double *work) {
+static reduction lay_out(int n, double *work) {
     const size_t stride = h2ad_padded(n);
     double *rows = work + 2 * stride * n;
-    const reduction r = {stride,
-                         {work, work + stride * n},
-                         {rows, rows + stride},
-                         {rows + 2 * stride, rows + 3 * stride},
-                         {n, rows + 4 * stride, rows + 5 * stride}};
-    double *scaled_values = rows + 6 * stride;
-    double *spare = rows + 7 * stride;
+    return (reduction){.stride = stride,
+                       .matrix = {work, work + stride * n},
+                       .tau = {rows, rows + stride},
+                       .vector = {rows + 2 * stride, rows + 3 * stride},
+                       .tridiagonal = {n, rows + 4 * stride, rows + 5 * stride},
+                       .values = rows + 6 * stride,
+                       .spare = rows + 7 * stride};
+}
+
+void H2AD_VARIANT(h2ad_eigenvectors)(int n, int count, h2ad_split vectors, double *work) {
+    const reduction r = lay_out(n, work);
+    h2ad_tridiagonal_vectors(r.tridiagonal, count, r.values, vectors.re, r.spare);
+    for (int k = 0; k < count; k++) {
+        const h2ad_split vector = h2ad_split_at(vectors, (size_t)k * n);
+        reflect_back(&r, vector.re, vector);
+    }
+}
+
+h2ad_error H2AD_VARIANT(h2ad_eigen)(int n, h2ad_split matrix, int value_count, double *values,
+                                    int vector_count, h2ad_split vectors, double *work) {
+    const reduction r = lay_out(n, work);
     h2ad_pad_rows(n, matrix.re, r.matrix.re);
     h2ad_pad_rows(n, matrix.im, r.matrix.im);
     reduce(&r);
@@ -147,18 +162,13 @@ h2ad_error H2AD_VARIANT(h2ad_eigen)(int n, h2ad_split matrix, int value_count, d
         r.tridiagonal.diagonal[i] *= scale;
         r.tridiagonal.beside[i] *= scale;
     }
-    if (!(value_count == 1 &&
-          h2ad_tridiagonal_largest(r.tridiagonal, bound * scale, scaled_values)) &&
-        !h2ad_tridiagonal_values(r.tridiagonal, scaled_values, spare)) {
+    if (!(value_count == 1 && h2ad_tridiagonal_largest(r.tridiagonal, bound * scale, r.values)) &&
+        !h2ad_tridiagonal_values(r.tridiagonal, r.values, r.spare)) {
         return H2AD_ERROR_CONVERGENCE;
     }
     for (int k = 0; k < value_count; k++) {
-        values[k] = scaled_values[k] / scale;
+        values[k] = r.values[k] / scale;
     }
-    h2ad_tridiagonal_vectors(r.tridiagonal, vector_count, scaled_values, vectors.re, spare);
-    for (int k = 0; k < vector_count; k++) {
-        const h2ad_split vector = h2ad_split_at(vectors, (size_t)k * n);
-        reflect_back(&r, vector.re, vector);
-    }
+    H2AD_VARIANT(h2ad_eigenvectors)(n, vector_count, vectors, work);
     return H2AD_SUCCESS;
 }
