@@ -18,10 +18,40 @@ Complexes steering(const Array &array, const Reals &directions, const Reals &pol
     return out.joined({direction.shape(0), H2AD_VECTOR_CHANNELS});
 }
 
+Reals bound(const Array &array, const Reals &directions, const Reals &polarizations,
+            const Reals &snr_db, double snapshots, double power_spread_db) {
+    const auto direction = directions.unchecked<2>(), polarization = polarizations.unchecked<2>();
+    const py::ssize_t count = direction.shape(0);
+    if (count < 1 || count > H2AD_VECTOR_MAX_SOURCES) {
+        throw py::value_error("a vector sensor's bound takes 1 to 5 sources");
+    }
+    h2ad_source sources[H2AD_VECTOR_MAX_SOURCES];
+    for (py::ssize_t k = 0; k < count; k++) {
+        if (snr_db.at(k) > H2AD_VECTOR_BOUND_MAX_SNR_DB) {
+            throw py::value_error("a vector sensor's bound takes an snr_db of at most 100");
+        }
+        sources[k] = {{direction(k, 0), direction(k, 1)},
+                      {},
+                      snr_db.at(k),
+                      polarization(k, 0),
+                      polarization(k, 1)};
+    }
+    std::vector<unsigned char> scratch(h2ad_vector_bound_scratch());
+    check(h2ad_vector_bound(&array.c.vector, static_cast<int>(count), sources, snapshots,
+                            power_spread_db, scratch.data(), scratch.size()));
+    Reals std(Shape{count, 2});
+    for (py::ssize_t k = 0; k < count; k++) {
+        std.mutable_at(k, 0) = sources[k].std.angle;
+        std.mutable_at(k, 1) = sources[k].std.elevation;
+    }
+    return std;
+}
+
 } // namespace
 } // namespace h2ad
 
 PYBIND11_MODULE(_vector, module) {
     module.attr("MAX_SOURCES") = static_cast<int>(H2AD_VECTOR_MAX_SOURCES);
     module.def("steering", h2ad::steering);
+    module.def("bound", h2ad::bound);
 }

@@ -15,7 +15,7 @@
 extern "C" {
 #endif
 
-enum { H2AD_VECTOR_MAX_SOURCES = 5 };
+enum { H2AD_VECTOR_MAX_SOURCES = 5, H2AD_VECTOR_BOUND_MAX_SNR_DB = 100 };
 
 /* The six channels' response (e, h) to a unit source. Angles are degrees. The polarization is the
  * one given here, whatever the sensor assumes. */

@@ -1,3 +1,4 @@
-#include "h2ad/estimator.h"
+#include "vector/methods.h"
 
-const h2ad_method *const h2ad_vector_methods[] = {NULL};
+const h2ad_method *const h2ad_vector_methods[] = {&h2ad_vector_likelihood, &h2ad_vector_music,
+                                                  &h2ad_vector_cross_product, NULL};

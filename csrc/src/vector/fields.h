@@ -1,0 +1,23 @@
+/* Matrices over the vector sensor's six channels. */
+#ifndef H2AD_FIELDS_H
+#define H2AD_FIELDS_H
+
+#include "h2ad/common.h"
+
+enum { H2AD_FIELDS = H2AD_VECTOR_CHANNELS, H2AD_FIELD_PAIRS = H2AD_FIELDS * H2AD_FIELDS };
+
+/* Row by row. */
+typedef struct h2ad_fields {
+    double re[H2AD_FIELD_PAIRS], im[H2AD_FIELD_PAIRS];
+} h2ad_fields;
+
+h2ad_fields h2ad_fields_identity(void);
+void h2ad_fields_add_diagonal(h2ad_fields *matrix, double value);
+/* Add weight * v v^H. */
+void h2ad_fields_add_outer(h2ad_fields *matrix, double weight, const double *re, const double *im);
+void h2ad_fields_multiply(const h2ad_fields *left, const h2ad_fields *right, h2ad_fields *product);
+/* The inverse of a Hermitian matrix, which is overwritten; the identity unless it is positive
+ * definite. */
+void h2ad_fields_invert(h2ad_fields *matrix, h2ad_fields *inverse);
+
+#endif

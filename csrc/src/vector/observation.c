@@ -1,0 +1,156 @@
+#include "vector/observation.h"
+
+#include "core/matrix.h"
+#include "h2ad/elementary.h"
+#include "numerics/eigen.h"
+#include "numerics/scalar.h"
+
+#define NOISE_FLOOR 1e-8 /* of the trace: it keeps noise-free data within a double's reach */
+/* Beyond this many, rounding would count as evidence. */
+#define MOST_SNAPSHOTS 1e8
+
+h2ad_vector_work h2ad_take_vector_work(h2ad_isa isa, h2ad_arena *scratch) {
+    h2ad_vector_work work;
+    work.eigen = h2ad_take_doubles(scratch, h2ad_eigen_work(H2AD_FIELDS));
+    work.descent = h2ad_take(scratch, H2AD_DISPATCH(isa, h2ad_vector_descent_work)());
+    work.information =
+        h2ad_take_doubles(scratch, (size_t)H2AD_FIT_PARAMETERS * H2AD_FIT_PARAMETERS);
+    return work;
+}
+
+const char *h2ad_vector_refusal(const h2ad_array *array, const h2ad_options *options) {
+    (void)array;
+    const double *azimuth = options->view_azimuth, *elevation = options->view_elevation;
+    if (options->sources > H2AD_VECTOR_MAX_SOURCES) {
+        return "a vector sensor's six channels allow at most 5 sources";
+    }
+    if (options->view_known &&
+        !(fabs(azimuth[0]) <= 360.0 && fabs(azimuth[1]) <= 360.0 && azimuth[0] != azimuth[1])) {
+        return "the view's azimuths must differ, and lie from -360 to 360 degrees";
+    }
+    if (options->view_known &&
+        !(-90.0 <= elevation[0] && elevation[0] <= elevation[1] && elevation[1] <= 90.0)) {
+        return "the view's elevations must be in order, and lie from -90 to 90 degrees";
+    }
+    return NULL;
+}
+
+double h2ad_power_stiffness(double power_spread_db, double snapshots) {
+    /* A Gaussian with the variance of the uniform spread. The data's own precision for a level is
+     * at most 4 a snapshot, so the cap is as good as equal powers. */
+    const double spread = power_spread_db / (2.0 * H2AD_DB_PER_NEPER);
+    return power_spread_db < 0.0 ? 0.0 : 1.0 / h2ad_max(spread * spread / 3.0 * snapshots, 1e-3);
+}
+
+void h2ad_load_diagonal(h2ad_observation *observation, double loading) {
+    double determinant = 1.0;
+    for (size_t i = 0; i < H2AD_FIELDS; i++) {
+        observation->eigenvalues[i] += loading;
+        determinant *= observation->eigenvalues[i];
+    }
+    h2ad_fields_add_diagonal(&observation->model.covariance, loading);
+    observation->trace += H2AD_FIELDS * loading;
+    observation->model.log_det = h2ad_log(determinant);
+}
+
+static void count_snapshots(h2ad_observation *observation, double snapshots) {
+    observation->snapshots = snapshots;
+    observation->model.stiffness =
+        h2ad_power_stiffness(observation->options->power_spread_db, snapshots);
+}
+
+h2ad_error h2ad_observe(const h2ad_plan *plan, const h2ad_covariance *prepared,
+                        const h2ad_vector_work *work, h2ad_observation *observation) {
+    h2ad_fields *covariance = &observation->model.covariance;
+    observation->sensor = &plan->array.vector;
+    observation->options = &plan->options;
+    observation->model.polarization_known = plan->array.vector.polarization_known;
+    observation->trace = h2ad_trace(H2AD_FIELDS, prepared->re);
+    count_snapshots(observation, h2ad_min(prepared->snapshots, MOST_SNAPSHOTS));
+    for (int i = 0; i < H2AD_FIELD_PAIRS; i++) {
+        const bool mixed = (i / H2AD_FIELDS < 3) != (i % H2AD_FIELDS < 3);
+        const double sign = mixed && observation->sensor->physical_h ? -1.0 : 1.0;
+        covariance->re[i] = sign * prepared->re[i];
+        covariance->im[i] = sign * prepared->im[i];
+    }
+    const h2ad_error error = H2AD_DISPATCH(plan->options.isa, h2ad_eigen)(
+        H2AD_FIELDS, (h2ad_split){covariance->re, covariance->im}, H2AD_FIELDS,
+        observation->eigenvalues, 0, (h2ad_split){NULL, NULL}, work->eigen);
+    if (error) {
+        return error;
+    }
+    /* A negative eigenvalue shows how coarsely the matrix was rounded, unless it is no covariance.
+     */
+    const double rounding = h2ad_max(-observation->eigenvalues[H2AD_FIELDS - 1], 0.0);
+    if (rounding > 1e-3 * observation->trace) {
+        return H2AD_ERROR_COVARIANCE;
+    }
+    const double floor = NOISE_FLOOR * observation->trace + 100.0 * rounding;
+    h2ad_load_diagonal(observation, observation->trace > 0.0 ? floor : 1.0);
+    return H2AD_SUCCESS;
+}
+
+void h2ad_allow_for_errors(h2ad_observation *observation) {
+    /* Gain errors of relative size e cost about snapshots * e^2 * trace / loading nats. Past 4,000
+     * snapshots, more loading would hide weak sources, so the rest go uncounted. */
+    count_snapshots(observation, h2ad_min(observation->snapshots, 4000.0));
+    h2ad_load_diagonal(observation, 1e-5 * observation->snapshots * observation->trace);
+}
+
+double h2ad_rank_deviance(const h2ad_observation *observation, int rank) {
+    double mean = 0.0, ratio = 1.0;
+    for (int i = rank; i < H2AD_FIELDS; i++) {
+        mean += observation->eigenvalues[i] / (H2AD_FIELDS - rank);
+    }
+    for (int i = rank; i < H2AD_FIELDS; i++) {
+        ratio *= mean / observation->eigenvalues[i];
+    }
+    return observation->snapshots * h2ad_log(ratio);
+}
+
+double h2ad_deviance_limit(const h2ad_observation *observation, int sources) {
+    if (observation->snapshots <= H2AD_FIELDS) {
+        return DBL_MAX; /* the sample covariance is singular, or nearly, whatever the model */
+    }
+    /* Twice the deviance is chi-square. Its quantile is Wilson and Hilferty's, widened for few
+     * snapshots after Bartlett. The prior ties all levels but one. */
+    const int tied = observation->model.stiffness > 0.0 && sources > 0 ? sources - 1 : 0;
+    const int freedom =
+        H2AD_FIELD_PAIRS - 1 - sources * h2ad_wave_parameters(&observation->model) + tied;
+    const double variance = 2.0 / (9.0 * freedom), root = 1.0 - variance + 3.9 * sqrt(variance);
+    return 0.5 * freedom * root * root * root / (1.0 - 3.0 / observation->snapshots);
+}
+
+double h2ad_source_penalty(const h2ad_observation *observation) {
+    return (observation->model.polarization_known ? 10.5 : 13) *
+           (1.0 + 0.5 / observation->snapshots);
+}
+
+int h2ad_least_sources(const h2ad_observation *observation) {
+    int rank = 0;
+    while (rank < H2AD_VECTOR_MAX_SOURCES &&
+           h2ad_rank_deviance(observation, rank) > h2ad_deviance_limit(observation, rank)) {
+        rank++;
+    }
+    return rank;
+}
+
+int h2ad_eigenvalue_count(const h2ad_observation *observation) {
+    const double price = 0.5 * h2ad_log(observation->snapshots);
+    double shortest = DBL_MAX;
+    int count = 0;
+    for (int rank = 0; rank <= H2AD_VECTOR_MAX_SOURCES && 2 * rank <= observation->snapshots + 1;
+         rank++) {
+        const double length =
+            h2ad_rank_deviance(observation, rank) + price * rank * (2 * H2AD_FIELDS - rank);
+        count = length < shortest ? rank : count;
+        shortest = h2ad_min(length, shortest);
+    }
+    return count;
+}
+
+bool h2ad_is_noise(const h2ad_observation *observation, int sources, double deviance) {
+    const double noise = h2ad_rank_deviance(observation, 0);
+    return noise <= h2ad_deviance_limit(observation, 0) &&
+           noise - deviance <= sources * h2ad_source_penalty(observation);
+}

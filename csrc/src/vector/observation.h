@@ -1,0 +1,56 @@
+/* One covariance as the vector sensor's methods see it, and the tests on its fits. */
+#ifndef H2AD_OBSERVATION_H
+#define H2AD_OBSERVATION_H
+
+#include "core/method.h"
+#include "vector/model.h"
+
+typedef struct h2ad_observation {
+    h2ad_vector_model model;
+    double eigenvalues[H2AD_FIELDS]; /* of the model's covariance, descending */
+    double trace;
+    double snapshots;
+    const h2ad_vector_sensor *sensor;
+    const h2ad_options *options;
+} h2ad_observation;
+
+/* What any method needs for observing, descending and finding standard errors. */
+typedef struct h2ad_vector_work {
+    double *eigen;
+    void *descent;
+    double *information;
+} h2ad_vector_work;
+
+h2ad_vector_work h2ad_take_vector_work(h2ad_isa isa, h2ad_arena *scratch);
+
+/* The refusal that the methods share. */
+const char *h2ad_vector_refusal(const h2ad_array *array, const h2ad_options *options);
+
+/* A snapshot's share of the prior that `power_spread_db` stands for. */
+double h2ad_power_stiffness(double power_spread_db, double snapshots);
+
+h2ad_error h2ad_observe(const h2ad_plan *plan, const h2ad_covariance *prepared,
+                        const h2ad_vector_work *work, h2ad_observation *observation);
+
+/* Add white noise of this power. */
+void h2ad_load_diagonal(h2ad_observation *observation, double loading);
+
+/* Add the noise that hides a good sensor's own errors, up to about 0.2 dB or 1.5 degrees a channel.
+ */
+void h2ad_allow_for_errors(h2ad_observation *observation);
+
+/* The rest are nats over all snapshots. No fit of `rank` sources has a deviance below this one. */
+double h2ad_rank_deviance(const h2ad_observation *observation, int rank);
+/* What a true model of that many sources exceeds about once in 20,000 blocks. */
+double h2ad_deviance_limit(const h2ad_observation *observation, int sources);
+/* What one more source must gain, and noise alone gains less than once in 1,000 blocks. */
+double h2ad_source_penalty(const h2ad_observation *observation);
+
+/* The fewest sources that the eigenvalues do not rule out. */
+int h2ad_least_sources(const h2ad_observation *observation);
+/* The count by minimum description length (Wax and Kailath), for methods without a fit. */
+int h2ad_eigenvalue_count(const h2ad_observation *observation);
+/* Whether noise alone explains the covariance as well as a fit of this deviance does. */
+bool h2ad_is_noise(const h2ad_observation *observation, int sources, double deviance);
+
+#endif

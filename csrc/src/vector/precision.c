@@ -1,0 +1,147 @@
+/* Standard errors and the bound: both are the inverse of the Fisher information. */
+#include "vector/precision.h"
+
+#include "h2ad/elementary.h"
+#include "numerics/cholesky.h"
+#include "numerics/scalar.h"
+
+/* The share of its own information that keeps a parameter's pivot above rounding. */
+#define RIDGE 1e-12
+/* Before any data, a parameter is known to about two radians or nepers. */
+#define VAGUE_PRIOR 0.25
+
+typedef struct variances {
+    double tilt[H2AD_VECTOR_MAX_SOURCES], turn[H2AD_VECTOR_MAX_SOURCES];
+    double log_det; /* of the information */
+} variances;
+
+static double variance_of(int n, const double *factor, int parameter, double information) {
+    double column[H2AD_FIT_PARAMETERS] = {0.0};
+    column[parameter] = 1.0;
+    h2ad_cholesky_solve(n, factor, column);
+    /* Where the ridge supplies a noticeable part of the answer, the data supply none. */
+    return column[parameter] * information * RIDGE < 1e-3 ? column[parameter] : INFINITY;
+}
+
+/* The waves are built afresh on the standard axes, so that tilt and turn are elevation and azimuth.
+ */
+static variances invert(h2ad_isa isa, const h2ad_vector_model *model, int count,
+                        const h2ad_source *sources, double snapshots, double prior,
+                        const h2ad_vector_work *work) {
+    const int parameters = h2ad_wave_parameters(model), n = count * parameters;
+    double *matrix = work->information, diagonal[H2AD_FIT_PARAMETERS] = {0.0};
+    h2ad_vector_fit fit = {0};
+    for (int k = 0; k < count; k++) {
+        fit.waves[k] = h2ad_wave_from(sources[k].direction, sources[k].gamma, sources[k].eta);
+        fit.waves[k].level = sources[k].snr_db / (2.0 * H2AD_DB_PER_NEPER);
+    }
+    H2AD_DISPATCH(isa, h2ad_vector_information)(model, count, &fit, matrix, work->descent);
+    for (int i = 0; i < n; i++) {
+        diagonal[i] = matrix[i * n + i];
+        matrix[i * n + i] += RIDGE * fabs(diagonal[i]) + prior / snapshots;
+    }
+    const bool regular = h2ad_cholesky(n, matrix);
+    variances found = {.log_det = 0.0};
+    for (int k = 0; k < count; k++) {
+        const int tilt = k * parameters + H2AD_TILT, turn = k * parameters + H2AD_TURN;
+        found.tilt[k] =
+            regular ? variance_of(n, matrix, tilt, diagonal[tilt]) / snapshots : INFINITY;
+        found.turn[k] =
+            regular ? variance_of(n, matrix, turn, diagonal[turn]) / snapshots : INFINITY;
+        double pivots = 1.0;
+        for (int i = k * parameters; regular && i < (k + 1) * parameters; i++) {
+            pivots *= matrix[i * n + i];
+        }
+        found.log_det += 2.0 * h2ad_log(pivots);
+    }
+    return found;
+}
+
+static double parallel_radius(const h2ad_source *source) {
+    double cosine, sine;
+    h2ad_cis(source->direction.elevation / 360.0, &cosine, &sine);
+    return fabs(cosine);
+}
+
+static h2ad_direction standard_error(const h2ad_vector_model *model, const h2ad_source *source,
+                                     double tilt, double turn) {
+    const double radius = model->polarization_known ? 1.0 : parallel_radius(source);
+    return (h2ad_direction){radius > 0.0 ? H2AD_DEGREES_PER_RADIAN * sqrt(turn) / radius : INFINITY,
+                            H2AD_DEGREES_PER_RADIAN * sqrt(tilt)};
+}
+
+h2ad_precision h2ad_describe_fit(const h2ad_observation *observation, int count,
+                                 const h2ad_vector_fit *fit, const h2ad_vector_work *work,
+                                 h2ad_source *sources) {
+    const h2ad_vector_model *model = &observation->model;
+    for (int k = 0; k < count; k++) {
+        h2ad_wave_describe(&fit->waves[k], &sources[k]);
+        if (model->polarization_known) {
+            sources[k].gamma = observation->sensor->gamma;
+            sources[k].eta = observation->sensor->eta;
+        }
+    }
+    const variances found = invert(observation->options->isa, model, count, sources,
+                                   observation->snapshots, VAGUE_PRIOR, work);
+    h2ad_precision precision = {.log_volume = -0.5 * found.log_det};
+    for (int k = 0; k < count; k++) {
+        const h2ad_direction std = standard_error(model, &sources[k], found.tilt[k], found.turn[k]);
+        sources[k].std =
+            (h2ad_direction){h2ad_min(std.angle, 180.0), h2ad_min(std.elevation, 180.0)};
+        /* A turn about z sweeps less of the sphere near a pole. */
+        const double radius =
+            model->polarization_known ? h2ad_max(parallel_radius(&sources[k]), 1e-3) : 1.0;
+        precision.spread[k] = sqrt(found.tilt[k] + found.turn[k] * radius * radius);
+        precision.log_volume += h2ad_log(radius);
+    }
+    return precision;
+}
+
+bool h2ad_is_loose(const h2ad_precision *precision, int count) {
+    bool loose = false;
+    for (int k = 0; k < count; k++) {
+        loose |= precision->spread[k] > 10.0 / H2AD_DEGREES_PER_RADIAN;
+    }
+    return loose;
+}
+
+double h2ad_reach(double spread) {
+    return h2ad_clamp(3.0 * spread, 2.0 / H2AD_DEGREES_PER_RADIAN, 0.25);
+}
+
+size_t h2ad_vector_bound_scratch(void) {
+    h2ad_arena scratch = h2ad_arena_over(NULL);
+    h2ad_take_vector_work(H2AD_ISA_GENERIC, &scratch);
+    return h2ad_arena_bytes(&scratch);
+}
+
+static bool in_range(const h2ad_source *source) {
+    return fabs(source->direction.angle) <= 360.0 && fabs(source->direction.elevation) <= 90.0 &&
+           fabs(source->gamma) <= 360.0 && fabs(source->eta) <= 360.0 &&
+           source->snr_db <= H2AD_VECTOR_BOUND_MAX_SNR_DB && h2ad_finite(source->snr_db);
+}
+
+h2ad_error h2ad_vector_bound(const h2ad_vector_sensor *sensor, int count, h2ad_source *sources,
+                             double snapshots, double power_spread_db, void *scratch,
+                             size_t bytes) {
+    bool valid = sensor && sources && scratch && count >= 1 && count <= H2AD_VECTOR_MAX_SOURCES &&
+                 snapshots > 0.0 && h2ad_finite(snapshots) && h2ad_finite(power_spread_db);
+    for (int k = 0; valid && k < count; k++) {
+        valid = in_range(&sources[k]);
+    }
+    if (!valid || bytes < h2ad_vector_bound_scratch()) {
+        return valid ? H2AD_ERROR_MEMORY : H2AD_ERROR_ARGUMENT;
+    }
+    h2ad_arena arena = h2ad_arena_over(scratch);
+    const h2ad_vector_work work = h2ad_take_vector_work(H2AD_ISA_GENERIC, &arena);
+    /* The information does not depend on the covariance, so any will do. */
+    h2ad_vector_model model = {.covariance.re[0] = 1.0,
+                               .polarization_known = sensor->polarization_known,
+                               .stiffness = h2ad_power_stiffness(power_spread_db, snapshots)};
+    const variances found =
+        invert(H2AD_ISA_GENERIC, &model, count, sources, snapshots, DBL_MIN, &work);
+    for (int k = 0; k < count; k++) {
+        sources[k].std = standard_error(&model, &sources[k], found.tilt[k], found.turn[k]);
+    }
+    return H2AD_SUCCESS;
+}

@@ -1,0 +1,102 @@
+#include "vector/starts.h"
+
+#include "h2ad/elementary.h"
+#include "numerics/scalar.h"
+
+enum { N = H2AD_FIELDS };
+
+h2ad_direction h2ad_poynting_direction(const h2ad_observation *observation) {
+    const double *e_by_h = observation->model.covariance.re + 3;
+    double flow[3];
+    for (int i = 0; i < 3; i++) {
+        const int j = (i + 1) % 3, k = (i + 2) % 3;
+        flow[i] = e_by_h[j * N + k] - e_by_h[k * N + j];
+    }
+    return h2ad_direction_of(flow);
+}
+
+static double level_of(double snr) {
+    return h2ad_clamp(0.5 * h2ad_log(snr), -3.0, H2AD_LEVEL_LIMIT);
+}
+
+/* The mean of the eigenvalues that this many sources leave. */
+static double noise_power(const h2ad_observation *observation, int sources) {
+    double sum = 0.0;
+    for (int i = sources; i < N; i++) {
+        sum += observation->eigenvalues[i];
+    }
+    return sum / (N - sources);
+}
+
+void h2ad_start_toward(const h2ad_observation *observation, int sources,
+                       const h2ad_direction *directions, h2ad_vector_fit *fit) {
+    /* Loading keeps a direction that is a few degrees off from cancelling its own source. */
+    const double noise = noise_power(observation, sources);
+    const double loading = 0.03 * observation->trace;
+    h2ad_fields loaded = observation->model.covariance, inverse;
+    h2ad_fields_add_diagonal(&loaded, loading);
+    h2ad_fields_invert(&loaded, &inverse);
+    for (int k = 0; k < sources; k++) {
+        h2ad_wave *wave = &fit->waves[k];
+        *wave = h2ad_wave_assumed(observation->sensor, directions[k]);
+        const h2ad_form form = h2ad_wave_form(wave, &inverse);
+        if (!observation->model.polarization_known) {
+            h2ad_form_minimise(form, wave);
+        }
+        const double power = 1.0 / h2ad_form_value(form, wave);
+        wave->level = level_of((power - 0.5 * (noise + loading)) / noise);
+    }
+}
+
+/* In [0, 1): the top bits of Knuth's 64-bit linear congruential generator. */
+static double next_uniform(uint64_t *state) {
+    *state = *state * 6364136223846793005U + 1442695040888963407U;
+    return (double)(uint32_t)(*state >> 32) * 0x1p-32;
+}
+
+/* How far the view runs from its first azimuth toward +y. */
+static double view_span(const h2ad_options *options) {
+    const double span = options->view_azimuth[1] - options->view_azimuth[0];
+    return span > 0.0 ? h2ad_min(span, 360.0) : span + (span > -360.0 ? 360.0 : 720.0);
+}
+
+void h2ad_start_scattered(const h2ad_observation *observation, int index, int first, int sources,
+                          h2ad_vector_fit *fit) {
+    const h2ad_options *options = observation->options;
+    const h2ad_vector_sensor *sensor = observation->sensor;
+    double west = 0.0, span = 360.0, low = -1.0, high = 1.0, unused;
+    if (options->view_known) {
+        west = options->view_azimuth[0];
+        span = view_span(options);
+        h2ad_cis(options->view_elevation[0] / 360.0, &unused, &low);
+        h2ad_cis(options->view_elevation[1] / 360.0, &unused, &high);
+    }
+    const double noise = noise_power(observation, sources);
+    const double level = level_of(0.5 * (observation->trace / noise - N) / sources);
+    uint64_t state = ((uint64_t)index + 1) * 0x9E3779B97F4A7C15U;
+    for (int k = first; k < sources; k++) {
+        const double azimuth = west + span * next_uniform(&state);
+        const double height = low + (high - low) * next_uniform(&state);
+        const h2ad_direction direction = {azimuth, H2AD_DEGREES_PER_RADIAN * h2ad_asin(height)};
+        const double gamma = 90.0 * next_uniform(&state), eta = 360.0 * next_uniform(&state);
+        fit->waves[k] = sensor->polarization_known
+                            ? h2ad_wave_from(direction, sensor->gamma, sensor->eta)
+                            : h2ad_wave_from(direction, gamma, eta);
+        fit->waves[k].level = level;
+    }
+}
+
+double h2ad_outside_view(const h2ad_options *options, const h2ad_wave *wave) {
+    if (!options->view_known) {
+        return 0.0;
+    }
+    double pointing[3];
+    h2ad_wave_pointing(wave, pointing);
+    const h2ad_direction direction = h2ad_direction_of(pointing);
+    const double half = 0.5 * view_span(options);
+    const double turns = (direction.angle - options->view_azimuth[0] - half) / 360.0;
+    const double aside = h2ad_max(360.0 * fabs(turns - h2ad_round(turns)) - half, 0.0);
+    const double *ends = options->view_elevation;
+    return aside * sqrt(pointing[0] * pointing[0] + pointing[1] * pointing[1]) +
+           fabs(direction.elevation - h2ad_clamp(direction.elevation, ends[0], ends[1]));
+}

@@ -1,0 +1,128 @@
+#include "vector/wave.h"
+
+#include <math.h>
+
+#include "h2ad/elementary.h"
+
+h2ad_wave h2ad_wave_from(h2ad_direction direction, double gamma, double eta) {
+    double cos_az, sin_az, cos_el, sin_el, cos_gamma, sin_gamma, cos_eta, sin_eta;
+    h2ad_cis(direction.angle / 360.0, &cos_az, &sin_az);
+    h2ad_cis(direction.elevation / 360.0, &cos_el, &sin_el);
+    h2ad_cis(gamma / 360.0, &cos_gamma, &sin_gamma);
+    h2ad_cis(eta / 360.0, &cos_eta, &sin_eta);
+    return (h2ad_wave){.t = {sin_el * cos_az, sin_el * sin_az, -cos_el},
+                       .f = {-sin_az, cos_az, 0.0},
+                       .re = {sin_gamma * cos_eta, cos_gamma},
+                       .im = {sin_gamma * sin_eta, 0.0}};
+}
+
+h2ad_wave h2ad_wave_assumed(const h2ad_vector_sensor *sensor, h2ad_direction direction) {
+    return sensor->polarization_known ? h2ad_wave_from(direction, sensor->gamma, sensor->eta)
+                                      : h2ad_wave_from(direction, 0.0, 0.0);
+}
+
+void h2ad_wave_response(const h2ad_wave *wave, double *re, double *im) {
+    for (int i = 0; i < 3; i++) {
+        re[i] = wave->re[0] * wave->t[i] + wave->re[1] * wave->f[i];
+        im[i] = wave->im[0] * wave->t[i] + wave->im[1] * wave->f[i];
+        re[3 + i] = wave->re[0] * wave->f[i] - wave->re[1] * wave->t[i];
+        im[3 + i] = wave->im[0] * wave->f[i] - wave->im[1] * wave->t[i];
+    }
+}
+
+void h2ad_vector_steering(const h2ad_vector_sensor *sensor, h2ad_direction direction, double gamma,
+                          double eta, double *re, double *im) {
+    const h2ad_wave wave = h2ad_wave_from(direction, gamma, eta);
+    h2ad_wave_response(&wave, re, im);
+    for (int i = 3; sensor->physical_h && i < H2AD_FIELDS; i++) {
+        re[i] = -re[i];
+        im[i] = -im[i];
+    }
+}
+
+void h2ad_wave_pointing(const h2ad_wave *wave, double pointing[3]) {
+    pointing[0] = wave->t[1] * wave->f[2] - wave->t[2] * wave->f[1];
+    pointing[1] = wave->t[2] * wave->f[0] - wave->t[0] * wave->f[2];
+    pointing[2] = wave->t[0] * wave->f[1] - wave->t[1] * wave->f[0];
+}
+
+static double dot(int n, const double *first, const double *second) {
+    double sum = 0.0;
+    for (int i = 0; i < n; i++) {
+        sum += first[i] * second[i];
+    }
+    return sum;
+}
+
+h2ad_direction h2ad_direction_of(const double vector[3]) {
+    double azimuth = H2AD_DEGREES_PER_RADIAN * h2ad_atan2(vector[1], vector[0]);
+    azimuth += azimuth < 0.0 ? 360.0 : 0.0;
+    const double elevation = h2ad_atan2(vector[2], sqrt(dot(2, vector, vector)));
+    return (h2ad_direction){azimuth < 360.0 ? azimuth : 0.0, H2AD_DEGREES_PER_RADIAN * elevation};
+}
+
+double h2ad_chord(const double first[3], const double second[3]) {
+    const double gap[3] = {first[0] - second[0], first[1] - second[1], first[2] - second[2]};
+    return sqrt(dot(3, gap, gap));
+}
+
+double h2ad_direction_chord(h2ad_direction first, h2ad_direction second) {
+    const h2ad_wave waves[2] = {h2ad_wave_from(first, 0.0, 0.0), h2ad_wave_from(second, 0.0, 0.0)};
+    double here[3], there[3];
+    h2ad_wave_pointing(&waves[0], here);
+    h2ad_wave_pointing(&waves[1], there);
+    return h2ad_chord(here, there);
+}
+
+void h2ad_wave_describe(const h2ad_wave *wave, h2ad_source *source) {
+    double pointing[3], re[H2AD_FIELDS], im[H2AD_FIELDS];
+    h2ad_wave_pointing(wave, pointing);
+    source->direction = h2ad_direction_of(pointing);
+    source->snr_db = 2.0 * H2AD_DB_PER_NEPER * wave->level;
+
+    /* The fit turns a wave's own axes freely, and gamma and eta refer to the standard ones. */
+    const h2ad_wave axes = h2ad_wave_from(source->direction, 0.0, 0.0);
+    h2ad_wave_response(wave, re, im);
+    const double t_re = dot(3, axes.t, re), t_im = dot(3, axes.t, im);
+    const double f_re = dot(3, axes.f, re), f_im = dot(3, axes.f, im);
+    source->gamma = H2AD_DEGREES_PER_RADIAN *
+                    h2ad_atan2(sqrt(t_re * t_re + t_im * t_im), sqrt(f_re * f_re + f_im * f_im));
+    source->eta =
+        H2AD_DEGREES_PER_RADIAN * h2ad_atan2(t_im * f_re - t_re * f_im, t_re * f_re + t_im * f_im);
+}
+
+h2ad_form h2ad_wave_form(const h2ad_wave *wave, const h2ad_fields *matrix) {
+    const double *t = wave->t, *f = wave->f;
+    const double along_t[H2AD_FIELDS] = {t[0], t[1], t[2], f[0], f[1], f[2]};
+    const double along_f[H2AD_FIELDS] = {f[0], f[1], f[2], -t[0], -t[1], -t[2]};
+    h2ad_form form = {0.0, 0.0, 0.0, 0.0};
+    for (size_t i = 0; i < H2AD_FIELDS; i++) {
+        const double *re = matrix->re + i * H2AD_FIELDS, *im = matrix->im + i * H2AD_FIELDS;
+        const double row_f = dot(H2AD_FIELDS, re, along_f);
+        form.tt += along_t[i] * dot(H2AD_FIELDS, re, along_t);
+        form.ff += along_f[i] * row_f;
+        form.tf_re += along_t[i] * row_f;
+        form.tf_im += along_t[i] * dot(H2AD_FIELDS, im, along_f);
+    }
+    return form;
+}
+
+double h2ad_form_value(h2ad_form form, const h2ad_wave *wave) {
+    const double *re = wave->re, *im = wave->im;
+    const double cross_re = re[0] * re[1] + im[0] * im[1], cross_im = re[0] * im[1] - im[0] * re[1];
+    return form.tt * (re[0] * re[0] + im[0] * im[0]) + form.ff * (re[1] * re[1] + im[1] * im[1]) +
+           2.0 * (form.tf_re * cross_re - form.tf_im * cross_im);
+}
+
+void h2ad_form_minimise(h2ad_form form, h2ad_wave *wave) {
+    const double half = 0.5 * (form.tt - form.ff);
+    const double cross = form.tf_re * form.tf_re + form.tf_im * form.tf_im;
+    /* Of the eigenvector's two expressions, the one that does not cancel. */
+    const double lead = fabs(half) + sqrt(half * half + cross) + 1e-100;
+    const double scale = 1.0 / sqrt(lead * lead + cross);
+    const int major = half > 0.0;
+    wave->re[major] = scale * lead;
+    wave->im[major] = 0.0;
+    wave->re[1 - major] = -scale * form.tf_re;
+    wave->im[1 - major] = scale * (major ? -form.tf_im : form.tf_im);
+}

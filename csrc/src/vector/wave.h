@@ -1,0 +1,44 @@
+/* A plane wave as the fit holds it: with no angles, and so with no poles and no seam. */
+#ifndef H2AD_WAVE_H
+#define H2AD_WAVE_H
+
+#include "h2ad/vector.h"
+#include "vector/fields.h"
+
+enum { H2AD_WAVE_PARTS = 11 };
+
+typedef union h2ad_wave {
+    struct {
+        double t[3], f[3];   /* unit axes across the direction t x f */
+        double re[2], im[2]; /* the electric field along them: a unit Jones vector */
+        double level;        /* the log of the amplitude over the noise's */
+    };
+    double parts[H2AD_WAVE_PARTS];
+} h2ad_wave;
+
+/* Degrees. The axes are those of h2ad/vector.h, and the level is 0. */
+h2ad_wave h2ad_wave_from(h2ad_direction direction, double gamma, double eta);
+/* With the sensor's polarization, or any if it assumes none. */
+h2ad_wave h2ad_wave_assumed(const h2ad_vector_sensor *sensor, h2ad_direction direction);
+/* The direction, polarization and SNR. */
+void h2ad_wave_describe(const h2ad_wave *wave, h2ad_source *source);
+void h2ad_wave_pointing(const h2ad_wave *wave, double pointing[3]);
+/* (e, h) at unit amplitude, with the literature's sign. */
+void h2ad_wave_response(const h2ad_wave *wave, double *re, double *im);
+
+/* For a vector of any length, zero included. */
+h2ad_direction h2ad_direction_of(const double vector[3]);
+double h2ad_chord(const double first[3], const double second[3]);
+double h2ad_direction_chord(h2ad_direction first, h2ad_direction second);
+
+/* a^H M a for one direction, as a Hermitian form in the Jones vector. */
+typedef struct h2ad_form {
+    double tt, ff, tf_re, tf_im;
+} h2ad_form;
+
+h2ad_form h2ad_wave_form(const h2ad_wave *wave, const h2ad_fields *matrix);
+double h2ad_form_value(h2ad_form form, const h2ad_wave *wave);
+/* Give `wave` the polarization at which the form is least. */
+void h2ad_form_minimise(h2ad_form form, h2ad_wave *wave);
+
+#endif
