@@ -1,0 +1,211 @@
+/* The likelihood of a model, with its gradient and Fisher information (Slepian-Bangs).
+ *
+ * With responses A, their slopes D and powers P, everything is written in Z = (A^H A + P^-1)^-1 and
+ * the beamformers W = A Z, which stay well conditioned however strong the sources are. The inverse
+ * of the model's covariance is J = I - W A^H, the waveforms' covariance is S = W^H R W, and X = W^H
+ * D. */
+#include "likelihood/search.h"
+
+#include "h2ad/elementary.h"
+#include "numerics/cholesky.h"
+#include "numerics/scalar.h"
+
+/* Sums over the apertures. Those that hold R wait for the noise level, which comes last. */
+typedef struct sums {
+    double explained;
+    double log_det, det; /* the determinant is det * exp(log_det) */
+    double ridge[H2AD_MAX_SOURCES];
+    double pull[H2AD_MAX_SOURCES];     /* 2 Re (J d)^H R w */
+    double waveform[H2AD_MAX_SOURCES]; /* S */
+    double own[H2AD_MAX_SOURCES];      /* S / Z */
+    double shrink[H2AD_MAX_SOURCES];   /* the product of Z / P */
+    double *noise_share;
+} sums;
+
+/* One aperture's part of the work space. */
+typedef struct part {
+    const h2ad_fit_space *space;
+    size_t count, padded;
+    int channels;
+    h2ad_split matrix;
+} part;
+
+/* Row j of the inverse gets column j of Z. */
+static bool invert_gram(const part *p, sums *s) {
+    const size_t k = p->count;
+    const h2ad_split factor = p->space->cross;
+    for (size_t i = 0; i < k; i++) {
+        for (size_t j = 0; j <= i; j++) {
+            const h2ad_complex gram =
+                h2ad_dot(p->padded, h2ad_split_at(p->space->responses, i * p->padded),
+                         h2ad_split_at(p->space->responses, j * p->padded));
+            factor.re[i * k + j] = i == j ? gram.re * (1.0 + 1e-13) + s->ridge[i] : gram.re;
+            factor.im[i * k + j] = gram.im;
+        }
+    }
+    if (!h2ad_cholesky_complex((int)k, factor)) {
+        return false;
+    }
+    for (size_t j = 0; j < k; j++) {
+        const h2ad_split column = h2ad_split_at(p->space->inverse, j * k);
+        for (size_t i = 0; i < k; i++) {
+            column.re[i] = i == j;
+            column.im[i] = 0.0;
+        }
+        h2ad_cholesky_solve_complex((int)k, factor, column);
+        s->det *= factor.re[j * k + j] * factor.re[j * k + j] / s->ridge[j];
+        if (s->det > 1e200) {
+            s->log_det += h2ad_log(s->det);
+            s->det = 1.0;
+        }
+    }
+    return true;
+}
+
+/* W, and in row j of `cross` column j of -X. */
+static void form_beams(const part *p) {
+    const size_t k = p->count;
+    for (size_t i = 0; i < k; i++) {
+        const h2ad_split beam = h2ad_split_at(p->space->weights, i * p->padded);
+        h2ad_clear(p->padded, beam);
+        h2ad_add_product(p->padded, (int)k, p->padded, p->space->responses,
+                         h2ad_split_at(p->space->inverse, i * k), beam);
+        for (size_t j = 0; j < k; j++) {
+            const h2ad_complex x =
+                h2ad_dot(p->padded, beam, h2ad_split_at(p->space->slopes, j * p->padded));
+            p->space->cross.re[j * k + i] = -x.re;
+            p->space->cross.im[j * k + i] = -x.im;
+        }
+    }
+}
+
+/* The curvature by position is 2 Re S (D^H J D)^T. It takes the measured S in place of the model's,
+ * so that correlated sources converge as fast as any. */
+static void add_data_terms(const part *p, h2ad_model *model, sums *s) {
+    const h2ad_fit_space *space = p->space;
+    const size_t k = p->count;
+    double power[H2AD_MAX_SOURCES];
+    for (size_t j = 0; j < k; j++) {
+        const h2ad_split beam = h2ad_split_at(space->weights, j * p->padded);
+        const h2ad_split z = h2ad_split_at(space->inverse, j * k);
+        h2ad_adjoint_product(p->padded, p->channels, p->padded, p->matrix, beam, space->product);
+        h2ad_copy(p->padded, h2ad_split_at(p->space->slopes, j * p->padded), space->error);
+        h2ad_add_product(p->padded, (int)k, p->padded, p->space->responses,
+                         h2ad_split_at(space->cross, j * k), space->error);
+        s->explained +=
+            h2ad_dot(p->padded, h2ad_split_at(p->space->responses, j * p->padded), space->product)
+                .re;
+        s->pull[j] += 2.0 * h2ad_dot(p->padded, space->error, space->product).re;
+        for (size_t i = j + 1; i-- > 0;) {
+            const h2ad_complex waveform =
+                h2ad_dot(p->padded, h2ad_split_at(space->weights, i * p->padded), space->product);
+            const h2ad_complex slopes =
+                h2ad_dot(p->padded, h2ad_split_at(p->space->slopes, i * p->padded), space->error);
+            space->curvature[j * k + i] +=
+                2.0 * (waveform.re * slopes.re + waveform.im * slopes.im);
+            if (i == j) {
+                power[j] = h2ad_max(waveform.re, 1e-100);
+            } else {
+                const double re = waveform.re + model->noise * z.re[i];
+                const double im = waveform.im + model->noise * z.im[i];
+                model->correlation += (re * re + im * im) / (power[i] * power[j]);
+            }
+        }
+        s->waveform[j] += power[j];
+        s->own[j] += power[j] / z.re[j];
+        s->shrink[j] = h2ad_max(s->shrink[j] * z.re[j] * s->ridge[j], 1e-250);
+    }
+}
+
+/* The information that the model alone decides, in its lower triangle. P A^H J A P is P - Z. */
+static void add_model_terms(const part *p, const h2ad_model *model, sums *s) {
+    const size_t k = p->count;
+    const h2ad_split x = p->space->cross;
+    const h2ad_split z = p->space->inverse;
+    for (size_t i = 0; i < k; i++) {
+        double *by_position = p->space->information + i * 2 * k;
+        double *by_power = p->space->information + (k + i) * 2 * k;
+        for (size_t j = 0; j < k; j++) {
+            const size_t ij = j * k + i;
+            const size_t ji = i * k + j;
+            const double re = (i == j ? model->wave[i].power : 0.0) - z.re[ij];
+            const double im = -z.im[ij];
+            by_power[j] -= 2.0 * (re * x.re[ij] + im * x.im[ij]) * s->ridge[i];
+            if (j <= i) {
+                by_position[j] += 2.0 * (x.re[ij] * x.re[ji] - x.im[ij] * x.im[ji]);
+                by_power[k + j] += (re * re + im * im) * (s->ridge[i] * s->ridge[j]);
+            }
+        }
+        s->noise_share[i] -= 2.0 * x.re[i * k + i];
+        s->noise_share[k + i] += 1.0 - z.re[i * k + i] * s->ridge[i];
+    }
+}
+
+static void finish(const h2ad_search *search, h2ad_model *model, const sums *s) {
+    const h2ad_fit_space *space = &search->fit;
+    const size_t k = model->count;
+    const double left = h2ad_max(search->trace - s->explained, 1e-10 * search->trace);
+    model->noise = left / search->channels;
+    model->ratio = search->channels * h2ad_log(search->trace / left);
+    const double precision = 1.0 / model->noise;
+    const double channel = 1.0 / search->channels;
+    for (size_t i = 0; i < k; i++) {
+        space->gradient[i] = s->pull[i] * precision - s->noise_share[i];
+        model->wave[i].worth = s->own[i] * precision;
+        for (size_t j = 0; j <= i; j++) {
+            space->information[i * 2 * k + j] += space->curvature[i * k + j] * precision;
+        }
+        if (model->deterministic) {
+            space->gradient[k + i] = 0.0;
+            space->information[(k + i) * (2 * k + 1)] = 1.0;
+        } else {
+            space->gradient[k + i] =
+                s->waveform[i] * precision * s->ridge[i] - s->noise_share[k + i];
+            model->wave[i].worth += h2ad_log(s->shrink[i]);
+        }
+    }
+    if (!model->deterministic) {
+        model->ratio -= s->log_det + h2ad_log(s->det);
+    }
+    /* The noise level is maximised out, and takes its share of the information with it. */
+    for (size_t i = 0; i < 2 * k; i++) {
+        for (size_t j = 0; j <= i; j++) {
+            space->information[i * 2 * k + j] -= s->noise_share[i] * channel * s->noise_share[j];
+        }
+    }
+}
+
+bool H2AD_VARIANT(h2ad_evaluate)(const h2ad_search *search, h2ad_model *model,
+                                 double *noise_share) {
+    const h2ad_manifold *manifold = search->manifold;
+    const h2ad_fit_space *space = &search->fit;
+    const size_t k = model->count;
+    sums s = {.det = 1.0, .noise_share = noise_share};
+    for (size_t i = 0; i < k; i++) {
+        s.ridge[i] = (model->deterministic ? 1e-4 : 1.0) / model->wave[i].power;
+        s.shrink[i] = 1.0;
+        noise_share[i] = noise_share[k + i] = 0.0;
+    }
+    memset(space->curvature, 0, k * k * sizeof(double));
+    memset(space->information, 0, 4 * k * k * sizeof(double));
+    model->correlation = 0.0;
+    for (int a = 0; a < manifold->apertures; a++) {
+        const h2ad_manifold_aperture *aperture = &manifold->aperture[a];
+        const part p = {space, k, aperture->padded, aperture->channels, search->matrix[a]};
+        for (size_t i = 0; i < k; i++) {
+            H2AD_VARIANT(h2ad_manifold_respond)(manifold, a, model->wave[i].position,
+                                                h2ad_split_at(space->responses, i * p.padded),
+                                                h2ad_split_at(space->slopes, i * p.padded));
+        }
+        if (!invert_gram(&p, &s)) {
+            return false;
+        }
+        form_beams(&p);
+        add_data_terms(&p, model, &s);
+        if (!model->deterministic) {
+            add_model_terms(&p, model, &s);
+        }
+    }
+    finish(search, model, &s);
+    return true;
+}

@@ -1,0 +1,213 @@
+/* The likelihood method: find the sources, try their rivals, and judge the whole fit. */
+#include "h2ad/likelihood.h"
+
+#include "h2ad/elementary.h"
+#include "likelihood/assess.h"
+#include "likelihood/steps.h"
+#include "numerics/scalar.h"
+
+enum { POINTS_A_BEAM = 4, MOST_REVIEWS = 3 };
+
+/* A fit is believed if at most this share of the posterior lies elsewhere... */
+static const double MOST_DOUBT = 0.01;
+/* ...and the signal that it leaves is at most this share of the signal that it explains. */
+static const double MOST_MISFIT = 0.3;
+
+static int capacity_of(const h2ad_plan *plan) {
+    return plan->options.sources ? plan->options.sources : h2ad_search_capacity(&plan->layout);
+}
+
+static void start(const h2ad_search *search, h2ad_fit *fit) {
+    fit->model = (h2ad_model){.noise = search->trace / search->channels};
+    H2AD_DISPATCH(search->isa, h2ad_measure_residual)(search, fit);
+}
+
+/* A source where none shows, so that a given count is always met. */
+static void add_placeholder(const h2ad_search *search, h2ad_fit *fit) {
+    const int count = fit->model.count++;
+    const double position = 0.37 * count * search->manifold->beam;
+    fit->model.wave[count] =
+        (h2ad_wave){.position = h2ad_manifold_confine(search->manifold, position),
+                    .power = 1e-15,
+                    .sharpness = 1.0};
+    H2AD_DISPATCH(search->isa, h2ad_measure_residual)(search, fit);
+}
+
+static void fit_given_count(h2ad_search *search, int sources, h2ad_fit *fit) {
+    for (int round = 0; fit->model.count < sources; round++) {
+        const double before = fit->model.ratio;
+        if (!h2ad_add_source(search, fit, -1.0)) {
+            add_placeholder(search, fit);
+        } else if (round < 2 * sources && fit->model.ratio > before) {
+            h2ad_drop_needless(search, fit, false);
+        }
+    }
+}
+
+static bool leaves_signal(const h2ad_search *search, const h2ad_fit *fit) {
+    const h2ad_residual *left = &fit->residual;
+    const double noise = h2ad_max(left->energy - left->structured, 0.0) / left->dimensions;
+    const double signal =
+        search->trace - left->energy - (search->channels - left->dimensions) * noise;
+    return left->significant && left->structured > MOST_MISFIT * signal;
+}
+
+/* A source that moves changes what the others must explain, and may change their number. */
+static void review(h2ad_search *search, bool counting, h2ad_fit *fit, h2ad_rivals *rivals) {
+    for (int round = 1; h2ad_review(search, fit, rivals) && round < MOST_REVIEWS; round++) {
+        const bool dropped = counting && h2ad_drop_needless(search, fit, true);
+        const bool added = counting && fit->residual.significant && h2ad_count_sources(search, fit);
+        if (fit->model.count == 1 && !dropped && !added) {
+            break;
+        }
+    }
+}
+
+/* The model takes the waveforms to be uncorrelated. If they clearly are not, that biases it, and a
+ * projection finishes the job. */
+static void allow_for_correlation(const h2ad_search *search, h2ad_fit *fit) {
+    h2ad_model *model = &fit->model;
+    const double pairs = 0.5 * model->count * (model->count - 1) * search->manifold->apertures;
+    if (model->correlation * search->snapshots > pairs + 5.0 * sqrt(pairs) + 5.0) {
+        model->deterministic = true;
+        h2ad_refine(search, model, 0.01 / search->snapshots, -1e30);
+    }
+}
+
+static h2ad_status judge(const h2ad_search *search, const h2ad_fit *fit,
+                         const h2ad_rivals *rivals) {
+    if (leaves_signal(search, fit)) {
+        return H2AD_STATUS_MISMATCH;
+    }
+    bool doubtful = rivals->doubt > MOST_DOUBT;
+    for (int i = 0; fit->model.count > 1 && i < fit->model.count; i++) {
+        doubtful |= fit->model.wave[i].worth * search->snapshots < 0.7 * h2ad_threshold(search, 1);
+    }
+    return doubtful ? H2AD_STATUS_AMBIGUOUS : H2AD_STATUS_OK;
+}
+
+static void report(const h2ad_search *search, const h2ad_model *model, const h2ad_rivals *rivals,
+                   h2ad_result *result) {
+    const h2ad_manifold *manifold = search->manifold;
+    const bool explained =
+        result->status == H2AD_STATUS_OK || result->status == H2AD_STATUS_AMBIGUOUS;
+    double errors[H2AD_MAX_SOURCES];
+    h2ad_position_errors(search, model, errors);
+    result->count = model->count;
+    result->alias_count = 0;
+    for (int i = 0; result->status == H2AD_STATUS_AMBIGUOUS && i < rivals->count; i++) {
+        h2ad_manifold_aliases(manifold, rivals->position[i], 0.0, true, result);
+    }
+    bool unresolved = false;
+    for (int i = 0; i < model->count; i++) {
+        const h2ad_wave *wave = &model->wave[i];
+        result->sources[i] = h2ad_manifold_source(manifold, wave->position, errors[i], wave->power);
+        unresolved |= errors[i] > 0.5 * manifold->beam;
+        if (explained) {
+            h2ad_manifold_aliases(manifold, wave->position, h2ad_min(errors[i], 0.1), false,
+                                  result);
+        }
+    }
+    if (explained && (unresolved || result->alias_count > 0)) {
+        result->status = H2AD_STATUS_AMBIGUOUS;
+    }
+}
+
+/* Returns whether the fit is more than noise. Without, it has its best guesses all the same. */
+static bool find_sources(h2ad_search *search, int sources, h2ad_fit *fit) {
+    if (sources == 0 && h2ad_count_sources(search, fit)) {
+        return true;
+    }
+    if (sources == 0) {
+        fit_given_count(search, search->correlated, fit);
+        return false;
+    }
+    const h2ad_fit nothing = *fit;
+    fit_given_count(search, sources, fit);
+    return h2ad_credible(search, &nothing, fit);
+}
+
+void h2ad_likelihood_estimate(const h2ad_plan *plan, const void *tables,
+                              h2ad_covariance *covariance, h2ad_arena scratch, int sources,
+                              h2ad_result *result) {
+    h2ad_search search;
+    h2ad_search_take(plan, tables, capacity_of(plan), &scratch, &search);
+    h2ad_search_load(&search, covariance);
+    h2ad_fit fit;
+    h2ad_rivals rivals = {0};
+    start(&search, &fit);
+    if (find_sources(&search, h2ad_min_int(sources, search.capacity), &fit)) {
+        review(&search, sources == 0, &fit, &rivals);
+        result->status = judge(&search, &fit, &rivals);
+        allow_for_correlation(&search, &fit);
+    } else {
+        result->status = search.correlated ? H2AD_STATUS_MISMATCH : H2AD_STATUS_NO_SIGNAL;
+    }
+    report(&search, &fit.model, &rivals, result);
+}
+
+const char *h2ad_assess_refusal(const h2ad_array *array, const h2ad_options *options) {
+    const h2ad_line_array *line = &array->line;
+    h2ad_layout layout = {1, {h2ad_line_channels(line)}};
+    if (!line->coherent || options->method->groupwise) {
+        layout.apertures = line->groups;
+        memcpy(layout.channels, line->subarrays, line->groups * sizeof(int));
+    }
+    const int capacity = h2ad_search_capacity(&layout);
+    if (capacity == 0) {
+        return "a direction needs 2 channels that share a phase reference: give a group 2 "
+               "subarrays, "
+               "or make the array coherent";
+    }
+    return options->sources <= capacity ? NULL
+                                        : "too many sources: the limit is one fewer than the "
+                                          "channels of the largest group, or of a coherent array";
+}
+
+const void *h2ad_assess_plan(const h2ad_plan *plan, h2ad_arena *memory, h2ad_arena *scratch) {
+    h2ad_manifold *tables = h2ad_take(memory, sizeof *tables);
+    const h2ad_manifold manifold =
+        h2ad_manifold_plan(&plan->array.line, plan->layout.apertures, POINTS_A_BEAM, memory);
+    if (tables) {
+        *tables = manifold;
+    }
+    h2ad_search search;
+    h2ad_search_take(plan, &manifold, capacity_of(plan), scratch, &search);
+    return tables;
+}
+
+static h2ad_error estimate(const h2ad_plan *plan, h2ad_covariance *covariance, h2ad_arena scratch,
+                           h2ad_result *result) {
+    h2ad_likelihood_estimate(plan, plan->tables, covariance, scratch, plan->options.sources,
+                             result);
+    return H2AD_SUCCESS;
+}
+
+/* The likelihood ratio of one source, for one snapshot. */
+static h2ad_error spectrum(const h2ad_plan *plan, h2ad_covariance *covariance, h2ad_arena scratch,
+                           const h2ad_direction *directions, size_t count, double *level_db) {
+    const h2ad_manifold *manifold = plan->tables;
+    h2ad_search search;
+    h2ad_search_take(plan, manifold, capacity_of(plan), &scratch, &search);
+    h2ad_search_load(&search, covariance);
+    for (size_t i = 0; i < count; i++) {
+        level_db[i] = h2ad_manifold_position(manifold, directions[i].angle);
+    }
+    for (size_t first = 0; first < count; first += manifold->fft.points) {
+        const size_t rest = count - first;
+        H2AD_DISPATCH(search.isa, h2ad_ratios_at)(
+            &search, level_db + first, rest < manifold->fft.points ? rest : manifold->fft.points,
+            level_db + first);
+    }
+    for (size_t i = 0; i < count; i++) {
+        level_db[i] *= H2AD_DB_PER_NEPER;
+    }
+    return H2AD_SUCCESS;
+}
+
+const h2ad_method h2ad_likelihood = {.name = "likelihood",
+                                     .kind = H2AD_LINE_ARRAY,
+                                     .refusal = h2ad_assess_refusal,
+                                     .plan = h2ad_assess_plan,
+                                     .estimate = estimate,
+                                     .spectrum = spectrum};

@@ -1,0 +1,195 @@
+/* Taking a model's sources out of the covariance, and describing what is left. */
+#include "likelihood/search.h"
+
+#include "h2ad/elementary.h"
+#include "numerics/cholesky.h"
+#include "numerics/scalar.h"
+
+/* x -= U U^H x */
+static void remove_span(const h2ad_form *form, int rank, h2ad_split x) {
+    double re[H2AD_MAX_SOURCES];
+    double im[H2AD_MAX_SOURCES];
+    for (int i = 0; i < rank; i++) {
+        const h2ad_complex along =
+            h2ad_dot(form->stride, h2ad_split_at(form->u, i * form->stride), x);
+        re[i] = -along.re;
+        im[i] = -along.im;
+    }
+    h2ad_add_product(form->stride, rank, form->stride, form->u, (h2ad_split){re, im}, x);
+}
+
+/* Column i of U, where J = I - U U^H: Sherman and Morrison's update, which at infinite power is a
+ * step of Gram and Schmidt. */
+static void extend_basis(const h2ad_form *form, int i, h2ad_split response, double ridge) {
+    const h2ad_split u = h2ad_split_at(form->u, i * form->stride);
+    const double whole = h2ad_dot(form->stride, response, response).re;
+    h2ad_copy(form->stride, response, u);
+    remove_span(form, i, u);
+    double square = h2ad_dot(form->stride, response, u).re;
+    if (ridge == 0.0 && square < 1e-3 * whole) {
+        remove_span(form, i, u);
+        square = h2ad_dot(form->stride, u, u).re;
+    }
+    square = h2ad_max(square, 0.0) + (ridge == 0.0 ? 0.0 : ridge + 1e-13 * whole);
+    const double scale = square > 1e-20 * whole + 1e-100 ? 1.0 / sqrt(square) : 0.0;
+    for (size_t block = 0; block < form->stride; block += H2AD_LANES) {
+        H2AD_EACH_LANE(l) {
+            u.re[block + l] *= scale;
+            u.im[block + l] *= scale;
+        }
+    }
+}
+
+static double log_determinant(int n, h2ad_split matrix) {
+    if (!h2ad_cholesky_complex(n, matrix)) {
+        return -1e3;
+    }
+    double root = 1.0;
+    for (size_t i = 0; i < (size_t)n; i++) {
+        root *= matrix.re[i * n + i];
+    }
+    return 2.0 * h2ad_log(root);
+}
+
+/* J R J = R - U Y^H - Y U^H, where Y = R U - U M / 2 and M = U^H R U. */
+static void fill_image(const h2ad_form *form, int channels, double floor, h2ad_split inner) {
+    const size_t rank = form->rank;
+    for (size_t j = 0; j < rank; j++) {
+        const h2ad_split y = h2ad_split_at(form->y, j * form->stride);
+        h2ad_adjoint_product(form->stride, channels, form->stride, form->matrix,
+                             h2ad_split_at(form->u, j * form->stride), y);
+        double re[H2AD_MAX_SOURCES];
+        double im[H2AD_MAX_SOURCES];
+        for (size_t i = 0; i < rank; i++) {
+            const h2ad_complex m =
+                h2ad_dot(form->stride, h2ad_split_at(form->u, i * form->stride), y);
+            inner.re[i * rank + j] = m.re + (i == j ? floor : 0.0);
+            inner.im[i * rank + j] = m.im;
+            re[i] = -0.5 * m.re;
+            im[i] = -0.5 * m.im;
+        }
+        h2ad_add_product(form->stride, form->rank, form->stride, form->u, (h2ad_split){re, im}, y);
+    }
+}
+
+double H2AD_VARIANT(h2ad_deflate)(const h2ad_search *search, const h2ad_model *model, int aperture,
+                                  bool fully, h2ad_form forms[2]) {
+    const h2ad_manifold_aperture *shape = &search->manifold->aperture[aperture];
+    const int rank = fully ? h2ad_min_int(model->count, shape->channels) : model->count;
+    forms[0] =
+        (h2ad_form){shape->padded, search->matrix[aperture], rank, search->scan.u, search->scan.y};
+    forms[1] = (h2ad_form){.stride = shape->padded, .rank = rank, .u = search->scan.u};
+    const h2ad_split response = search->scan.response;
+    for (int i = 0; i < rank; i++) {
+        H2AD_VARIANT(h2ad_manifold_respond)(search->manifold, aperture, model->wave[i].position,
+                                            response, search->scan.slope);
+        extend_basis(forms, i, response, fully ? 0.0 : 1.0 / model->wave[i].power);
+    }
+    fill_image(forms, shape->channels, 1e-12 * search->trace, search->scan.inner);
+    return fully ? log_determinant(rank, search->scan.inner) : 0.0;
+}
+
+/* The trace of a form, and that of its square. */
+static void moments(const h2ad_form *form, int channels, h2ad_split column, double sums[2]) {
+    double squares[H2AD_LANES] = {0};
+    sums[0] = 0.0;
+    for (int k = 0; k < channels; k++) {
+        const size_t first = (size_t)k / H2AD_LANES * H2AD_LANES;
+        h2ad_form_column(form, k, first, column);
+        sums[0] += column.re[k];
+        for (size_t i = first; i < form->stride; i += H2AD_LANES) {
+            const double copies = i == first ? 1.0 : 2.0;
+            H2AD_EACH_LANE(l) {
+                const double re = column.re[i + l];
+                squares[l] += copies * (re * re + column.im[i + l] * column.im[i + l]);
+            }
+        }
+    }
+    sums[1] = h2ad_lane_sum(squares);
+}
+
+/* For white noise in d dimensions over T snapshots, the purity tr(R^2) / tr(R)^2 has the mean
+ * (d + T) / (d T + 1), and a variance that gives the estimate of 1 / T here d^2 - 1 degrees of
+ * freedom. */
+static double inverse_snapshots(double purity, double d) {
+    return h2ad_min((d * purity - 1.0) / (d - h2ad_min(purity, 1.0)), 1.0);
+}
+
+/* Sums over the apertures. */
+typedef struct tally {
+    double freedom;
+    double excess; /* of 1 / T, weighted by the freedom and the squared noise level */
+    double levels; /* the squared noise levels, weighted by the dimensions */
+    int apertures;
+} tally;
+
+static void add_aperture(const h2ad_search *search, int a, int dimensions, const double sums[2],
+                         h2ad_residual *residual, tally *t) {
+    const double d = dimensions;
+    const double energy = h2ad_max(sums[0], 1e-10 * search->trace * d / search->channels);
+    const double chance = 1.0 / search->snapshots;
+    const double level = energy / d;
+    residual->dimensions += dimensions;
+    residual->energy += energy;
+    residual->aperture[a].energy = energy;
+    residual->aperture[a].unevenness =
+        sqrt(h2ad_max(sums[1] - energy * level, energy * (energy - level) * chance));
+    t->levels += energy * level;
+    t->apertures++;
+    if (dimensions > 1) {
+        const double excess = inverse_snapshots(sums[1] / (energy * energy), d) - chance;
+        t->freedom += d * d - 1.0;
+        t->excess += (d * d - 1.0) * level * level * excess;
+        residual->structured += energy * sqrt(h2ad_max(excess, 0.0) / (1.0 - chance + 1e-9));
+    }
+}
+
+static void conclude(const h2ad_search *search, const tally *t, h2ad_residual *residual) {
+    const double chance = 1.0 / search->snapshots;
+    const double noise = residual->energy / residual->dimensions;
+    double doubt = 0.0;
+    if (t->freedom > 0.0) {
+        const double excess = t->excess / (t->freedom * noise * noise);
+        const double spread = chance * sqrt(2.0 * (1.0 - chance * chance) / t->freedom) + 1e-12;
+        residual->significant = excess > spread * (4.0 + 7.0 / sqrt(t->freedom));
+        doubt = h2ad_max(excess - 2.0 * spread, 0.0);
+    }
+    /* One noise level serves all apertures, so any real difference between theirs is an error. */
+    const double variance = t->levels / (residual->energy * noise) - 1.0;
+    doubt += h2ad_max(variance - 4.0 * chance * (t->apertures - 1) / residual->dimensions, 0.0);
+    residual->snapshots = h2ad_max(1.0 / (chance + doubt), 0.5);
+}
+
+void H2AD_VARIANT(h2ad_measure_residual)(const h2ad_search *search, h2ad_fit *fit) {
+    h2ad_residual *residual = &fit->residual;
+    tally t = {0.0, 0.0, 0.0, 0};
+    *residual = (h2ad_residual){0};
+    for (int a = 0; a < search->manifold->apertures; a++) {
+        const int channels = search->manifold->aperture[a].channels;
+        h2ad_form forms[2];
+        residual->aperture[a].volume =
+            H2AD_VARIANT(h2ad_deflate)(search, &fit->model, a, true, forms);
+        if (channels > fit->model.count) {
+            double sums[2];
+            moments(forms, channels, search->scan.response, sums);
+            add_aperture(search, a, channels - fit->model.count, sums, residual, &t);
+        }
+    }
+    conclude(search, &t, residual);
+}
+
+double H2AD_VARIANT(h2ad_likeness)(const h2ad_search *search, double a, double b) {
+    const h2ad_fit_space *space = &search->fit;
+    double explained = 0.0;
+    double whole = 1e-100;
+    for (int i = 0; i < search->manifold->apertures; i++) {
+        const size_t padded = search->manifold->aperture[i].padded;
+        H2AD_VARIANT(h2ad_manifold_respond)(search->manifold, i, a, space->product, space->slopes);
+        H2AD_VARIANT(h2ad_manifold_respond)(search->manifold, i, b, space->error, space->slopes);
+        const h2ad_complex overlap = h2ad_dot(padded, space->product, space->error);
+        explained += (overlap.re * overlap.re + overlap.im * overlap.im) /
+                     (h2ad_dot(padded, space->error, space->error).re + 1e-100);
+        whole += h2ad_dot(padded, space->product, space->product).re;
+    }
+    return explained / whole;
+}

@@ -1,0 +1,151 @@
+/* The likelihood search. In each aperture the model is a Gaussian of covariance
+ *
+ *     noise * (I + sum of power[i] a[i] a[i]^H),
+ *
+ * with each source's power shared by all apertures, so that a blind group's silence is evidence
+ * too. A `ratio` is a log-likelihood ratio against noise alone, for one snapshot, with the noise
+ * level maximised out. Of the array, the search sees only its manifold. */
+#ifndef H2AD_SEARCH_H
+#define H2AD_SEARCH_H
+
+#include "core/method.h"
+#include "line/manifold.h"
+
+typedef struct h2ad_wave {
+    double position;
+    double power;     /* over the noise, at one antenna */
+    double worth;     /* what the ratio would lose without it */
+    double sharpness; /* of its peak: the information on its position times that on its power */
+    bool doubtful;    /* another peak could stand in for it */
+} h2ad_wave;
+
+typedef struct h2ad_model {
+    int count;
+    double ratio, noise;
+    double slack;       /* the ratio that its last step was expected to gain */
+    double correlation; /* squared correlations between the waveforms, summed over apertures */
+    /* Assume nothing of the waveforms: the ratio is that of a projection. */
+    bool deterministic;
+    h2ad_wave wave[H2AD_MAX_SOURCES];
+} h2ad_model;
+
+/* What is left of the covariance outside the span of a model's responses. */
+typedef struct h2ad_residual {
+    int dimensions;
+    double energy;
+    /* The number of snapshots at which white noise would be as uneven as this. Array errors,
+     * unequal noise and sources not yet found all lower it, and so make the tests that use it
+     * stricter. */
+    double snapshots;
+    double structured; /* the energy that is not white noise */
+    bool significant;  /* whether noise alone could not have given that */
+    struct {
+        double energy;
+        double unevenness; /* the Frobenius norm of what is not a multiple of I */
+        double volume;     /* log det of the covariance inside the span */
+    } aperture[H2AD_MAX_GROUPS];
+} h2ad_residual;
+
+typedef struct h2ad_fit {
+    h2ad_model model;
+    h2ad_residual residual;
+} h2ad_fit;
+
+/* Where one more source might be. */
+typedef struct h2ad_peak {
+    double position, power;
+    double ratio; /* of the model with it, interpolated or refined */
+    double bound; /* that ratio is at most this */
+    double
+        weight; /* the share of the energy that it explains; once a rival, its prior mass's log */
+} h2ad_peak;
+
+typedef struct h2ad_peaks {
+    int count, capacity;
+    h2ad_peak *peak; /* by falling ratio, with room for one over the capacity */
+} h2ad_peaks;
+
+/* Work space for scanning. */
+typedef struct h2ad_scan_space {
+    h2ad_split u, y; /* of one aperture's forms */
+    h2ad_split grid; /* each aperture's, one after another */
+    h2ad_sweep sweep;
+    h2ad_split response, slope, inner; /* for making the forms; these share the sweep's memory */
+} h2ad_scan_space;
+
+/* Work space for refining. The parameters are the positions, then the logs of the powers. */
+typedef struct h2ad_fit_space {
+    h2ad_split responses, slopes, weights, product, error;
+    h2ad_split inverse, cross;
+    double *curvature, *gradient, *information, *factor;
+} h2ad_fit_space;
+
+typedef struct h2ad_search {
+    const h2ad_manifold *manifold;
+    h2ad_isa isa;
+    int channels;
+    int capacity; /* sources */
+    double snapshots, trace;
+    double log_cells;                   /* what it costs the ratio to have looked everywhere */
+    bool correlated;                    /* the channels have something in common, whatever it is */
+    h2ad_split matrix[H2AD_MAX_GROUPS]; /* with padded rows */
+    h2ad_peaks first_peaks, peaks;      /* for a first source, and for any other */
+    /* These two share their memory. */
+    h2ad_scan_space scan;
+    h2ad_fit_space fit;
+} h2ad_search;
+
+/* Make `arena` cover what a copy of it has taken. */
+static inline void h2ad_cover(h2ad_arena *arena, const h2ad_arena *copy) {
+    arena->used = copy->used > arena->used ? copy->used : arena->used;
+}
+
+/* The most sources that this layout can tell apart. */
+int h2ad_search_capacity(const h2ad_layout *layout);
+
+/* Lay out a search for up to `capacity` sources. */
+void h2ad_search_take(const h2ad_plan *plan, const h2ad_manifold *manifold, int capacity,
+                      h2ad_arena *scratch, h2ad_search *search);
+
+/* Give it the covariance, which it changes. */
+void h2ad_search_load(h2ad_search *search, h2ad_covariance *covariance);
+
+/* Fill the model's ratio, noise, correlation and worths, and the gradient and the Fisher
+ * information of one snapshot in the work space. `noise_share` gets each parameter's information in
+ * common with the log of the noise. False if two of the sources cannot be told apart at all. */
+H2AD_VARIANTS(bool, h2ad_evaluate,
+              (const h2ad_search *search, h2ad_model *model, double *noise_share));
+
+/* Climb until a step would gain less than `tolerance`, or the peak must lie below `hopeless`. */
+void h2ad_refine(const h2ad_search *search, h2ad_model *model, double tolerance, double hopeless);
+
+/* Refine as finely as the fit's residual warrants, and measure that. */
+void h2ad_settle(const h2ad_search *search, h2ad_fit *fit);
+
+/* Each position's standard error. */
+void h2ad_position_errors(const h2ad_search *search, const h2ad_model *model, double *errors);
+
+/* The most that a ratio can gain where a parabola through its peak gains `gain`. */
+double h2ad_gain_bound(const h2ad_search *search, double gain);
+
+/* One aperture's R and I, with the model's sources taken out of both: J R J and J, where J is the
+ * inverse of the model's covariance, or with `fully` the projection off its responses. They live in
+ * the scan's work space. Returns log det of R inside the span, if `fully`. */
+H2AD_VARIANTS(double, h2ad_deflate,
+              (const h2ad_search *search, const h2ad_model *model, int aperture, bool fully,
+               h2ad_form forms[2]));
+
+H2AD_VARIANTS(void, h2ad_measure_residual, (const h2ad_search *search, h2ad_fit *fit));
+
+/* How much of the response at `a` the one at `b` could explain, from 0 to 1. */
+H2AD_VARIANTS(double, h2ad_likeness, (const h2ad_search *search, double a, double b));
+
+/* The best places for one more source, while the model's own stay as they are. */
+H2AD_VARIANTS(void, h2ad_find_peaks,
+              (const h2ad_search *search, const h2ad_model *model, h2ad_peaks *peaks));
+
+/* The ratio of one source at each of `count` positions, at most the grid's points. */
+H2AD_VARIANTS(void, h2ad_ratios_at,
+              (const h2ad_search *search, const double *positions, size_t count, double *ratios));
+
+#endif
