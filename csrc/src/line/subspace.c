@@ -1,6 +1,7 @@
 #include "line/subspace.h"
 
 #include "core/matrix.h"
+#include "numerics/dominant.h"
 #include "numerics/eigen.h"
 #include "numerics/scalar.h"
 
@@ -104,7 +105,9 @@ static int count_sources(const h2ad_group *group, const h2ad_subspace *subspace,
     const double unevenness = unevenness_of(subspace);
     double rest = subspace->trace;
     int count = 0;
-    for (int k = 0; k < known; k++) {
+    /* Smoothing spreads one source's wavefront errors over further eigenvalues, at any SNR. */
+    const double least = group->smoothing ? 0.02 * values[0] : 0.0;
+    for (int k = 0; k < known && values[k] >= least; k++) {
         rest -= values[k];
         if (significant(group, k + 1, values[k], h2ad_max(rest, 1e-11 * subspace->trace),
                         unevenness)) {
@@ -131,10 +134,12 @@ h2ad_error h2ad_signal_subspace(const h2ad_group *group, h2ad_arena *scratch,
         smooth(group, subspace->matrix);
     }
     double values[H2AD_MAX_SOURCES];
-    const h2ad_error error = H2AD_DISPATCH(group->isa, h2ad_eigen)(
-        window, subspace->matrix, most, values, 0, subspace->vectors, work);
-    if (error) {
-        return error;
+    const bool dominant =
+        most == 1 && H2AD_DISPATCH(group->isa, h2ad_dominant_eigenpair)(
+                         window, subspace->matrix, values, subspace->vectors, work);
+    if (!dominant && H2AD_DISPATCH(group->isa, h2ad_eigen)(window, subspace->matrix, most, values,
+                                                           0, subspace->vectors, work)) {
+        return H2AD_ERROR_CONVERGENCE;
     }
     subspace->trace = h2ad_trace(window, subspace->matrix.re);
     const int counted = count_sources(group, subspace, most, values);
@@ -144,6 +149,9 @@ h2ad_error h2ad_signal_subspace(const h2ad_group *group, h2ad_arena *scratch,
     for (int k = 0; k < subspace->count; k++) {
         subspace->energy += values[k];
     }
-    H2AD_DISPATCH(group->isa, h2ad_eigenvectors)(window, subspace->count, subspace->vectors, work);
+    if (!dominant) {
+        H2AD_DISPATCH(group->isa, h2ad_eigenvectors)(window, subspace->count, subspace->vectors,
+                                                     work);
+    }
     return H2AD_SUCCESS;
 }

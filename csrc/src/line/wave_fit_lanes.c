@@ -77,7 +77,7 @@ void H2AD_VARIANT(h2ad_fit_waves)(int n, h2ad_split matrix, int count, const dou
                                   h2ad_arena *scratch, h2ad_wave_fit *fit) {
     const size_t padded = h2ad_padded(n);
     const size_t small = (size_t)count * count;
-    const h2ad_split rows = h2ad_take_split(scratch, padded * n);
+    const h2ad_split spare = h2ad_take_split(scratch, padded * n);
     const h2ad_split waves = h2ad_take_split(scratch, padded * count);
     const h2ad_split slopes = h2ad_take_split(scratch, padded * count);
     const h2ad_split product = h2ad_take_split(scratch, padded);
@@ -86,8 +86,7 @@ void H2AD_VARIANT(h2ad_fit_waves)(int n, h2ad_split matrix, int count, const dou
     if (!scratch->base) {
         return;
     }
-    h2ad_pad_rows(n, matrix.re, rows.re);
-    h2ad_pad_rows(n, matrix.im, rows.im);
+    const h2ad_split rows = h2ad_padded_matrix(n, matrix, spare);
     for (int k = 0; k < count; k++) {
         make_wave(n, phases[k], h2ad_split_at(waves, k * padded),
                   h2ad_split_at(slopes, k * padded));

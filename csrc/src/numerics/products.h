@@ -63,4 +63,14 @@ static inline void h2ad_pad_rows(int n, const double *restrict from, double *res
     }
 }
 
+/* The matrix with rows of h2ad_padded(n): itself if it has them, or else a copy in `spare`. */
+static inline h2ad_split h2ad_padded_matrix(int n, h2ad_split matrix, h2ad_split spare) {
+    if (n % H2AD_LANES == 0) {
+        return matrix;
+    }
+    h2ad_pad_rows(n, matrix.re, spare.re);
+    h2ad_pad_rows(n, matrix.im, spare.im);
+    return spare;
+}
+
 #endif
