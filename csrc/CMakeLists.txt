@@ -27,15 +27,18 @@ function(h2ad_add_lanes target)
     return()
   endif()
   target_compile_definitions(${target} PRIVATE H2AD_HAVE_X86)
-  set(AVX2_flags -mavx2)
-  set(AVX512_flags -mavx512f -mavx512dq -mavx512bw -mavx512vl -mprefer-vector-width=512)
+  # The generic tuning copies lanes 16 bytes at a time, which stalls the wider loads that follow.
+  set(AVX2_flags -mavx2 -mtune=znver2)
+  set(AVX512_flags -mavx512f -mavx512dq -mavx512bw -mavx512vl
+    -mtune=skylake-avx512 -mprefer-vector-width=512)
   foreach(isa AVX2 AVX512)
     string(TOLOWER ${target}_${isa} objects)
     add_library(${objects} OBJECT ${ARGN})
     h2ad_strict(${objects})
     target_include_directories(${objects} PRIVATE $<TARGET_PROPERTY:${target},INCLUDE_DIRECTORIES>)
     target_compile_definitions(${objects} PRIVATE H2AD_HAVE_X86 H2AD_BUILD_${isa})
-    target_compile_options(${objects} PRIVATE ${${isa}_flags})
+    target_compile_options(${objects} PRIVATE ${${isa}_flags}
+      $<$<C_COMPILER_ID:GNU>:-fno-loop-unroll-and-jam>)
     target_sources(${target} PRIVATE $<TARGET_OBJECTS:${objects}>)
   endforeach()
 endfunction()
@@ -53,7 +56,7 @@ h2ad_add_lanes(h2ad ${lanes})
 if(TARGET h2ad_avx2)
   set_source_files_properties(src/kernels/avx2.c PROPERTIES COMPILE_OPTIONS "-mavx2;-mfma")
   set_source_files_properties(src/kernels/avx512.c PROPERTIES
-    COMPILE_OPTIONS "$<TARGET_PROPERTY:h2ad_avx512,COMPILE_OPTIONS>")
+    COMPILE_OPTIONS "-mavx512f;-mavx512dq;-mavx512bw;-mavx512vl")
 endif()
 
 # For the rest of this project, which may use the private headers.

@@ -25,6 +25,29 @@ int h2ad_layout_channels(const h2ad_layout *layout) {
     return channels;
 }
 
+/* Where the samples after these are likely to lie: the next run of each channel, or else the next
+ * channels, or the next block of a batch. Asking for a little of that with each tile hides memory's
+ * delay behind the arithmetic. A prefetch cannot fault, so a wrong guess is harmless. */
+typedef struct lookahead {
+    uintptr_t row;
+    size_t offset, length, step, rows;
+} lookahead;
+
+static void look_ahead(lookahead *ahead, size_t bytes) {
+#if defined(__x86_64__) || defined(__aarch64__)
+    for (size_t done = 0; done < bytes && ahead->rows > 0; done += 64) {
+        __builtin_prefetch((const void *)(ahead->row + ahead->offset), 0, 2);
+        ahead->offset += 64;
+        if (ahead->offset >= ahead->length) {
+            *ahead = (lookahead){ahead->row + ahead->step, 0, ahead->length, ahead->step,
+                                 ahead->rows - 1};
+        }
+    }
+#else
+    (void)ahead, (void)bytes;
+#endif
+}
+
 /* Add a run of snapshots to the lower triangle, in 2 by 2 tiles; the first run overwrites it. An
  * odd last channel is paired with itself. */
 static void add_tiles(h2ad_tile *tile, const h2ad_block *block, size_t first, h2ad_split sums) {
@@ -33,6 +56,9 @@ static void add_tiles(h2ad_tile *tile, const h2ad_block *block, size_t first, h2
     const size_t count = left < H2AD_TILE_SNAPSHOTS ? left : H2AD_TILE_SNAPSHOTS;
     const char *start = h2ad_sample_at(block, 0, first);
     const size_t step = n > 1 ? (const char *)h2ad_sample_at(block, 1, first) - start : 0;
+    const size_t length = (const char *)h2ad_sample_at(block, 0, first + count) - start;
+    const size_t share = 8 * length / (n + 2);
+    lookahead ahead = {(uintptr_t)start + (count < left ? length : n * step), 0, length, step, n};
     for (size_t i = 0; i < n; i += 2) {
         const size_t rows = i + 1 < n ? 2 : 1;
         for (size_t j = 0; j <= i; j += 2) {
@@ -40,6 +66,7 @@ static void add_tiles(h2ad_tile *tile, const h2ad_block *block, size_t first, h2
             const void *channels[4] = {start + i * step, start + (i + rows - 1) * step,
                                        start + j * step, start + (j + columns - 1) * step};
             double found[8];
+            look_ahead(&ahead, share);
             tile(channels, count, found);
             for (size_t pair = 0; pair < 4; pair++) {
                 if (pair / 2 < rows && pair % 2 < columns) {

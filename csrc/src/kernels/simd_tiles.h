@@ -18,6 +18,7 @@
 static inline void step_floats(const void *const channels[4], size_t t, size_t count, floats s[8]) {
     const floats b0 = load_floats((const float *)channels[2] + 2 * t, count);
     const floats b1 = load_floats((const float *)channels[3] + 2 * t, count);
+#pragma GCC unroll 2
     for (size_t row = 0; row < 2; row++, s += 4) {
         const floats a = load_floats((const float *)channels[row] + 2 * t, count);
         const floats swapped = swap_floats(a);
@@ -52,6 +53,7 @@ static inline void step_doubles(const void *const channels[4], size_t t, size_t 
                                 doubles s[8]) {
     const doubles b0 = load_either(channels[2], t, count, single);
     const doubles b1 = load_either(channels[3], t, count, single);
+#pragma GCC unroll 2
     for (size_t row = 0; row < 2; row++, s += 4) {
         const doubles a = load_either(channels[row], t, count, single);
         const doubles swapped = swap_doubles(a);
@@ -93,6 +95,7 @@ static inline void step_ints(const void *const channels[4], size_t row, size_t t
     const ints a = load_ints((const int16_t *)channels[row] + 2 * t, count);
     const ints b0 = load_ints((const int16_t *)channels[2] + 2 * t, count);
     const ints b1 = load_ints((const int16_t *)channels[3] + 2 * t, count);
+#pragma GCC unroll 2
     for (size_t half = 0; half < 2; half++, s += 4) {
         const ints bytes = half == 0 ? high_bytes(a) : low_bytes(a);
         const ints rotated = rotate_ints(bytes);
