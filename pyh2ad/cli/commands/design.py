@@ -1,0 +1,159 @@
+"""pyh2ad design."""
+
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from pyh2ad.cli.options import (
+    OUTPUT,
+    ArrayOptions,
+    array_options,
+    force_option,
+    option,
+    option_group,
+)
+from pyh2ad.cli.studies import json_option, print_json, print_table
+
+if TYPE_CHECKING:
+    from pyh2ad.studies.design import Analysis
+
+_budget_options = option_group(
+    "budget",
+    dict,
+    option("--antennas", int, "N", "Find the best array of at most this many antennas,"),
+    option("--channels", int, "N", "on this many channels,"),
+    option("--groups", int, "Q", "in this many groups.  [default: try 1 to 4]"),
+)
+_condition_options = option_group(
+    "given",
+    dict,
+    option("--snr-db", float, "DB", "For the bound, and for ranking arrays.  [default: 0]"),
+    option("--snapshots", int, "T", "The block length.  [default: 200]"),
+    option("--view", float, "DEGREES", "The source lies within ± this.  [default: 60]"),
+    option("--method", str, "NAME", "The estimator that will run.  [default: likelihood]"),
+    option("--seed", int, "N", "For the trials.  [default: 0]"),
+)
+
+
+def _ambiguity(analysis: "Analysis") -> str:
+    if not analysis.unambiguous:
+        return f"no: directions {analysis.alias_period:.4g} apart in sin θ look the same"
+    if analysis.phase_period < 2 - 1e-9:
+        return (
+            "yes to the likelihood, through the subarrays' gains; not to Root-MUSIC, whose phases "
+            f"repeat every {analysis.phase_period:.4g} in sin θ"
+        )
+    return "yes"
+
+
+def _report(analysis: "Analysis") -> None:
+    import numpy as np
+
+    def spread(values: Any, form: str) -> str:
+        worst = analysis.angles[values.argmax()]
+        best, median, most = map(form.format, np.sort(values)[[0, len(values) // 2, -1]])
+        return f"best {best}, median {median}, worst {most} at {worst:.3g}°"
+
+    conditions = analysis.conditions
+    click.echo(f"Array: {analysis.array}")
+    click.echo(f"Unambiguous: {_ambiguity(analysis)}")
+    for size, blind in zip(analysis.array.subarray_sizes, analysis.blind_angles, strict=True):
+        listed = ", ".join(f"{angle:.2f}" for angle in blind) or "none"
+        click.echo(f"Blind angles (°), subarrays of {size}: {listed}")
+    click.echo(f"Within ±{conditions.view:g}°, at {conditions.snapshots} snapshots:")
+    click.echo(f"  bound at {conditions.snr_db:g} dB: {spread(analysis.bound, '{:.3g}°')}")
+    click.echo(f"  threshold of {conditions.method}: {spread(analysis.threshold_db, '{:.1f} dB')}")
+
+
+def _as_row(analysis: "Analysis") -> dict[str, Any]:
+    from pyh2ad.array_files import array_to_dict
+
+    return {
+        "array": array_to_dict(analysis.array),
+        **asdict(analysis.conditions),
+        "unambiguous": analysis.unambiguous,
+        "alias_period": analysis.alias_period,
+        "phase_period": analysis.phase_period,
+        "blind_angles": [blind.tolist() for blind in analysis.blind_angles],
+        **{key: getattr(analysis, key).tolist() for key in ("angles", "bound", "threshold_db")},
+    }
+
+
+def _budget_keys(array: ArrayOptions, budget: dict[str, int]) -> dict[str, Any]:
+    """The array options that every candidate shares."""
+    from pyh2ad.array_files import array_from_dict, array_to_dict
+
+    if array.given or array.calibration is not None:
+        raise click.UsageError("give an array or a budget of --antennas and --channels, not both")
+    if not {"antennas", "channels"} <= budget.keys():
+        raise click.UsageError("a budget needs both --antennas and --channels")
+    sample = array_to_dict(array_from_dict(array.keys | {"ula": 2}, array.frequency))
+    keys = {key: value for key, value in array.keys.items() if key != "spacing_m"}
+    return keys | {"spacing": sample["spacing"]}
+
+
+@click.command("design")
+@array_options
+@_budget_options
+@_condition_options
+@click.option("--trials", default=100, show_default=True, help="For each step of a threshold.")
+@click.option("--out", type=OUTPUT, metavar="FILE", help="Write the array as an array file.")
+@click.option("--plot", type=OUTPUT, metavar="FILE", help="Draw gains, bound and threshold.")
+@json_option
+@force_option
+def command(
+    array: ArrayOptions,
+    budget: dict[str, int],
+    given: dict[str, Any],
+    trials: int,
+    out: Path | None,
+    plot: Path | None,
+    as_json: bool,
+    force: bool,
+) -> None:
+    """Judge a line array, or find the best one for a budget.
+
+    It gives the blind angles, the aliases, and the bound and threshold SNR over angle.
+    """
+    from pyh2ad import plots
+    from pyh2ad.array_files import save_array
+    from pyh2ad.checks import whole_number
+    from pyh2ad.files import check_writable
+    from pyh2ad.studies.design import Conditions, analyse, best_arrays
+    from pyh2ad.studies.design_figure import design_figure
+
+    conditions, trials = Conditions(**given), whole_number("trials", trials)
+    if out is not None:
+        check_writable(out, force)
+    if plot is not None:
+        plots.check_plot_path(plot, force)
+    chosen: Any
+    candidates = []
+    if budget:
+        keys = _budget_keys(array, budget)
+        ranked = best_arrays(
+            budget["antennas"],
+            budget["channels"],
+            conditions,
+            budget.get("groups"),
+            keys,
+            trials=20 * trials,
+            progress=True,
+        )
+        chosen, candidates = ranked[0][0], [{"antennas": a.antennas} | row for a, row in ranked]
+    else:
+        chosen = array.resolve()
+    analysis = analyse(chosen, conditions, trials, progress=True)
+    if out is not None:
+        save_array(chosen, out, force)
+    if plot is not None:
+        plots.save(design_figure(analysis), plot, force)
+    if as_json:
+        print_json(_as_row(analysis) | {"candidates": candidates})
+        return
+    if candidates:
+        print_table(candidates, ("array", "antennas", "p99", "median", "rmse", "gross"))
+        click.echo()
+    _report(analysis)

@@ -1,0 +1,56 @@
+"""What the commands that run studies share."""
+
+import json
+import math
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import click
+
+from pyh2ad.cli.options import option, option_group
+
+worker_options = option_group(
+    "workers",
+    dict,
+    option("--workers", int, "N", "Processes to run on.  [default: one a core]"),
+    option("--scheduler", str, "ADDRESS", "Run on this Dask scheduler's workers instead."),
+)
+"""Hands the command `workers: dict`, the keywords of `studies.workers.Workers`."""
+
+json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON Lines.")
+
+_SHARES = ("gross", "ok")
+_HEADINGS = {
+    **{name: f"{name} (°)" for name in ("rmse", "bound", "median", "p99")},
+    **{name: f"{name} (%)" for name in _SHARES},
+    "us_per_call": "µs a call",
+}
+
+
+def _finite(value: Any) -> Any:
+    if isinstance(value, Mapping):
+        return {key: _finite(entry) for key, entry in value.items()}
+    if isinstance(value, list):
+        return [_finite(entry) for entry in value]
+    return None if isinstance(value, float) and not math.isfinite(value) else value
+
+
+def print_json(row: Mapping[str, Any]) -> None:
+    """JSON has no infinity, so that is null."""
+    click.echo(json.dumps(_finite(row)))
+
+
+def print_table(rows: Sequence[Mapping[str, Any]], columns: Sequence[str]) -> None:
+    def text(column: str, value: Any) -> str:
+        if column in _SHARES:
+            return f"{100 * value:.1f}"
+        if column == "us_per_call":
+            return f"{value:,.1f}"
+        digits = 3 if column in _HEADINGS else 10
+        return f"{value:.{digits}g}" if isinstance(value, float) else str(value)
+
+    lines = [[_HEADINGS.get(column, column) for column in columns]]
+    lines += [[text(column, row[column]) for column in columns] for row in rows]
+    widths = [max(map(len, cells)) for cells in zip(*lines, strict=True)]
+    for cells in lines:
+        click.echo("  ".join(cell.rjust(width) for cell, width in zip(cells, widths, strict=True)))

@@ -1,0 +1,264 @@
+"""What a line array can and cannot see, and the best one for a budget."""
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import combinations
+from typing import Any
+
+import numpy as np
+
+from pyh2ad.array_files import array_from_dict
+from pyh2ad.arrays import HybridArray
+from pyh2ad.bound import crlb
+from pyh2ad.checks import Reals, positive_number, real_number, whole_number
+from pyh2ad.estimator import Estimator
+from pyh2ad.simulation import scene_uniform, simulate_covariance
+from pyh2ad.studies.progress import progress_bar
+from pyh2ad.studies.results import Row
+from pyh2ad.studies.runner import sweep
+from pyh2ad.studies.workers import cores
+
+BLIND_DB = -30.0
+"""A group is blind where a subarray's gain dips under this."""
+OUTLIERS = 0.05
+"""The threshold is the SNR at which no more than this share of estimates miss the main lobe."""
+_THRESHOLD_RANGE_DB, _BISECTIONS = (-40.0, 40.0), 7
+_BATCH_BYTES = 1 << 23
+_MOST_SCREENED, _SHORTLIST = 120, 5
+
+
+@dataclass(frozen=True)
+class Conditions:
+    """One source within ±`view` degrees, and the method that must find it."""
+
+    snr_db: float = 0.0
+    snapshots: int = 200
+    view: float = 60.0
+    method: str = "likelihood"
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        real_number("snr_db", self.snr_db, -100, 100)
+        whole_number("snapshots", self.snapshots)
+        positive_number("view", self.view, most=90)
+
+
+def _arcsin(sines: Reals) -> Reals:
+    return np.asarray(np.degrees(np.arcsin(np.clip(sines, -1, 1))))
+
+
+def group_gains_db(array: HybridArray, angles: Reals) -> Reals:
+    """(groups, angles): the mean power gain of a group's subarrays, over that of one antenna."""
+    power = np.abs(array.steering(angles)) ** 2
+    means = np.array([power[channels].mean(axis=0) for channels in array.group_slices])
+    return np.asarray(10 * np.log10(np.maximum(means, 1e-30)))
+
+
+def blind_angles(array: HybridArray) -> list[Reals]:
+    """For each group, the angles at which all its subarrays have a null."""
+    blind = []
+    for group, size in enumerate(array.subarray_sizes):
+        grid = np.linspace(-1, 1, 2 * math.ceil(4 * size * array.spacing) + 3)
+        level = np.pad(group_gains_db(array, _arcsin(grid))[group], 1, constant_values=np.inf)
+        dips = grid[(level[1:-1] < level[:-2] - 1e-9) & (level[1:-1] <= level[2:] + 1e-9)]
+        for reach in (grid[1] - grid[0]) * 0.25 ** np.arange(16):
+            near = np.clip(dips[:, None] + reach * np.linspace(-1, 1, 9), -1, 1)
+            levels = group_gains_db(array, _arcsin(near.ravel()))[group].reshape(near.shape)
+            dips = near[np.arange(len(near)), levels.argmin(axis=1)]
+        blind.append(_arcsin(dips[levels.min(axis=1) < BLIND_DB]))
+    return blind
+
+
+def phase_period(array: HybridArray) -> float:
+    """The step in sin θ after which every group measures the same phase again. The paper's methods
+    see nothing else, so they are unambiguous only if it is at least 2."""
+    groups = zip(array.subarray_sizes, array.subarrays, strict=True)
+    sizes = [size for size, count in groups if count > 1] or array.subarray_sizes
+    return 1 / (array.spacing * math.gcd(*sizes))
+
+
+def alias_period(array: HybridArray) -> float:
+    """The least step in sin θ that leaves the covariance the same but for the source's power, or
+    infinity if that is 2 or more. Unequal gains and phase codes make it longer than the phases'."""
+    apertures = [slice(None)] if array.coherent else array.group_slices
+
+    def shape(sine: float) -> Reals:
+        a = array.steering(_arcsin(np.array([sine])))[:, 0]
+        entries = np.concatenate([np.outer(a[part], a[part].conj()).ravel() for part in apertures])
+        return np.asarray(entries / max(float(np.linalg.norm(entries)), 1e-300))
+
+    period = phase_period(array)
+    for step in period * np.arange(1, math.ceil(2 / period - 1e-9)):
+        sines = -1 + (2 - step) * np.array([0.1373, 0.4591, 0.8317])  # at no null of any array
+        if all(np.linalg.norm(shape(u) - shape(u + step)) < 1e-6 for u in sines):
+            return float(step)
+    return math.inf
+
+
+def bounds(array: HybridArray, angles: Reals, conditions: Conditions) -> Reals:
+    return np.array([crlb(array, [a], conditions.snr_db, conditions.snapshots)[0] for a in angles])
+
+
+def thresholds(
+    array: HybridArray, angles: Reals, conditions: Conditions, trials: int, progress: bool = False
+) -> Reals:
+    """Each angle's threshold SNR in dB, by bisection on the method's own errors. It is infinite
+    where 40 dB is not enough."""
+    threads = cores()
+    run = Estimator(array, conditions.method, sources=1, threads=threads)
+    lengths = [m * k for m, k in zip(array.subarray_sizes, array.subarrays, strict=True)]
+    lobe = min(1 / (array.spacing * (sum(lengths) if array.coherent else max(lengths))), 0.5)
+    truth = np.repeat(angles, whole_number("trials", trials))
+    batch = max(threads, _BATCH_BYTES // (16 * array.channels**2))
+    low, high = (np.full(len(angles), end) for end in _THRESHOLD_RANGE_DB)
+    with progress_bar("threshold SNR", _BISECTIONS * len(truth), progress) as advance:
+        for _ in range(_BISECTIONS):
+            middle = (low + high) / 2
+            levels, found = np.repeat(middle, trials), np.empty(len(truth))
+            for first in range(0, len(truth), batch):
+                part = slice(first, first + batch)
+                scene = (truth[part, None], levels[part, None], conditions.snapshots)
+                r = simulate_covariance(
+                    array, *scene, conditions.seed, first_block=first, threads=threads
+                )
+                found[part] = run.from_covariance(r, conditions.snapshots).angles[:, 0]
+                advance(len(r))
+            missed = np.abs(np.sin(np.radians(found)) - np.sin(np.radians(truth))) > lobe
+            holds = missed.reshape(-1, trials).mean(axis=1) <= OUTLIERS
+            low, high = np.where(holds, low, middle), np.where(holds, middle, high)
+    return np.where(high < _THRESHOLD_RANGE_DB[1], high, np.inf)
+
+
+@dataclass(frozen=True)
+class Analysis:
+    array: HybridArray
+    conditions: Conditions
+    blind_angles: list[Reals]
+    phase_period: float
+    alias_period: float
+    angles: Reals
+    bound: Reals
+    """Degrees, at each of `angles`."""
+    threshold_db: Reals
+
+    @property
+    def unambiguous(self) -> bool:
+        """Whether every direction has its own covariance, +90° and -90° aside."""
+        return self.array.channels > 1 and self.alias_period == math.inf
+
+
+def analyse(
+    array: HybridArray,
+    conditions: Conditions | None = None,
+    trials: int = 100,
+    points: int = 121,
+    progress: bool = False,
+) -> Analysis:
+    """Blind angles and aliases, and the bound and threshold at `points` angles across the view."""
+    if not isinstance(array, HybridArray):
+        raise TypeError("design is for line arrays: a vector sensor has no geometry to choose")
+    conditions = conditions or Conditions()
+    angles = np.linspace(-conditions.view, conditions.view, whole_number("points", points, 2))
+    return Analysis(
+        array,
+        conditions,
+        blind_angles(array),
+        phase_period(array),
+        alias_period(array),
+        angles,
+        bounds(array, angles, conditions),
+        thresholds(array, angles, conditions, trials, progress),
+    )
+
+
+def _size_sets(antennas: int, counts: Sequence[int]) -> Iterator[tuple[int, ...]]:
+    """Rising, pairwise coprime sizes, the last of them as large as the budget allows."""
+    mean = antennas // sum(counts)
+    near = range(max(1, mean - 8), mean + 9)
+    spread = np.geomspace(1, 1.5 * mean, 12).astype(int).tolist()
+    for first in combinations(sorted({*near, *spread}), len(counts) - 1):
+        if math.lcm(*first) == math.prod(first):
+            left = antennas - sum(m * k for m, k in zip(first, counts, strict=False))
+            lasts = range(left // counts[-1], max(first, default=0), -1)
+            last = next((m for m in lasts if math.gcd(m, math.prod(first)) == 1), None)
+            if last is not None:
+                yield (*first, last)
+
+
+def _shortlist(
+    antennas: int, counts: Sequence[int], keys: Mapping[str, Any], conditions: Conditions
+) -> list[HybridArray]:
+    """The unambiguous arrays whose bound is best at all but their worst few angles."""
+    sets = list(_size_sets(antennas, counts))
+    sets.sort(key=lambda sizes: -int(np.dot(sizes, counts)))
+    angles = conditions.view * (2 * scene_uniform(96, seed=0, blocks=1)[0] - 1)
+    arrays: dict[HybridArray, float] = {}
+    for sizes in sets[:_MOST_SCREENED]:
+        array = array_from_dict({**keys, "subarray_sizes": sizes, "subarrays": counts})
+        assert isinstance(array, HybridArray)
+        if alias_period(array) >= 2 * math.sin(math.radians(conditions.view)):
+            arrays[array] = float(np.sort(bounds(array, angles, conditions))[-3])
+    return sorted(arrays, key=arrays.__getitem__)[:_SHORTLIST]
+
+
+def _accepts(array: HybridArray, method: str, refusals: list[ValueError]) -> bool:
+    try:
+        Estimator(array, method, sources=1)
+    except ValueError as error:
+        refusals.append(error)
+        return False
+    return True
+
+
+def best_arrays(
+    antennas: int,
+    channels: int,
+    conditions: Conditions | None = None,
+    groups: int | None = None,
+    keys: Mapping[str, Any] | None = None,
+    trials: int = 2000,
+    workers: int | None = None,
+    progress: bool = False,
+) -> list[tuple[HybridArray, Row]]:
+    """Arrays within a budget, each with its sweep's row, the best first: that with the least error
+    that 99% of trials stay within, which counts outliers as well as precision.
+
+    The channels are split evenly among `groups`, by default 1 to 4. `keys` are further keys of an
+    array file, such as `spacing` and `code`.
+    """
+    channels = whole_number("channels", channels, 2, 1024)
+    antennas = whole_number("antennas", antennas, channels, 16384)
+    conditions = conditions or Conditions()
+    fewest = math.ceil(channels / 256)
+    tried = range(fewest, 5) if groups is None else [whole_number("groups", groups, fewest, 6)]
+    refusals: list[ValueError] = []
+    arrays = [
+        array
+        for q in tried
+        if channels >= 2 * q
+        for array in _shortlist(
+            antennas, [(channels + k) // q for k in range(q)], keys or {}, conditions
+        )
+        if _accepts(array, conditions.method, refusals)
+    ]
+    if refusals and not arrays:
+        raise refusals[0]
+    if not arrays:
+        raise ValueError(
+            f"no array of {antennas} antennas on {channels} channels is unambiguous within "
+            f"±{conditions.view:g}°: allow other groups, a phase code or a narrower view"
+        )
+    results = sweep(
+        title="candidate arrays",
+        array=arrays,
+        method=conditions.method,
+        snr_db=conditions.snr_db,
+        snapshots=conditions.snapshots,
+        view=[-conditions.view, conditions.view],
+        trials=trials,
+        seed=conditions.seed,
+        workers=workers,
+        progress=progress,
+    )
+    return sorted(zip(arrays, results, strict=True), key=lambda p: (p[1]["p99"], p[1]["rmse"]))
