@@ -1,0 +1,46 @@
+/* What a port supplies: see docs/porting.md. No function is called from an interrupt, and each gets
+ * its table's `context` first. Those of the radio return false if the hardware fails. */
+#ifndef H2AD_HARDWARE_H
+#define H2AD_HARDWARE_H
+
+#include "h2ad/message.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+typedef struct h2ad_system {
+    void *context;
+    /* Copy out up to `capacity` received bytes and return how many. With none at hand it may sleep
+     * for up to `wait_ns`. Nothing is received while a command runs, so buffer H2AD_MAX_FRAME. */
+    size_t (*receive)(void *context, uint8_t *bytes, size_t capacity, uint64_t wait_ns);
+    /* Send one whole frame, waiting for room. The bytes may change once it returns. */
+    void (*send)(void *context, const uint8_t *frame, size_t length);
+    /* Never goes back. */
+    uint64_t (*clock_ns)(void *context);
+    /* Optional: the most stack used so far, in bytes. */
+    size_t (*stack_used)(void *context);
+} h2ad_system;
+
+typedef struct h2ad_radio {
+    void *context;
+    /* Fill int16 samples[channels][snapshots][2], I before Q, all taken after this call began.
+     * `block` counts captures, dropped ones included; only a simulation needs it. */
+    bool (*capture)(void *context, uint32_t block, int16_t *samples, size_t snapshots);
+    /* With shifters: one code an antenna. Code k multiplies by exp(-j 2 pi k / 2^bits). Return once
+     * they have settled. */
+    bool (*set_codes)(void *context, const uint8_t *codes);
+    /* Optional: set all channels to the gain nearest `*gain_db`, and store the gain set. */
+    bool (*set_gain)(void *context, double *gain_db);
+    /* Optional: feed a test tone, in phase, to the antenna inputs. `channel` is H2AD_TONE_OFF,
+     * H2AD_TONE_ALL or, if `routes_tone`, the one channel whose antennas get it. */
+    bool (*set_tone)(void *context, int channel);
+    bool routes_tone;
+    /* Only in a simulation: play this from `block` on. False refuses it. */
+    bool (*set_scene)(void *context, const h2ad_scenario *scenario, uint32_t block);
+} h2ad_radio;
+
+#ifdef __cplusplus
+}
+#endif
+#endif

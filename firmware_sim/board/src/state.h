@@ -1,0 +1,106 @@
+/* What the firmware's files share. */
+#ifndef H2AD_BOARD_STATE_H
+#define H2AD_BOARD_STATE_H
+
+#include "h2ad/board.h"
+
+/* How a command ended. */
+typedef struct h2ad_outcome {
+    h2ad_failure_code code;
+    const char *text;
+} h2ad_outcome;
+
+#define H2AD_DONE ((h2ad_outcome){H2AD_FAIL_NONE, ""})
+#define H2AD_FAIL(code, text) ((h2ad_outcome){H2AD_FAIL_##code, text})
+
+typedef struct h2ad_stream {
+    bool running, sending;
+    h2ad_acquisition request;
+    uint64_t due_ns;
+    uint32_t sequence;  /* of the next block */
+    uint32_t sent;      /* bytes of the block being sent */
+    h2ad_report report; /* which follows its samples */
+} h2ad_stream;
+
+struct h2ad_board {
+    h2ad_board_config config;
+    size_t channels, antennas; /* no antennas without shifters */
+
+    h2ad_deframer deframer;
+    h2ad_message request, reply;
+    uint16_t session, last_id; /* session 0 is none */
+    /* The last reply, sent again for a repeated request in place of running it twice. */
+    uint8_t last_frame[H2AD_MAX_FRAME];
+    size_t last_length;
+    uint64_t quiet_until_ns; /* about damaged frames */
+    h2ad_counters counters;
+
+    h2ad_settings settings;
+    uint8_t *codes;
+    double *phases_rad;
+    double *calibration; /* its frequency, the real parts, the imaginary parts */
+    bool calibrated;
+
+    /* A write takes effect only when its last piece has come. */
+    void *staging;
+    int write_region;
+    uint32_t write_total, write_filled;
+
+    uint32_t held_snapshots; /* in config.samples; 0 for none */
+    uint32_t held_block;
+
+    /* It holds either the plan and its scratch, or a covariance for the host to read. */
+    unsigned char *workspace;
+    size_t workspace_bytes;
+    h2ad_options options;
+    const h2ad_plan *plan;
+    size_t plan_bytes;
+    size_t covariance_doubles; /* at its start */
+
+    h2ad_stream stream;
+};
+
+typedef h2ad_outcome h2ad_handler(h2ad_board *board, const h2ad_message *request,
+                                  h2ad_message *reply);
+
+/* settings.c */
+h2ad_handler h2ad_serve_hello, h2ad_serve_gain, h2ad_serve_tone, h2ad_serve_scene;
+bool h2ad_board_power_on(h2ad_board *board);
+h2ad_outcome h2ad_board_set_codes(h2ad_board *board, const uint8_t *codes);
+h2ad_outcome h2ad_board_set_calibration(h2ad_board *board, const double *calibration);
+/* The array with the phases and the calibration in force. */
+h2ad_array h2ad_board_array(h2ad_board *board);
+
+/* transfer.c */
+h2ad_handler h2ad_serve_write, h2ad_serve_read;
+void h2ad_board_cut_piece(const void *bytes, size_t total, uint32_t offset, h2ad_piece *piece);
+
+/* measure.c */
+h2ad_handler h2ad_serve_estimator, h2ad_serve_capture, h2ad_serve_covariance, h2ad_serve_estimate;
+h2ad_outcome h2ad_board_plan(h2ad_board *board, uint64_t *plan_ns);
+h2ad_outcome h2ad_board_measure(h2ad_board *board, uint32_t snapshots, bool estimate,
+                                h2ad_report *report);
+
+/* stream.c */
+h2ad_handler h2ad_serve_start, h2ad_serve_stop;
+/* How long the loop may sleep. */
+uint64_t h2ad_stream_slack_ns(h2ad_board *board);
+/* Fills `event` if there is something to send now. */
+h2ad_outcome h2ad_stream_step(h2ad_board *board, h2ad_message *event);
+
+static inline uint64_t h2ad_board_now(const h2ad_board *board) {
+    return board->config.system.clock_ns(board->config.system.context);
+}
+
+static inline size_t h2ad_board_snapshot_bytes(const h2ad_board *board) {
+    return 2 * sizeof(int16_t) * board->channels;
+}
+
+static inline size_t h2ad_board_calibration_bytes(const h2ad_board *board) {
+    return sizeof(double) * (1 + 2 * board->channels);
+}
+
+/* Append as much of `text` as fits. */
+void h2ad_append_text(char field[H2AD_MAX_TEXT], const char *text);
+
+#endif

@@ -1,0 +1,102 @@
+/* Long transfers, a piece at a time. */
+#include <string.h>
+
+#include "state.h"
+
+static h2ad_outcome check_total(const h2ad_board *board, int region, size_t total) {
+    const size_t snapshot_bytes = h2ad_board_snapshot_bytes(board);
+    switch (region) {
+    case H2AD_REGION_CODES:
+        if (board->antennas == 0) {
+            return H2AD_FAIL(UNSUPPORTED, "this board has no phase shifters");
+        }
+        return total == board->antennas ? H2AD_DONE
+                                        : H2AD_FAIL(ARGUMENT, "each antenna takes one code");
+    case H2AD_REGION_CALIBRATION:
+        return total == 0 || total == h2ad_board_calibration_bytes(board)
+                   ? H2AD_DONE
+                   : H2AD_FAIL(ARGUMENT, "each channel takes one gain");
+    case H2AD_REGION_SAMPLES:
+        if (board->stream.running) {
+            return H2AD_FAIL(ORDER, "stop the stream first");
+        }
+        return total > 0 && total % snapshot_bytes == 0 &&
+                       total / snapshot_bytes <= board->config.max_snapshots
+                   ? H2AD_DONE
+                   : H2AD_FAIL(ARGUMENT, "a block is whole snapshots, and must fit the board");
+    default:
+        return H2AD_FAIL(ARGUMENT, "this region cannot be written");
+    }
+}
+
+static h2ad_outcome apply(h2ad_board *board, int region, size_t total) {
+    switch (region) {
+    case H2AD_REGION_CODES:
+        return h2ad_board_set_codes(board, board->staging);
+    case H2AD_REGION_CALIBRATION:
+        return h2ad_board_set_calibration(board, total > 0 ? board->staging : NULL);
+    default:
+        board->held_snapshots = (uint32_t)(total / h2ad_board_snapshot_bytes(board));
+        board->held_block = UINT32_MAX;
+        return H2AD_DONE;
+    }
+}
+
+h2ad_outcome h2ad_serve_write(h2ad_board *board, const h2ad_message *request, h2ad_message *reply) {
+    const h2ad_piece *piece = &request->piece;
+    const h2ad_outcome fits = check_total(board, piece->region, piece->total);
+    (void)reply;
+    if (fits.code != H2AD_FAIL_NONE) {
+        return fits;
+    }
+    if (piece->offset != 0 &&
+        (piece->offset != board->write_filled || piece->region != board->write_region ||
+         piece->total != board->write_total)) {
+        return H2AD_FAIL(ORDER, "the pieces of a write must come in order");
+    }
+    if (piece->length > piece->total - piece->offset) {
+        return H2AD_FAIL(ARGUMENT, "the piece passes the end");
+    }
+    uint8_t *target = board->staging;
+    if (piece->region == H2AD_REGION_SAMPLES) {
+        target = (uint8_t *)board->config.samples;
+        board->held_snapshots = 0;
+    }
+    memcpy(target + piece->offset, piece->bytes, piece->length);
+    board->write_region = piece->region;
+    board->write_total = piece->total;
+    board->write_filled = piece->offset + (uint32_t)piece->length;
+    if (board->write_filled < piece->total) {
+        return H2AD_DONE;
+    }
+    board->write_filled = 0;
+    return apply(board, piece->region, piece->total);
+}
+
+void h2ad_board_cut_piece(const void *bytes, size_t total, uint32_t offset, h2ad_piece *piece) {
+    piece->total = (uint32_t)total;
+    piece->offset = offset;
+    piece->length = total - offset < H2AD_MAX_PIECE ? total - offset : H2AD_MAX_PIECE;
+    memcpy(piece->bytes, (const uint8_t *)bytes + offset, piece->length);
+}
+
+h2ad_outcome h2ad_serve_read(h2ad_board *board, const h2ad_message *request, h2ad_message *reply) {
+    const struct {
+        const void *bytes;
+        size_t total;
+    } regions[] = {
+        [H2AD_REGION_CODES] = {board->codes, board->antennas},
+        [H2AD_REGION_CALIBRATION] = {board->calibration,
+                                     board->calibrated ? h2ad_board_calibration_bytes(board) : 0},
+        [H2AD_REGION_SAMPLES] = {board->config.samples,
+                                 board->held_snapshots * h2ad_board_snapshot_bytes(board)},
+        [H2AD_REGION_COVARIANCE] = {board->workspace, sizeof(double) * board->covariance_doubles},
+    };
+    const int region = request->piece.region;
+    if (region > H2AD_REGION_COVARIANCE || request->piece.offset > regions[region].total) {
+        return H2AD_FAIL(ARGUMENT, "there is no such region, or it ends before the offset");
+    }
+    h2ad_board_cut_piece(regions[region].bytes, regions[region].total, request->piece.offset,
+                         &reply->piece);
+    return H2AD_DONE;
+}

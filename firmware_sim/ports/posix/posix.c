@@ -1,0 +1,228 @@
+#define _POSIX_C_SOURCE 200809L
+#include "posix.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <string.h>
+#include <termios.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "core/arena.h"
+
+enum { NS_PER_MS = 1000000, NS_PER_S = 1000000000, BITS_A_BYTE = 10, BURSTS_A_SECOND = 200 };
+
+/* One direction of the line. */
+typedef struct wire {
+    uint64_t free_ns; /* when the bytes so far will have passed */
+    uint64_t bytes;
+    uint64_t stream; /* which random numbers damage it */
+} wire;
+
+struct h2ad_posix_port {
+    h2ad_posix_config config;
+    void *radio_memory, *board_memory;
+    size_t radio_bytes, board_bytes;
+    h2ad_board *board;
+    uint64_t boot_ns;
+    int line, stop;
+    h2ad_posix_end end; /* 0 while serving */
+    bool resetting;
+    uint32_t frames_sent;
+    wire in, out;
+};
+
+static uint64_t monotonic_ns(void) {
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (uint64_t)now.tv_sec * NS_PER_S + (uint64_t)now.tv_nsec;
+}
+
+static uint64_t clock_ns(void *context) {
+    return monotonic_ns() - ((const h2ad_posix_port *)context)->boot_ns;
+}
+
+/* Sleep until the line has `events`, if any, or the time is up, or the port must stop. */
+static bool await(h2ad_posix_port *port, short events, uint64_t wait_ns) {
+    struct pollfd watched[2] = {{port->stop, POLLIN, 0}, {events ? port->line : -1, events, 0}};
+    if (poll(watched, 2, (int)((wait_ns + NS_PER_MS - 1) / NS_PER_MS)) > 0 && watched[0].revents) {
+        port->end = H2AD_STOPPED;
+    }
+    return !port->end && watched[1].revents != 0;
+}
+
+/* Wait while `count` bytes pass. Debts under a millisecond, which poll() cannot sleep, add up. */
+static void pace(h2ad_posix_port *port, wire *way, size_t count) {
+    if (port->config.baud == 0) {
+        return;
+    }
+    const uint64_t now = monotonic_ns();
+    const uint64_t start = way->free_ns + NS_PER_MS > now ? way->free_ns : now;
+    way->free_ns = start + (uint64_t)count * BITS_A_BYTE * NS_PER_S / port->config.baud;
+    if (way->free_ns > now + NS_PER_MS) {
+        await(port, 0, way->free_ns - now - NS_PER_MS);
+    }
+}
+
+static bool wrong_speed(const h2ad_posix_port *port) {
+    struct termios terminal;
+    return port->config.speed != 0 && tcgetattr(port->line, &terminal) == 0 &&
+           cfgetospeed(&terminal) != port->config.speed;
+}
+
+/* Returns how many bytes are left. */
+static size_t damage(const h2ad_posix_port *port, wire *way, uint8_t *bytes, size_t count) {
+    const h2ad_line_faults *faults = &port->config.faults;
+    const bool garbled = wrong_speed(port);
+    if (!garbled && faults->bit_errors == 0.0 && faults->lost_bytes == 0.0) {
+        return count;
+    }
+    size_t kept = 0;
+    for (size_t i = 0; i < count; i++) {
+        const double draw =
+            h2ad_scene_uniform(port->config.simulation.seed ^ way->stream, way->bytes++, 0);
+        uint8_t byte = bytes[i];
+        if (garbled) {
+            /* A receiver at the wrong speed sees long runs of one level, and so many zeros. */
+            byte = draw < 0.25 ? 0 : (uint8_t)(draw * 256.0);
+        } else if (draw < faults->bit_errors) {
+            byte ^= (uint8_t)(1U << (int)(8.0 * draw / faults->bit_errors));
+        }
+        if (1.0 - draw >= faults->lost_bytes) {
+            bytes[kept++] = byte;
+        }
+    }
+    return kept;
+}
+
+static void note_failure(h2ad_posix_port *port, ssize_t done) {
+    if (done == 0 || (errno != EAGAIN && errno != EINTR)) {
+        port->end = H2AD_HUNG_UP;
+    }
+}
+
+static size_t receive(void *context, uint8_t *bytes, size_t capacity, uint64_t wait_ns) {
+    h2ad_posix_port *port = context;
+    if (!await(port, POLLIN, wait_ns)) {
+        return 0;
+    }
+    const ssize_t count = read(port->line, bytes, capacity);
+    if (count <= 0) {
+        note_failure(port, count);
+        return 0;
+    }
+    pace(port, &port->in, (size_t)count);
+    return damage(port, &port->in, bytes, (size_t)count);
+}
+
+static void write_all(h2ad_posix_port *port, const uint8_t *bytes, size_t count) {
+    while (count > 0 && !port->end) {
+        const ssize_t done = write(port->line, bytes, count);
+        if (done > 0) {
+            bytes += done;
+            count -= (size_t)done;
+        } else {
+            note_failure(port, done);
+            await(port, POLLOUT, NS_PER_S);
+        }
+    }
+}
+
+/* Rewrite a frame as other firmware would have sent it. */
+static size_t impersonate(const h2ad_line_faults *faults, uint8_t *frame, size_t length) {
+    h2ad_deframer deframer = {0};
+    h2ad_message message;
+    size_t taken = 0;
+    h2ad_deframe(&deframer, frame, length, &taken);
+    h2ad_message_parse(&deframer, &message);
+    if (faults->protocol != 0) {
+        message.version = faults->protocol;
+    }
+    if (faults->revision != 0 && message.type == (H2AD_REPLY | H2AD_HELLO)) {
+        message.description.arithmetic_revision = faults->revision;
+    }
+    if (faults->arithmetic &&
+        (message.type == (H2AD_REPLY | H2AD_ESTIMATE) || message.type == H2AD_STREAM_BLOCK)) {
+        *(uint8_t *)&message.report.result.sources[0].direction.angle ^= 1U;
+    }
+    return h2ad_message_frame(&message, frame);
+}
+
+static void send_frame(void *context, const uint8_t *frame, size_t length) {
+    h2ad_posix_port *port = context;
+    const h2ad_line_faults *faults = &port->config.faults;
+    port->frames_sent++;
+    port->resetting |= faults->reset != 0 && port->frames_sent == faults->reset;
+    if (faults->unplug != 0 && port->frames_sent == faults->unplug) {
+        port->end = H2AD_UNPLUGGED;
+    }
+    if (port->end || port->resetting || faults->silent) {
+        return;
+    }
+    uint8_t bytes[H2AD_MAX_FRAME];
+    memcpy(bytes, frame, length);
+    if (faults->protocol != 0 || faults->revision != 0 || faults->arithmetic) {
+        length = impersonate(faults, bytes, length);
+    }
+    if (faults->delay > 0.0) {
+        await(port, 0, (uint64_t)(faults->delay * NS_PER_S));
+    }
+    length = damage(port, &port->out, bytes, length);
+    const size_t burst =
+        port->config.baud ? 1 + port->config.baud / BITS_A_BYTE / BURSTS_A_SECOND : length;
+    for (size_t at = 0; at < length && !port->end; at += burst) {
+        const size_t count = length - at < burst ? length - at : burst;
+        pace(port, &port->out, count);
+        write_all(port, bytes + at, count);
+    }
+}
+
+static h2ad_error boot(h2ad_posix_port *port) {
+    h2ad_board_config config = port->config.board;
+    config.name = "pyh2ad simulated board (POSIX)";
+    config.methods = config.array.kind == H2AD_LINE_ARRAY ? h2ad_line_methods : h2ad_vector_methods;
+    config.system = (h2ad_system){port, receive, send_frame, clock_ns, NULL};
+    port->boot_ns = monotonic_ns();
+    port->resetting = false;
+    const h2ad_error error = h2ad_simulation_init(&port->config.simulation, port->radio_memory,
+                                                  port->radio_bytes, &config);
+    return error != H2AD_SUCCESS
+               ? error
+               : h2ad_board_init(&config, port->board_memory, port->board_bytes, &port->board);
+}
+
+h2ad_error h2ad_posix_init(const h2ad_posix_config *config, void *memory, size_t bytes,
+                           h2ad_posix_port **port) {
+    if (!memory || h2ad_array_refusal(&config->board.array)) {
+        return H2AD_ERROR_ARGUMENT;
+    }
+    const size_t radio_bytes = h2ad_simulation_bytes(&config->board.array);
+    h2ad_arena arena = h2ad_arena_over(memory);
+    h2ad_posix_port *made = h2ad_take(&arena, sizeof *made);
+    void *radio_memory = h2ad_take(&arena, radio_bytes);
+    if (bytes < h2ad_arena_bytes(&arena)) {
+        return H2AD_ERROR_MEMORY;
+    }
+    *made = (h2ad_posix_port){.config = *config,
+                              .radio_memory = radio_memory,
+                              .radio_bytes = radio_bytes,
+                              .board_memory = h2ad_take(&arena, 0),
+                              .board_bytes = bytes - h2ad_arena_bytes(&arena),
+                              .in.stream = 1ULL << 62,
+                              .out.stream = 1ULL << 63};
+    *port = made;
+    return boot(made);
+}
+
+h2ad_posix_end h2ad_posix_serve(h2ad_posix_port *port, int line, int stop) {
+    port->line = line;
+    port->stop = stop;
+    port->end = 0;
+    while (!port->end) {
+        h2ad_board_poll(port->board);
+        if (port->resetting && boot(port) != H2AD_SUCCESS) {
+            return H2AD_UNPLUGGED;
+        }
+    }
+    return port->end;
+}

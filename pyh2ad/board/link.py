@@ -1,0 +1,198 @@
+"""Requests and replies over a port that loses and damages bytes."""
+
+import secrets
+from collections.abc import Callable
+from dataclasses import dataclass
+from time import monotonic
+from typing import Any, TextIO
+
+from pyh2ad._abi import lib
+from pyh2ad.board import codec
+from pyh2ad.board.codec import Failure, Message
+from pyh2ad.board.errors import LinkError, failure
+from pyh2ad.board.port import Port
+
+DEFAULT_BAUD = 115_200
+DEFAULT_TIMEOUT_S = 3.0
+BITS_A_BYTE = 10
+
+_FIRST_PAUSE_S, _LONGEST_PAUSE_S = 0.25, 1.0
+# At one bad byte in 10,000, an echo of 1 KB fails one time in five: 13 in a row is under 1e-9.
+_PROMPT_RETRIES = 12
+
+
+@dataclass
+class LinkCounters:
+    """The host's side of the link."""
+
+    requests: int = 0
+    retries: int = 0
+    damaged: int = 0
+    """Frames that arrived here broken."""
+    resets: int = 0
+    bytes_sent: int = 0
+    bytes_received: int = 0
+
+
+class Link:
+    """One request at a time. A retry repeats the request's id, so the board never runs it twice."""
+
+    def __init__(self, name: str, baud: int, timeout_s: float, log: TextIO | None) -> None:
+        self.name, self.baud, self.timeout_s = name, baud, timeout_s
+        self.counters = LinkCounters()
+        self.on_event: Callable[[Message], None] | None = None
+        """Gets the messages of a stream."""
+        self._log, self._opened = log, monotonic()
+        self._port: Port | None = None
+        self._down = "the link is closed"
+        self._decoder = codec.Decoder()
+        self._session = self._id = 0
+        self._round_trip_s = 0.0
+        self._reply: Message | None = None
+        self._trouble = self._echoed = False
+
+    @property
+    def is_open(self) -> bool:
+        return self._port is not None
+
+    def open(self) -> None:
+        self.close()
+        self._port = Port(self.name, self.baud, self.timeout_s + self.wire_s(lib.H2AD_MAX_FRAME))
+        self._decoder = codec.Decoder()
+
+    def close(self, reason: str = "the link is closed") -> None:
+        port, self._port, self._down = self._port, None, reason
+        if port is not None:
+            port.close()
+
+    def wire_s(self, count: int) -> float:
+        return count * BITS_A_BYTE / self.baud
+
+    def hello(self) -> Message:
+        """Open a new session, in which no reply to an earlier one can be mistaken for its own."""
+        self._session = (self._session + secrets.randbelow(0xFFFE)) % 0xFFFF + 1
+        return self.request(lib.H2AD_HELLO)
+
+    def request(self, command: int, /, **body: Any) -> Message:
+        self._id = self._id % 0xFFFF + 1
+        frame = codec.encode(command, self._session, self._id, **body)
+        self.counters.requests += 1
+        try:
+            reply = self._exchange(command, frame)
+        except LinkError as error:
+            self.close(str(error))
+            raise
+        if reply.type == lib.H2AD_FAILURE:
+            raise failure(reply)
+        return reply
+
+    def listen(self) -> bool:
+        """Wait briefly for a stream's messages, and say whether any bytes came."""
+        try:
+            return self._receive() > 0
+        except LinkError as error:
+            self.close(str(error))
+            raise
+
+    def _exchange(self, command: int, frame: bytes) -> Message:
+        start = monotonic()
+        deadline = start + self.timeout_s + self.wire_s(len(frame))
+        pause = max(_FIRST_PAUSE_S, 2 * self._round_trip_s)
+        # Whatever a board sent before hello, such as its boot messages, says nothing of the hello.
+        prompt_retries = 0 if command == lib.H2AD_HELLO else _PROMPT_RETRIES
+        longest_reply = lib.H2AD_MAX_FRAME * (1 + prompt_retries)
+        received, self._reply = 0, None
+        while True:
+            self._send(command, frame)
+            retry_at = monotonic() + self.wire_s(len(frame)) + pause
+            while self._reply is None and not (self._trouble and prompt_retries):
+                count = self._receive()
+                # Bytes that arrive buy their own time on the wire, up to what a reply could need.
+                arriving_s = self.wire_s(max(0, min(count, longest_reply - received)))
+                received += count
+                retry_at, deadline = retry_at + arriving_s, deadline + arriving_s
+                if self._reply is None and monotonic() > min(retry_at, deadline):
+                    pause = max(pause, min(2 * pause, _LONGEST_PAUSE_S))
+                    break
+            if self._reply is not None:
+                self._round_trip_s = min(monotonic() - start, _LONGEST_PAUSE_S)
+                return self._reply
+            if self._trouble and prompt_retries:
+                prompt_retries -= 1
+                deadline += self.wire_s(len(frame))
+            if monotonic() > deadline:
+                raise LinkError(self._diagnosis(command, received))
+            self.counters.retries += 1
+
+    def _open_port(self) -> Port:
+        if self._port is None:
+            raise LinkError(self._down)
+        return self._port
+
+    def _send(self, command: int, frame: bytes) -> None:
+        self._trouble = False
+        if self._log:
+            self._note(f"> {frame.hex()}  {codec.type_name(command)} {self._id}")
+        self._open_port().write(frame)
+        self.counters.bytes_sent += len(frame)
+
+    def _receive(self) -> int:
+        data = self._open_port().read()
+        self.counters.bytes_received += len(data)
+        if self._log and data:
+            self._note(f"< {data.hex()}")
+        for flaw, message in self._decoder.feed(data):
+            if self._log:
+                self._note(
+                    f"= {codec.type_name(message.type)} {message.id}" if message else "= damaged"
+                )
+            if message is None:
+                self.counters.damaged += 1
+                self._trouble = True
+            else:
+                self._sort(flaw, message)
+        return len(data)
+
+    def _sort(self, flaw: int, message: Message) -> None:
+        if flaw == Failure.VERSION:
+            behind = "pyh2ad" if message.version > codec.PROTOCOL_VERSION else "its firmware"
+            raise LinkError(
+                f"the board on {self.name} speaks protocol version {message.version}, and this "
+                f"pyh2ad version {codec.PROTOCOL_VERSION}: upgrade {behind}"
+            )
+        if not message.type & lib.H2AD_REPLY:
+            self._echoed = True
+        elif flaw != Failure.NONE:
+            raise LinkError(
+                f"the board on {self.name} sent a malformed {codec.type_name(message.type)}: "
+                "its firmware does not follow the protocol"
+            )
+        elif message.type == lib.H2AD_FAILURE and message.failure.code == Failure.DAMAGED:
+            self._trouble = True
+        elif message.session == self._session and message.id == self._id:
+            self._reply = message
+        elif message.session == self._session and message.id == 0 and self.on_event:
+            self.on_event(message)
+
+    def _diagnosis(self, command: int, received: int) -> str:
+        if self._echoed:
+            return f"{self.name} echoes what it is sent: it is a loopback or a console, not a board"
+        if command != lib.H2AD_HELLO:
+            if received:
+                return f"too many damaged frames on {self.name}: check the cable, or lower the baud"
+            return (
+                f"the board on {self.name} went silent for {self.timeout_s:g} s: it has hung, "
+                "lost its power or been unplugged, or needs a longer timeout"
+            )
+        if received:
+            return (
+                f"only garbage came from {self.name}: the baud rate ({self.baud}) is likely "
+                "wrong, or this is another device"
+            )
+        return (
+            f"no answer from {self.name}, which is silent: check the board's power and firmware, "
+            f"that TX and RX are crossed, and the baud rate ({self.baud})"
+        )
+
+    def _note(self, line: str) -> None:
+        print(f"{monotonic() - self._opened:.6f} {line}", file=self._log)

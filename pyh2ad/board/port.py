@@ -1,0 +1,90 @@
+"""A serial port, with failures that name their likely cause."""
+
+import errno
+import os
+from contextlib import suppress
+
+import serial
+from serial.urlhandler import protocol_socket
+
+from pyh2ad.board.errors import LinkError
+
+# pyserial lets termios.error through, which is no OSError.
+if os.name == "posix":
+    import termios
+
+    _PORT_ERRORS: tuple[type[Exception], ...] = (OSError, termios.error)
+else:
+    _PORT_ERRORS = (OSError,)
+_OPEN_ERRORS: tuple[type[Exception], ...] = (*_PORT_ERRORS, ValueError)
+
+_POLL_S = 0.02
+_BULK_BYTES = 65536
+_BUSY = "it is busy: close the other program that has it open, such as a terminal or ModemManager"
+_FORBIDDEN = "permission denied: join the group that owns it, usually dialout, and log in again"
+_CAUSES: dict[int | None, str] = {
+    errno.EBUSY: _BUSY,
+    errno.EAGAIN: _BUSY,
+    errno.EACCES: _FORBIDDEN,
+    errno.EPERM: _FORBIDDEN,
+    errno.ENOTTY: "it is not a serial port",
+    errno.EISDIR: "it is a folder, not a serial port",
+    errno.ECONNREFUSED: "nothing is listening there: is the board's server running?",
+}
+
+
+def _why_not_open(error: BaseException) -> str:
+    # pyserial often keeps the system's error number only in the exception that it replaced.
+    number = next(iter((error.__context__ or error).args), None)
+    if number == errno.ENOENT:
+        from serial.tools.list_ports import comports
+
+        others = ", ".join(sorted(port.device for port in comports())[:8]) or "none"
+        return f"there is no such port: is the board plugged in? Serial ports here: {others}"
+    return _CAUSES.get(number if isinstance(number, int) else None, str(error))
+
+
+class Port:
+    def __init__(self, name: str, baud: int, write_timeout_s: float) -> None:
+        self.name = name
+        try:
+            self._serial = serial.serial_for_url(name, baud, do_not_open=True, timeout=_POLL_S)
+            if not name.startswith("rfc2217://"):  # which supports neither
+                self._serial.write_timeout = write_timeout_s
+                self._serial.exclusive = True
+            self._serial.open()
+        except _OPEN_ERRORS as error:
+            raise LinkError(f"cannot open {name}: {_why_not_open(error)}") from error
+
+    def write(self, data: bytes) -> None:
+        try:
+            self._serial.write(data)
+        except serial.SerialTimeoutException as error:
+            raise LinkError(f"{self.name} takes no bytes: has the board hung?") from error
+        except _PORT_ERRORS as error:
+            raise self._gone() from error
+
+    def read(self) -> bytes:
+        """What has arrived, or else what arrives within 20 ms."""
+        port = self._serial
+        try:
+            first = port.read(1)
+            if not first:
+                return first
+            if not isinstance(port, protocol_socket.Serial):
+                return first + port.read(port.in_waiting)
+            # A socket's in_waiting is never more than 1.
+            port.timeout = 0
+            try:
+                return first + port.read(_BULK_BYTES)
+            finally:
+                port.timeout = _POLL_S
+        except _PORT_ERRORS as error:
+            raise self._gone() from error
+
+    def close(self) -> None:
+        with suppress(*_PORT_ERRORS):
+            self._serial.close()
+
+    def _gone(self) -> LinkError:
+        return LinkError(f"{self.name} went away: the board was unplugged or lost its power")

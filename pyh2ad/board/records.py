@@ -1,0 +1,179 @@
+"""What a board says of itself and of each block."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from pyh2ad._abi import ffi, lib
+from pyh2ad._core import Result
+from pyh2ad.arrays import HybridArray
+from pyh2ad.board.codec import PROTOCOL_VERSION, text
+from pyh2ad.calibration import Calibration
+from pyh2ad.checks import Complexes, real_array
+from pyh2ad.sensor import Sensor
+from pyh2ad.vector.sensor import VectorSensor
+
+Codes = NDArray[np.uint8]
+Samples = NDArray[np.int16]
+
+
+def nearest_codes(phases_rad: ArrayLike, bits: int) -> Codes:
+    steps = np.rint(real_array("phases_rad", phases_rad) * (2**bits / (2 * np.pi)))
+    return np.asarray(steps % 2**bits, dtype=np.uint8)
+
+
+def _sensor(array: Any) -> Sensor:
+    if array.kind == lib.H2AD_VECTOR_SENSOR:
+        vector = array.vector
+        polarization = (vector.gamma, vector.eta) if vector.polarization_known else None
+        return VectorSensor(polarization, vector.physical_h)
+    line = array.line
+    sizes, subarrays = line.subarray_size[0 : line.groups], line.subarrays[0 : line.groups]
+    return HybridArray(sizes, subarrays, line.spacing, coherent=line.coherent)
+
+
+@dataclass(frozen=True)
+class Description:
+    """A board's answer to hello."""
+
+    name: str
+    protocol_version: int
+    arithmetic_revision: int
+    array: Sensor
+    """With zero phases and no calibration."""
+    shifter_bits: int
+    """0 without shifters."""
+    full_scale: int
+    """The ADC's largest sample."""
+    max_snapshots: int
+    gain_range_db: tuple[float, float] | None
+    """None if the gain is fixed."""
+    sample_rate: float | None
+    frequency: float | None
+    methods: tuple[str, ...]
+    has_test_tone: bool
+    routes_test_tone: bool
+    has_scene: bool
+
+    @classmethod
+    def read(cls, hello: Any) -> Self:
+        can = hello.capabilities
+        gains = hello.min_gain_db, hello.max_gain_db
+        return cls(
+            name=text(hello.name),
+            protocol_version=PROTOCOL_VERSION,
+            arithmetic_revision=hello.arithmetic_revision,
+            array=_sensor(hello.array),
+            shifter_bits=hello.shifter_bits,
+            full_scale=hello.full_scale,
+            max_snapshots=hello.max_snapshots,
+            gain_range_db=gains if can & lib.H2AD_CAN_SET_GAIN else None,
+            sample_rate=hello.sample_rate or None,
+            frequency=hello.frequency or None,
+            methods=tuple(text(hello.methods).split()),
+            has_test_tone=bool(can & lib.H2AD_CAN_TEST_TONE),
+            routes_test_tone=bool(can & lib.H2AD_CAN_ROUTE_TONE),
+            has_scene=bool(can & lib.H2AD_CAN_SET_SCENE),
+        )
+
+    @cached_property
+    def apertures(self) -> tuple[slice, ...]:
+        """The runs of channels that share a phase reference."""
+        if isinstance(self.array, HybridArray) and not self.array.coherent:
+            return self.array.group_slices
+        return (slice(0, self.array.channels),)
+
+    def unpack_covariance(self, data: bytes) -> Complexes:
+        """Each aperture's square has real parts from the diagonal up, and imaginary ones below."""
+        packed = np.frombuffer(data, "<f8")
+        matrix = np.zeros((self.array.channels,) * 2, np.complex128)
+        for channels in self.apertures:
+            size = channels.stop - channels.start
+            square, packed = packed[: size * size].reshape(size, size), packed[size * size :]
+            lower = np.tril(square, -1)
+            matrix[channels, channels] = (
+                np.triu(square) + np.triu(square, 1).T + 1j * (lower - lower.T)
+            )
+        return matrix
+
+    def unpack_samples(self, data: bytes | bytearray) -> Samples:
+        return np.frombuffer(bytearray(data), "<i2").reshape(self.array.channels, -1, 2)
+
+
+@dataclass(frozen=True, eq=False)
+class Settings:
+    description: Description
+    codes: Codes
+    gain_db: float
+    calibration: Calibration | None
+
+    @cached_property
+    def array(self) -> Sensor:
+        changes: dict[str, Any] = {"calibration": self.calibration}
+        if self.codes.any():
+            changes["phases_rad"] = 2 * np.pi / 2**self.description.shifter_bits * self.codes
+        return self.description.array.replace(**changes)
+
+
+def pack_calibration(calibration: Calibration | None) -> bytes:
+    if calibration is None:
+        return b""
+    gains = np.array(calibration.gains)
+    return np.array([calibration.frequency or 0.0, *gains.real, *gains.imag], "<f8").tobytes()
+
+
+def unpack_calibration(data: bytes) -> Calibration | None:
+    if not data:
+        return None
+    values = np.frombuffer(data, "<f8")
+    real, imaginary = values[1:].reshape(2, -1)
+    return Calibration(real + 1j * imaginary, float(values[0]) or None)
+
+
+@dataclass(eq=False)
+class Block:
+    """One block of a board, and what was asked of it. The rest is None."""
+
+    index: int | None
+    """Counts the board's captures from its power-on; None for samples sent to it."""
+    snapshots: int
+    clipped: float
+    capture_s: float
+    """By the board's clock, as are the next two."""
+    plan_s: float
+    compute_s: float
+    settings: Settings
+    result: Result | None = None
+    samples: Samples | None = None
+    covariance: Complexes | None = None
+    """Unnormalised sums, (channels, channels), with zeros between apertures."""
+    dropped: int = 0
+    """In a stream, how many blocks were lost just before this one."""
+
+    @property
+    def array(self) -> Sensor:
+        """With the phases and the calibration of this block."""
+        return self.settings.array
+
+    @property
+    def gain_db(self) -> float:
+        return self.settings.gain_db
+
+    @classmethod
+    def read(cls, report: Any, settings: Settings) -> Self:
+        block = cls(
+            None if report.block == 0xFFFFFFFF else report.block,
+            report.snapshots,
+            report.clipped,
+            report.capture_ns / 1e9,
+            report.plan_ns / 1e9,
+            report.compute_ns / 1e9,
+            settings,
+        )
+        if report.has_result:
+            vector = isinstance(settings.description.array, VectorSensor)
+            block.result = Result.from_struct(vector, ffi.buffer(ffi.addressof(report.result))[:])
+        return block

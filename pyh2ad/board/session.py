@@ -1,0 +1,138 @@
+"""A board's settings as the host last made them, and their return after a reset."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any, TypeVar
+
+import numpy as np
+
+from pyh2ad._abi import lib
+from pyh2ad.board.codec import MAX_PIECE, Message, piece_bytes
+from pyh2ad.board.errors import BoardError, LinkError, SessionLost
+from pyh2ad.board.link import Link
+from pyh2ad.board.records import Codes, Description, Settings, pack_calibration, unpack_calibration
+from pyh2ad.board.scene import Scene
+from pyh2ad.calibration import Calibration
+
+T = TypeVar("T")
+
+_RESETS_IN_A_ROW = 4
+_REMEMBERED_SETTINGS = 1024
+
+
+class Session:
+    """All but `run` must be called from within `run`."""
+
+    description: Description
+    settings: Settings
+
+    def __init__(self, link: Link) -> None:
+        self.link = link
+        self.tone: int = lib.H2AD_TONE_OFF
+        self.scene: Scene | None = None
+        self.history: dict[int, Settings] = {}
+        """By the board's serial number, for blocks that were streamed before a change."""
+        self.generation = 0
+        """Counts the times that the board was set up again, which stops any stream."""
+        self._estimator: dict[str, Any] | None = None
+        self._pending: Callable[[], None] | None = self._learn
+        self.run(lambda: None)
+
+    def forget(self) -> None:
+        """Set the board up again before the next request."""
+        self._pending = self._pending or self._restore
+
+    def run(self, work: Callable[[], T]) -> T:
+        """Do `work`; if the board resets, set it up again and start `work` over."""
+        for _ in range(_RESETS_IN_A_ROW):
+            try:
+                if self._pending:
+                    self._pending()
+                    self._pending = None
+                return work()
+            except SessionLost:
+                self.link.counters.resets += 1
+                self.forget()
+            except (KeyboardInterrupt, LinkError):
+                self.forget()  # nobody knows whether the last request ran
+                raise
+        raise LinkError(f"the board on {self.link.name} keeps resetting: check its power supply")
+
+    def write(self, region: int, data: bytes) -> Message:
+        for offset in range(0, len(data) or 1, MAX_PIECE):
+            part = data[offset : offset + MAX_PIECE]
+            piece = {"region": region, "total": len(data), "offset": offset}
+            reply = self.link.request(
+                lib.H2AD_WRITE, piece=piece | {"length": len(part), "bytes": part}
+            )
+        return reply
+
+    def read(self, region: int) -> bytes:
+        data = bytearray()
+        while True:
+            reply = self.link.request(lib.H2AD_READ, piece={"region": region, "offset": len(data)})
+            data += piece_bytes(reply)
+            if len(data) >= reply.piece.total:
+                return bytes(data)
+            if reply.piece.length == 0:
+                raise BoardError("the board sent an empty piece before the end of a transfer")
+
+    def set_codes(self, codes: Codes) -> None:
+        self._note(self.write(lib.H2AD_REGION_CODES, codes.tobytes()), codes=codes)
+
+    def set_calibration(self, calibration: Calibration | None) -> None:
+        reply = self.write(lib.H2AD_REGION_CALIBRATION, pack_calibration(calibration))
+        self._note(reply, calibration=calibration)
+
+    def read_calibration(self) -> Calibration | None:
+        return unpack_calibration(self.read(lib.H2AD_REGION_CALIBRATION))
+
+    def set_gain(self, gain_db: float) -> None:
+        self._note(self.link.request(lib.H2AD_SET_GAIN, gain_db=gain_db))
+
+    def set_tone(self, tone: int) -> None:
+        self.link.request(lib.H2AD_SET_TONE, tone=tone)
+        self.tone = tone
+
+    def set_scene(self, scene: Scene | None) -> None:
+        scenario = {"restore": True} if scene is None else scene._native[0]
+        reply = self.link.request(lib.H2AD_SET_SCENE, scenario=scenario)
+        if scene is not None:
+            scene.start = reply.next_block
+        self.scene = scene
+
+    def set_estimator(self, choice: dict[str, Any]) -> None:
+        """A board plans anew for each choice, so the same one is not sent again."""
+        if choice != self._estimator:
+            self.link.request(lib.H2AD_SET_ESTIMATOR, estimator=choice)
+            self._estimator = choice
+
+    def _note(self, reply: Message, **changes: Any) -> None:
+        self.settings = replace(self.settings, gain_db=reply.settings.gain_db, **changes)
+        self.history[reply.settings.serial] = self.settings
+        if len(self.history) > _REMEMBERED_SETTINGS:
+            del self.history[next(iter(self.history))]
+
+    def _learn(self) -> None:
+        hello = self.link.hello()
+        self.description = Description.read(hello.description)
+        codes = np.frombuffer(self.read(lib.H2AD_REGION_CODES), np.uint8)
+        self.settings = Settings(self.description, codes, 0.0, self.read_calibration())
+        self._note(hello)
+
+    def _restore(self) -> None:
+        hello = self.link.hello()
+        if Description.read(hello.description) != self.description:
+            raise LinkError(f"another board, or other firmware, is now on {self.link.name}")
+        self.generation += 1
+        self._estimator = None
+        self.history.clear()
+        if self.description.gain_range_db is not None:
+            self.set_gain(self.settings.gain_db)
+        if self.description.shifter_bits:
+            self.set_codes(self.settings.codes)
+        self.set_calibration(self.settings.calibration)
+        if self.tone != lib.H2AD_TONE_OFF:
+            self.set_tone(self.tone)
+        if self.scene is not None:
+            self.set_scene(self.scene)
