@@ -89,28 +89,27 @@ static bool significant(const h2ad_group *group, int count, double value, double
            rest * (looks + 1.0) * noise_edge(group, count - 1) * doubt * unevenness;
 }
 
-/* The strongest channel's power over the mean: unequal gains spread the noise eigenvalues so far.
- */
-static double unevenness_of(const h2ad_subspace *subspace) {
-    double strongest = 0.0;
-    for (size_t i = 0; i < (size_t)subspace->window; i++) {
-        strongest = h2ad_max(strongest, subspace->matrix.re[i * subspace->window + i]);
-    }
-    return strongest * subspace->window / h2ad_max(subspace->trace, DBL_MIN);
-}
-
 /* The last of the first `known` eigenvalues that is more than noise, or 0. */
 static int count_sources(const h2ad_group *group, const h2ad_subspace *subspace, int known,
                          const double *values) {
-    const double unevenness = unevenness_of(subspace);
-    double rest = subspace->trace;
-    int count = 0;
+    const size_t n = subspace->window;
+    const double floor = 1e-11 * subspace->trace + DBL_MIN;
+    double strongest = 0.0;
+    double weakest = DBL_MAX;
+    for (size_t i = 0; i < n; i++) {
+        strongest = h2ad_max(strongest, subspace->matrix.re[i * n + i]);
+        weakest = h2ad_min(weakest, subspace->matrix.re[i * n + i]);
+    }
+    const double typical = (subspace->trace - strongest) / (subspace->window - 1);
     /* Smoothing spreads one source's wavefront errors over further eigenvalues, at any SNR. */
     const double least = group->smoothing ? 0.02 * values[0] : 0.0;
+    double rest = subspace->trace;
+    int count = 0;
     for (int k = 0; k < known && values[k] >= least; k++) {
+        /* Unequal channel gains alone could lift an eigenvalue this far above those after it. */
+        const double unevenness = strongest / h2ad_max(k == 0 ? typical : weakest, floor);
         rest -= values[k];
-        if (significant(group, k + 1, values[k], h2ad_max(rest, 1e-11 * subspace->trace),
-                        unevenness)) {
+        if (significant(group, k + 1, values[k], h2ad_max(rest, floor), unevenness)) {
             count = k + 1;
         }
     }

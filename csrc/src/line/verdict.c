@@ -63,6 +63,16 @@ static int weigh_waves(const h2ad_group *group, const h2ad_wave_fit *waves, h2ad
     return detected;
 }
 
+/* At most the strongest wavefront's power: |R|^2 / tr R, less what few snapshots add to that. */
+static double strongest_wavefront(const h2ad_group *group, double trace) {
+    double square = 0.0;
+    for (int i = 0; i < group->channels * group->channels; i++) {
+        square +=
+            group->matrix.re[i] * group->matrix.re[i] + group->matrix.im[i] * group->matrix.im[i];
+    }
+    return square / (trace + 1e-100) - trace / group->snapshots;
+}
+
 void h2ad_judge_phases(const h2ad_group *group, const h2ad_subspace *subspace, h2ad_arena *scratch,
                        h2ad_group_fit *fit) {
     const int n = group->channels;
@@ -76,6 +86,10 @@ void h2ad_judge_phases(const h2ad_group *group, const h2ad_subspace *subspace, h
     const double trace = h2ad_trace(n, group->matrix.re);
     fit->noise = h2ad_max(trace - waves.captured, 1e-15 * trace + 1e-100) / (n - count);
     const int detected = weigh_waves(group, &waves, fit);
+
+    /* Smoothing makes plane waves of any wavefront, so they must account for the unsmoothed one. */
+    const bool invented =
+        group->smoothing && waves.captured < 0.7 * strongest_wavefront(group, trace);
 
     /* The eigenvectors are those of the smoothed matrix, so compare the waves with them there. */
     const int window = subspace->window;
@@ -91,11 +105,11 @@ void h2ad_judge_phases(const h2ad_group *group, const h2ad_subspace *subspace, h
     const double spread = (n - 1.0) * (n * (double)n - 1.0) / 6.0;
     fit->misfit = unexplained / (h2ad_max(fit->wave_share, 1e-6) * spread * SQUARE_TURN);
 
+    const double allowed =
+        MOST_MISFIT * (fit->eigen_share - noise_share) + noise_share * (subspace->edge - 1.0);
     if (fit->evidence <= h2ad_evidence_threshold(n)) {
         fit->status = subspace->stands_out ? H2AD_STATUS_MISMATCH : H2AD_STATUS_NO_SIGNAL;
-    } else if (subspace->stands_out &&
-               unexplained > MOST_MISFIT * (fit->eigen_share - noise_share) +
-                                 noise_share * (subspace->edge - 1.0)) {
+    } else if (invented || (subspace->stands_out && unexplained > allowed)) {
         fit->status = H2AD_STATUS_MISMATCH;
     } else {
         fit->status = detected == count ? H2AD_STATUS_OK : H2AD_STATUS_AMBIGUOUS;

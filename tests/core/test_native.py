@@ -1,0 +1,109 @@
+"""Bit for bit, C against C: instruction sets, compilers and targets. And the C library by itself."""
+
+import platform
+import re
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from pyh2ad import HybridArray, VectorSensor, isa
+from support.native import cmake_build, require, run
+from support.paths import ROOT
+
+SANITIZERS = "-O1 -g1 -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all"
+TOOLS = {
+    "host": [],
+    "clang": ["clang"],
+    "sanitized": ["clang"],
+    "aarch64": ["aarch64-linux-gnu-gcc", "qemu-aarch64"],
+}
+DEFINITIONS = {
+    "host": [],
+    "clang": ["CMAKE_C_COMPILER=clang"],
+    "sanitized": ["CMAKE_C_COMPILER=clang", f"CMAKE_C_FLAGS_RELEASE={SANITIZERS}"],
+    "aarch64": [
+        "CMAKE_SYSTEM_NAME=Linux",
+        "CMAKE_SYSTEM_PROCESSOR=aarch64",
+        "CMAKE_C_COMPILER=aarch64-linux-gnu-gcc",
+        "CMAKE_EXE_LINKER_FLAGS=-static",
+    ],
+}
+FUSED = re.compile(r"\s(v?fn?m(add|sub)\w*|fml[as]|fcmla)\s")
+
+
+@cache
+def built(name):
+    require(*TOOLS[name])
+    return cmake_build("tests/native", f"native-{name}", "H2AD_WERROR=ON", *DEFINITIONS[name])
+
+
+@cache
+def output(build, program, *arguments):
+    emulator = ["qemu-aarch64"] if build == "aarch64" else []
+    return run(*emulator, built(build) / program, *arguments).splitlines()
+
+
+def test_every_method_is_run_and_gives_finite_numbers():
+    rows = [line.split() for line in output("host", "every_method", "generic")]
+    arrays = HybridArray.ula(2), VectorSensor()
+    assert {row[0] for row in rows} == {m for array in arrays for m in array._native.methods()}
+    assert {row[5] for row in rows} == {"ok", "ambiguous", "mismatch", "no-signal"}
+    for row in rows:
+        assert np.isfinite(np.frombuffer(bytes.fromhex("".join(row[6:])), ">f8")).all(), row[:6]
+
+
+@pytest.mark.parametrize(
+    ("build", "name"),
+    [("host", name) for name in isa.AVAILABLE if name != "generic"]
+    + [("clang", name) for name in isa.AVAILABLE]
+    + [("sanitized", isa.name()), ("aarch64", "neon")],
+)
+def test_every_method_gives_the_bits_of_generic_c(build, name):
+    found, expected = output(build, "every_method", name), output("host", "every_method", "generic")
+    assert [a[:70] for a, b in zip(found, expected, strict=True) if a != b] == []
+
+
+@pytest.mark.parametrize("build", TOOLS)
+def test_kernels_agree_with_the_generic_ones(build):
+    names = ["neon"] if build == "aarch64" else sorted(set(isa.AVAILABLE) - {"generic"})
+    assert output(build, "every_kernel") == [f"{name}: 0 wrong" for name in names]
+
+
+def test_avx512_kernels_under_emulation(tmp_path):
+    require("cc")
+    if not Path("/usr/include/simde/x86/avx512.h").exists():
+        pytest.skip("needs SIMDe's headers")
+    kernels, native = ROOT / "csrc/src/kernels", ROOT / "tests/native"
+    includes = [
+        f"-I{path}" for path in (native / "emulated", kernels.parent, ROOT / "csrc/include")
+    ]
+    sources = native / "every_kernel.c", kernels / "avx512.c", kernels / "generic.c"
+    program = tmp_path / "emulated"
+    run("cc", "-DEMULATED_AVX512", "-DH2AD_HAVE_X86", *includes, *sources, "-lm", "-o", program)
+    assert run(program) == "avx512: 0 wrong\n"
+
+
+@pytest.mark.parametrize("build", ["host", "clang", "aarch64"])
+def test_only_the_covariance_kernels_have_fused_instructions(build):
+    objdump = "aarch64-linux-gnu-objdump" if build == "aarch64" else "objdump"
+    require(objdump)
+    objects = built(build).glob("csrc/**/src/*/*.o")
+    fused = {path.name for path in objects if FUSED.search(run(objdump, "-d", path))}
+    x86 = build != "aarch64" and platform.machine() == "x86_64"
+    assert fused == ({"avx2.c.o", "avx512.c.o"} if x86 else {"neon.c.o"})
+
+
+def test_the_core_has_no_heap_io_or_global_state():
+    require("nm")
+    symbols = [line.split() for line in run("nm", built("host") / "csrc/libh2ad.a").splitlines()]
+    outside = {row[1] for row in symbols if len(row) == 2 and not row[1].startswith(("h2ad_", "_"))}
+    assert outside <= {"memcpy", "memmove", "memset", "memcmp", "strcmp"}
+    assert [row[2] for row in symbols if len(row) == 3 and row[1] in "bBcC"] == []
+
+
+def test_a_separate_project_finds_and_links_the_installed_library(tmp_path):
+    run("cmake", "--install", built("host") / "csrc", "--prefix", tmp_path)
+    example = cmake_build("csrc/examples", tmp_path / "example", f"CMAKE_PREFIX_PATH={tmp_path}")
+    assert run(example / "bearing") == "41.000 degrees\nok\n"

@@ -1,0 +1,31 @@
+/* AVX-512 in portable C, from SIMDe, to test those kernels on a processor without it. */
+#define SIMDE_ENABLE_NATIVE_ALIASES
+#include <simde/x86/avx512.h>
+#include <string.h>
+
+/* What older SIMDe releases lack. */
+#define __mmask16 simde__mmask16
+
+#ifndef _mm512_maskz_loadu_epi32
+static inline __m512i _mm512_maskz_loadu_epi32(__mmask16 mask, const void *from) {
+    int32_t words[16] = {0};
+    for (int i = 0; i < 16; i++) {
+        if (mask >> i & 1) {
+            memcpy(&words[i], (const char *)from + 4 * i, 4);
+        }
+    }
+    return _mm512_loadu_si512(words);
+}
+#endif
+
+#ifndef _mm512_cvtps_pd
+static inline __m512d _mm512_cvtps_pd(__m256 x) {
+    float narrow[8];
+    double wide[8];
+    _mm256_storeu_ps(narrow, x);
+    for (int i = 0; i < 8; i++) {
+        wide[i] = narrow[i];
+    }
+    return _mm512_loadu_pd(wide);
+}
+#endif

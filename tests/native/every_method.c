@@ -1,0 +1,151 @@
+/* Run every method in the tables on a fixed set of int16 blocks, and print each result's bits.
+ * Every instruction set, compiler and target must print the same. Memory is allocated exactly,
+ * misaligned and filled with NaN, so that the sanitizers or the output show any stray or stale
+ * read. */
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "h2ad/elementary.h"
+#include "h2ad/estimator.h"
+#include "h2ad/vector.h"
+#include "random.h"
+
+enum { MOST_CHANNELS = 48, MOST_SNAPSHOTS = 530 };
+
+typedef struct scene {
+    int sources, snapshots;
+    double signal, noise; /* amplitudes */
+} scene;
+
+static const scene SCENES[] = {{1, 200, 900, 500}, {1, 67, 100, 900}, {3, MOST_SNAPSHOTS, 700, 300},
+                               {2, 1, 2000, 20},   {0, 33, 0, 1e6},   {1, 9, 3000, 0},
+                               {0, 5, 0, 0}};
+
+static int16_t samples[MOST_CHANNELS * MOST_SNAPSHOTS * 2];
+
+static int16_t clipped(double x) {
+    return (int16_t)(x < -32768 ? -32768 : x > 32767 ? 32767 : x);
+}
+
+static h2ad_block make_block(const h2ad_array *array, scene scene, uint64_t state) {
+    const int channels = h2ad_array_channels(array);
+    double re[3][MOST_CHANNELS], im[3][MOST_CHANNELS];
+    for (int k = 0; k < scene.sources; k++) {
+        const double u = uniform(&state);
+        if (array->kind == H2AD_LINE_ARRAY) {
+            h2ad_line_steering(&array->line, u, re[k], im[k], NULL, NULL);
+        } else {
+            const h2ad_direction direction = {180.0 + 180.0 * u, 70.0 * uniform(&state)};
+            h2ad_vector_steering(&array->vector, direction, 30.0, 60.0, re[k], im[k]);
+        }
+    }
+    for (int t = 0; t < scene.snapshots; t++) {
+        double c[3], s[3];
+        for (int k = 0; k < scene.sources; k++) {
+            h2ad_cis(uniform(&state), &c[k], &s[k]);
+        }
+        for (int channel = 0; channel < channels; channel++) {
+            double i = scene.noise * uniform(&state);
+            double q = scene.noise * uniform(&state);
+            for (int k = 0; k < scene.sources; k++) {
+                i += scene.signal * (re[k][channel] * c[k] - im[k][channel] * s[k]);
+                q += scene.signal * (re[k][channel] * s[k] + im[k][channel] * c[k]);
+            }
+            int16_t *sample = samples + 2 * ((size_t)channel * scene.snapshots + t);
+            sample[0] = clipped(i);
+            sample[1] = clipped(q);
+        }
+    }
+    return (h2ad_block){samples, H2AD_INT16, channels, scene.snapshots, 0};
+}
+
+static void print_bits(const void *doubles, size_t bytes) {
+    for (size_t at = 0; at < bytes; at += sizeof(uint64_t)) {
+        uint64_t bits;
+        memcpy(&bits, (const char *)doubles + at, sizeof bits);
+        printf(" %016" PRIx64, bits);
+    }
+}
+
+static void run(const h2ad_array *array, const h2ad_options *options, const char *label) {
+    size_t plan_bytes, scratch_bytes;
+    if (h2ad_plan_size(array, options, &plan_bytes, &scratch_bytes)) {
+        return;
+    }
+    char *memory = malloc(plan_bytes + 1);
+    char *scratch = malloc(scratch_bytes + 1);
+    const h2ad_plan *plan = NULL;
+    if (!memory || !scratch ||
+        h2ad_plan_init(array, options, (char *)memset(memory, 0xFF, plan_bytes + 1) + 1, plan_bytes,
+                       &plan)) {
+        abort();
+    }
+    for (size_t i = 0; i < sizeof SCENES / sizeof SCENES[0]; i++) {
+        const h2ad_block block = make_block(array, SCENES[i], i);
+        const h2ad_direction directions[] = {{12.5, 0.0}, {77.0, array->kind ? -40.0 : 0.0}};
+        double levels[2];
+        h2ad_result result;
+        memset(scratch, 0xFF, scratch_bytes + 1);
+        if (h2ad_estimate(plan, &block, scratch + 1, scratch_bytes, &result)) {
+            abort();
+        }
+        printf("%s %s sources=%d smoothing=%d scene=%zu %s", h2ad_method_name(options->method),
+               label, options->sources, options->smoothing, i, h2ad_status_name(result.status));
+        print_bits(&result.clipped, sizeof result.clipped);
+        print_bits(result.sources, result.count * sizeof result.sources[0]);
+        print_bits(result.aliases, result.alias_count * sizeof result.aliases[0]);
+        if (i == 0 &&
+            !h2ad_spectrum(plan, &block, directions, 2, scratch + 1, scratch_bytes, levels)) {
+            print_bits(levels, sizeof levels);
+        }
+        putchar('\n');
+    }
+    free(scratch);
+    free(memory);
+}
+
+static void run_methods(h2ad_isa isa, const char *label, const h2ad_array *array) {
+    const h2ad_method *const *method = array->kind ? h2ad_vector_methods : h2ad_line_methods;
+    for (; *method; method++) {
+        h2ad_options options = h2ad_default_options(*method);
+        options.isa = isa;
+        for (int variant = 0; variant < 4; variant++) {
+            options.sources = variant % 3;
+            options.smoothing = variant == 3 ? 7 : 0;
+            run(array, &options, label);
+        }
+    }
+}
+
+int main(int argc, char **argv) {
+    h2ad_isa isa = H2AD_ISA_GENERIC;
+    while (argc == 2 && isa < H2AD_ISA_COUNT && strcmp(h2ad_isa_name(isa), argv[1]) != 0) {
+        isa++;
+    }
+    if (!h2ad_isa_available(isa)) {
+        return 2;
+    }
+    double phases[64], gains_re[MOST_CHANNELS], gains_im[MOST_CHANNELS];
+    uint64_t state = 9;
+    for (int i = 0; i < 64; i++) {
+        phases[i] = 3.0 * uniform(&state);
+        gains_re[i % MOST_CHANNELS] = 1.0 + 0.02 * uniform(&state);
+        gains_im[i % MOST_CHANNELS] = 0.02 * uniform(&state);
+    }
+    run_methods(isa, "paper",
+                &(h2ad_array){.line = {3, {7, 11, 13}, {16, 16, 16}, 0.5, NULL, false}});
+    run_methods(isa, "odd",
+                &(h2ad_array){.line = {4, {1, 2, 3, 5}, {2, 9, 3, 17}, 0.37, NULL, false}});
+    run_methods(isa, "coded", &(h2ad_array){.line = {2, {3, 4}, {9, 7}, 0.5, phases, true}});
+    run_methods(isa, "pair", &(h2ad_array){.line = {1, {1}, {2}, 0.8, NULL, false}});
+    run_methods(isa, "ula",
+                &(h2ad_array){.line = {1, {1}, {13}, 0.5, NULL, false},
+                              .calibration_re = gains_re,
+                              .calibration_im = gains_im});
+    run_methods(isa, "vector", &(h2ad_array){.kind = H2AD_VECTOR_SENSOR});
+    run_methods(isa, "polarized",
+                &(h2ad_array){.kind = H2AD_VECTOR_SENSOR, .vector = {true, 30.0, 60.0, false}});
+    return 0;
+}
