@@ -1,30 +1,60 @@
 PYTHON ?= python3
 BIN := .venv/bin
+PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 NATIVE := CMakeLists.txt $(shell find $(wildcard csrc firmware_sim bindings models))
+export PATH := $(CURDIR)/$(BIN):$(PATH)
 
-.PHONY: build demo test bench lint format clean
+.PHONY: build demo test accuracy bench lint format clean
 
 build: .venv/.built
 
 .venv/.ready:
 	$(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install --quiet "scikit-build-core>=0.11" "pybind11>=3" "cffi>=1.17.1" cmake ninja
+	$(PIP) "scikit-build-core>=0.11" "pybind11>=3" "cffi>=1.17.1" cmake ninja
 	touch $@
 
-# An editable install keeps its old binary after a C edit, so this rule reinstalls.
+# An editable install keeps its old binary after a C edit, so this rule installs again.
 .venv/.built: .venv/.ready pyproject.toml $(NATIVE)
-	PATH="$(CURDIR)/$(BIN):$$PATH" $(BIN)/python -m pip install --quiet --no-build-isolation --editable ".[test]"
+	$(PIP) --no-build-isolation --editable ".[test]"
 	touch $@
+
+# .venv/.extra-NAME stands for the packages of that extra in pyproject.toml.
+.venv/.extra-%: pyproject.toml | build
+	$(PIP) --no-build-isolation --editable ".[$*]"
+	touch $@
+
+demo: build
+	mkdir -p build/demo
+	$(BIN)/pyh2ad simulate build/demo/scene.sigmf-meta --force --seed 1 --blocks 5 \
+	    --subarray-sizes 7,11,13 --subarrays 16 --code wide --angles=-12.5,41 --snr-db -5
+	$(BIN)/pyh2ad estimate build/demo/scene.sigmf-meta
+	$(BIN)/pyh2ad-hil
 
 test: build
 	$(BIN)/python -m pytest $(ARGS)
 
-lint: build
-	$(BIN)/python -m ruff check
-	$(BIN)/python -m ruff format --check
-	$(BIN)/python -m mypy
+accuracy: build
+	$(BIN)/python -m pytest -m accuracy --full -s $(ARGS)
 
-include $(wildcard mk/*.mk)
+# The baseline runs on one thread, with the kernels that OpenBLAS would choose by itself.
+bench: .venv/.extra-bench
+	env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE OPENBLAS_NUM_THREADS=1 OMP_NUM_THREADS=1 \
+	    $(BIN)/python -m pytest tests/benchmarks --benchmark-quiet $(ARGS)
+
+C_FILES = $(shell git ls-files '*.[ch]' '*.[ch]pp')
+
+lint: .venv/.extra-lint
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	@$(BIN)/clang-format --dry-run --Werror $(C_FILES)
+
+format: .venv/.extra-lint
+	$(BIN)/ruff check --fix
+	$(BIN)/ruff format
+	@$(BIN)/clang-format -i $(C_FILES)
 
 clean:
 	rm -rf .venv build dist
+
+include $(wildcard mk/*.mk)

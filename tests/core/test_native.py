@@ -1,4 +1,4 @@
-"""Bit for bit, C against C: instruction sets, compilers and targets. And the C library by itself."""
+"""Bit for bit, C against C: instruction sets, compilers and targets. And the C library alone."""
 
 import platform
 import re

@@ -14,14 +14,15 @@
 
 enum { MOST_CHANNELS = 48, MOST_SNAPSHOTS = 530 };
 
-typedef struct scene {
+typedef struct scenario {
     int sources, snapshots;
     double signal, noise; /* amplitudes */
-} scene;
+} scenario;
 
-static const scene SCENES[] = {{1, 200, 900, 500}, {1, 67, 100, 900}, {3, MOST_SNAPSHOTS, 700, 300},
-                               {2, 1, 2000, 20},   {0, 33, 0, 1e6},   {1, 9, 3000, 0},
-                               {0, 5, 0, 0}};
+static const scenario SCENES[] = {
+    {1, 200, 900, 500}, {1, 67, 100, 900}, {3, MOST_SNAPSHOTS, 700, 300},
+    {2, 1, 2000, 20},   {0, 33, 0, 1e6},   {1, 9, 3000, 0},
+    {0, 5, 0, 0}};
 
 static int16_t samples[MOST_CHANNELS * MOST_SNAPSHOTS * 2];
 
@@ -29,7 +30,7 @@ static int16_t clipped(double x) {
     return (int16_t)(x < -32768 ? -32768 : x > 32767 ? 32767 : x);
 }
 
-static h2ad_block make_block(const h2ad_array *array, scene scene, uint64_t state) {
+static h2ad_block make_block(const h2ad_array *array, scenario scene, uint64_t state) {
     const int channels = h2ad_array_channels(array);
     double re[3][MOST_CHANNELS], im[3][MOST_CHANNELS];
     for (int k = 0; k < scene.sources; k++) {

@@ -30,7 +30,7 @@ static inline floats swap_floats(floats x) {
     return _mm512_shuffle_ps(x, x, 0xB1);
 }
 static inline doubles swap_doubles(doubles x) {
-    return _mm512_shuffle_pd(x, x, 0x55);
+    return _mm512_castps_pd(_mm512_shuffle_ps(_mm512_castpd_ps(x), _mm512_castpd_ps(x), 0x4E));
 }
 static inline ints high_bytes(ints x) {
     return _mm512_srai_epi16(x, 8);

@@ -3,7 +3,9 @@
 #include <simde/x86/avx512.h>
 #include <string.h>
 
-/* What older SIMDe releases lack. */
+/* What older SIMDe releases lack, or misspell. */
+#undef _mm512_madd_epi16
+#define _mm512_madd_epi16 simde_mm512_madd_epi16
 #define __mmask16 simde__mmask16
 
 #ifndef _mm512_maskz_loadu_epi32
