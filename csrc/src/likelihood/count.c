@@ -20,7 +20,7 @@ static double placements(const h2ad_search *search, int sources) {
 }
 
 double h2ad_threshold(const h2ad_search *search, int sources) {
-    return 6.9 + placements(search, sources);
+    return 6.4 + placements(search, sources);
 }
 
 static double noise_of(const h2ad_fit *fit) {
@@ -35,7 +35,8 @@ static double explained(const h2ad_fit *base, const h2ad_fit *fit) {
 bool h2ad_credible(const h2ad_search *search, const h2ad_fit *base, const h2ad_fit *fit) {
     const h2ad_residual *left = &fit->residual;
     const int added = fit->model.count - base->model.count;
-    const double threshold = h2ad_threshold(search, added);
+    /* A false further source spoils a good result, so it must be rarer still. */
+    const double threshold = h2ad_threshold(search, added) + (base->model.count ? 2.0 : 0.0);
     /* Each position takes half a complex degree of freedom from the estimate of the noise. */
     const double freedom = 1.0 - 0.5 * fit->model.count / (left->dimensions * search->snapshots);
     const double gain = (fit->model.ratio - base->model.ratio) * freedom;
@@ -60,46 +61,57 @@ static double dimension_ratio(double strength) {
 static double shape_evidence(const h2ad_search *search, const h2ad_fit *base, const h2ad_fit *fit) {
     const int apertures = search->manifold->apertures;
     const int added = fit->model.count - base->model.count;
-    double evidence = -placements(search, added) - added * apertures;
+    const double positions = 0.5 * added / apertures;
+    double evidence = -placements(search, added);
     for (int a = 0; a < apertures; a++) {
         const int dimensions = search->manifold->aperture[a].channels - fit->model.count;
-        if (dimensions > 1) {
-            evidence += h2ad_max(dimensions - 0.5 * added / apertures, 0.0) *
-                        h2ad_log(base->residual.aperture[a].unevenness /
-                                 fit->residual.aperture[a].unevenness);
+        const double spare = dimensions - positions;
+        if (dimensions < 2 || spare <= 0.0) {
+            continue;
+        }
+        /* Chernoff's bound on the tail of a beta distribution. */
+        const double used = added + positions;
+        const double usual = spare / (spare + used);
+        const double left = fit->residual.aperture[a].unevenness / base->residual.aperture[a].unevenness;
+        if (left < usual) {
+            evidence += spare * h2ad_log(usual / left) + used * h2ad_log((1.0 - usual) / (1.0 - left));
         }
     }
     return evidence;
 }
 
-/* What the newest source has brought. */
-typedef struct novelty {
-    bool independent; /* an eigenvalue: a waveform of its own */
-    bool hollow;      /* no energy: it only mimics a correlation between the others */
-    double uneven;    /* how many times less uneven the residual is */
-} novelty;
-
-static novelty novelty_of(const h2ad_search *search, const h2ad_fit *before, const h2ad_fit *fit) {
-    const double noise = noise_of(fit);
-    double fresh = 0.0;
-    double own = 0.0;
-    double uneven[2] = {0.0, 1e-100};
-    for (int a = 0; a < search->manifold->apertures; a++) {
-        const double volume =
-            fit->residual.aperture[a].volume - before->residual.aperture[a].volume;
-        const double energy =
-            before->residual.aperture[a].energy - fit->residual.aperture[a].energy;
-        fresh += dimension_ratio(energy / noise);
-        if (fit->model.count <= search->manifold->aperture[a].channels) {
-            own += dimension_ratio(h2ad_min(h2ad_exp(volume), energy) / noise);
-        }
-        uneven[0] += before->residual.aperture[a].unevenness;
-        uneven[1] += fit->residual.aperture[a].unevenness;
+/* How many of the sources from `first` on have no waveform of their own. */
+static int count_entangled(const h2ad_model *model, int first) {
+    int count = 0;
+    for (int i = first; i < model->count; i++) {
+        count += model->wave[i].shared > 0.5;
     }
-    const bool first = fit->model.count == 1;
-    return (novelty){first || own * search->snapshots > h2ad_threshold(search, 1),
-                     !first && fresh < 0.5 * (fit->model.ratio - before->model.ratio),
-                     uneven[0] / uneven[1]};
+    return count;
+}
+
+bool h2ad_believable(const h2ad_search *search, const h2ad_fit *base, const h2ad_fit *fit) {
+    const double caution = h2ad_min(0.5 * (fit->residual.dimensions - 1), 7.0);
+    return h2ad_credible(search, base, fit) && (count_entangled(&fit->model, base->model.count) == 0 ||
+                                                shape_evidence(search, base, fit) > caution);
+}
+
+/* Whether the newest source explains no energy, and only mimics a correlation between others. */
+static bool is_hollow(const h2ad_search *search, const h2ad_fit *before, const h2ad_fit *fit) {
+    double ratio = 0.0;
+    for (int a = 0; a < search->manifold->apertures; a++) {
+        const double energy = before->residual.aperture[a].energy - fit->residual.aperture[a].energy;
+        ratio += dimension_ratio(energy / noise_of(fit));
+    }
+    return ratio * search->snapshots < h2ad_threshold(search, 1) &&
+           ratio < 0.5 * (fit->model.ratio - before->model.ratio);
+}
+
+static double unevenness_of(const h2ad_search *search, const h2ad_fit *fit) {
+    double sum = 0.0;
+    for (int a = 0; a < search->manifold->apertures; a++) {
+        sum += fit->residual.aperture[a].unevenness;
+    }
+    return sum;
 }
 
 /* I/Q imbalance that the channels share makes a faint copy of each source, at the opposite angle.
@@ -118,22 +130,23 @@ static bool is_image(const h2ad_search *search, const h2ad_model *model) {
 
 /* Whether the newest source could be the array's errors, acting on the others. Errors of 8 degrees
  * or 1.2 dB rms make ghosts as strong as this, but none with a waveform of its own. */
-static bool is_ghost(const h2ad_search *search, const h2ad_fit *before, const h2ad_fit *fit,
-                     novelty brought) {
+static bool is_ghost(const h2ad_search *search, const h2ad_fit *before, const h2ad_fit *fit) {
     double power = 0.0;
+    double strongest = 0.0;
     for (int i = 0; i < before->model.count; i++) {
         power += before->model.wave[i].power * before->model.noise;
+        strongest = h2ad_max(strongest, fit->model.wave[i].power);
     }
     const double found = search->trace - before->residual.energy;
-    const double energy = explained(before, fit) - fit->residual.structured;
-    if (brought.hollow || is_image(search, &fit->model)) {
+    const double energy = explained(before, fit);
+    if (is_hollow(search, before, fit) || is_image(search, &fit->model)) {
         return true;
     }
-    if (brought.independent || energy > h2ad_min(0.8 * power, 0.025 * found)) {
+    if (!count_entangled(&fit->model, before->model.count) || fit->model.wave[before->model.count].power > 0.25 * strongest || energy > h2ad_min(0.8 * power, 0.025 * found)) {
         return false;
     }
     /* Errors are no plane wave, so a weak source is real if it leaves little but white noise. */
-    return !(brought.uneven > 1.7 && fit->residual.snapshots > 0.5 * search->snapshots &&
+    return !(unevenness_of(search, before) > 1.7 * unevenness_of(search, fit) && fit->residual.snapshots > 0.5 * search->snapshots &&
              shape_evidence(search, before, fit) > 7.0);
 }
 
@@ -145,14 +158,17 @@ static bool promising(const h2ad_search *search, double gain, int pending) {
     return pending == 1 || gain * search->snapshots > 0.5 * search->log_cells;
 }
 
-bool h2ad_count_sources(h2ad_search *search, h2ad_fit *fit) {
-    const int known = fit->model.count;
+void h2ad_count_sources(h2ad_search *search, h2ad_fit *fit) {
     const double least = search->snapshots > FEW_SNAPSHOTS ? 0.6 * h2ad_threshold(search, 1) : 0.0;
     h2ad_fit trial = *fit;
-    int entangled = 0;
+    search->peaks.spent = search->peaks.capacity;
     for (int round = 0; round < 2 * search->capacity + 2; round++) {
         /* Single precision leaves structure 70 dB down. */
         if (trial.model.count == search->capacity || trial.residual.energy < 1e-6 * search->trace) {
+            break;
+        }
+        /* Wax and Ziskind: k sources of rank r can be told apart if 2 k < channels + r. */
+        if (2 * (trial.model.count + 1) >= search->rows + search->snapshots) {
             break;
         }
         const h2ad_fit before = trial;
@@ -166,21 +182,15 @@ bool h2ad_count_sources(h2ad_search *search, h2ad_fit *fit) {
             *fit = trial.model.count <= fit->model.count ? trial : *fit;
             continue;
         }
-        const novelty brought = novelty_of(search, &before, &trial);
-        if (is_ghost(search, &before, &trial, brought)) {
+        if (before.model.count > 0 && is_ghost(search, &before, &trial)) {
             break;
         }
-        entangled += !brought.independent;
-        const double caution = h2ad_min(0.25 * trial.residual.dimensions, 6.0);
-        if (h2ad_credible(search, fit, &trial) &&
-            (!entangled || shape_evidence(search, fit, &trial) > caution)) {
+        if (h2ad_believable(search, fit, &trial)) {
             *fit = trial;
-            entangled = 0;
-        } else if (entangled == PATIENCE ||
+        } else if (count_entangled(&trial.model, fit->model.count) > PATIENCE ||
                    !promising(search, trial.model.ratio - before.model.ratio,
                               trial.model.count - fit->model.count)) {
             break;
         }
     }
-    return fit->model.count > known;
 }

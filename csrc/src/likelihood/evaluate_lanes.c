@@ -7,7 +7,7 @@
 #include "likelihood/search.h"
 
 #include "h2ad/elementary.h"
-#include "numerics/cholesky.h"
+#include "likelihood/triangle.h"
 #include "numerics/scalar.h"
 
 /* Sums over the apertures. Those that hold R wait for the noise level, which comes last. */
@@ -19,6 +19,7 @@ typedef struct sums {
     double waveform[H2AD_MAX_SOURCES]; /* S */
     double own[H2AD_MAX_SOURCES];      /* S / Z */
     double shrink[H2AD_MAX_SOURCES];   /* the product of Z / P */
+    double weakest[H2AD_MAX_SOURCES], strongest[H2AD_MAX_SOURCES]; /* S / (P - Z) */
     double *noise_share;
 } sums;
 
@@ -43,17 +44,12 @@ static bool invert_gram(const part *p, sums *s) {
             factor.im[i * k + j] = gram.im;
         }
     }
-    if (!h2ad_cholesky_complex((int)k, factor)) {
+    if (!h2ad_inverse_factor(k, factor)) {
         return false;
     }
+    h2ad_inverse_columns(k, factor, p->space->inverse);
     for (size_t j = 0; j < k; j++) {
-        const h2ad_split column = h2ad_split_at(p->space->inverse, j * k);
-        for (size_t i = 0; i < k; i++) {
-            column.re[i] = i == j;
-            column.im[i] = 0.0;
-        }
-        h2ad_cholesky_solve_complex((int)k, factor, column);
-        s->det *= factor.re[j * k + j] * factor.re[j * k + j] / s->ridge[j];
+        s->det /= factor.re[j * k + j] * factor.re[j * k + j] * s->ridge[j];
         if (s->det > 1e200) {
             s->log_det += h2ad_log(s->det);
             s->det = 1.0;
@@ -77,6 +73,11 @@ static void form_beams(const part *p) {
             p->space->cross.im[j * k + i] = -x.im;
         }
     }
+}
+
+/* About x - 1 - log x: the ratio that a waveform x times as strong as expected would gain. */
+static double misfit(double x) {
+    return (x - 1.0) * (x - 1.0) / (fabs(x) * (4.0 / 3.0) + 2.0 / 3.0);
 }
 
 /* The curvature by position is 2 Re S (D^H J D)^T. It takes the measured S in place of the model's,
@@ -108,9 +109,18 @@ static void add_data_terms(const part *p, h2ad_model *model, sums *s) {
             } else {
                 const double re = waveform.re + model->noise * z.re[i];
                 const double im = waveform.im + model->noise * z.im[i];
-                model->correlation += (re * re + im * im) / (power[i] * power[j]);
+                const double square = (re * re + im * im) / (power[i] * power[j]);
+                model->correlation += square;
+                model->wave[i].shared += square;
+                model->wave[j].shared += square;
             }
         }
+        /* Where the source has next to no gain, this would be rounding over rounding. */
+        const double expected = model->wave[j].power - z.re[j];
+        const bool heard = expected > 1e-9 * model->wave[j].power;
+        const double strength = heard ? power[j] / expected : model->noise;
+        s->weakest[j] = h2ad_min(s->weakest[j], strength);
+        s->strongest[j] = h2ad_max(s->strongest[j], strength);
         s->waveform[j] += power[j];
         s->own[j] += power[j] / z.re[j];
         s->shrink[j] = h2ad_max(s->shrink[j] * z.re[j] * s->ridge[j], 1e-250);
@@ -152,6 +162,7 @@ static void finish(const h2ad_search *search, h2ad_model *model, const sums *s) 
     for (size_t i = 0; i < k; i++) {
         space->gradient[i] = s->pull[i] * precision - s->noise_share[i];
         model->wave[i].worth = s->own[i] * precision;
+        model->wave[i].misfit = h2ad_max(misfit(s->weakest[i] * precision), misfit(s->strongest[i] * precision));
         for (size_t j = 0; j <= i; j++) {
             space->information[i * 2 * k + j] += space->curvature[i * k + j] * precision;
         }
@@ -161,6 +172,7 @@ static void finish(const h2ad_search *search, h2ad_model *model, const sums *s) 
         } else {
             space->gradient[k + i] =
                 s->waveform[i] * precision * s->ridge[i] - s->noise_share[k + i];
+            model->wave[i].shared /= h2ad_max(s->noise_share[k + i], 1e-12);
             model->wave[i].worth += h2ad_log(s->shrink[i]);
         }
     }
@@ -184,6 +196,8 @@ bool H2AD_VARIANT(h2ad_evaluate)(const h2ad_search *search, h2ad_model *model,
     for (size_t i = 0; i < k; i++) {
         s.ridge[i] = (model->deterministic ? 1e-4 : 1.0) / model->wave[i].power;
         s.shrink[i] = 1.0;
+        s.weakest[i] = DBL_MAX;
+        model->wave[i].shared = 0.0;
         noise_share[i] = noise_share[k + i] = 0.0;
     }
     memset(space->curvature, 0, k * k * sizeof(double));

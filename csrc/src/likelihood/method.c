@@ -6,20 +6,18 @@
 #include "likelihood/steps.h"
 #include "numerics/scalar.h"
 
-enum { POINTS_A_BEAM = 4, MOST_REVIEWS = 3 };
+enum { POINTS_A_BEAM = 4, MOST_REVIEWS = 6 };
 
 /* A fit is believed if at most this share of the posterior lies elsewhere... */
 static const double MOST_DOUBT = 0.01;
 /* ...and the signal that it leaves is at most this share of the signal that it explains. */
 static const double MOST_MISFIT = 0.3;
 
+/* Several given sources get room for one more, to split one with. */
 static int capacity_of(const h2ad_plan *plan) {
-    return plan->options.sources ? plan->options.sources : h2ad_search_capacity(&plan->layout);
-}
-
-static void start(const h2ad_search *search, h2ad_fit *fit) {
-    fit->model = (h2ad_model){.noise = search->trace / search->channels};
-    H2AD_DISPATCH(search->isa, h2ad_measure_residual)(search, fit);
+    const int most = h2ad_search_capacity(&plan->layout);
+    const int sources = plan->options.sources;
+    return sources == 0 ? most : sources == 1 ? 1 : h2ad_min_int(sources + 1, most);
 }
 
 /* A source where none shows, so that a given count is always met. */
@@ -52,13 +50,29 @@ static bool leaves_signal(const h2ad_search *search, const h2ad_fit *fit) {
     return left->significant && left->structured > MOST_MISFIT * signal;
 }
 
+/* Whether a source is, in some aperture, over twice or under half as strong as it should be. */
+static bool any_misfit(const h2ad_search *search, const h2ad_fit *fit) {
+    bool misfit = false;
+    for (int i = 0; search->manifold->apertures > 1 && i < fit->model.count; i++) {
+        const double gain = fit->model.wave[i].misfit;
+        misfit |= gain > 0.3 && gain * fit->residual.snapshots > h2ad_threshold(search, 1);
+    }
+    return misfit;
+}
+
 /* A source that moves changes what the others must explain, and may change their number. */
 static void review(h2ad_search *search, bool counting, h2ad_fit *fit, h2ad_rivals *rivals) {
-    for (int round = 1; h2ad_review(search, fit, rivals) && round < MOST_REVIEWS; round++) {
-        const bool dropped = counting && h2ad_drop_needless(search, fit, true);
-        const bool added = counting && fit->residual.significant && h2ad_count_sources(search, fit);
-        if (fit->model.count == 1 && !dropped && !added) {
-            break;
+    if (fit->model.slack * fit->residual.snapshots > 0.2) {
+        h2ad_refit(search, fit);
+    }
+    for (int round = 1;; round++) {
+        const bool moved = h2ad_review(search, fit, rivals) && fit->model.count > 1;
+        if (round == MOST_REVIEWS || !(moved || h2ad_split_source(search, fit, counting))) {
+            return;
+        }
+        if (counting) {
+            h2ad_drop_needless(search, fit, true);
+            h2ad_count_sources(search, fit);
         }
     }
 }
@@ -76,10 +90,11 @@ static void allow_for_correlation(const h2ad_search *search, h2ad_fit *fit) {
 
 static h2ad_status judge(const h2ad_search *search, const h2ad_fit *fit,
                          const h2ad_rivals *rivals) {
-    if (leaves_signal(search, fit)) {
+    const bool misfit = any_misfit(search, fit);
+    if (leaves_signal(search, fit) || (misfit && fit->model.count == 1)) {
         return H2AD_STATUS_MISMATCH;
     }
-    bool doubtful = rivals->doubt > MOST_DOUBT;
+    bool doubtful = misfit || rivals->doubt > MOST_DOUBT;
     for (int i = 0; fit->model.count > 1 && i < fit->model.count; i++) {
         doubtful |= fit->model.wave[i].worth * search->snapshots < 0.7 * h2ad_threshold(search, 1);
     }
@@ -113,14 +128,11 @@ static void report(const h2ad_search *search, const h2ad_model *model, const h2a
     }
 }
 
-/* Returns whether the fit is more than noise. Without, it has its best guesses all the same. */
+/* Returns whether the fit is more than noise. */
 static bool find_sources(h2ad_search *search, int sources, h2ad_fit *fit) {
-    if (sources == 0 && h2ad_count_sources(search, fit)) {
-        return true;
-    }
     if (sources == 0) {
-        fit_given_count(search, search->correlated, fit);
-        return false;
+        h2ad_count_sources(search, fit);
+        return fit->model.count > 0;
     }
     const h2ad_fit nothing = *fit;
     fit_given_count(search, sources, fit);
@@ -135,13 +147,18 @@ void h2ad_likelihood_estimate(const h2ad_plan *plan, const void *tables,
     h2ad_search_load(&search, covariance);
     h2ad_fit fit;
     h2ad_rivals rivals = {0};
-    start(&search, &fit);
+    h2ad_start(&search, &fit);
     if (find_sources(&search, h2ad_min_int(sources, search.capacity), &fit)) {
         review(&search, sources == 0, &fit, &rivals);
         result->status = judge(&search, &fit, &rivals);
         allow_for_correlation(&search, &fit);
     } else {
         result->status = search.correlated ? H2AD_STATUS_MISMATCH : H2AD_STATUS_NO_SIGNAL;
+    }
+    /* Of a signal that nothing explains, only the best guess is worth giving. */
+    if (sources == 0 && result->status == H2AD_STATUS_MISMATCH && fit.model.count != 1) {
+        h2ad_start(&search, &fit);
+        fit_given_count(&search, 1, &fit);
     }
     report(&search, &fit.model, &rivals, result);
 }

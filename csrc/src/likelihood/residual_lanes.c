@@ -1,8 +1,6 @@
 /* Taking a model's sources out of the covariance, and describing what is left. */
 #include "likelihood/search.h"
 
-#include "h2ad/elementary.h"
-#include "numerics/cholesky.h"
 #include "numerics/scalar.h"
 
 /* x -= U U^H x */
@@ -40,19 +38,8 @@ static void extend_basis(const h2ad_form *form, int i, h2ad_split response, doub
     }
 }
 
-static double log_determinant(int n, h2ad_split matrix) {
-    if (!h2ad_cholesky_complex(n, matrix)) {
-        return -1e3;
-    }
-    double root = 1.0;
-    for (size_t i = 0; i < (size_t)n; i++) {
-        root *= matrix.re[i * n + i];
-    }
-    return 2.0 * h2ad_log(root);
-}
-
 /* J R J = R - U Y^H - Y U^H, where Y = R U - U M / 2 and M = U^H R U. */
-static void fill_image(const h2ad_form *form, int channels, double floor, h2ad_split inner) {
+static void fill_image(const h2ad_form *form, int channels) {
     const size_t rank = form->rank;
     for (size_t j = 0; j < rank; j++) {
         const h2ad_split y = h2ad_split_at(form->y, j * form->stride);
@@ -63,8 +50,6 @@ static void fill_image(const h2ad_form *form, int channels, double floor, h2ad_s
         for (size_t i = 0; i < rank; i++) {
             const h2ad_complex m =
                 h2ad_dot(form->stride, h2ad_split_at(form->u, i * form->stride), y);
-            inner.re[i * rank + j] = m.re + (i == j ? floor : 0.0);
-            inner.im[i * rank + j] = m.im;
             re[i] = -0.5 * m.re;
             im[i] = -0.5 * m.im;
         }
@@ -72,21 +57,20 @@ static void fill_image(const h2ad_form *form, int channels, double floor, h2ad_s
     }
 }
 
-double H2AD_VARIANT(h2ad_deflate)(const h2ad_search *search, const h2ad_model *model, int aperture,
+void H2AD_VARIANT(h2ad_deflate)(const h2ad_search *search, const h2ad_model *model, int aperture,
                                   bool fully, h2ad_form forms[2]) {
     const h2ad_manifold_aperture *shape = &search->manifold->aperture[aperture];
     const int rank = fully ? h2ad_min_int(model->count, shape->channels) : model->count;
     forms[0] =
         (h2ad_form){shape->padded, search->matrix[aperture], rank, search->scan.u, search->scan.y};
     forms[1] = (h2ad_form){.stride = shape->padded, .rank = rank, .u = search->scan.u};
-    const h2ad_split response = search->scan.response;
+    const h2ad_split response = search->scan.sweep.column;
     for (int i = 0; i < rank; i++) {
         H2AD_VARIANT(h2ad_manifold_respond)(search->manifold, aperture, model->wave[i].position,
-                                            response, search->scan.slope);
+                                            response, h2ad_split_at(response, shape->padded));
         extend_basis(forms, i, response, fully ? 0.0 : 1.0 / model->wave[i].power);
     }
-    fill_image(forms, shape->channels, 1e-12 * search->trace, search->scan.inner);
-    return fully ? log_determinant(rank, search->scan.inner) : 0.0;
+    fill_image(forms, shape->channels);
 }
 
 /* The trace of a form, and that of its square. */
@@ -167,11 +151,11 @@ void H2AD_VARIANT(h2ad_measure_residual)(const h2ad_search *search, h2ad_fit *fi
     for (int a = 0; a < search->manifold->apertures; a++) {
         const int channels = search->manifold->aperture[a].channels;
         h2ad_form forms[2];
-        residual->aperture[a].volume =
+        
             H2AD_VARIANT(h2ad_deflate)(search, &fit->model, a, true, forms);
         if (channels > fit->model.count) {
             double sums[2];
-            moments(forms, channels, search->scan.response, sums);
+            moments(forms, channels, search->scan.sweep.column, sums);
             add_aperture(search, a, channels - fit->model.count, sums, residual, &t);
         }
     }

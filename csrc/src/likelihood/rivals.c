@@ -1,4 +1,4 @@
-/* Choosing between peaks. */
+/* Whether other peaks could stand in for a fit's sources. */
 #include "likelihood/steps.h"
 
 #include "h2ad/elementary.h"
@@ -10,88 +10,6 @@ static const double OUT_OF_REACH = 8.0;
 static const double LISTED = 6.5;
 /* Positions within this share of a beam are on one peak. */
 static const double SAME_PEAK = 0.35;
-
-static h2ad_peaks *peaks_after(h2ad_search *search, const h2ad_model *model) {
-    return model->count ? &search->peaks : &search->first_peaks;
-}
-
-static void refine_peak(const h2ad_search *search, int source, const h2ad_peak *peak,
-                        double snapshots, double hopeless, h2ad_model *model) {
-    model->wave[source] = (h2ad_wave){.position = peak->position, .power = peak->power};
-    h2ad_refine(search, model, 0.02 / snapshots, hopeless);
-}
-
-/* Only a peak that explains much the same energy as the first competes with it. Any other is a
- * further source, whose turn will come. */
-static bool looks_alike(const h2ad_search *search, const h2ad_peak *first, const h2ad_peak *other) {
-    return other->weight > 0.5 * first->weight &&
-           H2AD_DISPATCH(search->isa, h2ad_likeness)(search, first->position, other->position) >
-               0.4;
-}
-
-bool h2ad_add_source(h2ad_search *search, h2ad_fit *fit, double least) {
-    h2ad_peaks *peaks = peaks_after(search, &fit->model);
-    H2AD_DISPATCH(search->isa, h2ad_find_peaks)(search, &fit->model, peaks);
-    if (peaks->count == 0 || peaks->peak[0].bound - fit->model.ratio < least) {
-        return false;
-    }
-    const int source = fit->model.count;
-    const h2ad_peak first = peaks->peak[0];
-    h2ad_model best = {.ratio = -1e20};
-    bool doubtful = false;
-    for (int i = 0; i < peaks->count; i++) {
-        h2ad_peak *peak = &peaks->peak[i];
-        const bool could_win = peak->bound > best.ratio;
-        if (i > 0 && !((could_win || !doubtful) && looks_alike(search, &first, peak))) {
-            continue;
-        }
-        doubtful |= i > 0;
-        if (could_win) {
-            h2ad_model trial = fit->model;
-            trial.count++;
-            refine_peak(search, source, peak, fit->residual.snapshots, best.ratio, &trial);
-            peak->bound = h2ad_min(peak->bound, trial.ratio + trial.slack);
-            best = trial.ratio > best.ratio ? trial : best;
-        }
-    }
-    if (best.count == 0) {
-        return false;
-    }
-    for (int i = 0; i < source; i++) {
-        best.wave[i].doubtful = fit->model.wave[i].doubtful;
-    }
-    best.wave[source].doubtful = doubtful;
-    fit->model = best;
-    h2ad_settle(search, fit);
-    return true;
-}
-
-static void remove_source(int source, h2ad_model *model) {
-    model->count--;
-    for (int i = source; i < model->count; i++) {
-        model->wave[i] = model->wave[i + 1];
-    }
-}
-
-bool h2ad_drop_needless(const h2ad_search *search, h2ad_fit *fit, bool all) {
-    h2ad_model *model = &fit->model;
-    const int before = model->count;
-    while (model->count > 1) {
-        int weakest = 0;
-        for (int i = 1; i < model->count; i++) {
-            weakest = model->wave[i].worth < model->wave[weakest].worth ? i : weakest;
-        }
-        const double worth = model->wave[weakest].worth;
-        if (worth * fit->residual.snapshots > 0.5 * h2ad_threshold(search, 1) ||
-            (!all && worth >= 0.1 * model->wave[model->count - 1].worth)) {
-            break;
-        }
-        remove_source(weakest, model);
-        h2ad_refine(search, model, 0.02 / fit->residual.snapshots, -1e30);
-        h2ad_settle(search, fit);
-    }
-    return model->count < before;
-}
 
 static bool near(const h2ad_search *search, double a, double b) {
     return h2ad_manifold_distance(a, b) < SAME_PEAK * search->manifold->beam;
@@ -147,7 +65,7 @@ static int contest(const h2ad_search *search, h2ad_fit *fit, int source, h2ad_pe
             continue;
         }
         h2ad_model trial = fit->model;
-        refine_peak(search, source, &peak, 0.2 * fit->residual.snapshots, hopeless, &trial);
+        h2ad_try_peak(search, source, &peak, 0.1 / fit->residual.snapshots, hopeless, &trial);
         const int novel = trial.ratio > hopeless ? newcomer(search, &trial, &fit->model) : -1;
         if (novel < 0 || listed(search, peaks->peak, rivals, trial.wave[novel].position)) {
             continue;
@@ -179,16 +97,16 @@ static void tally(const h2ad_fit *fit, const h2ad_peak *list, int count, h2ad_ri
     rivals->doubt += others / (1.0 + others);
 }
 
-/* The peaks for a source's place. One source's were found when it was added. */
-static h2ad_peaks *peaks_without(h2ad_search *search, const h2ad_fit *fit, int source) {
+h2ad_peaks *h2ad_peaks_without(h2ad_search *search, const h2ad_fit *fit, int source) {
     h2ad_peaks *peaks = &search->peaks;
-    if (fit->model.count == 1) {
+    peaks->spent = peaks->capacity;
+    if (fit->model.count == 1) { /* these were found when it was added */
         peaks->count = search->first_peaks.count;
         memcpy(peaks->peak, search->first_peaks.peak, peaks->count * sizeof(h2ad_peak));
         return peaks;
     }
     h2ad_model others = fit->model;
-    remove_source(source, &others);
+    h2ad_remove_source(source, &others);
     double noise_share[2 * H2AD_MAX_SOURCES];
     peaks->count = 0;
     if (H2AD_DISPATCH(search->isa, h2ad_evaluate)(search, &others, noise_share)) {
@@ -206,7 +124,7 @@ bool h2ad_review(h2ad_search *search, h2ad_fit *fit, h2ad_rivals *rivals) {
         const h2ad_wave *wave = &fit->model.wave[source];
         const bool weak = wave->worth * fit->residual.snapshots < 4.0 * h2ad_threshold(search, 1);
         if (wave->doubtful || weak || fit->model.count == 1) {
-            h2ad_peaks *peaks = peaks_without(search, fit, source);
+            h2ad_peaks *peaks = h2ad_peaks_without(search, fit, source);
             const int count = contest(search, fit, source, peaks, &moved);
             tally(fit, peaks->peak, count, rivals);
         }

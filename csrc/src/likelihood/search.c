@@ -19,7 +19,7 @@ int h2ad_search_capacity(const h2ad_layout *layout) {
 static h2ad_peaks take_peaks(const h2ad_manifold *manifold, h2ad_arena *scratch) {
     /* A group that outshines the rest has a near-equal peak for each antenna of a subarray. */
     const int capacity = h2ad_min_int(24 + manifold->longest, 512);
-    return (h2ad_peaks){0, capacity, h2ad_take(scratch, (capacity + 1U) * sizeof(h2ad_peak))};
+    return (h2ad_peaks){0, capacity, capacity, 0.0, h2ad_take(scratch, (capacity + 1U) * sizeof(h2ad_peak))};
 }
 
 static h2ad_scan_space take_scan_space(const h2ad_manifold *manifold, size_t sources,
@@ -28,12 +28,7 @@ static h2ad_scan_space take_scan_space(const h2ad_manifold *manifold, size_t sou
     space.u = h2ad_take_split(scratch, sources * manifold->widest);
     space.y = h2ad_take_split(scratch, sources * manifold->widest);
     space.grid = h2ad_take_split(scratch, manifold->apertures * manifold->fft.points);
-    h2ad_arena shared = *scratch;
     space.sweep = h2ad_take_sweep(manifold, scratch);
-    space.response = h2ad_take_split(&shared, manifold->widest);
-    space.slope = h2ad_take_split(&shared, manifold->widest);
-    space.inner = h2ad_take_split(&shared, sources * sources);
-    h2ad_cover(scratch, &shared);
     return space;
 }
 
@@ -60,8 +55,10 @@ void h2ad_search_take(const h2ad_plan *plan, const h2ad_manifold *manifold, int 
     search->isa = plan->options.isa;
     search->channels = plan->channels;
     search->capacity = capacity;
+    search->rows = 0;
     for (int a = 0; a < plan->layout.apertures; a++) {
         const size_t n = plan->layout.channels[a];
+        search->rows = h2ad_max_int(search->rows, (int)n);
         search->matrix[a] = n % H2AD_LANES ? h2ad_take_split(scratch, n * h2ad_padded(n))
                                            : (h2ad_split){NULL, NULL};
     }

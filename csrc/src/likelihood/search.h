@@ -15,6 +15,8 @@ typedef struct h2ad_wave {
     double position;
     double power;     /* over the noise, at one antenna */
     double worth;     /* what the ratio would lose without it */
+    double misfit; /* what it would gain if its power were free in the worst aperture */
+    double shared; /* the share of its waveform that the others have too */
     double sharpness; /* of its peak: the information on its position times that on its power */
     bool doubtful;    /* another peak could stand in for it */
 } h2ad_wave;
@@ -42,7 +44,6 @@ typedef struct h2ad_residual {
     struct {
         double energy;
         double unevenness; /* the Frobenius norm of what is not a multiple of I */
-        double volume;     /* log det of the covariance inside the span */
     } aperture[H2AD_MAX_GROUPS];
 } h2ad_residual;
 
@@ -62,6 +63,8 @@ typedef struct h2ad_peak {
 
 typedef struct h2ad_peaks {
     int count, capacity;
+    int spent; /* the peaks before this one are taken, or out of date */
+    double gain; /* of the highest */
     h2ad_peak *peak; /* by falling ratio, with room for one over the capacity */
 } h2ad_peaks;
 
@@ -70,7 +73,6 @@ typedef struct h2ad_scan_space {
     h2ad_split u, y; /* of one aperture's forms */
     h2ad_split grid; /* each aperture's, one after another */
     h2ad_sweep sweep;
-    h2ad_split response, slope, inner; /* for making the forms; these share the sweep's memory */
 } h2ad_scan_space;
 
 /* Work space for refining. The parameters are the positions, then the logs of the powers. */
@@ -84,6 +86,7 @@ typedef struct h2ad_search {
     const h2ad_manifold *manifold;
     h2ad_isa isa;
     int channels;
+    int rows; /* the most channels of one aperture */
     int capacity; /* sources */
     double snapshots, trace;
     double log_cells;                   /* what it costs the ratio to have looked everywhere */
@@ -130,8 +133,8 @@ double h2ad_gain_bound(const h2ad_search *search, double gain);
 
 /* One aperture's R and I, with the model's sources taken out of both: J R J and J, where J is the
  * inverse of the model's covariance, or with `fully` the projection off its responses. They live in
- * the scan's work space. Returns log det of R inside the span, if `fully`. */
-H2AD_VARIANTS(double, h2ad_deflate,
+ * the scan's work space. */
+H2AD_VARIANTS(void, h2ad_deflate,
               (const h2ad_search *search, const h2ad_model *model, int aperture, bool fully,
                h2ad_form forms[2]));
 

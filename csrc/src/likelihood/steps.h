@@ -11,24 +11,49 @@ typedef struct h2ad_rivals {
     double position[H2AD_MAX_ALIASES];
 } h2ad_rivals;
 
+/* The fit of no sources. */
+void h2ad_start(const h2ad_search *search, h2ad_fit *fit);
+
+/* Put a source on a peak, and refine the model. */
+void h2ad_try_peak(const h2ad_search *search, int source, const h2ad_peak *peak, double tolerance,
+                   double hopeless, h2ad_model *model);
+
+/* Refine a fit whose sources have changed. */
+void h2ad_refit(const h2ad_search *search, h2ad_fit *fit);
+
 /* Add the best source, and refine them all. With none whose gain could reach `least`, return false
  * and leave the fit alone. */
 bool h2ad_add_source(h2ad_search *search, h2ad_fit *fit, double least);
 
+void h2ad_remove_source(int source, h2ad_model *model);
+
+/* Remove the source that is worth least, of two or more, and refit. */
+void h2ad_drop_least(const h2ad_search *search, h2ad_fit *fit);
+
 /* Remove the sources that the newest one, or with `all` any other, has made needless. */
 bool h2ad_drop_needless(const h2ad_search *search, h2ad_fit *fit, bool all);
+
+/* The peaks for a source's place, while the others stay. */
+h2ad_peaks *h2ad_peaks_without(h2ad_search *search, const h2ad_fit *fit, int source);
+
+/* Try two sources in the place of one that misfits. Only `counting` may change their number. True
+ * if that gave a likelier fit. */
+bool h2ad_split_source(h2ad_search *search, h2ad_fit *fit, bool counting);
 
 /* Try each doubtful source's rivals in its place, and keep the likeliest. True if one moved. */
 bool h2ad_review(h2ad_search *search, h2ad_fit *fit, h2ad_rivals *rivals);
 
-/* Noise alone lets `sources` more sources gain this, over all snapshots, once in 2,500 blocks. */
+/* Noise alone lets `sources` more sources gain this, over all snapshots, once in 1,200 blocks. */
 double h2ad_threshold(const h2ad_search *search, int sources);
 
 /* Whether the sources that `fit` has beyond those of `base` are more than noise and array errors.
  */
 bool h2ad_credible(const h2ad_search *search, const h2ad_fit *base, const h2ad_fit *fit);
 
-/* Add to `fit` as many sources as are credible. True if there were any. */
-bool h2ad_count_sources(h2ad_search *search, h2ad_fit *fit);
+/* The same, and not a crowd that could fit any signal. */
+bool h2ad_believable(const h2ad_search *search, const h2ad_fit *base, const h2ad_fit *fit);
+
+/* Add to `fit` as many sources as are credible. */
+void h2ad_count_sources(h2ad_search *search, h2ad_fit *fit);
 
 #endif

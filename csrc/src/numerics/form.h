@@ -17,12 +17,8 @@ typedef struct h2ad_form {
 static inline void h2ad_add_product(size_t padded, int rows, size_t stride, h2ad_split matrix,
                                     h2ad_split x, h2ad_split out) {
     for (size_t i = 0; i < padded; i += H2AD_LANES) {
-        double re[H2AD_LANES];
-        double im[H2AD_LANES];
-        H2AD_EACH_LANE(l) {
-            re[l] = out.re[i + l];
-            im[l] = out.im[i + l];
-        }
+        double re[H2AD_LANES] = {0};
+        double im[H2AD_LANES] = {0};
         for (int j = 0; j < rows; j++) {
             const h2ad_split row = h2ad_split_at(matrix, j * stride + i);
             const double x_re = x.re[j];
@@ -33,8 +29,8 @@ static inline void h2ad_add_product(size_t padded, int rows, size_t stride, h2ad
             }
         }
         H2AD_EACH_LANE(l) {
-            out.re[i + l] = re[l];
-            out.im[i + l] = im[l];
+            out.re[i + l] += re[l];
+            out.im[i + l] += im[l];
         }
     }
 }

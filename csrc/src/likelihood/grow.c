@@ -1,0 +1,149 @@
+/* Adding sources to a fit, and taking them away. */
+#include "likelihood/steps.h"
+
+#include "numerics/scalar.h"
+
+/* Of the wide code's false peaks, none explains this share of a source's energy. */
+static const double ALIKE = 0.35;
+
+void h2ad_start(const h2ad_search *search, h2ad_fit *fit) {
+    fit->model = (h2ad_model){.noise = search->trace / search->channels};
+    H2AD_DISPATCH(search->isa, h2ad_measure_residual)(search, fit);
+}
+
+void h2ad_try_peak(const h2ad_search *search, int source, const h2ad_peak *peak, double tolerance,
+                   double hopeless, h2ad_model *model) {
+    model->wave[source] =
+        (h2ad_wave){.position = peak->position, .power = peak->power, .doubtful = true};
+    h2ad_refine(search, model, tolerance, hopeless);
+}
+
+/* Only a peak that explains much the same energy as the first competes with it. Any other is a
+ * further source, whose turn will come. */
+static bool looks_alike(const h2ad_search *search, const h2ad_peak *first, const h2ad_peak *other) {
+    return other->weight > ALIKE * first->weight &&
+           H2AD_DISPATCH(search->isa, h2ad_likeness)(search, first->position, other->position) > ALIKE;
+}
+
+static bool has_look_alike(const h2ad_search *search, const h2ad_peaks *peaks, int first) {
+    for (int i = 0; i < peaks->count; i++) {
+        if (i != first && looks_alike(search, &peaks->peak[first], &peaks->peak[i])) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* The highest peak, or the look-alike that refines to a higher one. */
+static h2ad_model best_of(const h2ad_search *search, const h2ad_fit *fit, h2ad_peaks *peaks) {
+    h2ad_model best = {.ratio = -1e20};
+    for (int i = 0; i < peaks->count; i++) {
+        h2ad_peak *peak = &peaks->peak[i];
+        if (peak->bound > best.ratio && (i == 0 || looks_alike(search, peaks->peak, peak))) {
+            h2ad_model trial = fit->model;
+            h2ad_try_peak(search, trial.count++, peak, 0.02 / fit->residual.snapshots, best.ratio, &trial);
+            peak->bound = h2ad_min(peak->bound, trial.ratio + trial.slack);
+            best = trial.ratio > best.ratio ? trial : best;
+        }
+    }
+    return best;
+}
+
+/* Take a peak that nothing competes with. While much is left to explain, a rough fit will do. */
+static bool take_peak(const h2ad_search *search, const h2ad_peak *peak, h2ad_fit *fit) {
+    h2ad_model trial = fit->model;
+    const int source = trial.count++;
+    const double gain = peak->weight * search->channels;
+    h2ad_try_peak(search, source, peak, source < 2 ? 0.02 / fit->residual.snapshots : 0.25 * gain,
+                  -1e30, &trial);
+    if (trial.ratio < -1e20) {
+        return false;
+    }
+    trial.wave[source].doubtful = false;
+    fit->model = trial;
+    H2AD_DISPATCH(search->isa, h2ad_measure_residual)(search, fit);
+    if (fit->model.slack * fit->residual.snapshots > (fit->residual.significant ? 5.0 : 0.2)) {
+        h2ad_refit(search, fit);
+    }
+    return true;
+}
+
+/* Where many sources stand out at once, one scan serves for the highest few. */
+static bool take_next_peak(h2ad_search *search, h2ad_fit *fit) {
+    h2ad_peaks *peaks = &search->peaks;
+    const int next = peaks->spent++;
+    if (next >= h2ad_min_int(peaks->count, 4) || !fit->residual.significant ||
+        peaks->peak[next].weight < 0.75 * peaks->peak[0].weight || has_look_alike(search, peaks, next)) {
+        return false;
+    }
+    h2ad_fit trial = *fit;
+    if (!take_peak(search, &peaks->peak[next], &trial) ||
+        trial.model.ratio - fit->model.ratio < 0.6 * peaks->gain) {
+        return false;
+    }
+    *fit = trial;
+    return true;
+}
+
+bool h2ad_add_source(h2ad_search *search, h2ad_fit *fit, double least) {
+    if (fit->model.count > 0 && take_next_peak(search, fit)) {
+        return true;
+    }
+    h2ad_peaks *peaks = fit->model.count ? &search->peaks : &search->first_peaks;
+    H2AD_DISPATCH(search->isa, h2ad_find_peaks)(search, &fit->model, peaks);
+    search->peaks.spent = peaks->capacity;
+    if (peaks->count == 0 || peaks->peak[0].bound - fit->model.ratio < least) {
+        return false;
+    }
+    peaks->gain = peaks->peak[0].ratio - fit->model.ratio;
+    if (!has_look_alike(search, peaks, 0)) {
+        peaks->spent = 1;
+        return take_peak(search, peaks->peak, fit);
+    }
+    const h2ad_model best = best_of(search, fit, peaks);
+    if (best.count == 0) {
+        return false;
+    }
+    fit->model = best;
+    h2ad_settle(search, fit);
+    return true;
+}
+
+void h2ad_remove_source(int source, h2ad_model *model) {
+    model->count--;
+    for (int i = source; i < model->count; i++) {
+        model->wave[i] = model->wave[i + 1];
+    }
+}
+
+void h2ad_refit(const h2ad_search *search, h2ad_fit *fit) {
+    h2ad_refine(search, &fit->model, 0.02 / fit->residual.snapshots, -1e30);
+    h2ad_settle(search, fit);
+}
+
+static int least_worthy(const h2ad_model *model) {
+    int least = 0;
+    for (int i = 1; i < model->count; i++) {
+        least = model->wave[i].worth < model->wave[least].worth ? i : least;
+    }
+    return least;
+}
+
+void h2ad_drop_least(const h2ad_search *search, h2ad_fit *fit) {
+    h2ad_remove_source(least_worthy(&fit->model), &fit->model);
+    h2ad_refit(search, fit);
+}
+
+bool h2ad_drop_needless(const h2ad_search *search, h2ad_fit *fit, bool all) {
+    const h2ad_model *model = &fit->model;
+    const int before = model->count;
+    while (model->count > 1) {
+        const double worth = model->wave[least_worthy(model)].worth;
+        if (worth * fit->residual.snapshots > 0.5 * h2ad_threshold(search, 1) ||
+            (!all && worth >= 0.1 * model->wave[model->count - 1].worth)) {
+            break;
+        }
+        h2ad_drop_least(search, fit);
+    }
+    return model->count < before;
+}

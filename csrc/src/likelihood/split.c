@@ -1,0 +1,62 @@
+/* With equal subarrays each group sees many directions alike, so one false source can explain one
+ * true source in one group and another in the next. No single move undoes that, but its strength is
+ * wrong in some group, and that gives it away. */
+#include "likelihood/steps.h"
+
+#include "numerics/scalar.h"
+
+enum { MOST_TRIES = 10 };
+
+/* Noise alone seldom lets one aperture's free power gain this, over all snapshots. */
+static const double SUSPECT = 4.0;
+
+/* The doubtful source that misfits most, or -1 if none does beyond chance. */
+static int suspect(const h2ad_fit *fit) {
+    int worst = -1;
+    double most = SUSPECT / fit->residual.snapshots;
+    for (int i = 0; i < fit->model.count; i++) {
+        if (fit->model.wave[i].doubtful && fit->model.wave[i].misfit > most) {
+            worst = i;
+            most = fit->model.wave[i].misfit;
+        }
+    }
+    return worst;
+}
+
+/* Put the peak in the source's place, add the best further source, and drop what is needless. */
+static bool try_pair(h2ad_search *search, int source, const h2ad_peak *peak, h2ad_fit *trial) {
+    h2ad_try_peak(search, source, peak, 0.1, -1e30, &trial->model);
+    search->peaks.spent = search->peaks.capacity;
+    trial->residual.snapshots = 1.0;
+    if (trial->model.ratio < -1e20 || !h2ad_add_source(search, trial, 0.0)) {
+        return false;
+    }
+    h2ad_drop_needless(search, trial, true);
+    return true;
+}
+
+bool h2ad_split_source(h2ad_search *search, h2ad_fit *fit, bool counting) {
+    const int source = search->manifold->apertures > 1 ? suspect(fit) : -1;
+    if (source < 0 || fit->model.count == search->capacity) {
+        return false;
+    }
+    const h2ad_peaks *peaks = h2ad_peaks_without(search, fit, source);
+    const int tries = h2ad_min_int(peaks->count, MOST_TRIES);
+    h2ad_peak firsts[MOST_TRIES];
+    memcpy(firsts, peaks->peak, tries * sizeof firsts[0]);
+    for (int i = 0; i < tries; i++) {
+        h2ad_fit trial = *fit;
+        if (!try_pair(search, source, &firsts[i], &trial)) {
+            continue;
+        }
+        if (trial.model.count > fit->model.count && !(counting && h2ad_believable(search, fit, &trial))) {
+            h2ad_drop_least(search, &trial);
+        }
+        if ((counting || trial.model.count == fit->model.count) &&
+            (trial.model.ratio - fit->model.ratio) * trial.residual.snapshots > 2.0) {
+            *fit = trial;
+            return true;
+        }
+    }
+    return false;
+}
