@@ -3,15 +3,12 @@
 #include "line/manifold.h"
 #include "numerics/scalar.h"
 
-static double position_of(const h2ad_manifold *manifold, const h2ad_source *source) {
-    return h2ad_manifold_position(manifold, source->direction.angle);
-}
-
-/* Within five standard errors, or a tenth of a beam. */
+/* Within five standard errors, or else both a tenth of a beam and half a degree. */
 static bool agrees(const h2ad_manifold *manifold, const h2ad_source *source, double angle) {
-    return fabs(angle - source->direction.angle) <= 5.0 * source->std.angle ||
-           fabs(h2ad_manifold_position(manifold, angle) - position_of(manifold, source)) <=
-               0.1 * manifold->beam;
+    const double degrees = fabs(angle - source->direction.angle);
+    const double apart = fabs(h2ad_manifold_position(manifold, angle) -
+                              h2ad_manifold_position(manifold, source->direction.angle));
+    return degrees <= 5.0 * source->std.angle || (degrees <= 0.5 && apart <= 0.1 * manifold->beam);
 }
 
 /* The result's source that is nearest to `angle`, of those from `first` on. */

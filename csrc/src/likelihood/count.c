@@ -72,16 +72,17 @@ static double shape_evidence(const h2ad_search *search, const h2ad_fit *base, co
         /* Chernoff's bound on the tail of a beta distribution. */
         const double used = added + positions;
         const double usual = spare / (spare + used);
-        const double left = fit->residual.aperture[a].unevenness / base->residual.aperture[a].unevenness;
+        const double left =
+            fit->residual.aperture[a].unevenness / base->residual.aperture[a].unevenness;
         if (left < usual) {
-            evidence += spare * h2ad_log(usual / left) + used * h2ad_log((1.0 - usual) / (1.0 - left));
+            evidence +=
+                spare * h2ad_log(usual / left) + used * h2ad_log((1.0 - usual) / (1.0 - left));
         }
     }
     return evidence;
 }
 
-/* How many of the sources from `first` on have no waveform of their own. */
-static int count_entangled(const h2ad_model *model, int first) {
+int h2ad_count_entangled(const h2ad_model *model, int first) {
     int count = 0;
     for (int i = first; i < model->count; i++) {
         count += model->wave[i].shared > 0.5;
@@ -91,15 +92,17 @@ static int count_entangled(const h2ad_model *model, int first) {
 
 bool h2ad_believable(const h2ad_search *search, const h2ad_fit *base, const h2ad_fit *fit) {
     const double caution = h2ad_min(0.5 * (fit->residual.dimensions - 1), 7.0);
-    return h2ad_credible(search, base, fit) && (count_entangled(&fit->model, base->model.count) == 0 ||
-                                                shape_evidence(search, base, fit) > caution);
+    return h2ad_credible(search, base, fit) &&
+           (h2ad_count_entangled(&fit->model, base->model.count) == 0 ||
+            shape_evidence(search, base, fit) > caution);
 }
 
 /* Whether the newest source explains no energy, and only mimics a correlation between others. */
 static bool is_hollow(const h2ad_search *search, const h2ad_fit *before, const h2ad_fit *fit) {
     double ratio = 0.0;
     for (int a = 0; a < search->manifold->apertures; a++) {
-        const double energy = before->residual.aperture[a].energy - fit->residual.aperture[a].energy;
+        const double energy =
+            before->residual.aperture[a].energy - fit->residual.aperture[a].energy;
         ratio += dimension_ratio(energy / noise_of(fit));
     }
     return ratio * search->snapshots < h2ad_threshold(search, 1) &&
@@ -142,11 +145,14 @@ static bool is_ghost(const h2ad_search *search, const h2ad_fit *before, const h2
     if (is_hollow(search, before, fit) || is_image(search, &fit->model)) {
         return true;
     }
-    if (!count_entangled(&fit->model, before->model.count) || fit->model.wave[before->model.count].power > 0.25 * strongest || energy > h2ad_min(0.8 * power, 0.025 * found)) {
+    if (!h2ad_count_entangled(&fit->model, before->model.count) ||
+        fit->model.wave[before->model.count].power > 0.25 * strongest ||
+        energy > h2ad_min(0.8 * power, 0.025 * found)) {
         return false;
     }
     /* Errors are no plane wave, so a weak source is real if it leaves little but white noise. */
-    return !(unevenness_of(search, before) > 1.7 * unevenness_of(search, fit) && fit->residual.snapshots > 0.5 * search->snapshots &&
+    return !(unevenness_of(search, before) > 1.7 * unevenness_of(search, fit) &&
+             fit->residual.snapshots > 0.5 * search->snapshots &&
              shape_evidence(search, before, fit) > 7.0);
 }
 
@@ -187,7 +193,7 @@ void h2ad_count_sources(h2ad_search *search, h2ad_fit *fit) {
         }
         if (h2ad_believable(search, fit, &trial)) {
             *fit = trial;
-        } else if (count_entangled(&trial.model, fit->model.count) > PATIENCE ||
+        } else if (h2ad_count_entangled(&trial.model, fit->model.count) > PATIENCE ||
                    !promising(search, trial.model.ratio - before.model.ratio,
                               trial.model.count - fit->model.count)) {
             break;

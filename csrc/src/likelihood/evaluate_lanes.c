@@ -7,7 +7,7 @@
 #include "likelihood/search.h"
 
 #include "h2ad/elementary.h"
-#include "likelihood/triangle.h"
+#include "numerics/inverse.h"
 #include "numerics/scalar.h"
 
 /* Sums over the apertures. Those that hold R wait for the noise level, which comes last. */
@@ -15,10 +15,10 @@ typedef struct sums {
     double explained;
     double log_det, det; /* the determinant is det * exp(log_det) */
     double ridge[H2AD_MAX_SOURCES];
-    double pull[H2AD_MAX_SOURCES];     /* 2 Re (J d)^H R w */
-    double waveform[H2AD_MAX_SOURCES]; /* S */
-    double own[H2AD_MAX_SOURCES];      /* S / Z */
-    double shrink[H2AD_MAX_SOURCES];   /* the product of Z / P */
+    double pull[H2AD_MAX_SOURCES];                                 /* 2 Re (J d)^H R w */
+    double waveform[H2AD_MAX_SOURCES];                             /* S */
+    double own[H2AD_MAX_SOURCES];                                  /* S / Z */
+    double shrink[H2AD_MAX_SOURCES];                               /* the product of Z / P */
     double weakest[H2AD_MAX_SOURCES], strongest[H2AD_MAX_SOURCES]; /* S / (P - Z) */
     double *noise_share;
 } sums;
@@ -162,7 +162,8 @@ static void finish(const h2ad_search *search, h2ad_model *model, const sums *s) 
     for (size_t i = 0; i < k; i++) {
         space->gradient[i] = s->pull[i] * precision - s->noise_share[i];
         model->wave[i].worth = s->own[i] * precision;
-        model->wave[i].misfit = h2ad_max(misfit(s->weakest[i] * precision), misfit(s->strongest[i] * precision));
+        model->wave[i].misfit =
+            h2ad_max(misfit(s->weakest[i] * precision), misfit(s->strongest[i] * precision));
         for (size_t j = 0; j <= i; j++) {
             space->information[i * 2 * k + j] += space->curvature[i * k + j] * precision;
         }

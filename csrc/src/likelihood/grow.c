@@ -22,7 +22,8 @@ void h2ad_try_peak(const h2ad_search *search, int source, const h2ad_peak *peak,
  * further source, whose turn will come. */
 static bool looks_alike(const h2ad_search *search, const h2ad_peak *first, const h2ad_peak *other) {
     return other->weight > ALIKE * first->weight &&
-           H2AD_DISPATCH(search->isa, h2ad_likeness)(search, first->position, other->position) > ALIKE;
+           H2AD_DISPATCH(search->isa, h2ad_likeness)(search, first->position, other->position) >
+               ALIKE;
 }
 
 static bool has_look_alike(const h2ad_search *search, const h2ad_peaks *peaks, int first) {
@@ -41,7 +42,8 @@ static h2ad_model best_of(const h2ad_search *search, const h2ad_fit *fit, h2ad_p
         h2ad_peak *peak = &peaks->peak[i];
         if (peak->bound > best.ratio && (i == 0 || looks_alike(search, peaks->peak, peak))) {
             h2ad_model trial = fit->model;
-            h2ad_try_peak(search, trial.count++, peak, 0.02 / fit->residual.snapshots, best.ratio, &trial);
+            h2ad_try_peak(search, trial.count++, peak, 0.02 / fit->residual.snapshots, best.ratio,
+                          &trial);
             peak->bound = h2ad_min(peak->bound, trial.ratio + trial.slack);
             best = trial.ratio > best.ratio ? trial : best;
         }
@@ -73,7 +75,8 @@ static bool take_next_peak(h2ad_search *search, h2ad_fit *fit) {
     h2ad_peaks *peaks = &search->peaks;
     const int next = peaks->spent++;
     if (next >= h2ad_min_int(peaks->count, 4) || !fit->residual.significant ||
-        peaks->peak[next].weight < 0.75 * peaks->peak[0].weight || has_look_alike(search, peaks, next)) {
+        peaks->peak[next].weight < 0.75 * peaks->peak[0].weight ||
+        has_look_alike(search, peaks, next)) {
         return false;
     }
     h2ad_fit trial = *fit;

@@ -91,7 +91,9 @@ static void allow_for_correlation(const h2ad_search *search, h2ad_fit *fit) {
 static h2ad_status judge(const h2ad_search *search, const h2ad_fit *fit,
                          const h2ad_rivals *rivals) {
     const bool misfit = any_misfit(search, fit);
-    if (leaves_signal(search, fit) || (misfit && fit->model.count == 1)) {
+    /* One waveform that misfits has no other source to blame. */
+    if (leaves_signal(search, fit) ||
+        (misfit && h2ad_count_entangled(&fit->model, 0) + 1 >= fit->model.count)) {
         return H2AD_STATUS_MISMATCH;
     }
     bool doubtful = misfit || rivals->doubt > MOST_DOUBT;

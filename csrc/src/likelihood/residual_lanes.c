@@ -58,7 +58,7 @@ static void fill_image(const h2ad_form *form, int channels) {
 }
 
 void H2AD_VARIANT(h2ad_deflate)(const h2ad_search *search, const h2ad_model *model, int aperture,
-                                  bool fully, h2ad_form forms[2]) {
+                                bool fully, h2ad_form forms[2]) {
     const h2ad_manifold_aperture *shape = &search->manifold->aperture[aperture];
     const int rank = fully ? h2ad_min_int(model->count, shape->channels) : model->count;
     forms[0] =
@@ -151,8 +151,8 @@ void H2AD_VARIANT(h2ad_measure_residual)(const h2ad_search *search, h2ad_fit *fi
     for (int a = 0; a < search->manifold->apertures; a++) {
         const int channels = search->manifold->aperture[a].channels;
         h2ad_form forms[2];
-        
-            H2AD_VARIANT(h2ad_deflate)(search, &fit->model, a, true, forms);
+
+        H2AD_VARIANT(h2ad_deflate)(search, &fit->model, a, true, forms);
         if (channels > fit->model.count) {
             double sums[2];
             moments(forms, channels, search->scan.sweep.column, sums);

@@ -19,7 +19,8 @@ int h2ad_search_capacity(const h2ad_layout *layout) {
 static h2ad_peaks take_peaks(const h2ad_manifold *manifold, h2ad_arena *scratch) {
     /* A group that outshines the rest has a near-equal peak for each antenna of a subarray. */
     const int capacity = h2ad_min_int(24 + manifold->longest, 512);
-    return (h2ad_peaks){0, capacity, capacity, 0.0, h2ad_take(scratch, (capacity + 1U) * sizeof(h2ad_peak))};
+    return (h2ad_peaks){0, capacity, capacity, 0.0,
+                        h2ad_take(scratch, (capacity + 1U) * sizeof(h2ad_peak))};
 }
 
 static h2ad_scan_space take_scan_space(const h2ad_manifold *manifold, size_t sources,

@@ -15,8 +15,8 @@ typedef struct h2ad_wave {
     double position;
     double power;     /* over the noise, at one antenna */
     double worth;     /* what the ratio would lose without it */
-    double misfit; /* what it would gain if its power were free in the worst aperture */
-    double shared; /* the share of its waveform that the others have too */
+    double misfit;    /* what it would gain if its power were free in the worst aperture */
+    double shared;    /* the share of its waveform that the others have too */
     double sharpness; /* of its peak: the information on its position times that on its power */
     bool doubtful;    /* another peak could stand in for it */
 } h2ad_wave;
@@ -63,8 +63,8 @@ typedef struct h2ad_peak {
 
 typedef struct h2ad_peaks {
     int count, capacity;
-    int spent; /* the peaks before this one are taken, or out of date */
-    double gain; /* of the highest */
+    int spent;       /* the peaks before this one are taken, or out of date */
+    double gain;     /* of the highest */
     h2ad_peak *peak; /* by falling ratio, with room for one over the capacity */
 } h2ad_peaks;
 
@@ -86,7 +86,7 @@ typedef struct h2ad_search {
     const h2ad_manifold *manifold;
     h2ad_isa isa;
     int channels;
-    int rows; /* the most channels of one aperture */
+    int rows;     /* the most channels of one aperture */
     int capacity; /* sources */
     double snapshots, trace;
     double log_cells;                   /* what it costs the ratio to have looked everywhere */
@@ -97,11 +97,6 @@ typedef struct h2ad_search {
     h2ad_scan_space scan;
     h2ad_fit_space fit;
 } h2ad_search;
-
-/* Make `arena` cover what a copy of it has taken. */
-static inline void h2ad_cover(h2ad_arena *arena, const h2ad_arena *copy) {
-    arena->used = copy->used > arena->used ? copy->used : arena->used;
-}
 
 /* The most sources that this layout can tell apart. */
 int h2ad_search_capacity(const h2ad_layout *layout);

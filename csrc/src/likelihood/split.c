@@ -49,7 +49,8 @@ bool h2ad_split_source(h2ad_search *search, h2ad_fit *fit, bool counting) {
         if (!try_pair(search, source, &firsts[i], &trial)) {
             continue;
         }
-        if (trial.model.count > fit->model.count && !(counting && h2ad_believable(search, fit, &trial))) {
+        if (trial.model.count > fit->model.count &&
+            !(counting && h2ad_believable(search, fit, &trial))) {
             h2ad_drop_least(search, &trial);
         }
         if ((counting || trial.model.count == fit->model.count) &&

@@ -50,7 +50,10 @@ double h2ad_threshold(const h2ad_search *search, int sources);
  */
 bool h2ad_credible(const h2ad_search *search, const h2ad_fit *base, const h2ad_fit *fit);
 
-/* The same, and not a crowd that could fit any signal. */
+/* How many of the sources from `first` on have no waveform of their own. */
+int h2ad_count_entangled(const h2ad_model *model, int first);
+
+/* Credible, and not a crowd that could fit any signal. */
 bool h2ad_believable(const h2ad_search *search, const h2ad_fit *base, const h2ad_fit *fit);
 
 /* Add to `fit` as many sources as are credible. */

@@ -1,6 +1,6 @@
-/* Inverses of the search's small Hermitian matrices, which are n by n, row by row. */
-#ifndef H2AD_TRIANGLE_H
-#define H2AD_TRIANGLE_H
+/* Inverses of Hermitian matrices, which are n by n, row by row. */
+#ifndef H2AD_INVERSE_H
+#define H2AD_INVERSE_H
 
 #include "numerics/cholesky.h"
 
