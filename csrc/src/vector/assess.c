@@ -3,7 +3,6 @@
 #include "h2ad/elementary.h"
 #include "numerics/scalar.h"
 #include "vector/precision.h"
-#include "vector/search.h"
 #include "vector/starts.h"
 
 enum { MOST = H2AD_VECTOR_MAX_SOURCES };
@@ -14,7 +13,10 @@ enum { MOST = H2AD_VECTOR_MAX_SOURCES };
 static bool fit_locally(const h2ad_observation *observation, int sources,
                         const h2ad_direction *directions, const h2ad_vector_work *work,
                         h2ad_vector_fit *fit) {
-    const h2ad_descent descent = {0.01 / observation->snapshots, 0.001, 0.03, 20};
+    const h2ad_descent descent = {.tolerance = 0.01 / observation->snapshots,
+                                  .slack = 0.001,
+                                  .damping = 0.03,
+                                  .iterations = 20};
     h2ad_start_toward(observation, sources, directions, fit);
     H2AD_DISPATCH(observation->options->isa, h2ad_vector_descend)(&observation->model, &descent,
                                                                   sources, 1, fit, work->descent);
@@ -52,18 +54,17 @@ void h2ad_assess_directions(h2ad_observation *observation, const h2ad_vector_wor
     }
     h2ad_source fitted[MOST];
     const h2ad_precision precision = h2ad_describe_fit(observation, count, &fit, work, fitted);
-    bool doubtful = h2ad_is_loose(&precision, count) || may_have_twin(observation, count);
-    double chords[MOST];
-    int partners[MOST];
-    h2ad_pair_waves(count, waves, count, fit.waves, partners, chords);
+    bool doubtful =
+        h2ad_is_loose(observation, &precision, count) || may_have_twin(observation, count);
+    const h2ad_pairing pairing = h2ad_pair_waves(count, waves, count, fit.waves);
     for (int k = 0; k < count; k++) {
         h2ad_source *source = &result->sources[k];
-        *source = fitted[partners[k]];
+        *source = fitted[pairing.partner[k]];
         const double turns = (source->direction.angle - given[k].angle) / 360.0;
         source->std.angle = hypotenuse(source->std.angle, 360.0 * (turns - h2ad_round(turns)));
         source->std.elevation =
             hypotenuse(source->std.elevation, source->direction.elevation - given[k].elevation);
-        if (explained && chords[k] * H2AD_DEGREES_PER_RADIAN > FARTHEST) {
+        if (explained && pairing.chord[k] * H2AD_DEGREES_PER_RADIAN > FARTHEST) {
             result->aliases[result->alias_count++] = source->direction;
             doubtful = true;
         }

@@ -48,7 +48,8 @@ static pack solve(int n, pack damping, descent_work *work) {
             }
             row[j] = sum;
         }
-        const pack ridge = damping * (1 * given[i] + 1e-3);
+        /* Marquardt's scaling, with a floor for the parameters of a wave that has faded. */
+        const pack ridge = damping * (given[i] + 1e-3);
         pack pivot = given[i] + ridge, forward = work->score.descent[i];
         for (int k = 0; k < i; k++) {
             const pack entry = row[k] * work->inverse_pivot[k];
@@ -139,7 +140,7 @@ static pack iterate(const h2ad_vector_model *model, int sources, pack *damping,
     pack_mask lowered;
     H2AD_VARIANT(h2ad_vector_score)(model, sources, work->trial, &work->score, &lowered,
                                     &work->scoring);
-    *damping *= pack_choose(lowered, pack_of(0.25), pack_of(8));
+    *damping *= pack_choose(lowered, pack_of(0.25), pack_of(8.0));
     *damping = pack_clamp(*damping, LEAST_DAMPING, MOST_DAMPING);
     const pack gain = solve(sources * parameters, *damping, work);
     for (int k = 0; k < sources; k++) {
@@ -151,7 +152,7 @@ static pack iterate(const h2ad_vector_model *model, int sources, pack *damping,
         move(trial, work->step + (size_t)k * parameters, model->polarization_known);
     }
     /* Damping hides what lies along a shallow valley. */
-    return gain * (1.0 + 100 * *damping);
+    return gain * (1.0 + 100.0 * *damping);
 }
 
 void H2AD_VARIANT(h2ad_vector_descend)(const h2ad_vector_model *model, const h2ad_descent *descent,

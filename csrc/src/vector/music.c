@@ -190,12 +190,7 @@ static int scan(const h2ad_plan *plan, const workspace *work, null *nulls) {
 /* The null at an offset from `centre`, in radians along its t and f. */
 static null null_beside(const h2ad_vector_sensor *sensor, const h2ad_fields *projector,
                         const h2ad_wave *centre, double down, double across) {
-    double pointing[3];
-    h2ad_wave_pointing(centre, pointing);
-    for (int i = 0; i < 3; i++) {
-        pointing[i] += down * centre->t[i] + across * centre->f[i];
-    }
-    const h2ad_direction direction = h2ad_direction_of(pointing);
+    const h2ad_direction direction = h2ad_direction_beside(centre, down, across);
     return (null){direction, depth_at(sensor, projector, direction)};
 }
 
@@ -259,9 +254,8 @@ static h2ad_error estimate(const h2ad_plan *plan, h2ad_covariance *covariance, h
     for (int i = 0; i < count; i++) {
         null found = refine(observation.sensor, work.projector, coarse[i]);
         /* The deepest nulls in the view come first, unless one beyond it is 10 dB deeper. */
-        const h2ad_wave wave = h2ad_wave_from(found.direction, 0.0, 0.0);
-        found.depth =
-            fabs(found.depth) * (h2ad_outside_view(&plan->options, &wave) > CELL ? 10.0 : 1.0);
+        found.depth = fabs(found.depth) *
+                      (h2ad_outside_view(&plan->options, found.direction) > CELL ? 10.0 : 1.0);
         insert(found, i, nulls);
     }
     for (int i = 0; i < count && result->count < wanted; i++) {

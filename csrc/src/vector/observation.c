@@ -122,8 +122,7 @@ double h2ad_deviance_limit(const h2ad_observation *observation, int sources) {
 }
 
 double h2ad_source_penalty(const h2ad_observation *observation) {
-    return (observation->model.polarization_known ? 10.5 : 13) *
-           (1.0 + 0.5 / observation->snapshots);
+    return observation->model.polarization_known ? 10.5 : 14.0;
 }
 
 int h2ad_least_sources(const h2ad_observation *observation) {
@@ -135,12 +134,15 @@ int h2ad_least_sources(const h2ad_observation *observation) {
     return rank;
 }
 
+int h2ad_most_sources(const h2ad_observation *observation) {
+    return (int)h2ad_min(0.5 * (observation->snapshots + 1.0), H2AD_VECTOR_MAX_SOURCES);
+}
+
 int h2ad_eigenvalue_count(const h2ad_observation *observation) {
     const double price = 0.5 * h2ad_log(observation->snapshots);
     double shortest = DBL_MAX;
     int count = 0;
-    for (int rank = 0; rank <= H2AD_VECTOR_MAX_SOURCES && 2 * rank <= observation->snapshots + 1;
-         rank++) {
+    for (int rank = 0; rank <= h2ad_most_sources(observation); rank++) {
         const double length =
             h2ad_rank_deviance(observation, rank) + price * rank * (2 * H2AD_FIELDS - rank);
         count = length < shortest ? rank : count;

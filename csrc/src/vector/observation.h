@@ -48,6 +48,8 @@ double h2ad_source_penalty(const h2ad_observation *observation);
 
 /* The fewest sources that the eigenvalues do not rule out. */
 int h2ad_least_sources(const h2ad_observation *observation);
+/* The most that may be counted: two sources fit any one snapshot exactly. */
+int h2ad_most_sources(const h2ad_observation *observation);
 /* The count by minimum description length (Wax and Kailath), for methods without a fit. */
 int h2ad_eigenvalue_count(const h2ad_observation *observation);
 /* Whether noise alone explains the covariance as well as a fit of this deviance does. */

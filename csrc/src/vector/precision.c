@@ -32,8 +32,7 @@ static variances invert(h2ad_isa isa, const h2ad_vector_model *model, int count,
     double *matrix = work->information, diagonal[H2AD_FIT_PARAMETERS] = {0.0};
     h2ad_vector_fit fit = {0};
     for (int k = 0; k < count; k++) {
-        fit.waves[k] = h2ad_wave_from(sources[k].direction, sources[k].gamma, sources[k].eta);
-        fit.waves[k].level = sources[k].snr_db / (2.0 * H2AD_DB_PER_NEPER);
+        fit.waves[k] = h2ad_wave_of(&sources[k]);
     }
     H2AD_DISPATCH(isa, h2ad_vector_information)(model, count, &fit, matrix, work->descent);
     for (int i = 0; i < n; i++) {
@@ -97,8 +96,9 @@ h2ad_precision h2ad_describe_fit(const h2ad_observation *observation, int count,
     return precision;
 }
 
-bool h2ad_is_loose(const h2ad_precision *precision, int count) {
-    bool loose = false;
+bool h2ad_is_loose(const h2ad_observation *observation, const h2ad_precision *precision,
+                   int count) {
+    bool loose = count > h2ad_most_sources(observation);
     for (int k = 0; k < count; k++) {
         loose |= precision->spread[k] > 10.0 / H2AD_DEGREES_PER_RADIAN;
     }

@@ -18,7 +18,7 @@ h2ad_precision h2ad_describe_fit(const h2ad_observation *observation, int count,
 
 /* Whether a source is so loosely held that its standard error no longer describes where it may be.
  */
-bool h2ad_is_loose(const h2ad_precision *precision, int count);
+bool h2ad_is_loose(const h2ad_observation *observation, const h2ad_precision *precision, int count);
 
 /* The chord beyond which another direction is not this source's, given its spread. */
 double h2ad_reach(double spread);

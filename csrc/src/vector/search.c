@@ -6,53 +6,15 @@
 #include "numerics/scalar.h"
 #include "vector/starts.h"
 
-enum { MOST = H2AD_VECTOR_MAX_SOURCES };
+enum { MOST = H2AD_VECTOR_MAX_SOURCES, MOST_ROUNDS = 6 };
 
 /* Nats behind the best at which a fit no longer matters. */
 #define HOPELESS 15.0
 
-double h2ad_pair_waves(int count, const h2ad_wave *first, int others, const h2ad_wave *second,
-                       int *partners, double *chords) {
-    double apart[MOST][MOST] = {{0.0}}, here[3], there[MOST][3];
-    for (int j = 0; j < others; j++) {
-        h2ad_wave_pointing(&second[j], there[j]);
-    }
-    for (int i = 0; i < count; i++) {
-        h2ad_wave_pointing(&first[i], here);
-        for (int j = 0; j < others; j++) {
-            apart[i][j] = h2ad_chord(here, there[j]);
-        }
-    }
-    /* For each set of taken partners, the least that the remaining waves add, and the next one's
-     * choice. */
-    double rest[1 << MOST] = {0.0};
-    int choice[1 << MOST] = {0};
-    for (int taken = (1 << others) - 1; taken >= 0; taken--) {
-        int i = 0;
-        for (int bits = taken; bits; bits &= bits - 1) {
-            i++;
-        }
-        rest[taken] = i < count ? DBL_MAX : 0.0;
-        for (int j = 0; i < count && j < others; j++) {
-            const double total = apart[i][j] + rest[taken | 1 << j];
-            if (!(taken >> j & 1) && total < rest[taken]) {
-                rest[taken] = total;
-                choice[taken] = j;
-            }
-        }
-    }
-    for (int i = 0, taken = 0; i < count; taken |= 1 << partners[i++]) {
-        partners[i] = choice[taken];
-        chords[i] = apart[i][partners[i]];
-    }
-    return rest[0];
-}
-
 static bool have_met(int sources, const h2ad_vector_fit *first, const h2ad_vector_fit *second,
                      double chord) {
     /* Most pairs fail at once, on a wave that has no neighbour. */
-    double here[3], there[3], chords[MOST];
-    int partners[MOST];
+    double here[3], there[3];
     for (int i = 0; i < sources; i++) {
         bool near = false;
         h2ad_wave_pointing(&first->waves[i], here);
@@ -65,8 +27,7 @@ static bool have_met(int sources, const h2ad_vector_fit *first, const h2ad_vecto
             return false;
         }
     }
-    return h2ad_pair_waves(sources, first->waves, sources, second->waves, partners, chords) <
-           sources * chord;
+    return h2ad_pair_waves(sources, first->waves, sources, second->waves).total < sources * chord;
 }
 
 /* Keep one of each group of starts that have met, if it has hope. Return how many are left. */
@@ -76,7 +37,7 @@ static int thin(const h2ad_observation *stage, int sources, int count, h2ad_vect
         best = h2ad_min(best, fits[i].deviance);
     }
     /* Less loading only raises a deviance. */
-    const double hope = 2 * best + 30 / stage->snapshots;
+    const double hope = 2.0 * best + 2.0 * HOPELESS / stage->snapshots;
     int kept = 0;
     for (int i = 0; i < count; i++) {
         if (fits[i].deviance > h2ad_max(hope, best)) {
@@ -103,7 +64,8 @@ static void descend(const h2ad_observation *observation, const h2ad_descent *des
 void h2ad_vector_polish(const h2ad_observation *observation, int sources, int count,
                         h2ad_vector_fit *fits, const h2ad_vector_work *work) {
     const double nats = sources == 1 ? 1e-6 : 1e-4;
-    const h2ad_descent descent = {nats / observation->snapshots, 0.0, 1e-4, 40};
+    const h2ad_descent descent = {
+        .tolerance = nats / observation->snapshots, .damping = 1e-4, .iterations = 40};
     descend(observation, &descent, sources, count, fits, work);
 }
 
@@ -125,15 +87,14 @@ static double first_loading(const h2ad_observation *observation) {
 static int anneal(const h2ad_observation *observation, int sources, int count,
                   h2ad_vector_fit *fits, const h2ad_vector_work *work) {
     const double noise = observation->eigenvalues[H2AD_FIELDS - 1];
-    h2ad_descent descent = {0.1 / observation->snapshots, 0.01, 1.0, 30};
+    h2ad_descent descent = {
+        .tolerance = 0.1 / observation->snapshots, .slack = 0.01, .damping = 1.0, .iterations = 30};
     for (double loading = first_loading(observation); loading > 0.0;) {
         h2ad_observation stage = *observation;
         h2ad_load_diagonal(&stage, loading);
-        /* A light prior keeps a wave alive until it finds its source. */
-        stage.model.stiffness = h2ad_max(stage.model.stiffness, 0.0 * loading / observation->trace);
         descend(&stage, &descent, sources, count, fits, work);
         count = thin(&stage, sources, count, fits);
-        const double next = loading * 0.1 > 1.0 * noise ? loading * 0.1 : 0.0;
+        const double next = 0.1 * loading > noise ? 0.1 * loading : 0.0;
         for (int i = 0; i < count; i++) {
             shift_levels(sources, next - loading, noise + next, &fits[i]);
         }
@@ -142,7 +103,6 @@ static int anneal(const h2ad_observation *observation, int sources, int count,
     }
     descent.tolerance = 0.03 / observation->snapshots;
     descent.slack = 0.002;
-    descent.iterations = 30;
     descend(observation, &descent, sources, count, fits, work);
     return count;
 }
@@ -151,8 +111,9 @@ static double cost_of(const h2ad_observation *observation, int sources,
                       const h2ad_vector_fit *fit) {
     /* The view is a preference: its edge is soft, and a clear source beyond it is still found. */
     double cost = observation->snapshots * fit->deviance;
-    for (int k = 0; k < sources; k++) {
-        const double outside = h2ad_outside_view(observation->options, &fit->waves[k]) / 2.0;
+    for (int k = 0; observation->options->view_known && k < sources; k++) {
+        const double outside =
+            h2ad_outside_view(observation->options, h2ad_wave_direction(&fit->waves[k])) / 2.0;
         cost += h2ad_min(0.5 * outside * outside, 8.0);
     }
     return cost;
@@ -167,8 +128,12 @@ static void admit(const h2ad_observation *observation, const h2ad_vector_fit *fi
     }
     if (place == modes->count && place < H2AD_MOST_MODES) {
         modes->count++;
-    } else if (place -= place == H2AD_MOST_MODES, cost >= modes->cost[place]) {
-        return;
+    } else {
+        /* It replaces the mode that it has met, or else the worst, if it is better. */
+        place = h2ad_min_int(place, H2AD_MOST_MODES - 1);
+        if (cost >= modes->cost[place]) {
+            return;
+        }
     }
     for (; place > 0 && modes->cost[place - 1] > cost; place--) {
         modes->cost[place] = modes->cost[place - 1];
@@ -204,10 +169,8 @@ static void make_starts(const h2ad_observation *observation, int sources, int fi
         if (kept) {
             starts[i] = *parent;
             shift_levels(inherited, loading, loading, &starts[i]);
-            starts[i].waves[(first + i) / 2 % sources] = starts[i].waves[inherited - 1];
-            if (inherited < sources) {
-                starts[i] = *parent;
-                shift_levels(inherited, loading, loading, &starts[i]);
+            if (inherited == sources) {
+                starts[i].waves[(first + i) / 2 % sources] = starts[i].waves[kept];
             }
         }
         h2ad_start_scattered(&stage, first + i, kept, sources, &starts[i]);
@@ -217,26 +180,32 @@ static void make_starts(const h2ad_observation *observation, int sources, int fi
 void h2ad_vector_search(const h2ad_observation *observation, int sources,
                         const h2ad_vector_fit *fewer, const h2ad_vector_work *work,
                         h2ad_vector_fit *starts, h2ad_modes *modes) {
-    const int STARTS[MOST] = {8, 4, 12, 24, 32};
-    const int ROUNDS[MOST] = {1, 1, 1, 2, 2};
+    /* Three times as many starts change no mean error by as much as 2%. */
+    static const int STARTS[MOST] = {8, 4, 12, 24, H2AD_MOST_STARTS};
+    static const int ROUNDS[MOST] = {1, 1, 1, 2, 2};
     modes->sources = sources;
     modes->count = 0;
     if (sources == 1 && settle_single(observation, work, starts, modes)) {
         return;
     }
     const double limit = h2ad_deviance_limit(observation, sources);
-    /* More rounds follow while no fit explains the data, unless the eigenvalues say that none can.
-     */
     const bool possible = h2ad_rank_deviance(observation, sources) <= limit;
-    const int size = STARTS[sources - 1], least = ROUNDS[sources - 1],
-              most = possible ? least + 3 : 1;
-    for (int round = 0; round < most && (round < least || modes->cost[0] > 0.7 * limit); round++) {
+    const int size = STARTS[sources - 1], least = possible ? ROUNDS[sources - 1] : 1;
+    double before = DBL_MAX;
+    for (int round = 0; round < MOST_ROUNDS; round++) {
         const h2ad_vector_fit *parent = round ? &modes->fits[0] : fewer;
         make_starts(observation, sources, round * size, size, parent, sources - !round, starts);
         const int left = anneal(observation, sources, size, starts, work);
         for (int i = 0; i < left; i++) {
             admit(observation, &starts[i], modes);
         }
+        /* A poor fit earns more rounds while they help, unless the eigenvalues allow no better. */
+        const bool hopeful = possible && modes->cost[0] > 0.7 * limit &&
+                             (modes->cost[0] < 0.9 * before || round < 2);
+        if (round + 1 >= least && !hopeful) {
+            break;
+        }
+        before = modes->cost[0];
     }
     const int count = modes->count;
     memcpy(starts, modes->fits, count * sizeof *starts);

@@ -23,9 +23,4 @@ void h2ad_vector_search(const h2ad_observation *observation, int sources,
 void h2ad_vector_polish(const h2ad_observation *observation, int sources, int count,
                         h2ad_vector_fit *fits, const h2ad_vector_work *work);
 
-/* Pair each of `first`'s waves with its own one of `second`'s, which may have more, at the least
- * total chord. Return that total. */
-double h2ad_pair_waves(int count, const h2ad_wave *first, int others, const h2ad_wave *second,
-                       int *partners, double *chords);
-
 #endif

@@ -86,17 +86,16 @@ void h2ad_start_scattered(const h2ad_observation *observation, int index, int fi
     }
 }
 
-double h2ad_outside_view(const h2ad_options *options, const h2ad_wave *wave) {
+double h2ad_outside_view(const h2ad_options *options, h2ad_direction direction) {
     if (!options->view_known) {
         return 0.0;
     }
-    double pointing[3];
-    h2ad_wave_pointing(wave, pointing);
-    const h2ad_direction direction = h2ad_direction_of(pointing);
+    double radius, height;
+    h2ad_cis(direction.elevation / 360.0, &radius, &height);
     const double half = 0.5 * view_span(options);
     const double turns = (direction.angle - options->view_azimuth[0] - half) / 360.0;
     const double aside = h2ad_max(360.0 * fabs(turns - h2ad_round(turns)) - half, 0.0);
     const double *ends = options->view_elevation;
-    return aside * sqrt(pointing[0] * pointing[0] + pointing[1] * pointing[1]) +
+    return aside * radius +
            fabs(direction.elevation - h2ad_clamp(direction.elevation, ends[0], ends[1]));
 }

@@ -17,6 +17,6 @@ void h2ad_start_scattered(const h2ad_observation *observation, int index, int fi
                           h2ad_vector_fit *fit);
 
 /* Degrees by which a direction lies outside the options' view, along a meridian and a parallel. */
-double h2ad_outside_view(const h2ad_options *options, const h2ad_wave *wave);
+double h2ad_outside_view(const h2ad_options *options, h2ad_direction direction);
 
 #endif

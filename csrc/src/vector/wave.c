@@ -1,5 +1,6 @@
 #include "vector/wave.h"
 
+#include <float.h>
 #include <math.h>
 
 #include "h2ad/elementary.h"
@@ -19,6 +20,12 @@ h2ad_wave h2ad_wave_from(h2ad_direction direction, double gamma, double eta) {
 h2ad_wave h2ad_wave_assumed(const h2ad_vector_sensor *sensor, h2ad_direction direction) {
     return sensor->polarization_known ? h2ad_wave_from(direction, sensor->gamma, sensor->eta)
                                       : h2ad_wave_from(direction, 0.0, 0.0);
+}
+
+h2ad_wave h2ad_wave_of(const h2ad_source *source) {
+    h2ad_wave wave = h2ad_wave_from(source->direction, source->gamma, source->eta);
+    wave.level = source->snr_db / (2.0 * H2AD_DB_PER_NEPER);
+    return wave;
 }
 
 void h2ad_wave_response(const h2ad_wave *wave, double *re, double *im) {
@@ -61,7 +68,20 @@ h2ad_direction h2ad_direction_of(const double vector[3]) {
     return (h2ad_direction){azimuth < 360.0 ? azimuth : 0.0, H2AD_DEGREES_PER_RADIAN * elevation};
 }
 
-double h2ad_chord(const double first[3], const double second[3]) {
+h2ad_direction h2ad_wave_direction(const h2ad_wave *wave) {
+    return h2ad_direction_beside(wave, 0.0, 0.0);
+}
+
+h2ad_direction h2ad_direction_beside(const h2ad_wave *wave, double down, double across) {
+    double pointing[3];
+    h2ad_wave_pointing(wave, pointing);
+    for (int i = 0; i < 3; i++) {
+        pointing[i] += down * wave->t[i] + across * wave->f[i];
+    }
+    return h2ad_direction_of(pointing);
+}
+
+static double chord(const double first[3], const double second[3]) {
     const double gap[3] = {first[0] - second[0], first[1] - second[1], first[2] - second[2]};
     return sqrt(dot(3, gap, gap));
 }
@@ -71,13 +91,52 @@ double h2ad_direction_chord(h2ad_direction first, h2ad_direction second) {
     double here[3], there[3];
     h2ad_wave_pointing(&waves[0], here);
     h2ad_wave_pointing(&waves[1], there);
-    return h2ad_chord(here, there);
+    return chord(here, there);
+}
+
+h2ad_pairing h2ad_pair_waves(int count, const h2ad_wave *first, int others,
+                             const h2ad_wave *second) {
+    enum { MOST = H2AD_VECTOR_MAX_SOURCES };
+    double apart[MOST][MOST] = {{0.0}}, here[3], there[MOST][3];
+    for (int j = 0; j < others; j++) {
+        h2ad_wave_pointing(&second[j], there[j]);
+    }
+    for (int i = 0; i < count; i++) {
+        h2ad_wave_pointing(&first[i], here);
+        for (int j = 0; j < others; j++) {
+            apart[i][j] = chord(here, there[j]);
+        }
+    }
+    /* For each set of taken partners, the least that the remaining waves add, and the next one's
+     * choice. */
+    double rest[1 << MOST] = {0.0};
+    int choice[1 << MOST] = {0};
+    for (int taken = (1 << others) - 1; taken >= 0; taken--) {
+        int i = 0;
+        for (int bits = taken; bits; bits &= bits - 1) {
+            i++;
+        }
+        rest[taken] = i < count ? DBL_MAX : 0.0;
+        for (int j = 0; i < count && j < others; j++) {
+            const double total = apart[i][j] + rest[taken | 1 << j];
+            if (!(taken >> j & 1) && total < rest[taken]) {
+                rest[taken] = total;
+                choice[taken] = j;
+            }
+        }
+    }
+    h2ad_pairing pairing = {.total = rest[0]};
+    for (int i = 0, taken = 0; i < count; i++) {
+        pairing.partner[i] = choice[taken];
+        pairing.chord[i] = apart[i][choice[taken]];
+        taken |= 1 << choice[taken];
+    }
+    return pairing;
 }
 
 void h2ad_wave_describe(const h2ad_wave *wave, h2ad_source *source) {
-    double pointing[3], re[H2AD_FIELDS], im[H2AD_FIELDS];
-    h2ad_wave_pointing(wave, pointing);
-    source->direction = h2ad_direction_of(pointing);
+    double re[H2AD_FIELDS], im[H2AD_FIELDS];
+    source->direction = h2ad_wave_direction(wave);
     source->snr_db = 2.0 * H2AD_DB_PER_NEPER * wave->level;
 
     /* The fit turns a wave's own axes freely, and gamma and eta refer to the standard ones. */

@@ -20,6 +20,8 @@ typedef union h2ad_wave {
 h2ad_wave h2ad_wave_from(h2ad_direction direction, double gamma, double eta);
 /* With the sensor's polarization, or any if it assumes none. */
 h2ad_wave h2ad_wave_assumed(const h2ad_vector_sensor *sensor, h2ad_direction direction);
+/* With the source's direction, polarization and SNR. */
+h2ad_wave h2ad_wave_of(const h2ad_source *source);
 /* The direction, polarization and SNR. */
 void h2ad_wave_describe(const h2ad_wave *wave, h2ad_source *source);
 void h2ad_wave_pointing(const h2ad_wave *wave, double pointing[3]);
@@ -28,8 +30,20 @@ void h2ad_wave_response(const h2ad_wave *wave, double *re, double *im);
 
 /* For a vector of any length, zero included. */
 h2ad_direction h2ad_direction_of(const double vector[3]);
-double h2ad_chord(const double first[3], const double second[3]);
+h2ad_direction h2ad_wave_direction(const h2ad_wave *wave);
+/* At an offset in the tangent plane, along the wave's t and f. */
+h2ad_direction h2ad_direction_beside(const h2ad_wave *wave, double down, double across);
 double h2ad_direction_chord(h2ad_direction first, h2ad_direction second);
+
+typedef struct h2ad_pairing {
+    int partner[H2AD_VECTOR_MAX_SOURCES];
+    double chord[H2AD_VECTOR_MAX_SOURCES], total;
+} h2ad_pairing;
+
+/* Give each of `first`'s waves its own one of `second`'s, which may have more, at the least total
+ * chord. */
+h2ad_pairing h2ad_pair_waves(int count, const h2ad_wave *first, int others,
+                             const h2ad_wave *second);
 
 /* a^H M a for one direction, as a Hermitian form in the Jones vector. */
 typedef struct h2ad_form {

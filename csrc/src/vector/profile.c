@@ -1,0 +1,52 @@
+#include "vector/profile.h"
+
+#include "h2ad/elementary.h"
+#include "numerics/scalar.h"
+
+/* R / noise, for all of the fit's waves but one. */
+static void model_without(const h2ad_vector_fit *fit, int sources, int left_out,
+                          h2ad_fields *model) {
+    *model = h2ad_fields_identity();
+    for (int k = 0; k < sources; k++) {
+        if (k != left_out) {
+            double re[H2AD_FIELDS], im[H2AD_FIELDS];
+            h2ad_wave_response(&fit->waves[k], re, im);
+            h2ad_fields_add_outer(model, h2ad_exp(2.0 * fit->waves[k].level), re, im);
+        }
+    }
+}
+
+/* The greatest ratio of two forms over all polarizations: the larger root of det(top - x bottom).
+ */
+static double greatest_ratio(h2ad_form top, h2ad_form bottom) {
+    const double a =
+        bottom.tt * bottom.ff - bottom.tf_re * bottom.tf_re - bottom.tf_im * bottom.tf_im;
+    const double b = 0.5 * (top.tt * bottom.ff + top.ff * bottom.tt) - top.tf_re * bottom.tf_re -
+                     top.tf_im * bottom.tf_im;
+    const double c = top.tt * top.ff - top.tf_re * top.tf_re - top.tf_im * top.tf_im;
+    return (b + sqrt(h2ad_max(b * b - a * c, 0.0))) / h2ad_max(a, DBL_MIN);
+}
+
+void h2ad_vector_profile(const h2ad_observation *observation, int sources,
+                         const h2ad_vector_fit *fit, const h2ad_direction *directions, size_t count,
+                         double *level_db) {
+    const h2ad_vector_sensor *sensor = observation->sensor;
+    for (int k = 0; k == 0 || k < sources; k++) {
+        h2ad_fields others, inverse, filtered;
+        model_without(fit, sources, k, &others);
+        h2ad_fields_invert(&others, &inverse);
+        h2ad_fields_multiply(&inverse, &observation->model.covariance, &others);
+        h2ad_fields_multiply(&others, &inverse, &filtered);
+        for (size_t i = 0; i < count; i++) {
+            const h2ad_wave wave = h2ad_wave_assumed(sensor, directions[i]);
+            const h2ad_form top = h2ad_wave_form(&wave, &filtered),
+                            bottom = h2ad_wave_form(&wave, &inverse);
+            const double ratio = sensor->polarization_known
+                                     ? h2ad_form_value(top, &wave) /
+                                           h2ad_max(h2ad_form_value(bottom, &wave), DBL_MIN)
+                                     : greatest_ratio(top, bottom);
+            const double level = H2AD_DB_PER_NEPER * h2ad_log(ratio);
+            level_db[i] = k == 0 ? level : h2ad_max(level, level_db[i]);
+        }
+    }
+}
