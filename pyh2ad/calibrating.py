@@ -1,0 +1,242 @@
+"""Measuring each channel's gain and phase from a source whose response is known."""
+
+import warnings
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from pyh2ad import stages
+from pyh2ad.arrays import HybridArray
+from pyh2ad.calibration import Calibration
+from pyh2ad.checks import Complexes, Reals, flag
+from pyh2ad.sensor import Sensor, require_sensor
+from pyh2ad.vector import VectorSensor
+
+_FEWEST_SNAPSHOTS = 8
+# Shares of the signal's energy: of a second signal, and of what the gains leave unexplained.
+_MOST_INTERFERENCE = 0.05
+_MOST_MISFIT = 0.1
+# Standard errors of a complex gain, as shares of it.
+_ROUGH, _USELESS = 0.07, 0.25
+
+
+@dataclass(frozen=True)
+class Measurement:
+    """One recording of one source."""
+
+    name: str
+    sums: Complexes
+    """x xᴴ, summed over the snapshots."""
+    snapshots: float
+    """How many of them are independent."""
+    response: Complexes
+    """What flawless channels would give."""
+
+
+class GainFit(NamedTuple):
+    gains: Complexes
+    """With a geometric mean magnitude of 1, and channel 0 at phase 0."""
+    errors: Reals
+    """Each one's standard error from noise, as a share of it."""
+
+
+class _DisagreementError(ValueError):
+    """The signal is not one source through one set of gains."""
+
+
+def calibrate(
+    x: ArrayLike | Sequence[ArrayLike],
+    array: Sensor,
+    angles: ArrayLike | None = None,
+    *,
+    splitter: bool = False,
+    frequency: float | None = None,
+    polarization: ArrayLike | None = None,
+) -> Calibration:
+    """Each channel's gain and phase, for `array.with_calibration`.
+
+    Args:
+        x: Raw samples of one source: a block, a batch, or a list of blocks of any lengths.
+        array: The receiver, with the phases that were set. Any calibration it has is ignored.
+        angles: Where the source was: one direction for all blocks, or one each.
+        splitter: In place of `angles`: the same signal went into every channel's receiver.
+        frequency: The centre frequency in hertz. Estimators refuse the calibration at another.
+        polarization: Vector sensor: the source's (gamma, eta), once or for each block, if the
+            sensor does not state it.
+    """
+    if flag("splitter", splitter) == (angles is not None):
+        raise ValueError("give either the source's angles or splitter=True")
+    blocks = _blocks(x, require_sensor(array).channels)
+    known = responses(array, angles, len(blocks), polarization)
+    measurements = [
+        Measurement(f"block {index}", stages.covariance(block), block.shape[1], response)
+        for index, (block, response) in enumerate(zip(blocks, known, strict=True))
+    ]
+    return Calibration(fit_gains(measurements, array).gains, frequency)
+
+
+def _blocks(x: ArrayLike | Sequence[ArrayLike], channels: int) -> list[NDArray[Any]]:
+    """Each as (channels, snapshots), or for int16 (channels, snapshots, 2)."""
+    listed = isinstance(x, Sequence) and all(np.ndim(part) >= 2 for part in x)
+    blocks = []
+    for samples in map(np.asarray, x if isinstance(x, Sequence) and listed else [x]):
+        batch = samples.ndim - (samples.dtype == np.int16) == 3
+        for block in samples if batch else [samples]:
+            if block.ndim < 2 or channels not in block.shape[:2]:
+                raise ValueError(
+                    f"samples of shape {block.shape} do not have the array's {channels} channels"
+                )
+            blocks.append(block if len(block) == channels else block.swapaxes(0, 1))
+    if not blocks:
+        raise ValueError("there are no samples to calibrate from")
+    return blocks
+
+
+def responses(
+    array: Sensor, angles: ArrayLike | None, count: int, polarization: ArrayLike | None = None
+) -> Complexes:
+    """(count, channels) responses to one direction or `count`, or with None to a splitter."""
+    if polarization is not None and not isinstance(array, VectorSensor):
+        raise ValueError("only a vector sensor takes a polarization")
+    if angles is None:
+        return np.ones((count, array.channels), dtype=np.complex128)
+    directions = array._directions(angles)
+    if len(directions) not in (1, count):
+        raise ValueError(f"give one direction, or {count}, one each: not {len(directions)}")
+    directions = np.broadcast_to(directions, (count, *directions.shape[1:]))
+    if isinstance(array, VectorSensor):
+        return array.steering(directions, polarization).T
+    return array.steering(directions).T
+
+
+def fit_gains(measurements: Sequence[Measurement], array: Sensor) -> GainFit:
+    """The gains that best turn each known response into the measured one."""
+    for measurement in measurements:
+        _require_signal(measurement)
+    try:
+        gains, errors, _ = _fit_channels(measurements, slice(0, array.channels))
+    except _DisagreementError:
+        if not isinstance(array, HybridArray) or array.coherent or array.groups == 1:
+            raise
+        gains, errors = _fit_groups(measurements, array)
+        warnings.warn(
+            "the groups kept no common phase, so each is calibrated alone: do not use the array "
+            "as coherent",
+            stacklevel=3,
+        )
+    if (errors > _USELESS).any():
+        raise ValueError(
+            f"too little signal reaches {_named(errors > _USELESS)}: check the cables, and add a "
+            "longer or stronger recording, or one from a direction to which none is blind"
+        )
+    if (errors > _ROUGH).any():
+        warnings.warn(
+            f"the phase of {_named(errors > _ROUGH)} is known only to "
+            f"{np.degrees(errors.max() / np.sqrt(2)):.0f}°: a longer or stronger recording helps",
+            stacklevel=3,
+        )
+    gains = gains * np.exp(-np.log(np.abs(gains)).mean() - 1j * np.angle(gains[0]))
+    return GainFit(gains, errors)
+
+
+def _named(chosen: NDArray[np.bool_]) -> str:
+    channels = np.flatnonzero(chosen)
+    more = f" and {len(channels) - 16} more" * (len(channels) > 16)
+    return f"channel{'s' * (len(channels) > 1)} {', '.join(map(str, channels[:16]))}{more}"
+
+
+def _require_signal(measurement: Measurement) -> None:
+    """In noise, whatever the gains, each squared correlation has the mean 1 / snapshots."""
+    if measurement.snapshots < _FEWEST_SNAPSHOTS:
+        raise ValueError(
+            f"{measurement.name} is too short: it takes {_FEWEST_SNAPSHOTS} independent snapshots "
+            "to tell the signal from noise"
+        )
+    level = np.sqrt(measurement.sums.diagonal().real) + 1e-150
+    squares = (
+        np.abs((measurement.sums / level / level[:, None])[np.triu_indices(len(level), 1)]) ** 2
+    )
+    chance = (1 + 6 / np.sqrt(squares.size) + 4 / squares.size) / measurement.snapshots
+    if squares.mean() <= min(chance, 0.9):
+        raise ValueError(f"{measurement.name} holds no signal that the channels share")
+
+
+def _signal(measurement: Measurement, channels: slice) -> tuple[Complexes, Reals]:
+    """The v and the noise powers of R = v vᴴ + diag(noise), by principal factors: unlike an
+    eigenvector, they are right when the channels' noise differs."""
+    r = measurement.sums[channels, channels] / measurement.sums.diagonal().real.mean()
+    powers = r.diagonal().real
+    (value,), vector = stages.eigen(r)
+    noise = np.full(len(r), (powers.sum() - value) / max(len(r) - 1, 1))
+    v = vector[:, 0] * np.sqrt(max(value - noise[0], 0))
+    for _ in range(50):
+        noise = np.maximum(powers - np.abs(v) ** 2, 0)
+        v = 0.5 * (v + (r @ v - noise * v) / (np.vdot(v, v).real + 1e-150))
+    chance = noise.sum() ** 2 / measurement.snapshots
+    left = np.linalg.norm(r - np.outer(v, v.conj()) - np.diag(noise)) ** 2
+    if left > chance * (1 + 8 / len(r)) + (_MOST_INTERFERENCE * np.vdot(v, v).real) ** 2:
+        raise _DisagreementError(
+            f"{measurement.name} holds more than one signal, or the source moves, or the channels "
+            "keep no common phase"
+        )
+    return v, np.maximum(noise, 0.1 * noise.mean() + 1e-12)
+
+
+def _fit_channels(
+    measurements: Sequence[Measurement], channels: slice
+) -> tuple[Complexes, Reals, Complexes]:
+    """Alternating least squares on v[b, k] = amplitude[b] gain[k] response[b, k]. Returns the
+    gains, their errors and the amplitudes."""
+    v, noise = map(np.array, zip(*(_signal(m, channels) for m in measurements), strict=True))
+    known = np.array([m.response[channels] for m in measurements])
+    snapshots = np.array([[m.snapshots] for m in measurements])
+    # Above 30 dB the array's own errors outweigh the noise, and no recording should rule the rest.
+    weights = snapshots / (noise + 1e-3 * np.mean(np.abs(v) ** 2, axis=1, keepdims=True))
+    products, squares = weights * v * known.conj(), weights * np.abs(known) ** 2
+    gains = np.linalg.svd(products, full_matrices=False)[2][0] + 1e-3
+    for _ in range(100):
+        amplitudes = products @ gains.conj() / (squares @ np.abs(gains) ** 2 + 1e-150)
+        gains = amplitudes.conj() @ products / (np.abs(amplitudes) ** 2 @ squares + 1e-150)
+    fitted = amplitudes[:, None] * gains * known
+    misfit = np.sum(np.abs(v - fitted) ** 2, axis=1)
+    # A blind channel's v is noise, of about this size.
+    allowed = _MOST_MISFIT * np.sum(np.abs(v) ** 2, axis=1) + 4 * np.sum(
+        noise / np.sqrt(snapshots), axis=1
+    )
+    if len(v) > 1 and (misfit > allowed).any():
+        raise _DisagreementError(
+            f"{measurements[np.argmax(misfit / allowed)].name} disagrees with the others: check "
+            "the angles and their sign, the spacing and the phase code, and look for reflections"
+        )
+    return gains, _errors(snapshots * np.abs(fitted) ** 2 / noise), amplitudes
+
+
+def _errors(energy: Reals) -> Reals:
+    """From each recording's signal-to-noise energy in each channel. Its amplitude is unknown, so a
+    recording only ties together the channels that it reaches."""
+    total = energy.sum(axis=0)
+    information = np.diag(total * (1 + 1e-12) + 1e-6)
+    information -= energy.T @ (energy / (energy.sum(axis=1, keepdims=True) + 1e-150))
+    information += np.outer(total, total) / (total.sum() + 1e-150)
+    return np.asarray(np.sqrt(np.abs(np.linalg.inv(information).diagonal())))
+
+
+def _fit_groups(measurements: Sequence[Measurement], array: HybridArray) -> tuple[Complexes, Reals]:
+    """Each group alone, scaled so that all hear the source equally strongly."""
+    gains, errors = [], []
+    for channels in array.group_slices:
+        own, own_errors, amplitudes = _fit_channels(measurements, channels)
+        heard = np.array([np.linalg.norm(own * m.response[channels]) ** 2 for m in measurements])
+        gains.append(
+            own * np.sqrt(np.abs(amplitudes) ** 2 @ heard / (_powers(measurements) @ heard))
+        )
+        errors.append(own_errors)
+    return np.concatenate(gains), np.concatenate(errors)
+
+
+def _powers(measurements: Sequence[Measurement]) -> Reals:
+    """Roughly each source's power, on the scale that `_signal` gives its recording."""
+    return np.array([1 / (np.mean(np.abs(m.response) ** 2) + 1e-150) for m in measurements])

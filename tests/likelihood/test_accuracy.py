@@ -1,0 +1,219 @@
+"""The default estimator's accuracy: the paper's array, 200 snapshots, uniform within ±60°.
+
+`make accuracy` holds each figure to its target over thousands of blocks. The quick run has too few
+for that, and allows what a rate at the target could give by chance.
+"""
+
+import zlib
+
+import numpy as np
+import pytest
+
+from pyh2ad import Flaws, HybridArray, calibrate, crlb, simulate
+from support.line_trials import (
+    ANTENNA_ERRORS,
+    COHERENT,
+    UNCALIBRATED,
+    UNEQUAL_GAINS,
+    WIDE,
+    ZERO,
+    directions,
+    rms,
+    run,
+)
+
+pytestmark = pytest.mark.accuracy
+ARRAYS = {"zero": ZERO, "wide": WIDE, "coherent": COHERENT}
+
+
+@pytest.fixture
+def seed(request):
+    return zlib.crc32(request.node.name.encode())
+
+
+@pytest.fixture
+def blocks(full):
+    return 2000 if full else 120
+
+
+@pytest.fixture
+def at_most(full, request):
+    """Print a figure, and hold it to its limit: a share of blocks if given flags for them."""
+
+    def check(name, figure, limit):
+        slack = 0.2 * limit
+        if np.ndim(figure):
+            figure, slack = np.mean(figure), 3 * np.sqrt(limit / len(figure))
+        print(f"\n{request.node.name}: {name} {figure:.4g} (at most {limit:g})", end="")
+        assert figure <= (limit if full else limit + slack)
+
+    return check
+
+
+def bounds(array, angles, snr_db):
+    return np.array([crlb(array, row, snr_db, 200) for row in angles])
+
+
+@pytest.mark.parametrize("sources", [None, 1])
+@pytest.mark.parametrize("snr_db", [0, 10, 40])
+def test_zero_phases_are_right_at_every_angle(snr_db, sources, seed, blocks, at_most):
+    sines = np.concatenate([2 * np.arange(1, size) / size for size in ZERO.subarray_sizes])
+    nulls = np.degrees(np.arcsin(sines[sines < np.sin(np.radians(60))]))
+    angles = np.vstack([directions(seed, 2 * blocks), nulls[:, None], -nulls[:, None]])
+    trials = run(ZERO, angles, snr_db, seed, sources=sources)
+    right = trials.within(1)
+    at_most("wrong", ~right, 0.001)
+    at_most("not ok", trials.status != "ok", 0.01)
+    at_most(
+        "RMSE / bound", rms(trials.errors[right]) / rms(bounds(ZERO, angles[right], snr_db)), 1.1
+    )
+
+
+@pytest.mark.parametrize("size", ZERO.subarray_sizes)
+def test_exact_nulls(size, seed, blocks, at_most):
+    nulls = np.degrees(np.arcsin(2 * np.arange(1, int(0.433 * size) + 1) / size))
+    trials = run(ZERO, np.resize(nulls, (blocks, 1)), 0, seed, sources=1)
+    at_most("wrong", ~trials.within(1), 0.001)
+    at_most("not ok", trials.status != "ok", 0.01)
+
+
+def test_zero_phases_at_minus_5_db(seed, blocks, at_most):
+    angles = directions(seed, 2 * blocks)
+    given, counted = run(ZERO, angles, -5, seed, sources=1), run(ZERO, angles, -5, seed)
+    at_most("wrong", ~given.within(1), 0.035)
+    at_most("not ok", given.status != "ok", 0.25)
+    at_most("counted, wrong", ~counted.within(1) & (counted.count > 0), 0.035)
+    at_most("counted, no-signal", counted.count == 0, 0.04)
+    at_most("counted, not ok", counted.status != "ok", 0.25)
+
+
+@pytest.mark.parametrize("snr_db", [-25, -20, -15, -10, -5, 0, 20, 40])
+@pytest.mark.parametrize("code", ARRAYS)
+def test_ok_can_be_believed(code, snr_db, seed, blocks, at_most):
+    trials = run(ARRAYS[code], directions(seed, blocks), snr_db, seed)
+    ok, right = trials.status == "ok", trials.within(1)
+    at_most("ok and wrong", ok & ~right, 0.002)
+    if snr_db >= -15:
+        ratio = rms(trials.std[ok & right]) / rms(trials.errors[ok & right])
+        at_most("std off by", abs(ratio - 1), 0.2 if (ok & right).sum() > 200 else 0.35)
+
+
+@pytest.mark.parametrize("unequal", [False, True])
+@pytest.mark.parametrize("code", ARRAYS)
+def test_noise_is_no_signal(code, unequal, seed, blocks, at_most):
+    scene = {"snapshots": 2000, "flaws": UNEQUAL_GAINS} if unequal else {}
+    trials = run(ARRAYS[code], directions(seed, 3 * blocks, 0), 0, seed, **scene)
+    at_most("not no-signal", trials.status != "no-signal", 0.002)
+
+
+@pytest.mark.parametrize(
+    ("array", "read", "flaws"),
+    [
+        (WIDE, ZERO, None),
+        (ZERO, WIDE, None),
+        (ZERO, ZERO, UNCALIBRATED),
+        (WIDE, WIDE, UNCALIBRATED),
+    ],
+    ids=["wide as zero", "zero as wide", "uncalibrated zero", "uncalibrated wide"],
+)
+def test_a_wrong_description_is_a_mismatch(array, read, flaws, seed, blocks, at_most):
+    trials = run(array, directions(seed, blocks), 10, seed, read=read, flaws=flaws)
+    at_most("ok", trials.status == "ok", 0.02)
+    at_most("not mismatch", trials.status != "mismatch", 0.05)
+    at_most("several sources", trials.count > 1, 0.02)
+
+
+@pytest.mark.parametrize(("code", "limit"), [("wide", 0.04), ("coherent", 0.01)])
+def test_wide_code_at_minus_15_db(code, limit, seed, blocks, at_most):
+    trials = run(ARRAYS[code], directions(seed, 2 * blocks), -15, seed)
+    at_most("wrong", ~trials.within(1), 0.001)
+    at_most("RMSE", rms(trials.errors[trials.within(1)]), limit)
+
+
+SCENES = {
+    **{f"{count} sources": (count, 0, {}) for count in range(2, 7)},
+    "coherent pair": (2, 0, {"correlation": 1}),
+    "one snapshot": (2, 20, {"snapshots": 1}),
+    "15 dB apart": (2, [10, -5], {}),
+}
+
+
+@pytest.mark.parametrize("scene", SCENES)
+def test_several_sources_are_counted_and_found(scene, seed, blocks, at_most):
+    sources, snr_db, options = SCENES[scene]
+    trials = run(WIDE, directions(seed, blocks, sources), snr_db, seed, **options)
+    at_most("missed", ~trials.within(0.2), 0.03)
+
+
+@pytest.mark.parametrize(("sources", "limit"), [(2, 0.01), (4, 0.03), (6, 0.06)])
+def test_several_sources_with_zero_phases(sources, limit, seed, blocks, at_most):
+    trials = run(ZERO, directions(seed, blocks, sources), 10, seed)
+    at_most("missed", ~trials.within(0.2), limit)
+    at_most("ok and wrong", (trials.status == "ok") & ~trials.within(1), limit / 2)
+
+
+@pytest.mark.parametrize("code", ARRAYS)
+def test_antenna_errors_make_no_ghosts(code, seed, blocks, at_most):
+    trials = run(ARRAYS[code], directions(seed, blocks), 30, seed, flaws=ANTENNA_ERRORS)
+    at_most("not one source", trials.count != 1, 0.01)
+    at_most("not ok", trials.status != "ok", 0.04)
+
+
+@pytest.mark.parametrize("code", ARRAYS)
+def test_calibration_restores_the_accuracy(code, seed, blocks, at_most):
+    array, known = ARRAYS[code], [-3.0, 2.0, 25.0]
+    flaws = Flaws(seed=seed, channel_phase_deg=180, channel_gain_db=2)
+    x = simulate(array, np.reshape(known, (3, 1)), 20, 2000, seed, flaws=flaws)
+    calibrated = array.with_calibration(calibrate(x, array, known))
+    angles = directions(seed, blocks)
+    flawless = run(array, angles, 0, seed, sources=1)
+    flawed = run(array, angles, 0, seed, sources=1, read=calibrated, flaws=flaws)
+    at_most("wrong", ~flawed.within(1), 0.002)
+    ratio = rms(flawed.errors[flawed.within(1)]) / rms(flawless.errors[flawless.within(1)])
+    at_most("RMSE / flawless", ratio, 1.2)
+
+
+@pytest.mark.parametrize("code", ARRAYS)
+def test_wide_angles_stay_near_the_bound(code, seed, blocks, at_most):
+    angles = directions(seed, blocks, view=(60, 85)) * np.resize([[1], [-1]], (blocks, 1))
+    trials = run(ARRAYS[code], angles, 10, seed, sources=1)
+    at_most("wrong", ~trials.within(1), 0.001)
+    at_most("error / bound", rms(trials.errors / bounds(ARRAYS[code], angles, 10)), 1.1)
+
+
+OTHER_ARRAYS = {
+    **{f"ULA of {count}": HybridArray.ula(count) for count in (2, 3, 4, 5, 8, 16, 64)},
+    "close spacing": HybridArray.ula(8, 0.2),
+    "unequal groups": HybridArray((3, 4, 5), (5, 12, 3)),
+    "single channels, coherent": HybridArray((1, 2, 3, 1), (1, 1, 2, 3), coherent=True),
+}
+
+
+@pytest.mark.parametrize("name", OTHER_ARRAYS)
+def test_other_arrays_reach_the_bound(name, seed, blocks, at_most):
+    array, angles = OTHER_ARRAYS[name], directions(seed, blocks)
+    trials = run(array, angles, 15, seed)
+    ok = (trials.status == "ok") & (trials.count == 1)
+    at_most("not one ok source", ~ok, 0.01)
+    at_most("error / bound", rms(trials.errors[ok] / bounds(array, angles[ok], 15)), 1.1)
+    noise = run(array, directions(seed, blocks, 0), 0, seed, 2000, flaws=UNEQUAL_GAINS)
+    at_most("noise, not no-signal", noise.status != "no-signal", 0.004)
+
+
+@pytest.mark.parametrize("antennas", [4, 5, 8, 16])
+def test_small_flawed_arrays_find_one_source(antennas, seed, blocks, at_most):
+    trials = run(
+        HybridArray.ula(antennas), directions(seed, blocks), 30, seed, flaws=ANTENNA_ERRORS
+    )
+    at_most("not one ok source", (trials.status != "ok") | (trials.count != 1), 0.01)
+
+
+@pytest.mark.parametrize(
+    ("method", "limit"),
+    [("likelihood", 1.1), ("music", 1.1), ("capon", 1.2), ("bartlett", 1.1), ("esprit", 1.9)],
+)
+def test_every_method_on_a_ula(method, limit, seed, blocks, at_most):
+    array, angles = HybridArray.ula(16), directions(seed, blocks)
+    trials = run(array, angles, 0, seed, method=method, sources=1)
+    at_most("error / bound", rms(trials.errors / bounds(array, angles, 0)), limit)
+    at_most("std off by", abs(rms(trials.errors / trials.std) - 1), 0.2)
