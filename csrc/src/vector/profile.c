@@ -24,7 +24,29 @@ static double greatest_ratio(h2ad_form top, h2ad_form bottom) {
     const double b = 0.5 * (top.tt * bottom.ff + top.ff * bottom.tt) - top.tf_re * bottom.tf_re -
                      top.tf_im * bottom.tf_im;
     const double c = top.tt * top.ff - top.tf_re * top.tf_re - top.tf_im * top.tf_im;
-    return (b + sqrt(h2ad_max(b * b - a * c, 0.0))) / h2ad_max(a, DBL_MIN);
+    return (b + sqrt(h2ad_max(b * b - a * c, 0.0))) / h2ad_max(a, 1e-100);
+}
+
+/* The two sides of x. */
+typedef struct filter {
+    h2ad_fields top, bottom;
+    double noise;
+} filter;
+
+static double ratio_at(const h2ad_vector_sensor *sensor, const filter *sides,
+                       h2ad_direction direction) {
+    const h2ad_wave wave = h2ad_wave_assumed(sensor, direction);
+    const h2ad_form top = h2ad_wave_form(&wave, &sides->top),
+                    bottom = h2ad_wave_form(&wave, &sides->bottom);
+    const double ratio =
+        sensor->polarization_known
+            ? h2ad_form_value(top, &wave) / h2ad_max(h2ad_form_value(bottom, &wave), 1e-100)
+            : greatest_ratio(top, bottom);
+    return ratio / sides->noise;
+}
+
+static double gain_of(double ratio) {
+    return ratio > 1.0 ? ratio - 1.0 - h2ad_log(ratio) : 0.0;
 }
 
 void h2ad_vector_profile(const h2ad_observation *observation, int sources,
@@ -32,20 +54,18 @@ void h2ad_vector_profile(const h2ad_observation *observation, int sources,
                          double *level_db) {
     const h2ad_vector_sensor *sensor = observation->sensor;
     for (int k = 0; k == 0 || k < sources; k++) {
-        h2ad_fields others, inverse, filtered;
+        filter sides = {.noise = sources ? fit->noise : 1.0};
+        h2ad_fields others;
         model_without(fit, sources, k, &others);
-        h2ad_fields_invert(&others, &inverse);
-        h2ad_fields_multiply(&inverse, &observation->model.covariance, &others);
-        h2ad_fields_multiply(&others, &inverse, &filtered);
+        h2ad_fields_invert(&others, &sides.bottom);
+        h2ad_fields_multiply(&sides.bottom, &observation->model.covariance, &others);
+        h2ad_fields_multiply(&others, &sides.bottom, &sides.top);
+        const double own =
+            sources ? gain_of(ratio_at(sensor, &sides, h2ad_wave_direction(&fit->waves[k]))) : 0.0;
         for (size_t i = 0; i < count; i++) {
-            const h2ad_wave wave = h2ad_wave_assumed(sensor, directions[i]);
-            const h2ad_form top = h2ad_wave_form(&wave, &filtered),
-                            bottom = h2ad_wave_form(&wave, &inverse);
-            const double ratio = sensor->polarization_known
-                                     ? h2ad_form_value(top, &wave) /
-                                           h2ad_max(h2ad_form_value(bottom, &wave), DBL_MIN)
-                                     : greatest_ratio(top, bottom);
-            const double level = H2AD_DB_PER_NEPER * h2ad_log(ratio);
+            const double ratio = ratio_at(sensor, &sides, directions[i]);
+            const double loss = observation->snapshots * h2ad_max(own - gain_of(ratio), 0.0);
+            const double level = H2AD_DB_PER_NEPER * h2ad_log(sources ? 1.0 / (1.0 + loss) : ratio);
             level_db[i] = k == 0 ? level : h2ad_max(level, level_db[i]);
         }
     }

@@ -1,0 +1,66 @@
+"""The vector sensor in plain NumPy, written from the model and not from the C."""
+
+import numpy as np
+
+from pyh2ad import VectorSensor
+from pyh2ad.simulation import simulate_covariance
+from pyh2ad.vector import random_scenes
+
+SHARED = VectorSensor(polarization=(30.0, 60.0))
+UNKNOWN = VectorSensor()
+SNAPSHOTS = 4000
+
+
+def manifold(azimuth, elevation, gamma=30.0, eta=60.0):
+    """(6, ...) for angles in degrees."""
+    phi, theta, gamma, eta = (np.radians(x) for x in (azimuth, 90 - elevation, gamma, eta))
+    t = np.array([np.cos(theta) * np.cos(phi), np.cos(theta) * np.sin(phi), -np.sin(theta)])
+    f = np.array([-np.sin(phi), np.cos(phi), 0 * phi])
+    along_t, along_f = np.sin(gamma) * np.exp(1j * eta), np.cos(gamma)
+    return np.concatenate([along_t * t + along_f * f, along_t * f - along_f * t])
+
+
+def covariance(sources, noise=1.0):
+    """From rows of azimuth, elevation, gamma, eta and power in dB."""
+    *angles, power_db = np.transpose(sources)
+    columns = manifold(*angles) * 10 ** (power_db / 20)
+    return columns @ columns.conj().T + noise * np.eye(6)
+
+
+def observed(scenes, seed, snapshots=SNAPSHOTS):
+    return simulate_covariance(
+        UNKNOWN, scenes.angles, scenes.snr_db, snapshots, seed, polarization=scenes.polarization
+    )
+
+
+def draw(sensor, count, sources, seed, **options):
+    """Random scenes with the sensor's polarization, and a sample covariance of each."""
+    scenes = random_scenes(
+        count, sources, seed=[seed, sources], polarization=sensor.polarization, **options
+    )
+    return scenes, observed(scenes, 10 * seed + sources)
+
+
+def numpy_music(sources, points=4000):
+    """The speed baseline: MUSIC on a fixed grid of the sphere, each peak refined on finer ones."""
+    index = np.arange(points) + 0.5
+    grid = np.array([index * 137.50776405 % 360, np.degrees(np.arcsin(2 * index / points - 1))])
+    columns = manifold(*grid)
+    pointing = np.cross(columns[:3], columns[3:].conj(), axis=0).real
+    stencil = np.mgrid[-1:1:7j, -1:1:7j].reshape(2, -1)
+
+    def search(matrix):
+        noise = np.linalg.eigh(matrix)[1][:, :-sources].conj().T
+        depth = np.sum(np.abs(noise @ columns) ** 2, axis=0)
+        found = []
+        for _ in range(sources):
+            peak = depth.argmin()
+            depth[pointing[:, peak] @ pointing > np.cos(np.radians(10))] = np.inf
+            best = grid[:, peak]
+            for reach in 3.0 / 3 ** np.arange(5):
+                near = best[:, None] + reach * stencil
+                best = near[:, np.sum(np.abs(noise @ manifold(*near)) ** 2, axis=0).argmin()]
+            found.append(best)
+        return np.array(found)
+
+    return search
