@@ -161,7 +161,7 @@ static bool promising(const h2ad_search *search, double gain, int pending) {
     if (search->snapshots > FEW_SNAPSHOTS) {
         return gain * search->snapshots > h2ad_threshold(search, 1);
     }
-    return pending == 1 || gain * search->snapshots > 0.5 * search->log_cells;
+    return pending == 1 || gain * search->snapshots > 0.8 * search->log_cells;
 }
 
 void h2ad_count_sources(h2ad_search *search, h2ad_fit *fit) {

@@ -99,7 +99,10 @@ bool h2ad_add_source(h2ad_search *search, h2ad_fit *fit, double least) {
         return false;
     }
     peaks->gain = peaks->peak[0].ratio - fit->model.ratio;
-    if (!has_look_alike(search, peaks, 0)) {
+    /* Which of the noise's peaks a further source takes is of no consequence. */
+    const bool noise =
+        fit->model.count > 0 && peaks->gain * search->snapshots < 0.6 * h2ad_threshold(search, 1);
+    if (noise || !has_look_alike(search, peaks, 0)) {
         peaks->spent = 1;
         return take_peak(search, peaks->peak, fit);
     }

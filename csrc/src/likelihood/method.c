@@ -6,7 +6,7 @@
 #include "likelihood/steps.h"
 #include "numerics/scalar.h"
 
-enum { POINTS_A_BEAM = 4, MOST_REVIEWS = 6 };
+enum { POINTS_A_BEAM = 4, MOST_REVIEWS = 5 };
 
 /* A fit is believed if at most this share of the posterior lies elsewhere... */
 static const double MOST_DOUBT = 0.01;
@@ -60,12 +60,22 @@ static bool any_misfit(const h2ad_search *search, const h2ad_fit *fit) {
     return misfit;
 }
 
+/* How many of several sources the noise could have given. */
+static int count_worthless(const h2ad_search *search, const h2ad_model *model) {
+    const double least = 0.7 * h2ad_threshold(search, 1) / search->snapshots;
+    int count = 0;
+    for (int i = 0; model->count > 1 && i < model->count; i++) {
+        count += model->wave[i].worth < least;
+    }
+    return count;
+}
+
 /* A source that moves changes what the others must explain, and may change their number. */
 static void review(h2ad_search *search, bool counting, h2ad_fit *fit, h2ad_rivals *rivals) {
     if (fit->model.slack * fit->residual.snapshots > 0.2) {
         h2ad_refit(search, fit);
     }
-    for (int round = 1;; round++) {
+    for (int round = 1; count_worthless(search, &fit->model) < 2; round++) {
         const bool moved = h2ad_review(search, fit, rivals) && fit->model.count > 1;
         if (round == MOST_REVIEWS || !(moved || h2ad_split_source(search, fit, counting))) {
             return;
@@ -96,10 +106,8 @@ static h2ad_status judge(const h2ad_search *search, const h2ad_fit *fit,
         (misfit && h2ad_count_entangled(&fit->model, 0) + 1 >= fit->model.count)) {
         return H2AD_STATUS_MISMATCH;
     }
-    bool doubtful = misfit || rivals->doubt > MOST_DOUBT;
-    for (int i = 0; fit->model.count > 1 && i < fit->model.count; i++) {
-        doubtful |= fit->model.wave[i].worth * search->snapshots < 0.7 * h2ad_threshold(search, 1);
-    }
+    const bool doubtful =
+        misfit || rivals->doubt > MOST_DOUBT || count_worthless(search, &fit->model) > 0;
     return doubtful ? H2AD_STATUS_AMBIGUOUS : H2AD_STATUS_OK;
 }
 

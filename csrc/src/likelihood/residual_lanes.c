@@ -61,13 +61,16 @@ void H2AD_VARIANT(h2ad_deflate)(const h2ad_search *search, const h2ad_model *mod
                                 bool fully, h2ad_form forms[2]) {
     const h2ad_manifold_aperture *shape = &search->manifold->aperture[aperture];
     const int rank = fully ? h2ad_min_int(model->count, shape->channels) : model->count;
-    forms[0] =
-        (h2ad_form){shape->padded, search->matrix[aperture], rank, search->scan.u, search->scan.y};
-    forms[1] = (h2ad_form){.stride = shape->padded, .rank = rank, .u = search->scan.u};
-    const h2ad_split response = search->scan.sweep.column;
+    /* A scan is for one more source, so only a residual can have them all. */
+    const h2ad_split u = fully ? search->fit.responses : search->scan.u;
+    const h2ad_split y = fully ? search->fit.slopes : search->scan.y;
+    const h2ad_split response = fully ? search->fit.product : search->scan.sweep.column;
+    const h2ad_split slope = fully ? search->fit.error : h2ad_split_at(response, shape->padded);
+    forms[0] = (h2ad_form){shape->padded, search->matrix[aperture], rank, u, y};
+    forms[1] = (h2ad_form){.stride = shape->padded, .rank = rank, .u = u};
     for (int i = 0; i < rank; i++) {
         H2AD_VARIANT(h2ad_manifold_respond)(search->manifold, aperture, model->wave[i].position,
-                                            response, h2ad_split_at(response, shape->padded));
+                                            response, slope);
         extend_basis(forms, i, response, fully ? 0.0 : 1.0 / model->wave[i].power);
     }
     fill_image(forms, shape->channels);
@@ -155,7 +158,7 @@ void H2AD_VARIANT(h2ad_measure_residual)(const h2ad_search *search, h2ad_fit *fi
         H2AD_VARIANT(h2ad_deflate)(search, &fit->model, a, true, forms);
         if (channels > fit->model.count) {
             double sums[2];
-            moments(forms, channels, search->scan.sweep.column, sums);
+            moments(forms, channels, search->fit.product, sums);
             add_aperture(search, a, channels - fit->model.count, sums, residual, &t);
         }
     }

@@ -18,7 +18,7 @@ int h2ad_search_capacity(const h2ad_layout *layout) {
 
 static h2ad_peaks take_peaks(const h2ad_manifold *manifold, h2ad_arena *scratch) {
     /* A group that outshines the rest has a near-equal peak for each antenna of a subarray. */
-    const int capacity = h2ad_min_int(24 + manifold->longest, 512);
+    const int capacity = h2ad_min_int(20 + manifold->longest, 512);
     return (h2ad_peaks){0, capacity, capacity, 0.0,
                         h2ad_take(scratch, (capacity + 1U) * sizeof(h2ad_peak))};
 }
@@ -66,7 +66,7 @@ void h2ad_search_take(const h2ad_plan *plan, const h2ad_manifold *manifold, int 
     search->first_peaks = take_peaks(manifold, scratch);
     search->peaks = take_peaks(manifold, scratch);
     h2ad_arena shared = *scratch;
-    search->scan = take_scan_space(manifold, capacity, scratch);
+    search->scan = take_scan_space(manifold, capacity - 1, scratch);
     search->fit = take_fit_space(manifold, capacity, &shared);
     h2ad_cover(scratch, &shared);
 }

@@ -128,7 +128,7 @@ double h2ad_gain_bound(const h2ad_search *search, double gain);
 
 /* One aperture's R and I, with the model's sources taken out of both: J R J and J, where J is the
  * inverse of the model's covariance, or with `fully` the projection off its responses. They live in
- * the scan's work space. */
+ * the work space. */
 H2AD_VARIANTS(void, h2ad_deflate,
               (const h2ad_search *search, const h2ad_model *model, int aperture, bool fully,
                h2ad_form forms[2]));

@@ -70,10 +70,12 @@ static void fill_aperture(h2ad_manifold *manifold, h2ad_manifold_aperture *apert
         const h2ad_split weights = h2ad_split_at(aperture->weights, first);
         fill_weights(size, line->subarrays[q], phases_rad ? phases_rad + first : NULL, weights);
         add_gain_lags(size, line->subarrays[q], weights, aperture->gain_lags);
+        manifold->uniform_groups |= (unsigned)repeats(weights, size * line->subarrays[q], size)
+                                    << q;
         first += (size_t)size * line->subarrays[q];
     }
     aperture->uniform =
-        aperture->groups == 1 && repeats(aperture->weights, aperture->antennas, aperture->longest);
+        aperture->groups == 1 && (manifold->uniform_groups >> aperture->first_group & 1U);
     for (int n = 0; n < aperture->antennas; n++) {
         manifold->symmetric &= fabs(aperture->weights.im[n]) < 1e-9;
     }

@@ -39,10 +39,11 @@ typedef struct cursor {
     double distance;
 } cursor;
 
-static void respond_group(const h2ad_manifold *manifold, int q, bool uniform, double position,
-                          h2ad_complex z, cursor *at, h2ad_split response, h2ad_split slope) {
+static void respond_group(const h2ad_manifold *manifold, int q, double position, h2ad_complex z,
+                          cursor *at, h2ad_split response, h2ad_split slope) {
     const int size = manifold->line->subarray_size[q];
     const int subarrays = manifold->line->subarrays[q];
+    const bool uniform = manifold->uniform_groups >> q & 1U;
     h2ad_complex stride = z;
     if (size > 1) {
         h2ad_cis(position * size, &stride.re, &stride.im);
@@ -76,8 +77,8 @@ void H2AD_VARIANT(h2ad_manifold_respond)(const h2ad_manifold *manifold, int aper
     cursor at = {shape->weights, {1.0, 0.0}, -0.5 * (shape->antennas - 1)};
     size_t offset = 0;
     for (int q = shape->first_group; q < shape->first_group + shape->groups; q++) {
-        respond_group(manifold, q, shape->uniform, position, z, &at,
-                      h2ad_split_at(response, offset), h2ad_split_at(slope, offset));
+        respond_group(manifold, q, position, z, &at, h2ad_split_at(response, offset),
+                      h2ad_split_at(slope, offset));
         offset += manifold->line->subarrays[q];
     }
 }
@@ -133,11 +134,11 @@ static channel next_channel(const h2ad_line_array *line, channel c) {
  * and the next one overwrites the excess. */
 static void spread_row(const h2ad_line_array *line, const h2ad_manifold_aperture *aperture,
                        channel c, h2ad_split column, h2ad_split row) {
-    for (; c.index < aperture->channels; c = next_channel(line, c)) {
+    for (const int first = c.antenna; c.index < aperture->channels; c = next_channel(line, c)) {
         const h2ad_complex h = {column.re[c.index], -column.im[c.index]};
         for (int m = 0; m < line->subarray_size[c.group]; m += H2AD_LANES) {
             const h2ad_split w = h2ad_split_at(aperture->weights, (size_t)c.antenna + m);
-            const h2ad_split out = h2ad_split_at(row, (size_t)c.antenna + m);
+            const h2ad_split out = h2ad_split_at(row, (size_t)(c.antenna - first) + m);
             H2AD_EACH_LANE(l) {
                 out.re[l] = h.re * w.re[l] - h.im * w.im[l];
                 out.im[l] = h.re * w.im[l] + h.im * w.re[l];
@@ -146,25 +147,50 @@ static void spread_row(const h2ad_line_array *line, const h2ad_manifold_aperture
     }
 }
 
-/* Any phases: each channel's weights, correlated with its row. */
-static void coded_lags(const h2ad_line_array *line, const h2ad_manifold_aperture *aperture,
-                       const h2ad_form *form, const h2ad_sweep *sweep) {
+/* The same, added to `row`. */
+static void add_row(const h2ad_line_array *line, const h2ad_manifold_aperture *aperture, channel c,
+                    h2ad_split column, h2ad_split row) {
+    for (const int first = c.antenna; c.index < aperture->channels; c = next_channel(line, c)) {
+        const h2ad_complex h = {column.re[c.index], -column.im[c.index]};
+        const h2ad_split w = h2ad_split_at(aperture->weights, c.antenna);
+        double *restrict re = row.re + (c.antenna - first);
+        double *restrict im = row.im + (c.antenna - first);
+        for (int m = 0; m < line->subarray_size[c.group]; m++) {
+            re[m] += h.re * w.re[m] - h.im * w.im[m];
+            im[m] += h.re * w.im[m] + h.im * w.re[m];
+        }
+    }
+}
+
+/* Each channel's weights, correlated with its row. Channels with the same weights add their rows
+ * first. */
+static void general_lags(const h2ad_manifold *manifold, const h2ad_manifold_aperture *aperture,
+                         const h2ad_form *form, const h2ad_sweep *sweep) {
+    const h2ad_line_array *line = manifold->line;
     const h2ad_split row = sweep->row;
-    const size_t length = h2ad_row_length(aperture->antennas, aperture->longest);
-    const h2ad_split mirror = h2ad_split_at(row, length);
+    const h2ad_split mirror =
+        h2ad_split_at(row, h2ad_row_length(aperture->antennas, aperture->longest));
     h2ad_clear(h2ad_padded(aperture->antennas), sweep->lags);
-    h2ad_clear(length, row);
-    for (channel c = {0, aperture->first_group, 0, 0}; c.index < aperture->channels;
-         c = next_channel(line, c)) {
+    for (channel c = {0, aperture->first_group, 0, 0}; c.index < aperture->channels;) {
         const int size = line->subarray_size[c.group];
-        h2ad_form_column(form, c.index, block_of(c.index), sweep->column);
-        spread_row(line, aperture, c, sweep->column, row);
+        const int antennas = aperture->antennas - c.antenna;
+        const bool uniform = manifold->uniform_groups >> c.group & 1U;
         for (int m = 0; m < size; m++) {
             mirror.re[m] = aperture->weights.re[c.antenna + m];
             mirror.im[m] = -aperture->weights.im[c.antenna + m];
         }
-        h2ad_add_product(h2ad_padded(aperture->antennas - c.antenna), size, 1,
-                         h2ad_split_at(row, c.antenna), mirror, sweep->lags);
+        const size_t kept = uniform ? 0 : block_of(antennas);
+        h2ad_clear(h2ad_row_length(antennas, size) - kept, h2ad_split_at(row, kept));
+        do {
+            h2ad_form_column(form, c.index, block_of(c.index), sweep->column);
+            if (uniform) {
+                add_row(line, aperture, c, sweep->column, row);
+            } else {
+                spread_row(line, aperture, c, sweep->column, row);
+            }
+            c = next_channel(line, c);
+        } while (uniform && c.subarray > 0);
+        h2ad_add_product(h2ad_padded(antennas), size, 1, row, mirror, sweep->lags);
     }
 }
 
@@ -204,7 +230,7 @@ void H2AD_VARIANT(h2ad_manifold_sweep)(const h2ad_manifold *manifold, int apertu
         if (!identity && shape->uniform) {
             uniform_lags(shape, form, sweep);
         } else if (!identity) {
-            coded_lags(manifold->line, shape, form, sweep);
+            general_lags(manifold, shape, form, sweep);
         }
         const int count = identity ? shape->longest : shape->antennas;
         const h2ad_split lags = identity ? shape->gain_lags : sweep->lags;
