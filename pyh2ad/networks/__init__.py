@@ -1,0 +1,66 @@
+"""The neural estimators: features from the C core, an ONNX model, and the C core again."""
+
+from functools import partial
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from pyh2ad import _core, _networks, isa
+from pyh2ad._core import Result
+from pyh2ad.checks import Reals, real_array
+from pyh2ad.estimator import methods
+from pyh2ad.files import PathLike
+from pyh2ad.networks import catalog
+from pyh2ad.networks.session import Session
+from pyh2ad.sensor import Sensor, require_sensor
+
+
+class Engine:
+    def __init__(self, native: _networks.Network, session: Session, sources: int) -> None:
+        self._native, self._infer = native, session.inference(sources)
+        self.estimate = partial(native.estimate, self._infer)
+
+    def from_covariance(self, matrices: ArrayLike, snapshots: float, /) -> Result:
+        return self._native.from_covariance(self._infer, matrices, snapshots)
+
+    def spectrum(self, x: ArrayLike, angles: Reals, /) -> Reals:
+        raise ValueError("this method has no spectrum")
+
+
+def plan(
+    array: Sensor, method: str, options: _core.Options, threads: int, model: PathLike | None
+) -> Engine:
+    """Run `method` with the model in that file, or else with the one shipped for this array."""
+    native = _networks.Network(array._native, options, method, threads)
+    found = catalog.shipped(array, method) if model is None else catalog.load(model, array, method)
+    return Engine(native, Session(found, native), options.sources)
+
+
+def halves(array: Sensor, method: str) -> _networks.Network:
+    """The C core's part of `method`, with default options."""
+    known = [name for name in methods(require_sensor(array)) if name in catalog.METHODS]
+    if method not in known:
+        raise ValueError(f"this array's networks are {' and '.join(known)}, not {method!r}")
+    options = _core.Options(
+        isa=isa.code(),
+        sources=0,
+        smoothing=0,
+        noise_bandwidth=1,
+        full_scale=0,
+        power_spread_db=None,
+        view=None,
+    )
+    return _networks.Network(array._native, options, method, 1)
+
+
+def features(
+    array: Sensor, method: str, covariances: ArrayLike, snapshots: ArrayLike
+) -> NDArray[np.float32]:
+    """What the network of `method` is given for each of (blocks, channels, channels) covariances,
+    over one number of snapshots or one a block."""
+    counts = real_array("snapshots", snapshots)
+    if (counts < 1).any():
+        raise ValueError("snapshots must be at least 1")
+    if counts.ndim == 0:
+        counts = np.full(np.shape(covariances)[:-2], counts)
+    return halves(array, method).features(covariances, counts)
