@@ -1,0 +1,101 @@
+"""pyh2ad train"""
+
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from pyh2ad.cli.options import OUTPUT, ArrayOptions, array_options, force_option
+
+if TYPE_CHECKING:
+    from pyh2ad.training import Report
+
+_METHODS = click.Choice(["mbdnn", "mbdnn-paper", "dnn", "dnn-paper"])
+
+
+@click.command("train", context_settings={"show_default": True})
+@click.argument("out", type=OUTPUT)
+@click.option("--method", type=_METHODS, help="[default: mbdnn, or dnn for a vector sensor]")
+@array_options
+@click.option("--seed", type=click.IntRange(0), default=0, help="Of the data and the weights.")
+@click.option("--effort", default=1.0, help="Scales the number of training steps.")
+@click.option("--threads", default=1, help="PyTorch's threads.")
+@click.option("--trials", default=2000, help="Fresh scenes for each figure of the evaluation.")
+@click.option(
+    "--checkpoints",
+    type=click.Path(file_okay=False, path_type=Path),
+    help="Keep them in this folder.  [default: OUT.checkpoints, removed at the end]",
+)
+@click.option("--manifest", type=OUTPUT, help="Add the model's entry to this JSON file.")
+@click.option("--examples", type=int, metavar="N", help="Write N examples to OUT (.npz) instead.")
+@click.option("--sources", type=int, help="With --examples: a vector sensor's scenes have so many.")
+@click.option("--json", "as_json", is_flag=True, help="Print the model's entry as one JSON object.")
+@force_option
+def command(
+    out: Path,
+    method: str | None,
+    array: ArrayOptions,
+    manifest: Path | None,
+    examples: int | None,
+    sources: int | None,
+    as_json: bool,
+    **settings: Any,
+) -> None:
+    """Train a network for an array, and write it to OUT as 8-bit ONNX.
+
+    After an interruption, the same command resumes. Use the model with --model OUT.
+    """
+    from pyh2ad import HybridArray, training
+    from pyh2ad.files import check_writable
+    from pyh2ad.networks.catalog import read_manifest
+
+    sensor = array.resolve()
+    method = method or ("mbdnn" if isinstance(sensor, HybridArray) else "dnn")
+    click.echo(f"Array: {sensor}", err=True)
+    check_writable(out, settings["force"])
+    if examples is not None:
+        drawn = training.draw_examples(sensor, method, examples, settings["seed"], sources)
+        training.save_examples(drawn, out, settings["force"])
+        click.echo(f"Wrote {examples:,} examples for {method} to {out}", err=True)
+        return
+    if sources is not None:
+        raise click.UsageError("--sources goes with --examples: a model serves every count")
+    if manifest is not None and check_writable(manifest, force=True).exists():
+        read_manifest(manifest)
+    if manifest is not None and manifest.resolve() == out.resolve():
+        raise click.UsageError("--manifest must not be the model's own file")
+    with _progress_bar() as report:
+        entry = training.train(sensor, method, out, report=report, **settings)
+    if manifest is not None:
+        training.add_to_manifest(manifest, out.name, entry)
+    click.echo(f"Wrote {out}. The quantized file, on fresh scenes:", err=True)
+    click.echo(json.dumps(entry) if as_json else _table(entry["accuracy"]))
+
+
+@contextmanager
+def _progress_bar() -> Iterator["Report"]:
+    from rich import progress
+    from rich.console import Console
+
+    columns = (
+        *progress.Progress.get_default_columns(),
+        progress.TextColumn("validation loss {task.fields[loss]:.4g}"),
+    )
+    tasks: dict[str, progress.TaskID] = {}
+    with progress.Progress(*columns, console=Console(stderr=True), refresh_per_second=2) as bar:
+
+        def report(name: str, done: int, planned: int, loss: float) -> None:
+            if name not in tasks:
+                tasks[name] = bar.add_task(name, total=planned, completed=done, loss=loss)
+            bar.update(tasks[name], completed=done, total=planned, loss=loss)
+
+        yield report
+
+
+def _table(rows: list[dict[str, Any]]) -> str:
+    lines = ["  ".join(rows[0])]
+    lines += ["  ".join(f"{value:>{len(key)}}" for key, value in row.items()) for row in rows]
+    return "\n".join(lines)

@@ -1,0 +1,86 @@
+"""From an array to its trained networks, as ONNX."""
+
+import zlib
+from pathlib import Path
+from typing import NamedTuple
+
+import onnx
+import torch
+from torch import nn
+
+from pyh2ad import networks
+from pyh2ad.arrays import HybridArray
+from pyh2ad.networks import catalog
+from pyh2ad.sensor import Sensor
+from pyh2ad.training import Report, dnn, draw_examples, mbdnn
+from pyh2ad.training.examples import Examples
+from pyh2ad.training.graph import Exportable, Rounded, quantize, to_onnx
+from pyh2ad.training.loop import Progress, fit
+from pyh2ad.training.recipe import Part
+
+
+class Trained(NamedTuple):
+    quantized: onnx.ModelProto
+    unquantized: onnx.ModelProto
+    checkpoints: list[Path]
+
+
+def parts(array: Sensor, method: str) -> list[Part]:
+    native = networks.halves(array, method)
+    if isinstance(array, HybridArray):
+        return mbdnn.parts(array, native.outputs) if method == "mbdnn" else mbdnn.paper_parts(array)
+    return dnn.parts(native.width) if method == "dnn" else dnn.paper_parts(native.width)
+
+
+def fit_part(
+    array: Sensor, method: str, part: Part, seed: int, checkpoint: Path, report: Report | None
+) -> tuple[Exportable, dict[nn.Module, Rounded]]:
+    """One trained network, and its weights in 8 bits. It depends on no other part."""
+    own_seed = seed << 32 | zlib.crc32(part.name.encode())
+
+    def draw(count: int, index: int) -> Examples:
+        return draw_examples(array, method, count, (own_seed, index), part.sources)
+
+    def tell(progress: Progress) -> None:
+        if report is not None:
+            planned = progress.epoch if progress.finished(part.schedule) else part.schedule.epochs
+            report(part.name, progress.epoch, planned, progress.best_loss)
+
+    purpose = f"{method} {catalog.fit_of(array)} channels={array.channels}"
+    network = fit(
+        part.build,
+        draw,
+        part.schedule,
+        own_seed,
+        checkpoint=checkpoint,
+        purpose=purpose,
+        report=tell,
+    )
+    assert isinstance(network, Exportable)
+    return network, quantize(network, torch.from_numpy(draw(part.schedule.validation, 0).features))
+
+
+def train_networks(
+    array: Sensor,
+    method: str,
+    seed: int,
+    effort: float,
+    threads: int,
+    folder: Path,
+    report: Report | None,
+) -> Trained:
+    trained, checkpoints = [], []
+    rounded: dict[nn.Module, Rounded] = {}
+    threads_before = torch.get_num_threads()
+    torch.set_num_threads(threads)
+    try:
+        for part in parts(array, method):
+            scaled = part._replace(schedule=part.schedule.scaled(effort))
+            checkpoints.append(folder / f"{part.name}.pt")
+            network, weights = fit_part(array, method, scaled, seed, checkpoints[-1], report)
+            trained.append(network)
+            rounded |= weights
+    finally:
+        torch.set_num_threads(threads_before)
+    width = networks.halves(array, method).width
+    return Trained(to_onnx(trained, rounded, width), to_onnx(trained, {}, width), checkpoints)
