@@ -32,7 +32,8 @@ static double explained(const h2ad_fit *base, const h2ad_fit *fit) {
     return base->residual.energy - base->residual.dimensions * noise_of(fit);
 }
 
-bool h2ad_credible(const h2ad_search *search, const h2ad_fit *base, const h2ad_fit *fit) {
+/* Whether the sources beyond those of `base` stand out from what they leave. */
+static bool credible(const h2ad_search *search, const h2ad_fit *base, const h2ad_fit *fit) {
     const h2ad_residual *left = &fit->residual;
     const int added = fit->model.count - base->model.count;
     /* A false further source spoils a good result, so it must be rarer still. */
@@ -48,6 +49,12 @@ bool h2ad_credible(const h2ad_search *search, const h2ad_fit *base, const h2ad_f
     const bool thorough = left->structured < 0.1 * explained(base, fit);
     const double snapshots = thorough ? search->snapshots : left->snapshots;
     return freedom > 0.0 && gain > threshold * (1.0 / snapshots + unseen);
+}
+
+bool h2ad_detected(const h2ad_search *search, const h2ad_fit *fit) {
+    const h2ad_fit nothing = {
+        .residual = {.dimensions = search->channels, .energy = search->trace}};
+    return credible(search, &nothing, fit);
 }
 
 /* The ratio of one dimension that is `strength` times as strong as the noise. */
@@ -92,7 +99,7 @@ int h2ad_count_entangled(const h2ad_model *model, int first) {
 
 bool h2ad_believable(const h2ad_search *search, const h2ad_fit *base, const h2ad_fit *fit) {
     const double caution = h2ad_min(0.5 * (fit->residual.dimensions - 1), 7.0);
-    return h2ad_credible(search, base, fit) &&
+    return credible(search, base, fit) &&
            (h2ad_count_entangled(&fit->model, base->model.count) == 0 ||
             shape_evidence(search, base, fit) > caution);
 }

@@ -37,7 +37,7 @@ static bool has_look_alike(const h2ad_search *search, const h2ad_peaks *peaks, i
 
 /* The highest peak, or the look-alike that refines to a higher one. */
 static h2ad_model best_of(const h2ad_search *search, const h2ad_fit *fit, h2ad_peaks *peaks) {
-    h2ad_model best = {.ratio = -1e20};
+    h2ad_model best = {.ratio = H2AD_NO_RATIO};
     for (int i = 0; i < peaks->count; i++) {
         h2ad_peak *peak = &peaks->peak[i];
         if (peak->bound > best.ratio && (i == 0 || looks_alike(search, peaks->peak, peak))) {
@@ -53,16 +53,18 @@ static h2ad_model best_of(const h2ad_search *search, const h2ad_fit *fit, h2ad_p
 
 /* Take a peak that nothing competes with. While much is left to explain, a rough fit will do. */
 static bool take_peak(const h2ad_search *search, const h2ad_peak *peak, h2ad_fit *fit) {
-    h2ad_model trial = fit->model;
-    const int source = trial.count++;
-    const double gain = peak->weight * search->channels;
-    h2ad_try_peak(search, source, peak, source < 2 ? 0.02 / fit->residual.snapshots : 0.25 * gain,
-                  -1e30, &trial);
-    if (trial.ratio < -1e20) {
+    h2ad_model *model = &fit->model;
+    const int source = model->count++;
+    const double before = model->ratio;
+    const double rough = 0.25 * peak->weight * search->channels;
+    h2ad_try_peak(search, source, peak, source < 2 ? 0.02 / fit->residual.snapshots : rough,
+                  H2AD_NO_RATIO, model);
+    if (model->ratio == H2AD_NO_RATIO) {
+        model->count = source;
+        model->ratio = before;
         return false;
     }
-    trial.wave[source].doubtful = false;
-    fit->model = trial;
+    model->wave[source].doubtful = false;
     H2AD_DISPATCH(search->isa, h2ad_measure_residual)(search, fit);
     if (fit->model.slack * fit->residual.snapshots > (fit->residual.significant ? 5.0 : 0.2)) {
         h2ad_refit(search, fit);
@@ -123,7 +125,7 @@ void h2ad_remove_source(int source, h2ad_model *model) {
 }
 
 void h2ad_refit(const h2ad_search *search, h2ad_fit *fit) {
-    h2ad_refine(search, &fit->model, 0.02 / fit->residual.snapshots, -1e30);
+    h2ad_refine(search, &fit->model, 0.02 / fit->residual.snapshots, H2AD_NO_RATIO);
     h2ad_settle(search, fit);
 }
 

@@ -94,7 +94,7 @@ static void allow_for_correlation(const h2ad_search *search, h2ad_fit *fit) {
     const double pairs = 0.5 * model->count * (model->count - 1) * search->manifold->apertures;
     if (model->correlation * search->snapshots > pairs + 5.0 * sqrt(pairs) + 5.0) {
         model->deterministic = true;
-        h2ad_refine(search, model, 0.01 / search->snapshots, -1e30);
+        h2ad_refine(search, model, 0.01 / search->snapshots, H2AD_NO_RATIO);
     }
 }
 
@@ -144,9 +144,8 @@ static bool find_sources(h2ad_search *search, int sources, h2ad_fit *fit) {
         h2ad_count_sources(search, fit);
         return fit->model.count > 0;
     }
-    const h2ad_fit nothing = *fit;
     fit_given_count(search, sources, fit);
-    return h2ad_credible(search, &nothing, fit);
+    return h2ad_detected(search, fit);
 }
 
 void h2ad_likelihood_estimate(const h2ad_plan *plan, const void *tables,

@@ -13,8 +13,9 @@ static const double DEEPEST_CUT = 0.9;
 
 typedef struct step {
     double change[MOST_PARAMETERS];
-    double noise; /* its relative change */
-    double gain;  /* expected */
+    double position[H2AD_MAX_SOURCES], power[H2AD_MAX_SOURCES]; /* where it starts */
+    double noise;                                               /* its relative change */
+    double gain;                                                /* expected */
 } step;
 
 /* Factor the information, with as little added to its diagonal as makes it positive. */
@@ -64,6 +65,8 @@ static bool propose(const h2ad_search *search, const h2ad_model *model, const do
     h2ad_cholesky_solve((int)(2 * k), space->factor, next->change);
     double excess = 1.0;
     for (size_t i = 0; i < k; i++) {
+        next->position[i] = model->wave[i].position;
+        next->power[i] = model->wave[i].power;
         excess = h2ad_max(excess, fabs(next->change[i]) / (LONGEST_MOVE * search->manifold->beam));
         excess = h2ad_max(excess, -next->change[k + i] / DEEPEST_CUT);
     }
@@ -78,15 +81,13 @@ static bool propose(const h2ad_search *search, const h2ad_model *model, const do
 }
 
 /* The covariance is linear in the absolute powers and the noise, so the step is taken in those. */
-static void move(const h2ad_search *search, const h2ad_model *from, const step *next, double share,
-                 h2ad_model *to) {
+static void move(const h2ad_search *search, const step *next, double share, h2ad_model *model) {
     const double noise = h2ad_max(1.0 + share * next->noise, 1e-4);
-    for (int i = 0; i < from->count; i++) {
-        const h2ad_wave *wave = &from->wave[i];
-        const double growth = h2ad_max(1.0 + share * next->change[from->count + i] / noise, 0.01);
-        to->wave[i].power = h2ad_clamp(wave->power * growth, 1e-15, 1e20);
-        to->wave[i].position =
-            h2ad_manifold_confine(search->manifold, wave->position + share * next->change[i]);
+    for (int i = 0; i < model->count; i++) {
+        const double growth = h2ad_max(1.0 + share * next->change[model->count + i] / noise, 0.01);
+        model->wave[i].power = h2ad_clamp(next->power[i] * growth, 1e-15, 1e20);
+        model->wave[i].position =
+            h2ad_manifold_confine(search->manifold, next->position[i] + share * next->change[i]);
     }
 }
 
@@ -107,18 +108,20 @@ double h2ad_gain_bound(const h2ad_search *search, double gain) {
     return gain / h2ad_max(1.0 - gain / search->channels, 1e-3);
 }
 
+/* Take as much of the step as gains anything, or else none. */
 static bool advance(const h2ad_search *search, h2ad_model *model, const step *next,
                     double *noise_share) {
-    h2ad_model trial = *model;
+    const double before = model->ratio;
     double share = 1.0;
     for (int retreat = 0; retreat < MOST_RETREATS; retreat++, share *= 0.35) {
-        move(search, model, next, share, &trial);
-        if (H2AD_DISPATCH(search->isa, h2ad_evaluate)(search, &trial, noise_share) &&
-            trial.ratio > model->ratio) {
-            *model = trial;
+        move(search, next, share, model);
+        if (H2AD_DISPATCH(search->isa, h2ad_evaluate)(search, model, noise_share) &&
+            model->ratio > before) {
             return true;
         }
     }
+    move(search, next, 0.0, model);
+    H2AD_DISPATCH(search->isa, h2ad_evaluate)(search, model, noise_share);
     return false;
 }
 
@@ -126,7 +129,7 @@ void h2ad_refine(const h2ad_search *search, h2ad_model *model, double tolerance,
     double noise_share[MOST_PARAMETERS];
     model->slack = 0.0;
     if (!H2AD_DISPATCH(search->isa, h2ad_evaluate)(search, model, noise_share)) {
-        model->ratio = -1e30;
+        model->ratio = H2AD_NO_RATIO;
         return;
     }
     /* Below this the ratio's own rounding would decide. */
@@ -142,7 +145,7 @@ void h2ad_refine(const h2ad_search *search, h2ad_model *model, double tolerance,
             return;
         }
         if (next.gain < tolerance) {
-            move(search, model, &next, 1.0, model);
+            move(search, &next, 1.0, model);
             model->ratio += next.gain;
             model->slack = next.gain;
             return;
@@ -156,7 +159,7 @@ void h2ad_refine(const h2ad_search *search, h2ad_model *model, double tolerance,
 void h2ad_settle(const h2ad_search *search, h2ad_fit *fit) {
     H2AD_DISPATCH(search->isa, h2ad_measure_residual)(search, fit);
     for (int pass = 0; pass < 3 && fit->model.slack * fit->residual.snapshots > 0.2; pass++) {
-        h2ad_refine(search, &fit->model, 0.02 / fit->residual.snapshots, -1e30);
+        h2ad_refine(search, &fit->model, 0.02 / fit->residual.snapshots, H2AD_NO_RATIO);
         H2AD_DISPATCH(search->isa, h2ad_measure_residual)(search, fit);
     }
 }

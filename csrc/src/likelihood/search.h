@@ -11,6 +11,9 @@
 #include "core/method.h"
 #include "line/manifold.h"
 
+/* Lower than any ratio. */
+#define H2AD_NO_RATIO (-1e30)
+
 typedef struct h2ad_wave {
     double position;
     double power;     /* over the noise, at one antenna */
@@ -114,7 +117,8 @@ void h2ad_search_load(h2ad_search *search, h2ad_covariance *covariance);
 H2AD_VARIANTS(bool, h2ad_evaluate,
               (const h2ad_search *search, h2ad_model *model, double *noise_share));
 
-/* Climb until a step would gain less than `tolerance`, or the peak must lie below `hopeless`. */
+/* Climb until a step would gain less than `tolerance`, or the peak must lie below `hopeless`. A
+ * model that cannot be evaluated gets the ratio H2AD_NO_RATIO. */
 void h2ad_refine(const h2ad_search *search, h2ad_model *model, double tolerance, double hopeless);
 
 /* Refine as finely as the fit's residual warrants, and measure that. */

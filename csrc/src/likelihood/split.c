@@ -25,10 +25,10 @@ static int suspect(const h2ad_fit *fit) {
 
 /* Put the peak in the source's place, add the best further source, and drop what is needless. */
 static bool try_pair(h2ad_search *search, int source, const h2ad_peak *peak, h2ad_fit *trial) {
-    h2ad_try_peak(search, source, peak, 0.1, -1e30, &trial->model);
+    h2ad_try_peak(search, source, peak, 0.1, H2AD_NO_RATIO, &trial->model);
     search->peaks.spent = search->peaks.capacity;
     trial->residual.snapshots = 1.0;
-    if (trial->model.ratio < -1e20 || !h2ad_add_source(search, trial, 0.0)) {
+    if (trial->model.ratio == H2AD_NO_RATIO || !h2ad_add_source(search, trial, 0.0)) {
         return false;
     }
     h2ad_drop_needless(search, trial, true);

@@ -46,17 +46,17 @@ bool h2ad_review(h2ad_search *search, h2ad_fit *fit, h2ad_rivals *rivals);
 /* Noise alone lets `sources` more sources gain this, over all snapshots, once in 1,200 blocks. */
 double h2ad_threshold(const h2ad_search *search, int sources);
 
-/* Whether the sources that `fit` has beyond those of `base` are more than noise and array errors.
- */
-bool h2ad_credible(const h2ad_search *search, const h2ad_fit *base, const h2ad_fit *fit);
+/* Whether the whole fit is more than noise. */
+bool h2ad_detected(const h2ad_search *search, const h2ad_fit *fit);
 
 /* How many of the sources from `first` on have no waveform of their own. */
 int h2ad_count_entangled(const h2ad_model *model, int first);
 
-/* Credible, and not a crowd that could fit any signal. */
+/* Whether the sources that `fit` has beyond those of `base` are more than noise and array errors,
+ * and not a crowd that could fit any signal. */
 bool h2ad_believable(const h2ad_search *search, const h2ad_fit *base, const h2ad_fit *fit);
 
-/* Add to `fit` as many sources as are credible. */
+/* Add to `fit` as many sources as are believable. */
 void h2ad_count_sources(h2ad_search *search, h2ad_fit *fit);
 
 #endif
