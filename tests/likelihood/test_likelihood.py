@@ -6,7 +6,7 @@ from pymatreader import read_mat
 from scipy.optimize import minimize
 
 from pyh2ad import Estimator, Flaws, HybridArray, crlb, estimate, simulate, steered_code
-from support.blocks import block, noise, response
+from support.blocks import block, noise, response, to_int16
 from support.line_trials import COHERENT, WIDE, ZERO
 
 ULA = HybridArray.ula
@@ -216,6 +216,16 @@ def test_many_sources(array, count):
 def test_shared_iq_imbalance_makes_no_mirror_source():
     x = simulate(ULA(8), [25.0], 35, seed=1)
     assert estimate(1.04 * x.real + 0.96j * x.imag, ULA(8)).angles == pytest.approx([25], abs=0.05)
+
+
+@pytest.mark.parametrize("array", [ZERO, WIDE, ULA(8)], ids=["zero", "wide", "ULA"])
+@pytest.mark.parametrize("overdrive", [1.5, 3])
+def test_clipping_makes_no_harmonic_sources(array, overdrive):
+    for angle in (-47.0, 3.0, 25.0):
+        x = to_int16(simulate(array, [angle], 35, seed=1), 32767).astype(int)
+        found = estimate(np.clip(x * overdrive, -32768, 32767).astype(np.int16), array)
+        assert found.clipped > 0
+        assert found.angles == pytest.approx([angle], abs=0.1)
 
 
 def test_the_count_given_is_met_and_judged():

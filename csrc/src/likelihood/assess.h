@@ -11,8 +11,9 @@ const void *h2ad_assess_plan(const h2ad_plan *plan, h2ad_arena *memory, h2ad_are
 /* Why the likelihood cannot serve this array with these options, or NULL. */
 const char *h2ad_assess_refusal(const h2ad_array *array, const h2ad_options *options);
 
-/* The likelihood's own result, for that many `sources` or, with 0, as many as there are. It adds a
- * trace of noise to the covariance, and equalises it if the channels' noise clearly differs. */
+/* The likelihood's own result, for that many `sources` or, with 0, as many as there are. It reads
+ * the result's `clipped`. It adds a trace of noise to the covariance, and equalises it if the
+ * channels' noise clearly differs. */
 void h2ad_likelihood_estimate(const h2ad_plan *plan, const void *tables,
                               h2ad_covariance *covariance, h2ad_arena scratch, int sources,
                               h2ad_result *result);

@@ -138,8 +138,8 @@ static bool is_image(const h2ad_search *search, const h2ad_model *model) {
     return false;
 }
 
-/* Whether the newest source could be the array's errors, acting on the others. Errors of 8 degrees
- * or 1.2 dB rms make ghosts as strong as this, but none with a waveform of its own. */
+/* Whether the newest source could be clipping or the array's errors, acting on the others. Errors
+ * of 8 degrees or 1.2 dB rms make ghosts as strong as this, but none with a waveform of its own. */
 static bool is_ghost(const h2ad_search *search, const h2ad_fit *before, const h2ad_fit *fit) {
     double power = 0.0;
     double strongest = 0.0;
@@ -149,11 +149,13 @@ static bool is_ghost(const h2ad_search *search, const h2ad_fit *before, const h2
     }
     const double found = search->trace - before->residual.energy;
     const double energy = explained(before, fit);
-    if (is_hollow(search, before, fit) || is_image(search, &fit->model)) {
+    const bool faint = fit->model.wave[before->model.count].power < 0.25 * strongest;
+    if (is_hollow(search, before, fit) || is_image(search, &fit->model) ||
+        (search->distortion > 0.0 &&
+         energy < h2ad_min(search->distortion, 0.2 / before->model.count) * found)) {
         return true;
     }
-    if (!h2ad_count_entangled(&fit->model, before->model.count) ||
-        fit->model.wave[before->model.count].power > 0.25 * strongest ||
+    if (!faint || !h2ad_count_entangled(&fit->model, before->model.count) ||
         energy > h2ad_min(0.8 * power, 0.025 * found)) {
         return false;
     }

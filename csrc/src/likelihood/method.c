@@ -153,7 +153,7 @@ void h2ad_likelihood_estimate(const h2ad_plan *plan, const void *tables,
                               h2ad_result *result) {
     h2ad_search search;
     h2ad_search_take(plan, tables, capacity_of(plan), &scratch, &search);
-    h2ad_search_load(&search, covariance);
+    h2ad_search_load(&search, covariance, result->clipped);
     h2ad_fit fit;
     h2ad_rivals rivals = {0};
     h2ad_start(&search, &fit);
@@ -215,7 +215,7 @@ static h2ad_error spectrum(const h2ad_plan *plan, h2ad_covariance *covariance, h
     const h2ad_manifold *manifold = plan->tables;
     h2ad_search search;
     h2ad_search_take(plan, manifold, capacity_of(plan), &scratch, &search);
-    h2ad_search_load(&search, covariance);
+    h2ad_search_load(&search, covariance, 0.0);
     for (size_t i = 0; i < count; i++) {
         level_db[i] = h2ad_manifold_position(manifold, directions[i].angle);
     }

@@ -126,13 +126,16 @@ static bool unequal_noise(const h2ad_search *search, const survey *s, double mea
     return s->strongest < 0.1 && variance > s->strongest + chance;
 }
 
-void h2ad_search_load(h2ad_search *search, h2ad_covariance *covariance) {
+void h2ad_search_load(h2ad_search *search, h2ad_covariance *covariance, double clipped) {
     const h2ad_layout *layout = &covariance->layout;
     double *work = search->fit.product.re;
     const double trace = h2ad_covariance_trace(covariance);
     const double mean = (trace > 0.0 ? trace : 1.0) / search->channels;
     search->snapshots = covariance->snapshots;
     search->log_cells = h2ad_log(search->manifold->cells);
+    /* A Gaussian signal loses about an eighth of its clipped share, and the strongest group may
+     * have all of the clipping. A few clipped samples can do more harm than their share. */
+    search->distortion = h2ad_min(0.4 * clipped + 0.05 * sqrt(clipped), 0.2);
     survey s = {0.0, 0.0, 0.0, 0.0};
     for (int a = 0; a < layout->apertures; a++) {
         survey_aperture(layout->channels[a], h2ad_aperture(covariance, a), 1.0 / search->snapshots,

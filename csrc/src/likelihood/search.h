@@ -92,8 +92,9 @@ typedef struct h2ad_search {
     int rows;     /* the most channels of one aperture */
     int capacity; /* sources */
     double snapshots, trace;
-    double log_cells;                   /* what it costs the ratio to have looked everywhere */
-    bool correlated;                    /* the channels have something in common, whatever it is */
+    double log_cells;  /* what it costs the ratio to have looked everywhere */
+    double distortion; /* the share of the energy that clipping may have turned into harmonics */
+    bool correlated;   /* the channels have something in common, whatever it is */
     h2ad_split matrix[H2AD_MAX_GROUPS]; /* with padded rows */
     h2ad_peaks first_peaks, peaks;      /* for a first source, and for any other */
     /* These two share their memory. */
@@ -108,8 +109,8 @@ int h2ad_search_capacity(const h2ad_layout *layout);
 void h2ad_search_take(const h2ad_plan *plan, const h2ad_manifold *manifold, int capacity,
                       h2ad_arena *scratch, h2ad_search *search);
 
-/* Give it the covariance, which it changes. */
-void h2ad_search_load(h2ad_search *search, h2ad_covariance *covariance);
+/* Give it the covariance, which it changes, and the share of the samples that were clipped. */
+void h2ad_search_load(h2ad_search *search, h2ad_covariance *covariance, double clipped);
 
 /* Fill the model's ratio, noise, correlation and worths, and the gradient and the Fisher
  * information of one snapshot in the work space. `noise_share` gets each parameter's information in
