@@ -1,0 +1,47 @@
+"""The likelihood and the spectral methods: one call from Python, beside the NumPy baseline."""
+
+import numpy as np
+import pytest
+
+from pyh2ad import Estimator, HybridArray, simulate
+from support.baseline import numpy_baseline
+from support.line_trials import COHERENT, WIDE, ZERO, directions
+
+ULA = HybridArray.ula
+BLOCKS = 8
+
+# The array, how many sources, their SNR, the snapshots, the options, and the budget.
+CASES = {
+    "zero phases": (ZERO, 1, 0, 200, {"sources": 1}, 20),
+    "zero phases, counted": (ZERO, 1, 0, 200, {}, 10),
+    "zero phases at -10 dB, counted": (ZERO, 1, -10, 200, {}, 10),
+    "zero phases at 30 dB, counted": (ZERO, 1, 30, 200, {}, 10),
+    "zero phases, coherent": (ZERO.replace(coherent=True), 1, 0, 200, {"sources": 1}, 10),
+    "zero phases, 3 sources": (ZERO, 3, 10, 200, {}, 2),
+    "wide code": (WIDE, 1, -15, 200, {"sources": 1}, 10),
+    "wide code, counted": (WIDE, 1, 0, 200, {}, 5),
+    "wide code, coherent": (COHERENT, 1, 0, 200, {"sources": 1}, 5),
+    "wide code, coherent, counted": (COHERENT, 1, 0, 200, {}, 5),
+    "wide code, 6 sources": (WIDE, 6, 0, 200, {}, 2),
+    "wide code, 12 sources": (WIDE, 12, 10, 200, {}, 1),
+    "ULA of 4": (ULA(4), 1, 5, 200, {}, 5),
+    "ULA of 4, 100,000 snapshots": (ULA(4), 1, 5, 100_000, {}, 1),
+    "ULA of 32, 16 sources": (ULA(32), 16, 10, 200, {}, 1),
+    "ULA of 86, one snapshot": (ULA(86), 2, 20, 1, {}, 10),
+    "ULA of 256": (ULA(256), 1, 5, 200, {}, 10),
+    "music": (ULA(16), 2, 5, 200, {"method": "music"}, 5),
+    "capon": (ULA(16), 2, 5, 200, {"method": "capon"}, 5),
+    "bartlett": (ULA(16), 2, 5, 200, {"method": "bartlett"}, 5),
+    "esprit": (ULA(16), 2, 5, 200, {"method": "esprit"}, 15),
+    "music, wide code": (WIDE, 1, 5, 200, {"method": "music"}, 2),
+}
+
+
+@pytest.mark.parametrize("case", CASES)
+def test_likelihood(case, race):
+    array, sources, snr_db, snapshots, options, budget = CASES[case]
+    count = BLOCKS if array.channels < 100 else 1
+    blocks = simulate(array, directions(1, count, sources, apart=5), snr_db, snapshots, seed=1)
+    ours, baseline = Estimator(array, **options), numpy_baseline(array, sources)
+    assert snr_db < -5 or np.mean(ours(blocks).count == sources) > 0.8
+    race(lambda: [ours(x) for x in blocks], lambda: [baseline(x) for x in blocks], budget)
