@@ -5,31 +5,64 @@
 #include <arm_acle.h>
 #include <string.h>
 
-static inline int16x2_t load(const int16_t *sample) {
-    int16x2_t pair;
-    memcpy(&pair, sample, sizeof pair);
-    return pair;
+/* I and Q in one word. */
+typedef int16x2_t sample __attribute__((may_alias));
+
+enum { UNROLLED = 20 };
+
+/* Exact below 2^53, in two FPU conversions, where the cast would call the library. */
+static inline double to_double(int64_t sum) {
+    return (double)(int32_t)(sum >> 32) * 4294967296.0 + (double)(uint32_t)sum;
 }
 
-/* One row at a time: four 64-bit sums already take eight registers. */
-static void tile_int16(const void *const channels[4], size_t snapshots, double sums[8]) {
-    for (size_t row = 0; row < 2; row++, sums += 4) {
-        const int16_t *a = channels[row];
-        const int16_t *b0 = channels[2];
-        const int16_t *b1 = channels[3];
-        int64_t re0 = 0, im0 = 0, re1 = 0, im1 = 0;
-#pragma GCC unroll 8
-        for (const int16_t *end = a + 2 * snapshots; a != end; a += 2, b0 += 2, b1 += 2) {
-            re0 = __smlald(load(b0), load(a), re0);
-            im0 = __smlsldx(load(b0), load(a), im0);
-            re1 = __smlald(load(b1), load(a), re1);
-            im1 = __smlsldx(load(b1), load(a), im1);
+/* One pair of channels at a time. That leaves the registers to load two snapshots of each with one
+ * LDRD, so a snapshot takes three instructions; more pairs at once make gcc spill the sums. */
+static void correlate(const sample *a, const sample *b, size_t snapshots, double sums[2]) {
+    int64_t re = 0, im = 0;
+    for (; snapshots >= UNROLLED; snapshots -= UNROLLED, a += UNROLLED, b += UNROLLED) {
+#pragma GCC unroll 10
+        for (int t = 0; t < UNROLLED; t += 2) {
+            const sample a0 = a[t], a1 = a[t + 1], b0 = b[t], b1 = b[t + 1];
+            __asm__ volatile("" ::: "memory"); /* keeps the four loads together */
+            re = __smlald(b1, a1, __smlald(b0, a0, re));
+            im = __smlsldx(b1, a1, __smlsldx(b0, a0, im));
         }
-        sums[0] = (double)re0;
-        sums[1] = (double)im0;
-        sums[2] = (double)re1;
-        sums[3] = (double)im1;
     }
+    for (size_t t = 0; t < snapshots; t++) {
+        re = __smlald(b[t], a[t], re);
+        im = __smlsldx(b[t], a[t], im);
+    }
+    sums[0] = to_double(re);
+    sums[1] = to_double(im);
+}
+
+static void tile_int16(const void *const channels[4], size_t snapshots, double sums[8]) {
+    /* LDRD faults off a word's boundary, and every channel lies as the first does. */
+    if ((uintptr_t)channels[0] % sizeof(sample) != 0) {
+        h2ad_kernels_generic.int16(channels, snapshots, sums);
+        return;
+    }
+    for (size_t pair = 0; pair < 4; pair++) {
+        correlate(channels[pair / 2], channels[2 + pair % 2], snapshots, sums + 2 * pair);
+    }
+}
+
+/* With m the largest magnitude short of full scale, a part is clipped if part + m, unsigned, passes
+ * 2 m. Both halves of a sample are tested at once. */
+size_t h2ad_count_clipped_arm_dsp(const int16_t *parts, size_t snapshots, double full_scale) {
+    if (!(full_scale > 0.0 && full_scale <= 32768.0)) {
+        return full_scale <= 0.0 ? snapshots : 0;
+    }
+    const uint32_t whole = (uint32_t)full_scale;
+    const uint32_t most = (whole == full_scale ? whole - 1 : whole) * 0x10001U;
+    size_t count = 0;
+#pragma GCC unroll 8
+    for (size_t t = 0; t < snapshots; t++) {
+        uint32_t both;
+        memcpy(&both, parts + 2 * t, sizeof both);
+        count += __uqsub16(__uadd16(both, most), 2 * most) != 0;
+    }
+    return count;
 }
 
 const h2ad_kernels h2ad_kernels_arm_dsp = {tile_int16, NULL, h2ad_tile_complex64,
