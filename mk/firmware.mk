@@ -18,5 +18,7 @@ firmware-run: firmware
 fuzz:
 	$(CMAKE) -S firmware_sim/fuzz -B build/fuzz -DCMAKE_C_COMPILER=clang --log-level=WARNING
 	$(CMAKE) --build build/fuzz
+	rm -rf build/fuzz/corpus
+	$(PYTHON) firmware_sim/fuzz/seeds.py build/fuzz/corpus
 	build/fuzz/fuzz_board -runs=$(FUZZ_RUNS) -seed=$(FUZZ_SEED) -max_len=4096 -timeout=60 \
-		-verbosity=0 -print_final_stats=1 -artifact_prefix=build/fuzz/
+		-verbosity=0 -print_final_stats=1 -artifact_prefix=build/fuzz/ $(FUZZ_ARGS) build/fuzz/corpus

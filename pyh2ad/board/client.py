@@ -160,6 +160,7 @@ class Board:
         request = {"snapshots": count, "reference_count": len(within), "references": within}
 
         def work() -> bytes:
+            self._session.inject(None)
             self._link.request(lib.H2AD_COVARIANCE, acquisition=request)
             return self._session.read(lib.H2AD_REGION_COVARIANCE)
 
@@ -288,8 +289,7 @@ class Board:
         def work() -> Block:
             if estimator is not None:
                 session.set_estimator(estimator)
-            if injected is not None:
-                session.write(lib.H2AD_REGION_SAMPLES, injected)
+            session.inject(injected)
             reply = self._link.request(command, acquisition=request)
             block = Block.read(reply.report, session.settings)
             if with_samples:

@@ -35,6 +35,7 @@ class Session:
         self.generation = 0
         """Counts the times that the board was set up again, which stops any stream."""
         self._estimator: dict[str, Any] | None = None
+        self._injected: bytes | None = None
         self._pending: Callable[[], None] | None = self._learn
         self.run(lambda: None)
 
@@ -107,6 +108,13 @@ class Session:
             self.link.request(lib.H2AD_SET_ESTIMATOR, estimator=choice)
             self._estimator = choice
 
+    def inject(self, samples: bytes | None) -> None:
+        """Have the board hold these samples, sent only once; None before it captures others."""
+        held, self._injected = self._injected, None
+        if samples is not None and samples != held:
+            self.write(lib.H2AD_REGION_SAMPLES, samples)
+        self._injected = samples
+
     def _note(self, reply: Message, **changes: Any) -> None:
         self.settings = replace(self.settings, gain_db=reply.settings.gain_db, **changes)
         self.history[reply.settings.serial] = self.settings
@@ -125,7 +133,7 @@ class Session:
         if Description.read(hello.description) != self.description:
             raise LinkError(f"another board, or other firmware, is now on {self.link.name}")
         self.generation += 1
-        self._estimator = None
+        self._estimator = self._injected = None
         self.history.clear()
         if self.description.gain_range_db is not None:
             self.set_gain(self.settings.gain_db)

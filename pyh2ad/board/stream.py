@@ -77,6 +77,7 @@ class Stream:
         self._expected = self._announced = 0
         self._waiting.clear()
         self._pieces_of = -1
+        self._session.inject(None)
         if self._estimator is not None:
             self._session.set_estimator(self._estimator)
         # Blocks may come before the reply, if its first copy is lost.

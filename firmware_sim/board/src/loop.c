@@ -118,7 +118,7 @@ static void serve_frame(h2ad_board *board) {
     } else if (in_session && ahead == 0) {
         board->counters.repeats++;
         send(board, board->last_frame, board->last_length);
-    } else if (in_session && ahead > INT16_MAX) {
+    } else if (in_session && ahead > INT16_MAX && request->type != H2AD_HELLO) {
         refuse(board, request->session, request->id, H2AD_FAIL_STALE);
     } else {
         run(board, request);

@@ -16,7 +16,7 @@ SECTIONS {
     /* Lowest in RAM, so that an overflow faults and overwrites nothing. */
     .stack (NOLOAD) : {
         stack_bottom = .;
-        . += 16K;
+        . += 18K;
         stack_top = .;
     } > RAM
 

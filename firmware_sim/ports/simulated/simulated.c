@@ -60,8 +60,9 @@ h2ad_simulation h2ad_default_simulation(const h2ad_array *array, uint64_t seed) 
     return simulation;
 }
 
+/* At the fastest rate, 2^32 blocks are under 2^28 periods. */
 static double wrapped(double value, double period) {
-    const double rest = value - period * (double)(int64_t)(value / period);
+    const double rest = value - period * (double)(int32_t)(value / period);
     return rest < 0.0 ? rest + period : rest;
 }
 

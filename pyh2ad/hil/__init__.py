@@ -1,0 +1,7 @@
+"""Hardware-in-the-loop tests: does a board work, and if not, which part is broken?"""
+
+from pyh2ad.hil.bench import Bench, load_bench
+from pyh2ad.hil.outcome import Outcome, Verdict
+from pyh2ad.hil.runner import CHECKS, Run
+
+__all__ = ["CHECKS", "Bench", "Outcome", "Run", "Verdict", "load_bench"]

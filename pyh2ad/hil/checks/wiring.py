@@ -1,0 +1,118 @@
+"""Each channel carries its own antennas."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pyh2ad.checks import Complexes
+from pyh2ad.hil.outcome import CannotRun, Finding, Outcome, channel_list
+from pyh2ad.hil.rig import Rig, decibels
+from pyh2ad.vector.sensor import VectorSensor
+
+Sources = NDArray[np.int_]
+"""For each channel, whose antennas it carries."""
+_UNKNOWN = -1
+
+_CONTRAST_DB = 6.0
+# How far a response may lie from the expected one, as a share of it: 0.5 is 29° of phase. Along a
+# line, an emitter placed a degree off uses much of that; a vector sensor has no length.
+_LINE_MISFIT, _VECTOR_MISFIT = 0.5, 0.2
+
+
+def _by_nulls(rig: Rig) -> Sources:
+    """For each bit of a channel's number, null the subarrays that have it and see which fade."""
+    sizes = np.repeat(rig.line.subarray_sizes, rig.line.subarrays)
+    null = np.concatenate([np.pi * (np.arange(size) % 2) for size in sizes])  # down by M or more
+    aim, numbers = rig.aim(), np.arange(len(sizes))
+    bits = range((len(sizes) - 1).bit_length())
+    levels = []
+    for nulled in rig.steps([0 * numbers, 0 * numbers + 1, *(numbers >> bit & 1 for bit in bits)]):
+        rig.board.set_phases(aim + null * np.repeat(nulled, sizes))
+        levels.append(decibels(rig.powers()))
+    full, faded, *patterns = levels
+    found = sum((abs(patterns[bit] - faded) < abs(patterns[bit] - full)) << bit for bit in bits)
+    return np.where(np.abs(full - faded) > _CONTRAST_DB, found, _UNKNOWN)
+
+
+def _by_routing(rig: Rig) -> Sources:
+    """Feed the tone to one channel's antennas at a time."""
+    levels = []
+    for channel in rig.steps(range(rig.info.array.channels)):
+        rig.board.set_test_tone(True, channel)
+        levels.append(decibels(rig.powers()))
+    contrast = np.ptp(levels, axis=0)
+    return np.where(contrast > _CONTRAST_DB, np.argmax(levels, axis=0), _UNKNOWN)
+
+
+def _by_geometry(rig: Rig) -> Sources:
+    """Match what each channel makes of the emitter with what each should."""
+    if rig.uses_tone or rig.gains is None:
+        raise CannotRun(
+            "without shifters or a test tone for each channel, this needs an emitter that "
+            "reaches every channel: describe one in a --bench file"
+        )
+    known = rig.found_array.calibration
+    expected = rig.response(rig.board.array)
+    gains = rig.gains / (1 if known is None else np.array(known.gains))
+    limit = _VECTOR_MISFIT if isinstance(rig.info.array, VectorSensor) else _LINE_MISFIT
+    sources = np.arange(len(gains))
+    for run in rig.info.apertures:
+        # The gain that most channels share is the one nearest to all the others.
+        common = gains[run][np.argmin(np.abs(gains[run, None] - gains[run]).sum(axis=1))]
+        seen = gains[run] * expected[run] / (common or 1)
+        misfit = np.abs(seen[:, None] - expected[run]) / np.maximum(np.abs(expected[run]), 1e-6)
+        nearest = np.where(misfit.min(axis=1) < limit, run.start + misfit.argmin(axis=1), _UNKNOWN)
+        sources[run] = np.where(misfit.diagonal() < limit, sources[run], nearest)
+    wrong = set(np.flatnonzero(sources != np.arange(len(gains))).tolist()) - rig.deaf
+    if wrong and known is None:
+        raise CannotRun(
+            f"{channel_list(wrong)} may be miswired or merely uncalibrated: load a calibration"
+        )
+    if not wrong:
+        _require_distinct(expected, 1.4 * limit)
+    return sources
+
+
+def _require_distinct(expected: Complexes, apart: float) -> None:
+    weaker = np.minimum.outer(np.abs(expected), np.abs(expected))
+    alike = np.triu(np.abs(expected[:, None] - expected) < apart * weaker, 1)
+    if alike.any():
+        first, second = np.argwhere(alike)[0]
+        raise CannotRun(f"the emitter looks alike to channels {first} and {second}: move it")
+
+
+def _findings(sources: Sources, deaf: set[int]) -> list[Finding]:
+    findings = []
+    for channel, source in enumerate(sources.tolist()):
+        if source == channel or channel in deaf:
+            continue
+        if not 0 <= source < len(sources):
+            text = f"channel {channel} cannot be traced to any antennas"
+            findings.append(Finding(text, (channel,)))
+        elif sources[source] != channel:
+            text = f"channel {channel} carries the antennas of channel {source}"
+            findings.append(Finding(text, (channel, source)))
+        elif channel < source:
+            text = f"channel {channel} and channel {source} are swapped"
+            findings.append(Finding(text, (channel, source)))
+    return findings
+
+
+def check(rig: Rig) -> Outcome:
+    rig.stimulate()
+    if rig.info.shifter_bits and min(rig.line.subarray_sizes) > 1:
+        how, sources = "by nulling their subarrays", _by_nulls(rig)
+    elif rig.uses_tone and rig.info.routes_test_tone:
+        how, sources = "with the test tone", _by_routing(rig)
+    else:
+        how, sources = "by the emitter's wavefront", _by_geometry(rig)
+    if (sources == _UNKNOWN).all():
+        raise CannotRun(f"no channel can be traced {how}: is the stimulus strong enough?")
+    findings = _findings(sources, rig.deaf)
+    traced = [finding for finding in findings if len(finding.channels) > 1]
+    rig.miswired = {channel for finding in traced for channel in finding.channels}
+    return Outcome(
+        f"{len(sources) - len(rig.deaf)} channels traced {how}",
+        findings,
+        {"sources": sources.tolist()},
+        untested=f"no signal to trace on {channel_list(rig.deaf)}" if rig.deaf else None,
+    )

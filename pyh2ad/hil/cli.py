@@ -1,0 +1,179 @@
+"""`pyh2ad-hil`: test a board."""
+
+import signal
+import sys
+from contextlib import AbstractContextManager, ExitStack, nullcontext
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, TextIO
+
+import click
+from rich.console import Console
+from rich.progress import BarColumn, Progress, TimeElapsedColumn
+
+from pyh2ad import __version__
+from pyh2ad.array_files import save_calibration
+from pyh2ad.board import Board, LinkError, Source, simulated_board
+from pyh2ad.board.link import DEFAULT_BAUD, DEFAULT_TIMEOUT_S
+from pyh2ad.board.serve import fault_option
+from pyh2ad.board.simulated import PAPER_ARRAY
+from pyh2ad.cli.errors import run as run_command
+from pyh2ad.cli.options import INPUT, OUTPUT, ArrayOptions, array_options, force_option
+from pyh2ad.files import check_writable, replacing, write_text
+from pyh2ad.hil import reports
+from pyh2ad.hil.bench import load_bench
+from pyh2ad.hil.runner import CHECKS, Run
+
+_INTERRUPTED = "the run was interrupted"
+
+
+@dataclass(frozen=True)
+class _Target:
+    """The board to test."""
+
+    port: str | None
+    baud: int | None
+    timeout: float
+    array: ArrayOptions
+    faults: tuple[str, ...]
+
+    def connect(self, run: Run, log: TextIO | None) -> AbstractContextManager[Board]:
+        if self.port is not None:
+            return Board(self.port, self.baud or DEFAULT_BAUD, timeout=self.timeout, log=log)
+        options: dict[str, Any] = {}
+        if (stimulus := run.bench.stimulus) is not None and stimulus.angle is not None:
+            emitter = Source(stimulus.angle, polarization=stimulus.polarization)
+            options = {"sources": [emitter], "fixed_scene": True, "test_tone": False}
+        return simulated_board(
+            self.array.resolve(default=PAPER_ARRAY),
+            baud=self.baud,
+            timeout=self.timeout,
+            log=log,
+            seed=run.seed,
+            faults=self.faults,
+            frequency=self.array.frequency,
+            **options,
+        )
+
+    def confirm(self, board: Board) -> None:
+        """With a port, the array's options say which board is meant."""
+        if self.port is not None:
+            wanted = self.array.resolve(default=board.info.array)
+            if wanted != board.info.array:
+                raise ValueError(
+                    f"the options describe a {wanted}, but the board on {self.port} is a "
+                    f"{board.info.array}: a board describes itself, so leave them out"
+                )
+
+
+def _test(target: _Target, run: Run, log: TextIO | None) -> str | None:
+    """Returns what cut the run short, if anything."""
+    messages = Console(stderr=True)
+    bar = Progress(
+        "{task.description}", BarColumn(), TimeElapsedColumn(), console=messages, transient=True
+    )
+    task = bar.add_task("", total=1)
+
+    def show(name: str, share: float) -> None:
+        if not messages.is_terminal and name != bar.tasks[0].description:
+            click.echo(f"[{len(run.outcomes) + 1}/{len(CHECKS)}] {name}", err=True)
+        bar.update(task, description=name, completed=share)
+
+    try:
+        with target.connect(run, log) as board:
+            target.confirm(board)
+            click.echo(f"Testing {board.info.name} on {board.port}: {board.info.array}", err=True)
+            with bar if messages.is_terminal else nullcontext():
+                run.test(board, show)
+    except LinkError as error:
+        return str(error)
+    except KeyboardInterrupt:
+        return _INTERRUPTED
+    return None
+
+
+def _check_outputs(paths: list[Path | None], bench: Path | None, force: bool) -> None:
+    outputs = [check_writable(path, force).resolve() for path in paths if path is not None]
+    if len(set(outputs)) < len(outputs) or (bench is not None and bench.resolve() in outputs):
+        raise ValueError("the bench file and each output need names of their own")
+
+
+@click.command(context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(__version__, prog_name="pyh2ad-hil")
+@click.option("--port", help="A device or a pyserial URL.  [default: a simulated board]")
+@click.option("--baud", type=click.IntRange(min=1), help=f"[default: {DEFAULT_BAUD}]")
+@click.option(
+    "--timeout",
+    type=float,
+    default=DEFAULT_TIMEOUT_S,
+    show_default=True,
+    help="Seconds that the board may take to answer, beyond the bytes' time on the wire.",
+)
+@click.option("--bench", type=INPUT, help="The stimulus, tolerances and budget (TOML).")
+@click.option(
+    "--allow-skip",
+    multiple=True,
+    metavar="CHECK,...",
+    help=f"These need not run. The checks are {', '.join(CHECKS)}.",
+)
+@click.option("--junit", type=OUTPUT, help="Write JUnit XML.")
+@click.option("--report", type=OUTPUT, help="Write everything measured, as JSON.")
+@click.option("--log", type=OUTPUT, help="Write every byte sent and received.")
+@click.option("--save-calibration", "calibration_file", type=OUTPUT, help="Write the measured one.")
+@force_option
+@click.option("--seed", type=click.IntRange(min=0), default=0, help="Of test data and simulation.")
+@fault_option
+@array_options
+def command(
+    bench: Path | None,
+    allow_skip: tuple[str, ...],
+    junit: Path | None,
+    report: Path | None,
+    log: Path | None,
+    calibration_file: Path | None,
+    force: bool,
+    seed: int,
+    **board: Any,
+) -> None:
+    """Test a board, and name what is broken. Exit 0 if it passes, 1 if not, 2 for a dead link.
+
+    With no --port it tests a simulated board, which the array's options and --fault describe.
+    """
+    target = _Target(**board)
+    if target.port is not None and target.faults:
+        raise click.UsageError("--fault is for the simulated board, so it cannot go with --port")
+    skips = [name.strip() for names in allow_skip for name in names.split(",")]
+    run = Run(None if bench is None else load_bench(bench), skips, seed)
+    _check_outputs([junit, report, log, calibration_file], bench, force)
+
+    with ExitStack() as stack:
+        traffic = None
+        if log is not None:
+            temporary = stack.enter_context(replacing(log, force))
+            traffic = stack.enter_context(temporary.open("w", encoding="utf-8"))
+        error = _test(target, run, traffic)
+    if junit is not None:
+        write_text(junit, reports.as_junit(run, error), force)
+    if report is not None:
+        write_text(report, reports.as_json(run, target.port or "simulated", error), force)
+    if calibration_file is not None and run.calibration is not None:
+        save_calibration(run.calibration, calibration_file, force)
+
+    if run.outcomes:
+        # Piped, each finding stays on one line, for grep.
+        Console(width=None if sys.stdout.isatty() else 400).print(reports.table(run))
+    if error is not None:
+        click.echo(f"Error: {error}", err=True)
+        sys.exit(130 if error == _INTERRUPTED else 2)
+    click.echo(reports.conclusion(run))
+    unsaved = calibration_file is not None and run.calibration is None
+    if unsaved:
+        click.echo(
+            "No calibration was saved: it needs sound channels, wiring and shifters", err=True
+        )
+    sys.exit(0 if run.passed and not unsaved else 1)
+
+
+def main() -> None:
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    run_command(command)

@@ -1,0 +1,168 @@
+"""A board on its bench: the stimulus, and what earlier checks learned for later ones."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Any, TypeVar
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from pyh2ad.arrays import HybridArray
+from pyh2ad.board import Board, Source
+from pyh2ad.calibration import Calibration
+from pyh2ad.checks import Complexes, Reals, real_number
+from pyh2ad.codes import steered_code
+from pyh2ad.files import naming
+from pyh2ad.hil.bench import Bench, Stimulus
+from pyh2ad.hil.outcome import CannotRun
+from pyh2ad.sensor import Sensor
+from pyh2ad.vector.sensor import VectorSensor
+
+T = TypeVar("T")
+
+# Gaussian peaks pass full scale less than once in a million samples at -12 dBFS.
+_LOUDEST_DBFS, _AIM_DBFS, _QUIETEST_DBFS = -12.0, -15.0, -35.0
+
+
+def decibels(power: ArrayLike) -> Reals:
+    return np.asarray(10 * np.log10(np.maximum(power, 1e-12)))
+
+
+class Rig:
+    def __init__(
+        self, board: Board, bench: Bench, seed: int, progress: Callable[[float], None]
+    ) -> None:
+        self.board, self.info, self.bench, self.seed = board, board.info, bench, seed
+        self.tolerances, self._progress = bench.tolerances, progress
+        self.snapshots = min(1024, self.info.max_snapshots)
+        self.plays_scene = self.info.has_scene and bench.stimulus is None
+        self.stimulus = bench.stimulus or self._default_stimulus()
+        self.found_array, self._found_gain_db = board.array, board.gain_db
+        self._ranged = self._scene_changed = False
+        with naming("the bench's stimulus"):
+            self._check_stimulus()
+
+        self.calibration: Calibration | None = None
+        """As measured, if every channel is sound."""
+        self.gains: Complexes | None = None
+        self.unfit: str | None = None
+        """Why the stimulus is of no use."""
+        self.deaf: set[int] = set()
+        self.miswired: set[int] = set()
+
+    @property
+    def line(self) -> HybridArray:
+        assert isinstance(self.info.array, HybridArray)
+        return self.info.array
+
+    @property
+    def uses_tone(self) -> bool:
+        return self.stimulus is not None and self.stimulus.kind == "test-tone"
+
+    @property
+    def direction(self) -> tuple[float, ...]:
+        """To a line array the test tone is a source at broadside."""
+        return (self.stimulus and self.stimulus.angle) or (0.0,)
+
+    @property
+    def polarization(self) -> dict[str, Any]:
+        """The emitter's, as a keyword for `steering` and `crlb`."""
+        given = self.stimulus and self.stimulus.polarization
+        return {"polarization": given} if given else {}
+
+    def steps(self, items: Iterable[T]) -> Iterator[T]:
+        """The items, with the running check's progress shown."""
+        listed = list(items)
+        for done, item in enumerate(listed):
+            self._progress(done / len(listed))
+            yield item
+
+    def aim(self) -> Reals:
+        """The phases that point every subarray at the stimulus."""
+        return steered_code(self.line, self.direction[0], self.info.shifter_bits)
+
+    def response(self, array: Sensor) -> Complexes:
+        """What each channel of a perfect board would make of the stimulus."""
+        if self.uses_tone and isinstance(array, VectorSensor):
+            return np.ones(array.channels, complex)
+        return array.steering(self.direction, **self.polarization).ravel()
+
+    def stimulate(self) -> None:
+        """Turn the stimulus on, point the shifters at it, and set a gain that suits it."""
+        if self.stimulus is None:
+            raise CannotRun("the board has no test tone: describe an emitter in a --bench file")
+        if self.unfit is not None:
+            raise CannotRun(self.unfit)
+        if self.uses_tone:
+            if not self.info.has_test_tone:
+                raise CannotRun("the bench names the test tone, but the board has none")
+            self.board.set_test_tone(True)
+        elif self.plays_scene:
+            self.play([Source(self.direction, 20.0, **self.polarization)])
+        self.board.set_phases(self.aim() if self.info.shifter_bits else None)
+        if self.stimulus.gain_db is not None:
+            self.board.set_gain(self.stimulus.gain_db)
+        elif not self._ranged:
+            self._range()
+
+    def silence(self) -> bool:
+        """Turn the stimulus off, and say whether that can be done."""
+        if self.info.has_test_tone:
+            self.board.set_test_tone(False)
+        if self.info.has_scene and (self.plays_scene or self.uses_tone):
+            self.play([])
+        return self.plays_scene or self.uses_tone
+
+    def play(self, sources: Sequence[Source]) -> None:
+        self._scene_changed = True
+        self.board.set_scene(sources)
+
+    def powers(self) -> Reals:
+        references = [aperture.start for aperture in self.info.apertures]
+        return self.board.correlate(references, self.snapshots)[0]
+
+    def restore(self) -> None:
+        """Leave the board as it was found."""
+        if self.info.has_test_tone:
+            self.board.set_test_tone(False)
+        if self._scene_changed:
+            self.board.restore_scene()
+        if self.info.gain_range_db is not None:
+            self.board.set_gain(self._found_gain_db)
+        self.board.set_phases(getattr(self.found_array, "phases_rad", None))
+        self.board.load_calibration(self.found_array.calibration)
+
+    def _default_stimulus(self) -> Stimulus | None:
+        array = self.info.array
+        if self.info.has_test_tone:
+            return Stimulus("test-tone")
+        if not self.info.has_scene:
+            return None
+        if isinstance(array, VectorSensor):
+            return Stimulus("emitter", (50.0, 20.0), array.polarization or (30.0, 60.0))
+        # One turn of phase along the line tells its channels apart best.
+        sine = min(0.5, 1 / (self.line.antennas * self.line.spacing))
+        return Stimulus("emitter", (float(np.degrees(np.arcsin(sine))),))
+
+    def _check_stimulus(self) -> None:
+        if self.stimulus is None:
+            return
+        if self.stimulus.kind == "emitter":
+            Source(self.direction, **self.polarization)._native(self.info.array)
+            self.response(self.info.array)
+        if (gain_db := self.stimulus.gain_db) is not None:
+            if self.info.gain_range_db is None:
+                raise ValueError("it sets gain_db, but this board's gain is fixed")
+            real_number("gain_db", gain_db, *self.info.gain_range_db)
+
+    def _range(self) -> None:
+        self._ranged = True
+        if self.info.gain_range_db is None:
+            return
+        for _ in range(8):  # a clipped level reads low, so one step may not do
+            level = float(decibels(self.powers().max() / self.info.full_scale**2))
+            if _QUIETEST_DBFS <= level <= _LOUDEST_DBFS:
+                return
+            before = self.board.gain_db
+            wanted = np.clip(before + _AIM_DBFS - level, *self.info.gain_range_db)
+            if self.board.set_gain(float(wanted)) == before:
+                return
