@@ -152,6 +152,25 @@ def test_several_sources_with_zero_phases(sources, limit, seed, blocks, at_most)
     at_most("ok and wrong", (trials.status == "ok") & ~trials.within(1), limit / 2)
 
 
+@pytest.mark.parametrize("snapshots", [200, 20_000])
+def test_a_coherent_pair_with_zero_phases(snapshots, seed, blocks, at_most):
+    trials = run(ZERO, directions(seed, blocks, 2), 10, seed, snapshots, correlation=1)
+    at_most("missed", ~trials.within(0.2), 0.03)
+
+
+@pytest.mark.parametrize("snr_db", [-5, 5])
+def test_unequal_gains_are_neither_ghosts_nor_a_mismatch(snr_db, seed, blocks, at_most):
+    trials = run(ZERO, directions(seed, blocks), snr_db, seed, 2000, flaws=UNEQUAL_GAINS)
+    at_most("not one ok source", (trials.status != "ok") | ~trials.within(1), 0.02)
+
+
+def test_groups_wrongly_taken_as_coherent_make_no_crowd(seed, blocks, at_most):
+    flaws = Flaws(group_phase_deg=180, redraw=True)
+    trials = run(COHERENT, directions(seed, blocks // 4), 10, seed, flaws=flaws)
+    at_most("several sources", trials.count > 1, 0.02)
+    at_most("not mismatch", trials.status != "mismatch", 0.15)
+
+
 @pytest.mark.parametrize("code", ARRAYS)
 def test_antenna_errors_make_no_ghosts(code, seed, blocks, at_most):
     trials = run(ARRAYS[code], directions(seed, blocks), 30, seed, flaws=ANTENNA_ERRORS)

@@ -46,7 +46,7 @@ static bool credible(const h2ad_search *search, const h2ad_fit *base, const h2ad
     const double unseen = fit->model.count > 1 ? 0.1 / left->dimensions / left->dimensions : 0.0;
     /* A small array has too few channels to show that its errors are random, so explaining nearly
      * all of the signal will do. */
-    const bool thorough = left->structured < 0.1 * explained(base, fit);
+    const bool thorough = left->dimensions < 16 && left->structured < 0.1 * explained(base, fit);
     const double snapshots = thorough ? search->snapshots : left->snapshots;
     return freedom > 0.0 && gain > threshold * (1.0 / snapshots + unseen);
 }
@@ -89,14 +89,6 @@ static double shape_evidence(const h2ad_search *search, const h2ad_fit *base, co
     return evidence;
 }
 
-int h2ad_count_entangled(const h2ad_model *model, int first) {
-    int count = 0;
-    for (int i = first; i < model->count; i++) {
-        count += model->wave[i].shared > 0.5;
-    }
-    return count;
-}
-
 bool h2ad_believable(const h2ad_search *search, const h2ad_fit *base, const h2ad_fit *fit) {
     const double caution = h2ad_min(0.5 * (fit->residual.dimensions - 1), 7.0);
     return credible(search, base, fit) &&
@@ -112,7 +104,7 @@ static bool is_hollow(const h2ad_search *search, const h2ad_fit *before, const h
             before->residual.aperture[a].energy - fit->residual.aperture[a].energy;
         ratio += dimension_ratio(energy / noise_of(fit));
     }
-    return ratio * search->snapshots < h2ad_threshold(search, 1) &&
+    return ratio * h2ad_useful_snapshots(search, &before->model) < h2ad_threshold(search, 1) &&
            ratio < 0.5 * (fit->model.ratio - before->model.ratio);
 }
 
@@ -161,8 +153,7 @@ static bool is_ghost(const h2ad_search *search, const h2ad_fit *before, const h2
     }
     /* Errors are no plane wave, so a weak source is real if it leaves little but white noise. */
     return !(unevenness_of(search, before) > 1.7 * unevenness_of(search, fit) &&
-             fit->residual.snapshots > 0.5 * search->snapshots &&
-             shape_evidence(search, before, fit) > 7.0);
+             !fit->residual.significant && shape_evidence(search, before, fit) > 7.0);
 }
 
 /* Whether sources that are not yet credible might become so with one more. */
@@ -200,7 +191,7 @@ void h2ad_count_sources(h2ad_search *search, h2ad_fit *fit) {
         if (before.model.count > 0 && is_ghost(search, &before, &trial)) {
             break;
         }
-        if (h2ad_believable(search, fit, &trial)) {
+        if (credible(search, &before, &trial) && h2ad_believable(search, fit, &trial)) {
             *fit = trial;
         } else if (h2ad_count_entangled(&trial.model, fit->model.count) > PATIENCE ||
                    !promising(search, trial.model.ratio - before.model.ratio,

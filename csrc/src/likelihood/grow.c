@@ -11,8 +11,8 @@ void h2ad_start(const h2ad_search *search, h2ad_fit *fit) {
     H2AD_DISPATCH(search->isa, h2ad_measure_residual)(search, fit);
 }
 
-void h2ad_try_peak(const h2ad_search *search, int source, const h2ad_peak *peak, double tolerance,
-                   double hopeless, h2ad_model *model) {
+void h2ad_try_peak(const h2ad_search *search, size_t source, const h2ad_peak *peak,
+                   double tolerance, double hopeless, h2ad_model *model) {
     model->wave[source] =
         (h2ad_wave){.position = peak->position, .power = peak->power, .doubtful = true};
     h2ad_refine(search, model, tolerance, hopeless);

@@ -47,7 +47,23 @@ static bool leaves_signal(const h2ad_search *search, const h2ad_fit *fit) {
     const double noise = h2ad_max(left->energy - left->structured, 0.0) / left->dimensions;
     const double signal =
         search->trace - left->energy - (search->channels - left->dimensions) * noise;
-    return left->significant && left->structured > MOST_MISFIT * signal;
+    return left->significant && left->stray > MOST_MISFIT * signal;
+}
+
+/* Groups that are taken as coherent, and are not, turn one source into a cluster of copies that
+ * does not quite fit. */
+static bool smeared(const h2ad_search *search, const h2ad_fit *fit) {
+    const h2ad_wave *wave = fit->model.wave;
+    for (int i = 0; fit->residual.significant && i < fit->model.count; i++) {
+        for (int j = 0; j < i; j++) {
+            if (wave[i].shared > 0.5 && wave[j].shared > 0.5 &&
+                h2ad_manifold_distance(wave[i].position, wave[j].position) <
+                    search->manifold->seam) {
+                return true;
+            }
+        }
+    }
+    return false;
 }
 
 /* Whether a source is, in some aperture, over twice or under half as strong as it should be. */
@@ -55,7 +71,8 @@ static bool any_misfit(const h2ad_search *search, const h2ad_fit *fit) {
     bool misfit = false;
     for (int i = 0; search->manifold->apertures > 1 && i < fit->model.count; i++) {
         const double gain = fit->model.wave[i].misfit;
-        misfit |= gain > 0.3 && gain * fit->residual.snapshots > h2ad_threshold(search, 1);
+        misfit =
+            misfit || (gain > 0.3 && gain * fit->residual.snapshots > h2ad_threshold(search, 1));
     }
     return misfit;
 }
@@ -102,7 +119,7 @@ static h2ad_status judge(const h2ad_search *search, const h2ad_fit *fit,
                          const h2ad_rivals *rivals) {
     const bool misfit = any_misfit(search, fit);
     /* One waveform that misfits has no other source to blame. */
-    if (leaves_signal(search, fit) ||
+    if (leaves_signal(search, fit) || smeared(search, fit) ||
         (misfit && h2ad_count_entangled(&fit->model, 0) + 1 >= fit->model.count)) {
         return H2AD_STATUS_MISMATCH;
     }
@@ -127,7 +144,7 @@ static void report(const h2ad_search *search, const h2ad_model *model, const h2a
     for (int i = 0; i < model->count; i++) {
         const h2ad_wave *wave = &model->wave[i];
         result->sources[i] = h2ad_manifold_source(manifold, wave->position, errors[i], wave->power);
-        unresolved |= errors[i] > 0.5 * manifold->beam;
+        unresolved = unresolved || errors[i] > 0.5 * manifold->beam;
         if (explained) {
             h2ad_manifold_aliases(manifold, wave->position, h2ad_min(errors[i], 0.1), false,
                                   result);

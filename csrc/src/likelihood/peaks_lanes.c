@@ -13,8 +13,8 @@ static const double INTERPOLATION_ERROR = 0.015;
 static inline double rough_log(double x) {
     uint64_t bits;
     memcpy(&bits, &x, sizeof bits);
-    const uint64_t exponent = (bits + 0x00095F6200000000U) >> 52; /* rounds at sqrt(2) */
-    const uint64_t mantissa_bits = bits - ((exponent - 1023U) << 52);
+    const uint64_t exponent = (bits + 0x00095F6200000000U) >> 52U; /* rounds at sqrt(2) */
+    const uint64_t mantissa_bits = bits - ((exponent - 1023U) << 52U);
     const uint64_t exponent_bits = exponent | 0x4330000000000000U; /* 2^52 + exponent */
     double mantissa;
     double shifted;
@@ -152,8 +152,7 @@ static void collect(const h2ad_search *search, const window *w, int first, doubl
         if (gain <= 0.2 * *highest) {
             continue;
         }
-        const int point =
-            ((first + i - H2AD_LANES + points + points / 2) & (points - 1)) - points / 2;
+        const int point = (first + i - H2AD_LANES + points + points / 2) % points - points / 2;
         if (point >= -last && point <= last && (gain > w->gain[i - 1] || point == -last) &&
             (gain >= w->gain[i + 1] || point == last)) {
             *highest = h2ad_max(*highest, h2ad_min(gain, search->channels));

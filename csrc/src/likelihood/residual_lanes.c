@@ -76,14 +76,15 @@ void H2AD_VARIANT(h2ad_deflate)(const h2ad_search *search, const h2ad_model *mod
     fill_image(forms, shape->channels);
 }
 
-/* The trace of a form, and that of its square. */
-static void moments(const h2ad_form *form, int channels, h2ad_split column, double sums[2]) {
+/* The trace of a form, that of its square, and the sum of its diagonal's squares. */
+static void moments(const h2ad_form *form, int channels, h2ad_split column, double sums[3]) {
     double squares[H2AD_LANES] = {0};
-    sums[0] = 0.0;
+    sums[0] = sums[2] = 0.0;
     for (int k = 0; k < channels; k++) {
         const size_t first = (size_t)k / H2AD_LANES * H2AD_LANES;
         h2ad_form_column(form, k, first, column);
         sums[0] += column.re[k];
+        sums[2] += column.re[k] * column.re[k];
         for (size_t i = first; i < form->stride; i += H2AD_LANES) {
             const double copies = i == first ? 1.0 : 2.0;
             H2AD_EACH_LANE(l) {
@@ -110,7 +111,7 @@ typedef struct tally {
     int apertures;
 } tally;
 
-static void add_aperture(const h2ad_search *search, int a, int dimensions, const double sums[2],
+static void add_aperture(const h2ad_search *search, int a, int dimensions, const double sums[3],
                          h2ad_residual *residual, tally *t) {
     const double d = dimensions;
     const double energy = h2ad_max(sums[0], 1e-10 * search->trace * d / search->channels);
@@ -119,19 +120,26 @@ static void add_aperture(const h2ad_search *search, int a, int dimensions, const
     residual->dimensions += dimensions;
     residual->energy += energy;
     residual->aperture[a].energy = energy;
-    residual->aperture[a].unevenness =
-        sqrt(h2ad_max(sums[1] - energy * level, energy * (energy - level) * chance));
+    /* White noise's own unevenness is known, but only to within a few parts in the channels. */
+    const double channels = search->manifold->aperture[a].channels;
+    const double white = energy * (energy - level) * chance;
+    residual->aperture[a].unevenness = sqrt(h2ad_max(sums[1] - energy * level - white, 0.0) +
+                                            white * h2ad_min(2.0 / channels, 1.0));
     t->levels += energy * level;
     t->apertures++;
     if (dimensions > 1) {
         const double excess = inverse_snapshots(sums[1] / (energy * energy), d) - chance;
         t->freedom += d * d - 1.0;
         t->excess += (d * d - 1.0) * level * level * excess;
-        residual->structured += energy * sqrt(h2ad_max(excess, 0.0) / (1.0 - chance + 1e-9));
+        const double square = energy * energy * h2ad_max(excess, 0.0) / (1.0 - chance + 1e-9);
+        const double diagonal = sums[2] - energy * energy / channels;
+        residual->structured += sqrt(square);
+        residual->stray += sqrt(h2ad_max(square - diagonal, 0.0));
     }
 }
 
-static void conclude(const h2ad_search *search, const tally *t, h2ad_residual *residual) {
+static void conclude(const h2ad_search *search, const tally *t, h2ad_fit *fit) {
+    h2ad_residual *residual = &fit->residual;
     const double chance = 1.0 / search->snapshots;
     const double noise = residual->energy / residual->dimensions;
     double doubt = 0.0;
@@ -144,7 +152,8 @@ static void conclude(const h2ad_search *search, const tally *t, h2ad_residual *r
     /* One noise level serves all apertures, so any real difference between theirs is an error. */
     const double variance = t->levels / (residual->energy * noise) - 1.0;
     doubt += h2ad_max(variance - 4.0 * chance * (t->apertures - 1) / residual->dimensions, 0.0);
-    residual->snapshots = h2ad_max(1.0 / (chance + doubt), 0.5);
+    residual->snapshots =
+        h2ad_max(1.0 / (1.0 / h2ad_useful_snapshots(search, &fit->model) + doubt), 0.5);
 }
 
 void H2AD_VARIANT(h2ad_measure_residual)(const h2ad_search *search, h2ad_fit *fit) {
@@ -157,12 +166,12 @@ void H2AD_VARIANT(h2ad_measure_residual)(const h2ad_search *search, h2ad_fit *fi
 
         H2AD_VARIANT(h2ad_deflate)(search, &fit->model, a, true, forms);
         if (channels > fit->model.count) {
-            double sums[2];
+            double sums[3];
             moments(forms, channels, search->fit.product, sums);
             add_aperture(search, a, channels - fit->model.count, sums, residual, &t);
         }
     }
-    conclude(search, &t, residual);
+    conclude(search, &t, fit);
 }
 
 double H2AD_VARIANT(h2ad_likeness)(const h2ad_search *search, double a, double b) {

@@ -43,10 +43,11 @@ typedef struct h2ad_residual {
      * stricter. */
     double snapshots;
     double structured; /* the energy that is not white noise */
+    double stray;      /* the same, less what unequal noise in the channels could give */
     bool significant;  /* whether noise alone could not have given that */
     struct {
         double energy;
-        double unevenness; /* the Frobenius norm of what is not a multiple of I */
+        double unevenness; /* the Frobenius norm of what is not white noise */
     } aperture[H2AD_MAX_GROUPS];
 } h2ad_residual;
 
@@ -111,6 +112,23 @@ void h2ad_search_take(const h2ad_plan *plan, const h2ad_manifold *manifold, int 
 
 /* Give it the covariance, which it changes, and the share of the samples that were clipped. */
 void h2ad_search_load(h2ad_search *search, h2ad_covariance *covariance, double clipped);
+
+/* How many of the sources from `first` on have no waveform of their own. */
+static inline int h2ad_count_entangled(const h2ad_model *model, int first) {
+    int count = 0;
+    for (int i = 0; i < model->count; i++) {
+        count += i >= first && model->wave[i].shared > 0.5;
+    }
+    return count;
+}
+
+/* The model has no correlation in it. Where the sources do, it errs by as much as the noise in this
+ * many snapshots, and more of them make it no surer. */
+static inline double h2ad_useful_snapshots(const h2ad_search *search, const h2ad_model *model) {
+    const double pairs = 0.5 * model->count * (model->count - 1) * search->manifold->apertures;
+    const double excess = model->correlation - 3.0 * pairs / search->snapshots;
+    return excess > 0.0 ? 1.0 / (1.0 / search->snapshots + 0.002 * excess) : search->snapshots;
+}
 
 /* Fill the model's ratio, noise, correlation and worths, and the gradient and the Fisher
  * information of one snapshot in the work space. `noise_share` gets each parameter's information in

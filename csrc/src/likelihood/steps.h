@@ -15,8 +15,8 @@ typedef struct h2ad_rivals {
 void h2ad_start(const h2ad_search *search, h2ad_fit *fit);
 
 /* Put a source on a peak, and refine the model. */
-void h2ad_try_peak(const h2ad_search *search, int source, const h2ad_peak *peak, double tolerance,
-                   double hopeless, h2ad_model *model);
+void h2ad_try_peak(const h2ad_search *search, size_t source, const h2ad_peak *peak,
+                   double tolerance, double hopeless, h2ad_model *model);
 
 /* Refine a fit whose sources have changed. */
 void h2ad_refit(const h2ad_search *search, h2ad_fit *fit);
@@ -48,9 +48,6 @@ double h2ad_threshold(const h2ad_search *search, int sources);
 
 /* Whether the whole fit is more than noise. */
 bool h2ad_detected(const h2ad_search *search, const h2ad_fit *fit);
-
-/* How many of the sources from `first` on have no waveform of their own. */
-int h2ad_count_entangled(const h2ad_model *model, int first);
 
 /* Whether the sources that `fit` has beyond those of `base` are more than noise and array errors,
  * and not a crowd that could fit any signal. */

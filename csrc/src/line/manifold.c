@@ -4,9 +4,10 @@
 #include "line/verdict.h"
 #include "numerics/scalar.h"
 
-static h2ad_manifold_aperture outline(const h2ad_line_array *line, int first_group, int groups) {
-    h2ad_manifold_aperture aperture = {.first_group = first_group, .groups = groups};
-    for (int q = first_group; q < first_group + groups; q++) {
+static h2ad_manifold_aperture outline(const h2ad_line_array *line, size_t first_group,
+                                      size_t groups) {
+    h2ad_manifold_aperture aperture = {.first_group = (int)first_group, .groups = (int)groups};
+    for (size_t q = first_group; q < first_group + groups; q++) {
         aperture.channels += line->subarrays[q];
         aperture.antennas += line->subarrays[q] * line->subarray_size[q];
         aperture.longest = h2ad_max_int(aperture.longest, line->subarray_size[q]);
@@ -70,14 +71,15 @@ static void fill_aperture(h2ad_manifold *manifold, h2ad_manifold_aperture *apert
         const h2ad_split weights = h2ad_split_at(aperture->weights, first);
         fill_weights(size, line->subarrays[q], phases_rad ? phases_rad + first : NULL, weights);
         add_gain_lags(size, line->subarrays[q], weights, aperture->gain_lags);
-        manifold->uniform_groups |= (unsigned)repeats(weights, size * line->subarrays[q], size)
-                                    << q;
+        manifold->uniform[q] = repeats(weights, size * line->subarrays[q], size);
+        if (aperture->groups > 1) {
+            manifold->seam = h2ad_max(manifold->seam, 2.0 / (size * line->subarrays[q]));
+        }
         first += (size_t)size * line->subarrays[q];
     }
-    aperture->uniform =
-        aperture->groups == 1 && (manifold->uniform_groups >> aperture->first_group & 1U);
+    aperture->uniform = aperture->groups == 1 && manifold->uniform[aperture->first_group];
     for (int n = 0; n < aperture->antennas; n++) {
-        manifold->symmetric &= fabs(aperture->weights.im[n]) < 1e-9;
+        manifold->symmetric = manifold->symmetric && fabs(aperture->weights.im[n]) < 1e-9;
     }
 }
 

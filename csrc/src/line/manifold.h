@@ -29,15 +29,16 @@ typedef struct h2ad_manifold {
     const h2ad_line_array *line;
     int apertures;
     h2ad_manifold_aperture *aperture;
-    size_t widest;           /* the most entries of one aperture */
-    int antennas;            /* the most antennas of one aperture */
-    int longest;             /* subarray */
-    double beam;             /* from the narrowest beam's peak to its first null */
-    double edge;             /* no direction has a position beyond this */
-    double cells;            /* how many beams fill the view */
-    bool symmetric;          /* a conjugated response is that of the opposite position */
-    unsigned uniform_groups; /* bit q: all of group q's subarrays have the same phases */
-    h2ad_fft fft;            /* grid point n is at position n / fft.points */
+    size_t widest; /* the most entries of one aperture */
+    int antennas;  /* the most antennas of one aperture */
+    int longest;   /* subarray */
+    double beam;   /* from the narrowest beam's peak to its first null */
+    double seam;  /* phase steps between an aperture's groups smear a source this far; 0 for none */
+    double edge;  /* no direction has a position beyond this */
+    double cells; /* how many beams fill the view */
+    bool symmetric;                /* a conjugated response is that of the opposite position */
+    bool uniform[H2AD_MAX_GROUPS]; /* all of the group's subarrays have the same phases */
+    h2ad_fft fft;                  /* grid point n is at position n / fft.points */
 } h2ad_manifold;
 
 /* For one aperture a group, or one in all. The grid has at least `density` points a beam. `line`

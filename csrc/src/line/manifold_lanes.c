@@ -43,7 +43,7 @@ static void respond_group(const h2ad_manifold *manifold, int q, double position,
                           cursor *at, h2ad_split response, h2ad_split slope) {
     const int size = manifold->line->subarray_size[q];
     const int subarrays = manifold->line->subarrays[q];
-    const bool uniform = manifold->uniform_groups >> q & 1U;
+    const bool uniform = manifold->uniform[q];
     h2ad_complex stride = z;
     if (size > 1) {
         h2ad_cis(position * size, &stride.re, &stride.im);
@@ -174,7 +174,7 @@ static void general_lags(const h2ad_manifold *manifold, const h2ad_manifold_aper
     for (channel c = {0, aperture->first_group, 0, 0}; c.index < aperture->channels;) {
         const int size = line->subarray_size[c.group];
         const int antennas = aperture->antennas - c.antenna;
-        const bool uniform = manifold->uniform_groups >> c.group & 1U;
+        const bool uniform = manifold->uniform[c.group];
         for (int m = 0; m < size; m++) {
             mirror.re[m] = aperture->weights.re[c.antenna + m];
             mirror.im[m] = -aperture->weights.im[c.antenna + m];
