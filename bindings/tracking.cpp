@@ -1,0 +1,69 @@
+// pyh2ad._tracking: the C core's tracker, fed with a block's result or a batch's.
+#include "h2ad/tracking.h"
+#include "convert.hpp"
+#include "result.hpp"
+
+namespace h2ad {
+namespace {
+
+py::dict default_options() {
+    const h2ad_tracker_options options = h2ad_default_tracker_options();
+    return py::dict(py::arg("acceleration") = options.acceleration,
+                    py::arg("initial_rate") = options.initial_rate, py::arg("gate") = options.gate,
+                    py::arg("least_gate") = options.least_gate,
+                    py::arg("confirm") = options.confirm, py::arg("coast") = options.coast);
+}
+
+h2ad_tracker create(const Array &array, double acceleration, double initial_rate, double gate,
+                    double least_gate, int confirm, int coast) {
+    const h2ad_tracker_options options{acceleration, initial_rate, gate,
+                                       least_gate,   confirm,      coast};
+    h2ad_tracker tracker{};
+    check(h2ad_tracker_init(&tracker, array.c.kind, &options));
+    return tracker;
+}
+
+py::object direction(h2ad_kind kind, h2ad_direction value) {
+    if (kind == H2AD_VECTOR_SENSOR) {
+        return py::make_tuple(value.angle, value.elevation);
+    }
+    return py::float_(value.angle);
+}
+
+// For each block, its tracks as tuples.
+py::list update(h2ad_tracker &tracker, const Result &result, const Reals &elapsed) {
+    if (result.kind != tracker.kind) {
+        throw py::value_error("the result is from another kind of sensor than the tracker's");
+    }
+    if (static_cast<size_t>(elapsed.size()) != result.size) {
+        throw py::value_error("elapsed must have one number for each block");
+    }
+    py::list blocks;
+    for (size_t b = 0; b < result.size; b++) {
+        check(h2ad_tracker_update(&tracker, &result.blocks[b], elapsed.data()[b]));
+        py::list tracks;
+        for (int t = 0; t < tracker.count; t++) {
+            const h2ad_track &track = tracker.tracks[t];
+            tracks.append(py::make_tuple(track.id, static_cast<int>(track.state), track.source,
+                                         direction(tracker.kind, track.direction),
+                                         direction(tracker.kind, track.rate), track.std,
+                                         track.snr_db));
+        }
+        blocks.append(tracks);
+    }
+    return blocks;
+}
+
+} // namespace
+} // namespace h2ad
+
+PYBIND11_MODULE(_tracking, module) {
+    namespace py = pybind11;
+    py::module_::import("pyh2ad._core");
+    module.def("default_options", h2ad::default_options);
+    py::class_<h2ad_tracker>(module, "Tracker")
+        .def(py::init(&h2ad::create), py::arg("array"), py::arg("acceleration"),
+             py::arg("initial_rate"), py::arg("gate"), py::arg("least_gate"), py::arg("confirm"),
+             py::arg("coast"))
+        .def("update", h2ad::update);
+}

@@ -1,0 +1,202 @@
+/* Which bearing belongs to which track, and when tracks start and end. */
+#include <math.h>
+
+#include "h2ad/elementary.h"
+#include "tracking/filter.h"
+
+enum { MAX_CANDIDATES = H2AD_MAX_SOURCES + H2AD_MAX_ALIASES };
+
+/* The bearings that a result offers. Aliases follow the sources. */
+typedef struct candidates {
+    int count;
+    h2ad_bearing bearings[MAX_CANDIDATES];
+    int source[MAX_CANDIDATES];
+    bool taken[H2AD_MAX_SOURCES];
+    double least_gate;
+} candidates;
+
+h2ad_tracker_options h2ad_default_tracker_options(void) {
+    return (h2ad_tracker_options){.acceleration = 0.0005,
+                                  .initial_rate = 1.0,
+                                  .gate = 5.0,
+                                  .least_gate = 1.0,
+                                  .confirm = 3,
+                                  .coast = 5};
+}
+
+/* False for NaN. */
+static bool within(double x, double least, double most) {
+    return x >= least && x <= most;
+}
+
+h2ad_error h2ad_tracker_init(h2ad_tracker *tracker, h2ad_kind kind,
+                             const h2ad_tracker_options *options) {
+    if (tracker == NULL || options == NULL ||
+        (kind != H2AD_LINE_ARRAY && kind != H2AD_VECTOR_SENSOR) ||
+        !within(options->acceleration, 1e-9, 100.0) || !within(options->initial_rate, 0.0, 180.0) ||
+        !within(options->gate, 1.0, 100.0) || !within(options->least_gate, 0.0, 180.0) ||
+        options->confirm < 1 || options->coast < 0) {
+        return H2AD_ERROR_ARGUMENT;
+    }
+    tracker->kind = kind;
+    tracker->options = *options;
+    tracker->last_id = 0;
+    tracker->count = 0;
+    return H2AD_SUCCESS;
+}
+
+static bool is_direction(h2ad_direction direction) {
+    return within(direction.angle, -360.0, 360.0) && within(direction.elevation, -90.0, 90.0);
+}
+
+static bool offer(candidates *offered, h2ad_direction direction, h2ad_direction std, int source) {
+    if (!is_direction(direction) || !(std.angle >= 0.0 && std.elevation >= 0.0) ||
+        std.angle > 1e308) {
+        return false;
+    }
+    offered->bearings[offered->count] = h2ad_bearing_at(direction, std);
+    offered->source[offered->count++] = source;
+    return true;
+}
+
+static bool gather(const h2ad_result *result, double least_gate, candidates *offered) {
+    const bool ok = result->status == H2AD_STATUS_OK;
+    *offered = (candidates){.least_gate = ok ? least_gate : 0.0};
+    if (!ok && result->status != H2AD_STATUS_AMBIGUOUS) {
+        return true;
+    }
+    bool valid = within(result->count, 0, H2AD_MAX_SOURCES) &&
+                 within(result->alias_count, 0, H2AD_MAX_ALIASES);
+    for (int k = 0; valid && k < result->count; k++) {
+        valid = offer(offered, result->sources[k].direction, result->sources[k].std, k);
+    }
+    /* With several sources, a result does not say whose an alias is. */
+    for (int k = 0; valid && !ok && result->count == 1 && k < result->alias_count; k++) {
+        valid = offer(offered, result->aliases[k], result->sources[0].std, 0);
+    }
+    return valid;
+}
+
+static int axes_of(const h2ad_tracker *tracker) {
+    return tracker->kind == H2AD_VECTOR_SENSOR ? 2 : 1;
+}
+
+/* Whether the bearing lies in the track's gate; `cost` is then twice its negative log-likelihood.
+ */
+static bool gated(const h2ad_tracker *tracker, const h2ad_track *track, const h2ad_bearing *bearing,
+                  double least_gate, double *cost) {
+    const double distance = h2ad_filter_distance(&track->filter, bearing);
+    const double variance = track->filter.position_variance + bearing->variance;
+    const double squared = distance * distance / variance, gate = tracker->options.gate;
+    if (squared > gate * gate && distance > least_gate) {
+        return false;
+    }
+    *cost = squared + axes_of(tracker) * h2ad_log(variance);
+    return true;
+}
+
+/* Join the likeliest pair of a free track and a free source. False if there is none. */
+static bool join_best(h2ad_tracker *tracker, candidates *offered, bool tentative, double elapsed) {
+    h2ad_track *best = NULL;
+    int chosen = 0;
+    double least = 0.0;
+    for (int t = 0; t < tracker->count; t++) {
+        h2ad_track *track = &tracker->tracks[t];
+        if (track->source >= 0 || (track->state == H2AD_TRACK_TENTATIVE) != tentative) {
+            continue;
+        }
+        for (int k = 0; k < offered->count; k++) {
+            double cost;
+            if (!offered->taken[offered->source[k]] &&
+                gated(tracker, track, &offered->bearings[k], offered->least_gate, &cost) &&
+                (best == NULL || cost < least)) {
+                best = track;
+                chosen = k;
+                least = cost;
+            }
+        }
+    }
+    if (best == NULL) {
+        return false;
+    }
+    best->source = offered->source[chosen];
+    offered->taken[best->source] = true;
+    h2ad_filter_correct(&best->filter, &offered->bearings[chosen], axes_of(tracker), elapsed,
+                        &tracker->options);
+    return true;
+}
+
+static void end_lost_tracks(h2ad_tracker *tracker) {
+    int kept = 0;
+    for (int t = 0; t < tracker->count; t++) {
+        h2ad_track *track = &tracker->tracks[t];
+        const int patience = track->state == H2AD_TRACK_TENTATIVE ? 1 : tracker->options.coast;
+        if (track->source >= 0 || track->misses < patience) {
+            track->misses = track->source >= 0 ? 0 : track->misses + 1;
+            if (kept != t) {
+                tracker->tracks[kept] = *track;
+            }
+            kept++;
+        }
+    }
+    tracker->count = kept;
+}
+
+static void start_tracks(h2ad_tracker *tracker, const candidates *offered) {
+    for (int k = 0; k < offered->count && tracker->count < H2AD_MAX_TRACKS; k++) {
+        if (!offered->taken[k]) {
+            h2ad_track *track = &tracker->tracks[tracker->count++];
+            *track = (h2ad_track){.state = H2AD_TRACK_TENTATIVE, .source = k};
+            h2ad_filter_start(&track->filter, &offered->bearings[k], &tracker->options);
+        }
+    }
+}
+
+static void report(h2ad_tracker *tracker, h2ad_track *track, const h2ad_result *result) {
+    if (track->source >= 0) {
+        track->snr_db = result->sources[track->source].snr_db;
+        if (track->hits < tracker->options.confirm && ++track->hits == tracker->options.confirm) {
+            track->id = ++tracker->last_id;
+        }
+    }
+    if (track->hits == tracker->options.confirm) {
+        track->state = track->source >= 0 ? H2AD_TRACK_CONFIRMED : H2AD_TRACK_COASTING;
+    }
+    track->std = sqrt(track->filter.position_variance);
+    h2ad_filter_read(&track->filter, &track->direction, &track->rate);
+    double *angle = &track->direction.angle;
+    if (tracker->kind == H2AD_VECTOR_SENSOR) {
+        *angle += *angle < 0.0 ? 360.0 : 0.0;
+    } else if (fabs(*angle) > 90.0) {
+        /* A line array sees what passes behind it as the mirror image in front. */
+        *angle = (*angle > 0.0 ? 180.0 : -180.0) - *angle;
+        track->rate.angle = -track->rate.angle;
+        track->filter.position[0] = -track->filter.position[0];
+        track->filter.velocity[0] = -track->filter.velocity[0];
+    }
+}
+
+h2ad_error h2ad_tracker_update(h2ad_tracker *tracker, const h2ad_result *result, double elapsed) {
+    candidates offered;
+    if (tracker == NULL || result == NULL || !within(elapsed, 0.0, 1e9) ||
+        !gather(result, tracker->options.least_gate, &offered)) {
+        return H2AD_ERROR_ARGUMENT;
+    }
+    for (int t = 0; t < tracker->count; t++) {
+        h2ad_filter_predict(&tracker->tracks[t].filter, elapsed);
+        tracker->tracks[t].source = -1;
+    }
+    /* Confirmed tracks choose first. Each join takes a source, which bounds the loops. */
+    while (join_best(tracker, &offered, false, elapsed)) {
+    }
+    while (join_best(tracker, &offered, true, elapsed)) {
+    }
+    end_lost_tracks(tracker);
+    if (result->status == H2AD_STATUS_OK) {
+        start_tracks(tracker, &offered);
+    }
+    for (int t = 0; t < tracker->count; t++) {
+        report(tracker, &tracker->tracks[t], result);
+    }
+    return H2AD_SUCCESS;
+}

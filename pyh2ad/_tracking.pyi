@@ -1,0 +1,19 @@
+from typing import Any
+
+from pyh2ad._core import Array, Result
+from pyh2ad.checks import Reals
+
+def default_options() -> dict[str, Any]: ...
+
+class Tracker:
+    def __init__(
+        self,
+        array: Array,
+        acceleration: float,
+        initial_rate: float,
+        gate: float,
+        least_gate: float,
+        confirm: int,
+        coast: int,
+    ) -> None: ...
+    def update(self, result: Result, elapsed: Reals, /) -> list[list[tuple[Any, ...]]]: ...
