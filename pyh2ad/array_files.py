@@ -3,21 +3,26 @@
 from collections.abc import Mapping
 from typing import Any
 
-import pyh2ad
 from pyh2ad.arrays import HybridArray
 from pyh2ad.calibration import Calibration
-from pyh2ad.checks import positive_number, real_array
+from pyh2ad.checks import positive_number, real_array, whole_number
+from pyh2ad.codes import steered_code, wide_code
 from pyh2ad.files import PathLike, check_keys, check_version, naming, read_toml, write_toml
 from pyh2ad.sensor import Sensor, require_sensor
+from pyh2ad.vector.sensor import VectorSensor
 
 VERSION = 1
 SPEED_OF_LIGHT = 299_792_458.0
 
-_LINE_KEYS = (
+HOW_TO_GIVE = "use --array FILE, --ula N, --subarray-sizes with --subarrays, or --vector-sensor"
+SHAPE_KEYS = frozenset({"kind", "ula", "subarray_sizes", "subarrays"})
+"""A table with any of these describes a whole array."""
+
+LINE_KEYS = (
     *("kind", "subarray_sizes", "subarrays", "ula", "spacing", "spacing_m", "coherent"),
     *("phases_rad", "code", "steer", "code_bits", "calibration"),
 )
-_VECTOR_KEYS = ("kind", "polarization", "physical_h", "calibration")
+VECTOR_KEYS = ("kind", "polarization", "physical_h", "calibration")
 # Of each set, a table may hold one key.
 _ALTERNATIVES = (
     ("ula", "subarray_sizes"),
@@ -89,19 +94,16 @@ def array_to_dict(array: Sensor) -> dict[str, Any]:
 
 def array_from_dict(table: object, frequency: float | None = None) -> Sensor:
     """The inverse of `array_to_dict`. It also reads the short forms of docs/formats.md."""
-    fields = check_keys(table, _LINE_KEYS + _VECTOR_KEYS)
+    fields = check_keys(table, LINE_KEYS + VECTOR_KEYS)
     kind = fields.pop("kind", "hybrid")
     if kind not in ("hybrid", "vector-sensor"):
         raise ValueError(f"kind must be 'hybrid' or 'vector-sensor', not {kind!r}")
     for key in fields:
-        if key not in (_LINE_KEYS if kind == "hybrid" else _VECTOR_KEYS):
+        if key not in (LINE_KEYS if kind == "hybrid" else VECTOR_KEYS):
             raise ValueError(f"{key} does not apply to an array of kind {kind!r}")
     if "calibration" in fields:
         fields["calibration"] = calibration_from_dict(fields["calibration"])
-    if kind == "hybrid":
-        return _line_array(fields, frequency)
-    sensor: Sensor = pyh2ad.VectorSensor(**fields)
-    return sensor
+    return _line_array(fields, frequency) if kind == "hybrid" else VectorSensor(**fields)
 
 
 def overridden(table: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
@@ -115,7 +117,7 @@ def _line_array(fields: dict[str, Any], frequency: float | None) -> HybridArray:
         if len(given := [key for key in keys if key in fields]) > 1:
             raise ValueError(f"give only one of {' and '.join(given)}")
     if "ula" in fields:
-        fields |= {"subarray_sizes": 1, "subarrays": fields.pop("ula")}
+        fields |= {"subarray_sizes": 1, "subarrays": whole_number("ula", fields.pop("ula"))}
     if not {"subarray_sizes", "subarrays"} <= fields.keys():
         raise ValueError("a line array needs both subarray_sizes and subarrays, or else ula")
     if "spacing_m" in fields:
@@ -131,7 +133,7 @@ def _line_array(fields: dict[str, Any], frequency: float | None) -> HybridArray:
     bits = 4 if bits is None else bits
     array = HybridArray(**fields)
     if code == "wide":
-        return array.with_phases(pyh2ad.wide_code(array, bits=bits))
+        return array.with_phases(wide_code(array, bits=bits))
     if steer is not None:
-        return array.with_phases(pyh2ad.steered_code(array, steer, bits=bits))
+        return array.with_phases(steered_code(array, steer, bits=bits))
     return array

@@ -2,7 +2,7 @@
 
 import os
 import tomllib
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from difflib import get_close_matches
 from pathlib import Path
@@ -24,6 +24,18 @@ def check_writable(path: PathLike, force: bool) -> Path:
     if not os.access(folder, os.W_OK):
         raise PermissionError(f"cannot write {path}: permission denied in {folder}")
     return path
+
+
+def check_outputs(
+    outputs: Iterable[PathLike | None], inputs: Iterable[PathLike | None], force: bool
+) -> None:
+    """As `check_writable`; and even with `force`, no output may be an input or another output."""
+    taken = {Path(path).resolve() for path in inputs if path is not None}
+    for path in filter(None, outputs):
+        if (target := Path(path).resolve()) in taken:
+            raise ValueError(f"cannot write {path}: this command already reads or writes it")
+        taken.add(target)
+        check_writable(path, force)
 
 
 @contextmanager

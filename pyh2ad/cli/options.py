@@ -81,23 +81,15 @@ class ArrayOptions:
     @property
     def given(self) -> bool:
         """Whether the options describe a whole array, and do not merely change one."""
-        return bool(self.file or self.keys.keys() & {"kind", "ula", "subarray_sizes", "subarrays"})
+        from pyh2ad.array_files import SHAPE_KEYS
 
-    def table(self, default: "Sensor | None" = None) -> dict[str, Any]:
-        """The array as an array file would hold it."""
+        return bool(self.file or self.keys.keys() & SHAPE_KEYS)
+
+    def stated(self) -> dict[str, Any]:
+        """All that the options say, as an array file would hold it."""
         from pyh2ad import array_files
 
-        if self.file is not None:
-            table = array_files.read_array_table(self.file)
-        elif self.given:
-            table = {}
-        elif default is not None:
-            table = array_files.array_to_dict(default)
-        else:
-            raise ValueError(
-                "no array is given: use --array FILE, --ula N, --subarray-sizes with --subarrays, "
-                "or --vector-sensor"
-            )
+        table = {} if self.file is None else array_files.read_array_table(self.file)
         table = array_files.overridden(table, self.keys)
         if self.calibration is not None:
             calibration = array_files.load_calibration(self.calibration)
@@ -107,10 +99,14 @@ class ArrayOptions:
     def resolve(self, default: "Sensor | None" = None, frequency: float | None = None) -> "Sensor":
         """The array given, or else `default`, with the changes asked for. `frequency` converts a
         spacing in metres if there is no --frequency."""
-        from pyh2ad.array_files import array_from_dict
+        from pyh2ad.array_files import HOW_TO_GIVE, array_from_dict, array_to_dict, overridden
         from pyh2ad.files import naming
 
-        table = self.table(default)
+        table = self.stated()
+        if not self.given:
+            if default is None:
+                raise ValueError(f"no array is given: {HOW_TO_GIVE}")
+            table = overridden(array_to_dict(default), table)
         with naming(self.file or "the array"):
             return array_from_dict(table, frequency if self.frequency is None else self.frequency)
 

@@ -1,0 +1,73 @@
+"""The options of commands that read recordings."""
+
+import sys
+import warnings
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from pyh2ad.cli.options import ArrayOptions, option, option_group
+
+if TYPE_CHECKING:
+    from pyh2ad.recordings import Recording
+
+_MOST_CHANNELS = 1 << 16
+
+
+class _Channels(click.ParamType):
+    """Channels and ranges of them, such as 0-3,7 or 3-0."""
+
+    name = "channels"
+
+    def convert(
+        self, value: Any, param: click.Parameter | None, ctx: click.Context | None
+    ) -> list[int]:
+        channels: list[int] = []
+        for part in str(value).split(","):
+            ends = [end.strip() for end in part.split("-")]
+            if len(ends) > 2 or not all(e.isdecimal() and int(e) < _MOST_CHANNELS for e in ends):
+                self.fail(f"{value!r} is not a list of channels such as 0,2,1 or 0-3", param, ctx)
+            first, last = int(ends[0]), int(ends[-1])
+            channels += range(first, last + 1) if first <= last else range(first, last - 1, -1)
+        return channels
+
+
+_FORMATS = click.Choice(["sigmf", "npy", "npz", "mat", "csv", "raw"], case_sensitive=False)
+
+reading_options = option_group(
+    "reading",
+    dict,
+    option("--format", _FORMATS, "KIND", "sigmf, npy, npz, mat, csv or raw.  [default: by name]"),
+    option("--datatype", str, "TYPE", "Of raw I/Q: cf32, cf64, ci16, ci8, cu8, ci16_be, ..."),
+    option("--variable", str, "NAME", "The variable, or the archive's recording, to read."),
+    option("--channel-axis", int, "N", "0 if the rows are channels, 1 if the columns are."),
+    option("--channels", _Channels(), "LIST", "Select and order the file's channels, from 0."),
+    option("--file-channels", int, "N", "The file's channels, if the array does not use all."),
+    option("--conjugate", bool, None, "The receiver swaps I and Q."),
+    option("--remove-dc", bool, None, "Subtract each channel's mean from each block."),
+    option("--sample-rate", float, "HZ", "In place of the recording's."),
+    option("--offset", float, "HZ", "The transmitter's distance from the centre frequency."),
+    option("--bandwidth", float, "HZ", "Use only this band around --offset."),
+)
+"""Hands the command `reading: dict`, the given keywords of `open_recording`."""
+
+
+def _show(message: Warning | str, *_: Any, **__: Any) -> None:
+    print(f"Warning: {message}", file=sys.stderr)
+
+
+def open_with(paths: Sequence[Path], array: ArrayOptions, reading: dict[str, Any]) -> "Recording":
+    """The recording that a command's options describe. Its warnings become one line each."""
+    from pyh2ad.array_files import LINE_KEYS, VECTOR_KEYS
+    from pyh2ad.files import check_keys, naming
+    from pyh2ad.recordings import RecordingWarning, open_recording
+
+    warnings.showwarning = _show
+    warnings.simplefilter("always", RecordingWarning)
+    stated = array.stated()
+    if array.file is not None:
+        with naming(array.file):
+            check_keys(stated, LINE_KEYS + VECTOR_KEYS)
+    return open_recording(paths, stated, frequency=array.frequency, **reading)

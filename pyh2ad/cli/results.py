@@ -1,0 +1,206 @@
+"""Bearings as JSON Lines, CSV or a table. A record is one block's line of JSON."""
+
+import csv
+import json
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING, Any, TextIO
+
+import numpy as np
+
+from pyh2ad._core import Result
+from pyh2ad.tracking import Track
+
+if TYPE_CHECKING:
+    from pyh2ad.recordings.bearings import Bearings
+
+Record = dict[str, Any]
+
+VERSION = 1
+INVALID = "invalid"
+"""The status of a block with NaN or infinity."""
+
+_encode = json.JSONEncoder(check_circular=False, allow_nan=False).encode
+
+
+def _trimmed(padded: Any, counts: list[int]) -> list[Any]:
+    rows: list[Any] = padded.tolist()
+    if min(counts) == padded.shape[1]:
+        return rows
+    return [row[:count] for row, count in zip(rows, counts, strict=True)]
+
+
+def _columns(result: Result, invalid: Any) -> dict[str, list[Any]]:
+    """`invalid` has a flag for each block. One block's result is read as a batch of one."""
+    single = np.ndim(result.count) == 0
+    counts = np.where(invalid, 0, result.count).tolist()
+
+    def field(name: str) -> Any:
+        return getattr(result, name)[None] if single else getattr(result, name)
+
+    aliases = field("aliases")
+    listed = np.isfinite(aliases if aliases.ndim == 2 else aliases[..., 0]).sum(axis=1)
+    columns = {
+        "status": [result.status] if single else result.status.tolist(),
+        "angles": _trimmed(field("angles"), counts),
+        "std": _trimmed(field("std"), counts),
+        "snr_db": _trimmed(field("snr_db").round(2), counts),
+        "aliases": _trimmed(aliases, np.where(invalid, 0, listed).tolist()),
+    }
+    if aliases.ndim == 3:
+        columns["polarization"] = _trimmed(field("polarization"), counts)
+    for block in np.flatnonzero(invalid):
+        columns["status"][block] = INVALID
+    return columns
+
+
+def result_fields(result: Result) -> Record:
+    """One block's."""
+    fields = {key: column[0] for key, column in _columns(result, [False]).items()}
+    return fields | {"clipped": result.clipped}
+
+
+def track_fields(tracks: Sequence[Track]) -> list[Record]:
+    """Tentative tracks are left out."""
+    return [track._asdict() | {"snr_db": round(track.snr_db, 2)} for track in tracks if track.id]
+
+
+def records(found: "Bearings") -> list[Record]:
+    batch = found.batch
+    columns: dict[str, list[Any]] = {
+        "version": [VERSION] * len(batch),
+        "block": batch.numbers.tolist(),
+        "sample": batch.starts.tolist(),
+        "time": [None] * len(batch) if batch.times is None else batch.times.round(9).tolist(),
+    }
+    columns |= _columns(found.result, found.invalid)
+    columns["clipped"] = found.clipped.tolist()
+    columns["constant"] = _trimmed(found.constant, [len(row) for row in columns["angles"]])
+    if batch.truth is not None:
+        columns["truth"] = batch.truth.tolist()
+    if found.tracks is not None:
+        columns["tracks"] = [track_fields(tracks) for tracks in found.tracks]
+    keys = list(columns)
+    return [dict(zip(keys, row, strict=True)) for row in zip(*columns.values(), strict=True)]
+
+
+class JsonLines:
+    def __init__(self, stream: TextIO) -> None:
+        self._stream = stream
+
+    def write(self, blocks: list[Record]) -> None:
+        # One call for all is twice as fast, and only a record begins with this key.
+        self._stream.write(_encode(blocks)[1:-1].replace(', {"version"', '\n{"version"') + "\n")
+
+
+def _rows(record: Record) -> Iterator[tuple[int | None, Record | None]]:
+    """A row for each bearing, with its track, and one for each coasting track; at least one."""
+    tracks = record.get("tracks", ())
+    fed = {track["source"]: track for track in tracks}
+    for source in range(len(record["angles"])):
+        yield source, fed.get(source)
+    coasting = [track for track in tracks if track["source"] is None]
+    for track in coasting:
+        yield None, track
+    if not (record["angles"] or coasting):
+        yield None, None
+
+
+class _Rows:
+    """What CSV and the table share: directions take one column, or two."""
+
+    def __init__(self, vector: bool, tracking: bool) -> None:
+        self.vector, self.tracking = vector, tracking
+        self.axes = ("azimuth", "elevation") if vector else ("angle",)
+        self.blank = [None] * len(self.axes)
+
+    def spread(self, value: Any) -> list[Any]:
+        return list(value) if self.vector else [value]
+
+    def bearing(self, record: Record, source: int | None) -> list[Any]:
+        if source is None:
+            return [*self.blank, *self.blank, None]
+        angle, std = record["angles"][source], record["std"][source]
+        return [*self.spread(angle), *self.spread(std), record["snr_db"][source]]
+
+    def track(self, track: Record | None) -> list[Any]:
+        if track is None:
+            return [None, *self.blank, *self.blank] * self.tracking
+        return [track["id"], *self.spread(track["angle"]), *self.spread(track["rate"])]
+
+    def listed(self, directions: Sequence[Any], form: str) -> list[str]:
+        return ["/".join(format(part, form) for part in self.spread(d)) for d in directions]
+
+
+class Csv(_Rows):
+    def __init__(self, stream: TextIO, vector: bool, tracking: bool) -> None:
+        super().__init__(vector, tracking)
+        self._writer = csv.writer(stream, lineterminator="\n")
+        errors = [f"{axis}_std" for axis in self.axes] if vector else ["std"]
+        tracked = [f"track_{axis}{kind}" for kind in ("", "_rate") for axis in self.axes]
+        self._writer.writerow(
+            [
+                *("block", "sample", "time", "status", *self.axes, *errors, "snr_db"),
+                *["gamma", "eta"] * vector,
+                *("constant", "clipped", "aliases"),
+                *["track", *tracked] * tracking,
+            ]
+        )
+
+    def write(self, blocks: list[Record]) -> None:
+        self._writer.writerows(self._row(block, *row) for block in blocks for row in _rows(block))
+
+    def _row(self, record: Record, source: int | None, track: Record | None) -> list[Any]:
+        row = [record["block"], record["sample"], record["time"], record["status"]]
+        row += self.bearing(record, source)
+        if self.vector:
+            row += self.blank if source is None else record["polarization"][source]
+        # In brackets, so that a spreadsheet does not take a leading minus for a formula.
+        aliases = record["aliases"] and f"[{' '.join(self.listed(record['aliases'], '.4f'))}]"
+        constant = None if source is None else int(record["constant"][source])
+        return [*row, constant, record["clipped"], aliases or None, *self.track(track)]
+
+
+class Table(_Rows):
+    """Columns of fixed width, so that rows can be printed as they come."""
+
+    _SHOWN_ALIASES = 4
+
+    def __init__(self, stream: TextIO, vector: bool, tracking: bool, timed: bool) -> None:
+        super().__init__(vector, tracking)
+        self._stream, self._time = stream, "time" if timed else "sample"
+        rates = [f"{axis[:2]} °/block" for axis in self.axes] if vector else ["°/block"]
+        angles = [(f"{axis} (°)".rjust(10), "z.4f") for axis in self.axes]
+        columns = [
+            (" block", "d"),
+            ("    time (s)", ".6f") if timed else ("    sample", "d"),
+            *angles,
+            *[(" std (°)", ".2g")] * len(self.axes),
+            ("SNR (dB)", "z.1f"),
+            *[("track", "d"), *angles, *[(rate.rjust(8), "z.4f") for rate in rates]] * tracking,
+        ]
+        names = [name for name, _ in columns]
+        self._forms = [(form, len(name)) for name, form in columns]
+        stream.write("  ".join([*names, "status"]) + "\n")
+
+    def write(self, blocks: list[Record]) -> None:
+        self._stream.write("".join(self._row(b, *row) for b in blocks for row in _rows(b)))
+
+    def _row(self, record: Record, source: int | None, track: Record | None) -> str:
+        values = [record["block"], record[self._time], *self.bearing(record, source)]
+        cells = [
+            ("" if value is None else format(value, form)).rjust(width)
+            for value, (form, width) in zip(values + self.track(track), self._forms, strict=True)
+        ]
+        return f"{'  '.join(cells)}  {', '.join(self._notes(record, source, track))}\n"
+
+    def _notes(self, record: Record, source: int | None, track: Record | None) -> Iterator[str]:
+        yield "invalid: NaN or infinity" if record["status"] == INVALID else record["status"]
+        if source is None and track is not None:
+            yield "coasting"
+        if source is not None and record["constant"][source]:
+            yield "from a constant offset (DC)"
+        if source == 0 and (aliases := record["aliases"]):
+            shown = self.listed(aliases[: self._SHOWN_ALIASES], "z.2f")
+            yield f"or {' '.join(shown)}{' ...' * (len(aliases) > len(shown))}"
+        if record["clipped"]:
+            yield f"{100 * record['clipped']:.2g}% clipped"

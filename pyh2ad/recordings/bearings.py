@@ -1,0 +1,145 @@
+"""Estimating from a recording's batches, whatever is wrong with some of their blocks."""
+
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pyh2ad import _recordings
+from pyh2ad._core import Result
+from pyh2ad.checks import Reals, positive_number
+from pyh2ad.estimator import Estimator
+from pyh2ad.recordings.recording import Batch, Recording
+from pyh2ad.recordings.source import Samples, as_pairs
+from pyh2ad.sensor import Sensor
+from pyh2ad.status import Status
+from pyh2ad.tracking import LONGEST_GAP, Track, Tracker
+from pyh2ad.vector import great_circle
+
+Flags = NDArray[np.bool_]
+
+_INT16_RAIL = 0x7F00
+# In a shorter block any signal is nearly constant.
+_LEAST_SNAPSHOTS = 8
+
+
+@dataclass(frozen=True)
+class Bearings:
+    """What was found in a batch. Each array has one row a block."""
+
+    batch: Batch
+    estimator: Estimator
+    noise_bandwidth: float
+    """The share of `batch.samples` that counts as independent."""
+    result: Result
+    invalid: Flags
+    """The block holds NaN or infinity, and was estimated as if it were silent."""
+    constant: Flags
+    """For each bearing: it comes from a constant offset in the samples."""
+    clipped: Reals
+    tracks: list[list[Track]] | None
+
+
+class Analysis:
+    """Turns one recording's batches, in order, into `Bearings`."""
+
+    def __init__(
+        self, recording: Recording, track: bool | Tracker, options: dict[str, Any]
+    ) -> None:
+        if "frequency" in options:
+            raise TypeError("give frequency to open_recording, which needs it for the array")
+        self._recording, self._options = recording, dict(options)
+        self._share = self._options.pop("noise_bandwidth", None)
+        if self._share is not None:
+            positive_number("noise_bandwidth", self._share, most=1)
+        self._tracker = Tracker(recording.array) if track is True else track or None
+        self._clock: float | None = None
+        self._planned = lru_cache(maxsize=8)(self._plan)
+
+    def _plan(self, array: Sensor, frequency: float | None, share: float) -> Estimator:
+        return Estimator(array, frequency=frequency, noise_bandwidth=share, **self._options)
+
+    def __call__(self, batch: Batch) -> Bearings:
+        share = self._recording.noise_bandwidth(batch, self._share)
+        estimator = self._planned(batch.array, batch.frequency, share)
+        samples = batch.samples
+        offset, power = _recordings.moments(as_pairs(samples))
+        invalid = ~np.isfinite(power)
+        if invalid.any():
+            # Single precision may have overflowed on finite samples.
+            invalid[invalid] = ~np.isfinite(as_pairs(samples[invalid])).all(axis=(1, 2, 3))
+            samples = np.where(invalid[:, None, None], 0, samples)
+        result = estimator(samples)
+        constant = np.zeros(result.snr_db.shape, dtype=bool)
+        snapshots = share * samples.shape[2]
+        if constant.size and _may_hold_constant(batch):
+            if batch.band is not None:
+                offset = _recordings.moments(as_pairs(batch.raw))[0]
+            suspects = _suspects(result, offset, power, batch.array.channels, snapshots) & ~invalid
+            if suspects.any():
+                again = estimator(batch.conditioned(batch.raw[suspects], remove_dc=True))
+                constant[suspects] = _vanished(result, suspects, again)
+        clipped = result.clipped
+        if batch.samples is not batch.raw:
+            clipped = _clipped(batch.raw, self._options.get("full_scale"))
+        tracks = self._tracks(batch, result)
+        return Bearings(batch, estimator, share, result, invalid, constant, clipped, tracks)
+
+    def _tracks(self, batch: Batch, result: Result) -> list[list[Track]] | None:
+        if self._tracker is None:
+            return None
+        elapsed = np.diff(
+            batch.clock, prepend=batch.clock[0] if self._clock is None else self._clock
+        )
+        self._clock = batch.clock[-1]
+        # A clock that stands still or steps back says nothing of the time between two blocks.
+        elapsed = np.where(elapsed > 0, np.minimum(elapsed, LONGEST_GAP), 1.0)
+        return self._tracker.update_batch(result, elapsed)
+
+
+def _may_hold_constant(batch: Batch) -> bool:
+    if batch.remove_dc or batch.raw.shape[2] < _LEAST_SNAPSHOTS:
+        return False
+    return batch.band is None or batch.band.holds_constant
+
+
+def _suspects(
+    result: Result, offset: Reals, power: Reals, channels: int, snapshots: float
+) -> Flags:
+    """The blocks whose mean is both more than noise leaves, and enough for their weakest source.
+    The factor 0.05 allows for a source that the subarrays' pattern weakens."""
+    snr = 10 ** (result.snr_db / 10)
+    noise = power / (1 + np.nansum(snr, axis=1))
+    by_chance = (1 + 6 / np.sqrt(channels)) / snapshots
+    small = offset < noise * np.maximum(by_chance, 0.05 * np.fmin.reduce(snr, axis=1))
+    return np.asarray((result.status != Status.NO_SIGNAL) & ~(small & np.isfinite(power)))
+
+
+def _distances(ours: Reals, theirs: Reals) -> Reals:
+    if ours.ndim == 2:
+        return np.abs(ours[:, :, None] - theirs[:, None])
+    known = np.isfinite(ours[:, :, None, 0] + theirs[:, None, :, 0])
+    ours, theirs = np.nan_to_num(ours), np.nan_to_num(theirs)
+    return np.where(known, great_circle(ours[:, :, None], theirs[:, None]), np.nan)
+
+
+def _vanished(result: Result, blocks: Flags, again: Result) -> Flags:
+    """The bearings that lose their direction, or half their power, along with the mean."""
+    angles, snr_db, std = result.angles[blocks], result.snr_db[blocks], result.std[blocks]
+    reach = np.maximum(5 * (std if std.ndim == 2 else std.min(axis=2)), 1.0)[..., None]
+    near = _distances(angles, again.angles) <= reach
+    near |= (_distances(angles, again.aliases) <= reach).any(axis=2, keepdims=True)
+    kept = near & (again.snr_db[:, None] > snr_db[..., None] - 3)
+    kept &= (again.status != Status.NO_SIGNAL)[:, None, None]
+    return np.asarray(np.isfinite(snr_db) & ~kept.any(axis=2))
+
+
+def _clipped(raw: Samples, full_scale: float | None) -> Reals:
+    """Filtering hides clipping from the estimator, so it is counted here."""
+    if full_scale is None and raw.dtype.kind == "c":
+        return np.zeros(len(raw))
+    rail = _INT16_RAIL if full_scale is None else full_scale
+    hits = (as_pairs(raw) >= rail) | (as_pairs(raw) <= -rail)
+    return np.asarray((hits[..., 0] | hits[..., 1]).mean(axis=(1, 2)))

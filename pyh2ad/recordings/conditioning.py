@@ -1,0 +1,105 @@
+"""What a radio's samples may need before an estimator sees them."""
+
+import numpy as np
+
+from pyh2ad.checks import Reals
+from pyh2ad.recordings.source import Samples, as_complex
+
+# Half of the window is taper. Its leakage falls 18 dB an octave, and it keeps 76% of the snapshots.
+_TAPER = 0.5
+_LEAST_BINS = 4
+# A constant reaches this many bins to each side of 0 Hz through the window's main and near lobes.
+_CONSTANT_BINS = 8
+
+PROBE_SNAPSHOTS = 16384
+LEAST_PROBE = 16
+_PROBE_CHANNELS = 32
+
+
+def conjugated(samples: Samples) -> Samples:
+    if samples.dtype.kind == "c":
+        return np.conj(samples)
+    mirrored = samples.copy("K")
+    np.negative(np.maximum(samples[..., 1], -32767), out=mirrored[..., 1])
+    return mirrored
+
+
+def without_mean(samples: Samples) -> Samples:
+    values = as_complex(samples)
+    mean = values.mean(axis=2, keepdims=True, dtype=np.complex128)
+    return np.asarray(values - mean.astype(values.dtype))
+
+
+def in_band(
+    snapshots: int, centre: float, width: float
+) -> np.ndarray[tuple[int], np.dtype[np.intp]]:
+    """The FFT bins of a band, which is given in cycles a snapshot."""
+    distance = (np.fft.fftfreq(snapshots) - centre + 0.5) % 1 - 0.5
+    return np.flatnonzero(np.abs(distance) <= width / 2 * (1 + 1e-9))
+
+
+class Band:
+    """One transmitter's share of a block: the FFT bins in its band. Their covariance is that of the
+    filtered samples, so they stand in for snapshots, and no filter's state crosses blocks."""
+
+    def __init__(self, snapshots: int, centre: float, width: float) -> None:
+        self.bins = in_band(snapshots, centre, width)
+        if len(self.bins) < _LEAST_BINS:
+            raise ValueError(
+                f"a band of {width:.3g} of the sample rate is too narrow for blocks of {snapshots} "
+                f"snapshots: use --snapshots {int(np.ceil(_LEAST_BINS / width))} or more"
+            )
+        edge = 1 - np.abs(2 * (np.arange(snapshots) + 0.5) / snapshots - 1)
+        window = np.sin(np.pi / 2 * np.minimum(edge / _TAPER, 1)) ** 2
+        energy = window @ window
+        self.independent = float(energy**2 / (snapshots * (window**4).sum()))
+        """The share of the bins that counts as independent, since the window blends neighbours."""
+        self.holds_constant = abs(centre) - width / 2 <= _CONSTANT_BINS / snapshots
+        # The bins' mean power is then the power in the band.
+        self._window = window * np.sqrt(len(self.bins) / (snapshots * energy))
+
+    def __call__(self, samples: Samples, remove_dc: bool) -> Samples:
+        from scipy.fft import fft
+
+        values = as_complex(samples)
+        window = self._window.astype(values.real.dtype)
+        if remove_dc:
+            # A plain mean would hold what leaks from strong signals outside the band.
+            values = values - (values @ (window / window.sum()).astype(values.dtype))[..., None]
+        spectra = fft(np.multiply(values, window, order="C"), overwrite_x=True)
+        return np.asarray(spectra.take(self.bins, axis=2))
+
+
+def noise_bandwidth(probe: Samples, centre: float = 0.0, width: float = 1.0) -> float:
+    """The share of a band that the noise fills, from a few short blocks: (ΣS)² / (N ΣS²) over its
+    spectrum S. That is also the share of the snapshots that a covariance may count as independent.
+    It is 1 unless the noise is clearly not white."""
+    spectra = _noise_spectra(as_complex(probe))[:, in_band(probe.shape[2], centre, width)]
+    spectra = spectra[spectra.any(axis=1)]
+    count, bins = spectra.shape
+    if count < 2:
+        return 1.0
+    spectra /= spectra.mean(axis=1, keepdims=True)
+    # Products of two different periodograms estimate S² without bias.
+    pairs = count * (count - 1)
+    roughness = float(np.mean(spectra.sum(axis=0) ** 2 - (spectra**2).sum(axis=0)) / pairs)
+    return 1 / roughness if roughness > 1 + max(0.1, 10 / np.sqrt(pairs * bins)) else 1.0
+
+
+def _noise_spectra(probe: Samples) -> Reals:
+    """Periodograms of the weakest eigenvectors' outputs, which hold no source."""
+    length = probe.shape[2]
+    probe = probe[np.isfinite(probe).all(axis=(1, 2))].astype(np.complex128)
+    runs = probe.swapaxes(0, 1).reshape(probe.shape[1], -1)
+    runs = runs[runs.any(axis=1)]
+    # With too few snapshots a channel, the weakest eigenvectors would null the noise as well.
+    runs = runs[: min(max(runs.shape[1] // 16, 4), _PROBE_CHANNELS)]
+    if len(runs) < 2:
+        return np.zeros((0, length))
+    runs = runs / np.abs(runs).max(axis=1, keepdims=True)
+    powers, vectors = np.linalg.eigh(runs @ runs.conj().T)
+    # Below this there is only rounding, whose spectrum says nothing.
+    if powers[0] < 1e-11 * powers[-1]:
+        return np.zeros((0, length))
+    noise = vectors[:, : max(len(runs) // 4, 1)].conj().T @ runs
+    return np.asarray(np.abs(np.fft.fft(noise.reshape(-1, length))) ** 2)

@@ -1,0 +1,71 @@
+"""The `pyh2ad` extension of SigMF, which docs/formats.md specifies."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from pyh2ad.checks import real_array
+from pyh2ad.files import check_version, naming
+from pyh2ad.recordings.contents import Truth
+
+NAME, VERSION = "pyh2ad", "1.0.0"
+
+ARRAY = "pyh2ad:array"
+SNAPSHOTS = "pyh2ad:snapshots"
+NOISE_BANDWIDTH = "pyh2ad:noise_bandwidth"
+ESTIMATOR = "pyh2ad:estimator"
+SIMULATION = "pyh2ad:simulation"
+
+PHASES = "pyh2ad:phases_rad"
+PHASES_AS = "pyh2ad:phases_as"
+GAIN = "pyh2ad:gain_db"
+BLOCK = "pyh2ad:block"
+BLOCKS = "pyh2ad:blocks"
+TRUTH = "pyh2ad:truth"
+
+ESTIMATOR_KEYS = ("method", "sources", "smoothing", "full_scale", "power_spread_db", "view")
+"""No model is among them: a recording must not choose a file for its reader to run."""
+
+# The captures come last, so that a recorder can add one by writing over the closing brackets.
+OPENING = b'{"annotations": [],\n"global": '
+CLOSING = b"\n]}\n"
+
+
+def check_extension(fields: Mapping[str, Any]) -> None:
+    for extension in fields.get("core:extensions", ()):
+        if extension["name"] == NAME:
+            with naming(f"the {NAME} extension"):
+                major = extension["version"].partition(".")[0]
+                check_version(int(major) if major.isdecimal() else major, int(VERSION[0]))
+
+
+def read_phases(captures: Sequence[Mapping[str, Any]]) -> list[tuple[float, ...] | None]:
+    """Each capture's phases. Captures that name another's share its tuple."""
+    phases: list[tuple[float, ...] | None] = []
+    for capture in captures:
+        if PHASES in capture:
+            phases.append(tuple(real_array(PHASES, capture[PHASES]).ravel().tolist()))
+        elif PHASES_AS in capture:
+            index = capture[PHASES_AS]
+            if type(index) is not int or not 0 <= index < len(phases):
+                raise ValueError(f"{PHASES_AS} must be an earlier capture's index, not {index!r}")
+            phases.append(phases[index])
+        else:
+            phases.append(None)
+    return phases
+
+
+def read_truth(capture: Mapping[str, Any], snapshots: int) -> Truth | None:
+    if TRUTH not in capture:
+        return None
+    truth = capture[TRUTH]
+    if not isinstance(truth, dict) or "angles" not in truth:
+        raise ValueError(f"{TRUTH} must be an object with angles")
+    angles = real_array(f"{TRUTH} angles", truth["angles"])
+    if angles.ndim not in (1, 2) or angles.shape[1:] not in ((), (2,)):
+        raise ValueError(f"{TRUTH} must list angles, or pairs of azimuth and elevation")
+    if "rate" not in truth:
+        return Truth(angles)
+    rate = real_array(f"{TRUTH} rate", truth["rate"])
+    if rate.shape != angles.shape:
+        raise ValueError(f"{TRUTH} must have one rate for each angle")
+    return Truth(angles - rate / 2, rate / snapshots)

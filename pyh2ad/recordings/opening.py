@@ -1,0 +1,196 @@
+"""From file names to a recording."""
+
+import os
+import re
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from pyh2ad.array_files import array_to_dict
+from pyh2ad.checks import flag, positive_number, real_number, whole_number
+from pyh2ad.files import PathLike, naming
+from pyh2ad.recordings import raw, sigmf_files
+from pyh2ad.recordings.contents import Capture, Contents, Request, warn
+from pyh2ad.recordings.matlab import read_mat
+from pyh2ad.recordings.numpy_files import read_npy, read_npz
+from pyh2ad.recordings.receiver import NO_ARRAY, stated_channels
+from pyh2ad.recordings.recording import Recording, Tuning
+from pyh2ad.recordings.sigmf_reader import read_sigmf
+from pyh2ad.recordings.source import Stack
+from pyh2ad.recordings.text import read_csv
+from pyh2ad.sensor import Sensor
+
+_READERS: dict[str, Callable[[Path, Request], Contents]] = {
+    "npy": read_npy,
+    "npz": read_npz,
+    "mat": read_mat,
+    "csv": read_csv,
+    "raw": raw.read_raw,
+}
+_EXTENSIONS = {
+    "sigmf": (sigmf_files.META, sigmf_files.DATA, sigmf_files.COLLECTION, *sigmf_files.ARCHIVES),
+    "npy": (".npy",),
+    "npz": (".npz",),
+    "mat": (".mat",),
+    "csv": (".csv", ".tsv", ".txt"),
+    "raw": tuple(f".{name}" for name in raw.NAMES),
+}
+# The formats to which each of these applies.
+_APPLIES = {
+    "variable": ("npz", "mat", "sigmf"),
+    "channel_axis": ("npy", "npz", "mat", "csv"),
+    "datatype": ("raw",),
+}
+
+
+def open_recording(
+    path: PathLike | Sequence[PathLike],
+    array: Sensor | Mapping[str, Any] | None = None,
+    *,
+    format: str | None = None,
+    variable: str | None = None,
+    channel_axis: int | None = None,
+    datatype: str | None = None,
+    file_channels: int | None = None,
+    channels: Sequence[int] | None = None,
+    conjugate: bool = False,
+    remove_dc: bool = False,
+    frequency: float | None = None,
+    sample_rate: float | None = None,
+    offset: float = 0.0,
+    bandwidth: float | None = None,
+) -> Recording:
+    """Open SigMF, NumPy, MATLAB, CSV or raw samples, to be read a few megabytes at a time.
+
+    Args:
+        path: One file, or one for each channel.
+        array: The receiver, or some keys of an array file that change the recording's own. Phases
+            that the file records apply unless this has some.
+        format: "sigmf", "npy", "npz", "mat", "csv" or "raw"; by default from the extension.
+        variable: Which of a file's variables, or of an archive's recordings, to read.
+        channel_axis: The axis of the channels, where more than one would fit.
+        datatype: Of a raw file, as SigMF names it: "cf32", "ci16_be", "cu8" and so on.
+        file_channels: How many channels the file has, if the array does not use all.
+        channels: The file's channel, from 0, for each of the array's.
+        conjugate: For a receiver that swaps I and Q.
+        remove_dc: Subtract each channel's mean from each block.
+        frequency: The centre frequency in hertz, in place of the recording's.
+        sample_rate: In hertz, in place of the recording's.
+        offset: The transmitter's distance from the centre frequency, in hertz.
+        bandwidth: Use only this many hertz around `offset`.
+    """
+    paths = [_existing(Path(p)) for p in ([path] if isinstance(path, str | os.PathLike) else path)]
+    if not paths:
+        raise ValueError("no file is given")
+    stated = (
+        dict(array) if isinstance(array, Mapping) else {} if array is None else array_to_dict(array)
+    )
+    selected = None if channels is None else _selection(channels)
+    tuning = Tuning(
+        _optional(positive_number, "frequency", frequency),
+        _optional(positive_number, "sample_rate", sample_rate),
+        real_number("offset", offset),
+        _optional(positive_number, "bandwidth", bandwidth),
+        flag("conjugate", conjugate),
+        flag("remove_dc", remove_dc),
+    )
+    request = Request(
+        _optional(whole_number, "file_channels", file_channels) or stated_channels(stated),
+        max(selected) + 1 if selected and file_channels is None else 0,
+        variable,
+        None if channel_axis is None else whole_number("channel_axis", channel_axis, 0, 2),
+        datatype,
+    )
+    with naming(paths[0] if len(paths) == 1 else f"{paths[0]} to {paths[-1]}"):
+        contents = _read(paths, format, request)
+        if file_channels not in (None, contents.channels):
+            raise ValueError(f"it has {contents.channels} channels, not {file_channels}")
+        return Recording(contents, stated, selected, tuning)
+
+
+def _optional(check: Callable[[str, object], Any], name: str, value: object) -> Any:
+    return None if value is None else check(name, value)
+
+
+def _selection(channels: Sequence[int]) -> list[int]:
+    selected = [whole_number("a channel", channel, least=0) for channel in channels]
+    if not selected or len(set(selected)) < len(selected):
+        raise ValueError(f"channels must name each channel once, not {selected}")
+    return selected
+
+
+def _existing(path: Path) -> Path:
+    """A SigMF pair may be named without its extension."""
+    if not path.exists() and (meta := Path(f"{path}{sigmf_files.META}")).exists():
+        return meta
+    if not path.exists():
+        raise FileNotFoundError(f"{path}: there is no such file")
+    if not path.is_file():
+        raise ValueError(f"{path}: it is not a regular file")
+    if not path.stat().st_size:
+        raise ValueError(f"{path}: it is empty")
+    return path
+
+
+def _format(path: Path, request: Request, several: bool) -> str:
+    for name, extensions in _EXTENSIONS.items():
+        if path.name.lower().endswith(extensions):
+            return name
+    if request.datatype is None and not several:
+        raise ValueError(
+            f"unknown kind of file {path.suffix!r}: for raw I/Q give --datatype, such as cf32 or "
+            f"ci16, or else --format ({', '.join(_EXTENSIONS)})"
+        )
+    return "raw"
+
+
+def _read(paths: list[Path], format: str | None, request: Request) -> Contents:
+    formats = {format or _format(path, request, len(paths) > 1) for path in paths}
+    if len(formats) > 1:
+        raise ValueError(f"the files are of different kinds: {', '.join(sorted(formats))}")
+    format = formats.pop()
+    if format not in _EXTENSIONS:
+        raise ValueError(f"unknown format {format!r}: there are {', '.join(_EXTENSIONS)}")
+    for name, formats_of in _APPLIES.items():
+        if getattr(request, name) is not None and format not in formats_of:
+            raise ValueError(f"--{name.replace('_', '-')} does not apply to a {format} file")
+    if request.channels is None and format != "sigmf":
+        raise ValueError(NO_ARRAY)
+    if len(paths) > 1 and not request.least_channels:
+        _check_order(paths)
+    if format == "sigmf":
+        return read_sigmf(paths, request)
+    if len(paths) == 1:
+        if format == "raw" and request.least_channels == request.channels:
+            # The channels are only reordered.
+            request = replace(request, least_channels=0)
+        return _READERS[format](paths[0], request)
+    return _one_a_channel(paths, format, request)
+
+
+def _check_order(paths: list[Path]) -> None:
+    names = [str(path) for path in paths]
+    padded = [re.sub(r"\d+", lambda digits: digits[0].zfill(20), name) for name in names]
+    if names == sorted(names) and padded != sorted(padded):
+        raise ValueError(
+            "the files are in alphabetical order, which puts 10 before 2: list them in the order "
+            "of their channels, as the shell does for ch{0..11}, or give --channels"
+        )
+
+
+def _one_a_channel(paths: list[Path], format: str, request: Request) -> Contents:
+    parts = []
+    for path in paths:
+        one = replace(request, channels=1, least_channels=0)
+        if format == "raw" and not path.name.lower().endswith(_EXTENSIONS["raw"]):
+            # GNU Radio's file sink writes these unless it is told otherwise.
+            one = replace(one, datatype=request.datatype or "cf32")
+        with naming(path.name):
+            parts.append(_READERS[format](path, one))
+    captures = [part.captures[0] for part in parts]
+    count = min(capture.count for capture in captures)
+    if any(capture.count > count for capture in captures):
+        warn(f"the channels differ in length, so only the first {count:,} snapshots are read")
+    stack = Stack([capture.source for capture in captures])
+    return Contents([Capture(stack, 0, count)], f"{len(paths)} files, {parts[0].description}")

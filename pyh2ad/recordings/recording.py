@@ -1,0 +1,312 @@
+"""A recording as a stream of blocks."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pyh2ad.checks import Reals, whole_number
+from pyh2ad.recordings import conditioning
+from pyh2ad.recordings.conditioning import Band
+from pyh2ad.recordings.contents import Capture, Contents, Setting, warn
+from pyh2ad.recordings.receiver import Receiver, receiver
+from pyh2ad.recordings.source import Samples
+from pyh2ad.sensor import Sensor
+
+if TYPE_CHECKING:
+    from pyh2ad.recordings.bearings import Bearings
+
+DEFAULT_SNAPSHOTS = 4096
+
+# A batch is small enough to stay in the processor's cache between passes.
+_BATCH_SAMPLES = 1 << 20
+_BATCH_BLOCKS = 2048
+_PROBE_LENGTH = 256
+
+
+@dataclass(frozen=True)
+class Tuning:
+    """The user's word on frequencies, and what is to be done to the samples."""
+
+    frequency: float | None
+    sample_rate: float | None
+    offset: float
+    bandwidth: float | None
+    conjugate: bool
+    remove_dc: bool
+
+
+@dataclass(frozen=True)
+class Batch:
+    """Blocks that share an array and a frequency. The other arrays have one row a block."""
+
+    raw: Samples
+    """With the channels in the array's order, but neither filtered nor freed of DC."""
+    array: Sensor
+    frequency: float | None
+    numbers: NDArray[np.int64]
+    """From 0. A recording from `live` keeps its numbers, so a gap is a dropped block."""
+    starts: NDArray[np.int64]
+    """The first snapshot's place in the file."""
+    times: Reals | None
+    """Seconds from the recording's start to the block's."""
+    clock: Reals
+    """The same in blocks, for a tracker."""
+    truth: Reals | None
+    """The sources' directions in the middle of the block."""
+    band: Band | None
+    remove_dc: bool
+
+    @cached_property
+    def samples(self) -> Samples:
+        """What an estimator takes. With a band, its FFT bins stand for the snapshots."""
+        return self.conditioned(self.raw, self.remove_dc)
+
+    def conditioned(self, raw: Samples, remove_dc: bool) -> Samples:
+        with np.errstate(invalid="ignore", over="ignore"):
+            if self.band is not None:
+                return self.band(raw, remove_dc)
+            return conditioning.without_mean(raw) if remove_dc else raw
+
+    def __len__(self) -> int:
+        return len(self.numbers)
+
+
+class _Piece(NamedTuple):
+    """Some of one capture's blocks."""
+
+    capture: Capture
+    first: int
+    blocks: int
+    length: int
+
+    @property
+    def start(self) -> int:
+        return self.capture.start + self.first * self.length
+
+    def continues(self, last: "_Piece") -> bool:
+        ours, theirs = self.capture, last.capture
+        return (
+            (self.start, self.length) == (last.start + last.blocks * last.length, last.length)
+            and ours.source is theirs.source
+            and ours.setting == theirs.setting
+            and _outline(ours) == _outline(theirs)
+        )
+
+
+def _outline(capture: Capture) -> tuple[Any, ...]:
+    sources = capture.truth and capture.truth.angles.shape
+    return sources, capture.bearing is None, capture.time is None
+
+
+class Recording:
+    """Samples on disk and what is known of them: see `open_recording`."""
+
+    def __init__(
+        self,
+        contents: Contents,
+        stated: Mapping[str, Any],
+        channels: Sequence[int] | None,
+        tuning: Tuning,
+    ) -> None:
+        self._contents, self._stated, self._channels = contents, stated, channels
+        self._tuning = tuning
+        self.format = contents.description
+        self.channels = contents.channels
+        """In the file."""
+        self.snapshots = sum(capture.count for capture in contents.captures)
+        self.sample_rate = tuning.sample_rate or contents.sample_rate
+        self._band_cycles = self._cycles()
+        self._receiver = lru_cache(maxsize=256)(self._build_receiver)
+        self._band = lru_cache(maxsize=4)(self._build_band)
+        first = contents.captures[0].setting
+        self.array, _, self.line = self._receiver(first)
+        """The first capture's array, and its line if the file gives a geometry."""
+        self.frequency = self._frequency(first)
+
+    @property
+    def has_truth(self) -> bool:
+        return any(c.truth or (c.bearing and self.line) for c in self._contents.captures)
+
+    def _cycles(self) -> tuple[float, float] | None:
+        offset, bandwidth, rate = self._tuning.offset, self._tuning.bandwidth, self.sample_rate
+        if bandwidth is None:
+            if offset:
+                raise ValueError("--offset needs --bandwidth")
+            return None
+        if rate is None:
+            raise ValueError("--bandwidth needs the sample rate: give --sample-rate")
+        if abs(offset) + bandwidth / 2 > rate / 2 * (1 + 1e-9):
+            raise ValueError(
+                f"the band from {offset - bandwidth / 2:g} to {offset + bandwidth / 2:g} Hz is not "
+                f"within the ±{rate / 2:g} Hz recorded: --offset counts from the centre frequency"
+            )
+        return offset / rate, bandwidth / rate
+
+    def _frequency(self, setting: Setting) -> float | None:
+        return self._tuning.frequency or setting.frequency
+
+    def _build_receiver(self, setting: Setting) -> Receiver:
+        centre = self._frequency(setting)
+        transmitter = None if centre is None else centre + self._tuning.offset
+        built = receiver(self._contents, setting, self._stated, self._channels, transmitter)
+        if built.array.calibration is not None:
+            built.array.calibration.check_frequency(centre)
+        return built
+
+    def _build_band(self, length: int) -> Band | None:
+        return None if self._band_cycles is None else Band(length, *self._band_cycles)
+
+    def _length(self, capture: Capture, snapshots: int | None) -> int:
+        if snapshots is not None:
+            return snapshots
+        whole = self._contents.declared or capture.count
+        return self._contents.block_length or min(whole, DEFAULT_SNAPSHOTS)
+
+    def block_length(self, snapshots: int | None = None) -> int:
+        """The longest block's snapshots. Only short captures of their own make shorter ones."""
+        return max(self._length(capture, snapshots) for capture in self._contents.captures)
+
+    def block_count(self, snapshots: int | None = None) -> int:
+        if snapshots is not None:
+            whole_number("snapshots", snapshots)
+        return sum(c.count // self._length(c, snapshots) for c in self._contents.captures)
+
+    @cached_property
+    def measured_bandwidth(self) -> float:
+        """The share of the band that the noise fills: as recorded, or else as measured from the
+        start of the longest capture."""
+        if self._contents.noise_bandwidth is not None:
+            return self._contents.noise_bandwidth
+        capture = max(self._contents.captures, key=lambda capture: capture.count)
+        total = min(capture.count, conditioning.PROBE_SNAPSHOTS, _BATCH_SAMPLES // self.channels)
+        length = min(total // 4, self._contents.block_length or total, _PROBE_LENGTH)
+        if length < conditioning.LEAST_PROBE:
+            return 1.0
+        probe = self._read(capture, capture.start, total // length, length)
+        return conditioning.noise_bandwidth(probe, *self._band_cycles or ())
+
+    def noise_bandwidth(self, batch: Batch, share: float | None = None) -> float:
+        """What an `Estimator` of `batch.samples` needs. `share` replaces `measured_bandwidth`."""
+        share = self.measured_bandwidth if share is None else share
+        share *= 1.0 if batch.band is None else batch.band.independent
+        return max(share, 1 / batch.samples.shape[2])
+
+    def batches(self, snapshots: int | None = None) -> Iterator[Batch]:
+        """The whole blocks, a few megabytes at a time. No block spans two captures.
+
+        `snapshots` is the block length: by default the recording's own, or else the whole of a
+        capture of up to 4,096 snapshots, and that many beyond.
+        """
+        if not self.block_count(snapshots):
+            longest = max(capture.count for capture in self._contents.captures)
+            raise ValueError(
+                f"the recording has no whole block of {self.block_length(snapshots):,} snapshots, "
+                f"only a run of {longest:,}: set a shorter one with --snapshots"
+            )
+        if spare := sum(c.count % self._length(c, snapshots) for c in self._contents.captures):
+            warn(f"{spare:,} snapshots are left out, since they do not fill a whole block")
+        return self._batches(snapshots)
+
+    def estimate(
+        self, snapshots: int | None = None, *, track: Any = False, **options: Any
+    ) -> Iterator["Bearings"]:
+        """Each batch's bearings. It takes the options of `Estimator`; `track` is True or a
+        `Tracker`. Unless a method is given, those with which `live` recorded are the defaults."""
+        from pyh2ad.recordings.bearings import Analysis
+
+        if options.get("method") is None:
+            options = (self._contents.estimator or {}) | options
+        return map(Analysis(self, track, options), self.batches(snapshots))
+
+    def _batches(self, snapshots: int | None) -> Iterator[Batch]:
+        run: list[_Piece] = []
+        number = room = 0
+        for capture in self._contents.captures:
+            length = self._length(capture, snapshots)
+            most = min(max(_BATCH_SAMPLES // (self.channels * length), 1), _BATCH_BLOCKS)
+            blocks = capture.count // length
+            for first in range(0, blocks, most):
+                piece = _Piece(capture, first, min(most, blocks - first), length)
+                if run and not (piece.blocks <= room and piece.continues(run[-1])):
+                    yield self._batch(run, number)
+                    number += sum(done.blocks for done in run)
+                    run = []
+                room = (room if run else most) - piece.blocks
+                run.append(piece)
+        yield self._batch(run, number)
+
+    def _read(self, capture: Capture, start: int, blocks: int, length: int) -> Samples:
+        samples = capture.source.read(start, blocks, length)
+        if (channels := self._receiver(capture.setting).channels) is not None:
+            samples = samples[:, channels]
+        return conditioning.conjugated(samples) if self._tuning.conjugate else samples
+
+    def _batch(self, run: list[_Piece], number: int) -> Batch:
+        head, length = run[0].capture, run[0].length
+        counts = [piece.blocks for piece in run]
+        steps = np.arange(sum(counts))
+        starts = run[0].start + length * steps
+
+        def each(values: list[Any]) -> NDArray[Any]:
+            return np.repeat(values, counts, axis=0)
+
+        within = starts - each([piece.capture.start for piece in run])
+        numbers, times = number + steps, self._times(run, counts, starts, within)
+        counted = length == self._contents.block_length and all(
+            piece.capture.number is not None for piece in run
+        )
+        if counted:
+            numbers = each([piece.capture.number for piece in run]) + within // length
+        clock = numbers.astype(np.float64)
+        if not counted and times is not None and self.sample_rate is not None:
+            clock = times * self.sample_rate / length
+        return Batch(
+            self._read(head, run[0].start, len(steps), length),
+            self._receiver(head.setting).array,
+            self._frequency(head.setting),
+            numbers,
+            starts,
+            times,
+            clock,
+            self._truth(run, counts, within + length / 2),
+            self._band(length),
+            self._tuning.remove_dc,
+        )
+
+    def _times(
+        self, run: list[_Piece], counts: list[int], starts: NDArray[Any], within: NDArray[Any]
+    ) -> Reals | None:
+        if run[0].capture.time is None or self._tuning.sample_rate is not None:
+            return None if self.sample_rate is None else starts / self.sample_rate
+        times = np.repeat([piece.capture.time or 0.0 for piece in run], counts)
+        if self.sample_rate is None:
+            return None if within.any() or self._has_long_captures else times
+        return np.asarray(times + within / self.sample_rate)
+
+    @cached_property
+    def _has_long_captures(self) -> bool:
+        return any(c.count >= 2 * self._length(c, None) for c in self._contents.captures)
+
+    def _truth(self, run: list[_Piece], counts: list[int], middles: Reals) -> Reals | None:
+        truths = [piece.capture.truth for piece in run if piece.capture.truth]
+        if truths:
+            angles = np.repeat([truth.angles for truth in truths], counts, axis=0)
+            if all(truth.rate is None for truth in truths):
+                return angles
+            rates = [0 * truth.angles if truth.rate is None else truth.rate for truth in truths]
+            angles += (np.repeat(rates, counts, axis=0).T * middles).T
+            if angles.ndim == 3:
+                angles[..., 0] %= 360
+            return angles
+        line = self._receiver(run[0].capture.setting).line
+        bearings = [piece.capture.bearing for piece in run if piece.capture.bearing]
+        if line is None or not bearings:
+            return None
+        return np.repeat([[line.angle(*bearing)] for bearing in bearings], counts, axis=0)
+
+    def __repr__(self) -> str:
+        return f"<Recording: {self.format}, {self.channels} channels × {self.snapshots} snapshots>"

@@ -1,0 +1,145 @@
+"""Samples in any stored type and order, read as the blocks that estimators take."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pyh2ad.recordings.storage import Mapped, Region, Stored
+
+Samples = NDArray[Any]
+"""Complex (blocks, channels, snapshots), or int16 with a last axis for I and Q."""
+
+
+class Source(Protocol):
+    @property
+    def channels(self) -> int: ...
+    def read(self, start: int, blocks: int, snapshots: int, /) -> Samples:
+        """Blocks that follow one another from snapshot `start`. The caller checks the range."""
+
+
+class Axes(NamedTuple):
+    """Which axis of a stored array is which; None for one that it lacks."""
+
+    blocks: int | None
+    channels: int | None
+    snapshots: int | None
+    pairs: int | None = None
+
+
+def as_complex(samples: Samples) -> Samples:
+    if samples.dtype.kind == "c":
+        return samples
+    return samples.astype(np.float32, order="C").view(np.complex64)[..., 0]
+
+
+def as_pairs(samples: Samples) -> Samples:
+    """A view with a last axis for I and Q."""
+    return samples[..., None].view(samples.real.dtype) if samples.dtype.kind == "c" else samples
+
+
+def _decode_pairs(pairs: NDArray[Any], half_step: bool) -> Samples:
+    kind, size = pairs.dtype.kind, pairs.dtype.itemsize
+    if kind == "f" or size > 2:
+        numbers = pairs.astype(np.float32 if kind == "f" and size <= 4 else np.float64, copy=False)
+        if kind == "u":
+            numbers -= 2.0 ** (8 * size - 1)
+        if numbers.strides[-1] != numbers.itemsize:
+            numbers = np.ascontiguousarray(numbers)
+        return numbers.view(f"c{2 * numbers.itemsize}")[..., 0]
+    # Left-justified like any ADC's, so that clipping is still seen.
+    words = pairs.astype(np.int16, copy=False)
+    if size == 1:
+        words <<= 8
+    if kind == "u":
+        words ^= np.int16(-0x8000 + 0x80 * half_step)
+    return words
+
+
+def _decode(values: NDArray[Any], half_step: bool) -> Samples:
+    """complex64, complex128 or int16 pairs, aligned and in this machine's byte order."""
+    if values.dtype.names:
+        values = np.stack([values[name] for name in iq_fields(values.dtype) or ()], axis=-1)
+    if values.dtype.kind == "c":
+        values = values.astype(np.complex64 if values.itemsize == 8 else np.complex128, copy=False)
+    else:
+        values = _decode_pairs(values, half_step)
+    return values if values.flags.aligned else values.copy("K")
+
+
+def iq_fields(dtype: np.dtype[Any]) -> tuple[str, str] | None:
+    """The names of I and Q, if this is a record of two real numbers."""
+    names = dtype.names or ()
+    if len(names) != 2 or any(dtype[name].kind not in "iuf" for name in names):
+        return None
+    return (names[1], names[0]) if names[0].lower() in ("q", "im", "imag") else (names[0], names[1])
+
+
+@dataclass(frozen=True)
+class StoredSource:
+    """`half_step` puts the zero of unsigned bytes at 127.5, and not at 128."""
+
+    stored: Stored
+    axes: Axes
+    half_step: bool = False
+
+    def length(self, axis: int | None) -> int:
+        return 1 if axis is None else self.stored.shape[axis]
+
+    @property
+    def channels(self) -> int:
+        return self.length(self.axes.channels)
+
+    def read(self, start: int, blocks: int, snapshots: int) -> Samples:
+        count = blocks * snapshots
+        if self.axes.blocks is None:
+            run = self._slice(snapshots=slice(start, start + count))[0]
+        else:
+            own = self.length(self.axes.snapshots)
+            whole = self._slice(blocks=slice(start // own, -(-(start + count) // own)))
+            if snapshots == own and start % own == 0:
+                return whole
+            run = whole.swapaxes(0, 1).reshape(self.channels, -1, *whole.shape[3:])
+            run = run[:, start % own :][:, :count]
+        return run.reshape(self.channels, blocks, snapshots, *run.shape[2:]).swapaxes(0, 1)
+
+    def _slice(self, **parts: slice) -> Samples:
+        index = [slice(None)] * len(self.stored.shape)
+        for name, part in parts.items():
+            if (axis := getattr(self.axes, name)) is not None:
+                index[axis] = part
+        values = self.stored[tuple(index)].transpose([a for a in self.axes if a is not None])
+        spread = tuple(None if axis is None else slice(None) for axis in self.axes[:3])
+        return _decode(values[spread], self.half_step)
+
+
+def interleaved(
+    region: Region, component: np.dtype[Any], channels: int, half_step: bool = False
+) -> tuple[StoredSource, int, int]:
+    """I and Q of each channel in turn: the source, its snapshots, and the bytes left over."""
+    snapshots, spare = divmod(region.size, 2 * channels * component.itemsize)
+    stored = Mapped(lambda: region, (snapshots, channels, 2), component)
+    return StoredSource(stored, Axes(None, 1, 0, 2), half_step), snapshots, spare
+
+
+@dataclass(frozen=True)
+class Stack:
+    """The channels of several sources, each turned back by its phase offset in degrees."""
+
+    parts: Sequence[Source]
+    phase_offsets: Sequence[float] = ()
+
+    @property
+    def channels(self) -> int:
+        return sum(part.channels for part in self.parts)
+
+    def read(self, start: int, blocks: int, snapshots: int) -> Samples:
+        # Each piece is copied, since a map holds one of the process's few file descriptors.
+        pieces = [part.read(start, blocks, snapshots).copy() for part in self.parts]
+        if any(self.phase_offsets) or len({piece.dtype for piece in pieces}) > 1:
+            pieces = [as_complex(piece) for piece in pieces]
+            for piece, degrees in zip(pieces, self.phase_offsets, strict=False):
+                piece *= np.exp(-1j * np.radians(degrees))
+        return np.concatenate(pieces, axis=1)

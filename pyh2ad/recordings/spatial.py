@@ -1,0 +1,92 @@
+"""SigMF's `spatial` extension. Boresight is +X, and azimuth is clockwise: +Y lies at -90°."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from pyh2ad.checks import Reals, real_array, real_number
+
+Points = tuple[tuple[float, float, float], ...]
+
+_GEOMETRY = "spatial:element_geometry"
+# Of the spacing: enough for places rounded to a millimetre at 2.4 GHz, and 3.6° of phase at most.
+_TOLERANCE = 0.02
+
+
+def geometry(
+    parts: Sequence[tuple[int, int | None, Mapping[str, Any]]], collection: Mapping[str, Any]
+) -> Points | None:
+    """Each channel's place, from each recording's channels, first channel and capture."""
+    elements: list[Any] = []
+    for channels, first, capture in parts:
+        listed = capture.get(_GEOMETRY) or collection.get(_GEOMETRY)
+        if listed is None:
+            return None
+        if not isinstance(listed, list):
+            raise ValueError(f"{_GEOMETRY} must be a list of points")
+        start = 0 if len(listed) == channels else len(elements) if first is None else first
+        if len(listed) < start + channels or (
+            len(parts) == 1 and first is None and len(listed) > channels
+        ):
+            raise ValueError(f"{_GEOMETRY} has {len(listed)} points, which do not fit the channels")
+        elements += listed[start : start + channels]
+    if any(isinstance(element, dict) and "point" not in element for element in elements):
+        return None
+    points = [e["point"] if isinstance(e, dict) else e for e in elements]
+    if any(not isinstance(point, list) or len(point) != 3 for point in points):
+        raise ValueError(f"each point of {_GEOMETRY} must be [x, y, z] in metres")
+    return tuple((x, y, z) for x, y, z in real_array(_GEOMETRY, points).tolist())
+
+
+def bearing(capture: Mapping[str, Any]) -> tuple[float, float] | None:
+    fields = capture.get("spatial:emitter_bearing")
+    if not isinstance(fields, dict) or "azimuth" not in fields:
+        return None
+    return (
+        real_number("emitter_bearing's azimuth", fields["azimuth"]),
+        real_number("emitter_bearing's elevation", fields.get("elevation", 0)),
+    )
+
+
+class Line(NamedTuple):
+    """A uniform line. Its angles are positive toward `axis`: for the usual line, +Y."""
+
+    order: list[int]
+    """The channels along the axis."""
+    spacing_m: float
+    axis: Reals
+
+    def angle(self, azimuth: float, elevation: float) -> float:
+        """From broadside, of a direction as SigMF gives it."""
+        clockwise, up = np.radians([azimuth, elevation])
+        toward = [np.cos(up) * np.cos(clockwise), -np.cos(up) * np.sin(clockwise), np.sin(up)]
+        return float(np.degrees(np.arcsin(np.clip(self.axis @ toward, -1, 1))))
+
+
+def uniform_line(points: Sequence[Sequence[float]]) -> Line:
+    centred = np.array(points) - np.mean(points, axis=0)
+    if not centred.any():
+        raise ValueError(f"{_GEOMETRY} puts all its elements at one point, not on a uniform line")
+    axes = np.linalg.svd(centred, full_matrices=False).Vh
+    axis = axes[0] * np.sign(next(part for part in axes[0, [1, 0, 2]] if abs(part) > _TOLERANCE))
+    along = centred @ axis
+    steps = np.arange(len(along)) - (len(along) - 1) / 2
+    spacing = float(np.sort(along) @ steps / (steps @ steps))
+    if np.abs(centred - np.outer(along, axis)).max() > _TOLERANCE * spacing:
+        shape = _shape(centred, axes[-1])
+    elif np.abs(np.sort(along) - spacing * steps).max() > _TOLERANCE * spacing:
+        shape = "an unevenly spaced line"
+    else:
+        return Line(np.argsort(along).tolist(), spacing, axis)
+    raise ValueError(
+        f"{_GEOMETRY} is {shape}, not a uniform line: use --channels to select elements that are"
+    )
+
+
+def _shape(centred: Reals, normal: Reals) -> str:
+    radii = np.linalg.norm(centred, axis=1)
+    if np.abs(centred @ normal).max() > _TOLERANCE * radii.max():
+        return "a three-dimensional array"
+    round_ = np.ptp(radii) < _TOLERANCE * radii.max()
+    return "a circular array" if round_ else "a planar array"

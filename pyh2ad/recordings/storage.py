@@ -1,0 +1,132 @@
+"""Arrays that stay on disk, and are mapped a piece at a time."""
+
+import math
+import mmap
+import shutil
+import struct
+import tempfile
+import weakref
+import zipfile
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, nullcontext
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+from typing import IO, Any, Protocol, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+_CHUNK_BYTES = 1 << 20
+# Smaller members of a zip file are unpacked even if stored plainly, which checks their CRC.
+_CHECKED_BYTES = 64 << 20
+
+
+class Stored(Protocol):
+    """What NumPy's arrays, HDF5's datasets and `Mapped` have in common."""
+
+    @property
+    def shape(self) -> tuple[int, ...]: ...
+    @property
+    def dtype(self) -> np.dtype[Any]: ...
+    def __getitem__(self, index: Any, /) -> NDArray[Any]: ...
+
+
+@dataclass(frozen=True)
+class Region:
+    """`size` bytes of a file, from `offset`."""
+
+    file: "Path | _Temporary"
+    offset: int
+    size: int
+
+    @classmethod
+    def whole(cls, path: Path) -> Self:
+        return cls(path, 0, path.stat().st_size)
+
+    def trimmed(self, head: int, tail: int = 0) -> Self:
+        return replace(self, offset=self.offset + head, size=max(self.size - head - tail, 0))
+
+    @contextmanager
+    def open(self) -> Iterator[IO[bytes]]:
+        file = self.file
+        with file.open("rb") if isinstance(file, Path) else nullcontext(file.stream) as stream:
+            stream.seek(self.offset)
+            yield stream
+
+    def read(self) -> bytes:
+        with self.open() as stream:
+            return stream.read(self.size)
+
+
+class _Temporary:
+    """A file with no name, which not even a kill leaves behind."""
+
+    def __init__(self) -> None:
+        self.stream = tempfile.TemporaryFile()  # noqa: SIM115
+        weakref.finalize(self, self.stream.close)
+
+
+def spool(chunks: Iterable[bytes]) -> Region:
+    """Put what cannot be mapped where it lies in a temporary file, and not in memory."""
+    file = _Temporary()
+    file.stream.writelines(chunks)
+    file.stream.flush()
+    return Region(file, 0, file.stream.tell())
+
+
+def unpacked(stream: IO[bytes], size: int) -> Region:
+    """An archive's member, whose header gives its `size`."""
+    folder = tempfile.gettempdir()
+    if size > shutil.disk_usage(folder).free:
+        raise ValueError(f"unpacking needs {size:,} bytes, more than {folder} has: set TMPDIR")
+    with stream:
+        return spool(iter(partial(stream.read, _CHUNK_BYTES), b""))
+
+
+def zip_member(path: Path, member: zipfile.ZipInfo) -> Region:
+    if member.compress_type == zipfile.ZIP_STORED and member.file_size > _CHECKED_BYTES:
+        # The data follows a local header of 30 bytes, which ends with two further lengths.
+        lengths = struct.unpack("<HH", Region(path, member.header_offset + 26, 4).read())
+        rest = Region.whole(path).trimmed(member.header_offset + 30 + sum(lengths))
+        return replace(rest, size=min(rest.size, member.file_size))
+    with zipfile.ZipFile(path) as archive:
+        return unpacked(archive.open(member), member.file_size)
+
+
+@dataclass(frozen=True)
+class Mapped:
+    """An array in a region, which may be too short for it. Each slice has a map of its own: its
+    pages leave the process when it does, so memory stays flat, and nothing is copied."""
+
+    locate: Callable[[], Region]
+    shape: tuple[int, ...]
+    dtype: np.dtype[Any]
+    fortran: bool = False
+
+    @property
+    def strides(self) -> tuple[int, ...]:
+        return tuple(
+            self.dtype.itemsize * math.prod(self.shape[:i] if self.fortran else self.shape[i + 1 :])
+            for i in range(len(self.shape))
+        )
+
+    def present(self, axis: int) -> int:
+        """How many whole slices along `axis` the region holds."""
+        missing = self.dtype.itemsize * math.prod(self.shape) - self.locate().size
+        return max(self.shape[axis] - max(-(-missing // self.strides[axis]), 0), 0)
+
+    def __getitem__(self, index: tuple[slice, ...]) -> NDArray[Any]:
+        region = self.locate()
+        spans = [range(length)[part] for length, part in zip(self.shape, index, strict=True)]
+        strides = self.strides
+        first = region.offset + sum(s.start * n for s, n in zip(spans, strides, strict=True))
+        size = self.dtype.itemsize + sum(
+            (len(s) - 1) * n for s, n in zip(spans, strides, strict=True)
+        )
+        lead = first % mmap.ALLOCATIONGRANULARITY
+        with region.open() as stream:
+            pages = mmap.mmap(
+                stream.fileno(), lead + size, access=mmap.ACCESS_READ, offset=first - lead
+            )
+        return np.ndarray([len(span) for span in spans], self.dtype, pages, lead, strides)

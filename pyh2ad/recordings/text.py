@@ -1,0 +1,93 @@
+"""Tables of complex numbers, as MATLAB (1+2i), NumPy ((1+2j)) and spreadsheets write them."""
+
+import csv
+import re
+from collections.abc import Iterable, Iterator
+from itertools import chain
+from pathlib import Path
+
+import numpy as np
+
+from pyh2ad.recordings.contents import Contents, Request, damaged, warn
+from pyh2ad.recordings.storage import Mapped, spool
+from pyh2ad.recordings.variables import Variable
+
+_NUMBER = r"(?:[\d.,]*\d\.?(?:e[+-]?\d+)?|nan|inf)"
+_SPACED_SIGN = re.compile(rf" +([+-]) *(?={_NUMBER}[ij])", re.I)
+
+
+def _number(cell: str) -> complex:
+    text = cell.strip().lower().replace("+-", "-").replace(",", ".").replace(" ", "")
+    return complex(re.sub(r"i(?=\)?$)", "j", text) if "inf" in text else text.replace("i", "j"))
+
+
+def _is_complex(cell: str) -> bool:
+    try:
+        _number(cell)
+    except ValueError:
+        return False
+    return cell.strip(" )").lower().endswith(("i", "j"))
+
+
+def _cells(line: str, delimiter: str) -> list[str]:
+    if delimiter == " ":
+        return _SPACED_SIGN.sub(r"\1", line).split()
+    cells = next(csv.reader([line.strip("\r\n")], delimiter=delimiter, skipinitialspace=True), [])
+    while cells and not cells[-1].strip():
+        cells.pop()
+    return cells
+
+
+class _Table:
+    """Rows before the first complex number are headings, and columns before it are labels."""
+
+    def __init__(self, lines: Iterable[str]) -> None:
+        self.rows = self.columns = 0
+        numbered = (pair for pair in enumerate(lines, 1) if not pair[1].startswith(("#", "%")))
+        for number, line in numbered:
+            for self.delimiter in (mark for mark in "\t;, " if mark in line or mark == " "):
+                kinds = [_is_complex(cell) for cell in _cells(line, self.delimiter)]
+                if any(kinds):
+                    self.labels = kinds.index(True)
+                    self.lines = chain([(number, line)], numbered)
+                    return
+        raise ValueError(
+            "it has no complex numbers such as 1+2i, and real-valued samples carry no phase"
+        )
+
+    def __iter__(self) -> Iterator[bytes]:
+        for number, line in self.lines:
+            if not (cells := _cells(line, self.delimiter)):
+                continue
+            try:
+                values = self._row(cells)
+            except ValueError as error:
+                if line.endswith("\n") or not self.rows:
+                    raise ValueError(f"line {number}: {error}") from None
+                warn(f"the file is cut short in line {number}, which is left out")
+                return
+            self.rows, self.columns = self.rows + 1, len(values)
+            yield np.array(values).tobytes()
+
+    def _row(self, cells: list[str]) -> list[complex]:
+        if any(map(_is_complex, cells[: self.labels])):
+            raise ValueError(
+                "it starts with a complex number, but the first row does not: is that a label?"
+            )
+        values = []
+        for cell in cells[self.labels :]:
+            try:
+                values.append(_number(cell))
+            except ValueError:
+                raise ValueError(f"{cell[:40]!r} is not a complex number") from None
+        if self.rows and len(values) != self.columns:
+            raise ValueError(f"it has {len(values)} numbers, but earlier rows have {self.columns}")
+        return values
+
+
+def read_csv(path: Path, request: Request) -> Contents:
+    with damaged("CSV in UTF-8", UnicodeError, csv.Error), path.open(encoding="utf-8-sig") as lines:
+        table = _Table(lines)
+        region = spool(table)
+    stored = Mapped(lambda: region, (table.rows, table.columns), np.dtype(np.complex128))
+    return Variable(stored).contents(request, "CSV")
