@@ -62,7 +62,7 @@ def calibrate(
         x: Raw samples of one source: a block, a batch, or a list of blocks of any lengths.
         array: The receiver, with the phases that were set. Any calibration it has is ignored.
         angles: Where the source was: one direction for all blocks, or one each.
-        splitter: In place of `angles`: the same signal went into every channel's receiver.
+        splitter: In place of `angles`: the same signal went into every antenna's port.
         frequency: The centre frequency in hertz. Estimators refuse the calibration at another.
         polarization: Vector sensor: the source's (gamma, eta), once or for each block, if the
             sensor does not state it.
@@ -101,9 +101,10 @@ def responses(
     """(count, channels) responses to one direction or `count`, or with None to a splitter."""
     if polarization is not None and not isinstance(array, VectorSensor):
         raise ValueError("only a vector sensor takes a polarization")
-    if angles is None:
+    if angles is None and isinstance(array, VectorSensor):
         return np.ones((count, array.channels), dtype=np.complex128)
-    directions = array._directions(angles)
+    # To a line array, a splitter is a source at broadside.
+    directions = array._directions(0.0 if angles is None else angles)
     if len(directions) not in (1, count):
         raise ValueError(f"give one direction, or {count}, one each: not {len(directions)}")
     directions = np.broadcast_to(directions, (count, *directions.shape[1:]))

@@ -8,8 +8,6 @@ from pyh2ad._core import Result
 from pyh2ad.estimator import Spectrum
 from pyh2ad.plots import ANGLE_LABEL, COLORS, figure, style
 
-_DEPTH_DB = 80.0
-
 
 def spectrum_plot(
     result: Result,
@@ -27,8 +25,7 @@ def spectrum_plot(
         if spectrum is None:
             axes.set_yticks([])
         else:
-            level = np.maximum(spectrum.level_db, -_DEPTH_DB)
-            axes.plot(spectrum.angles, level, linewidth=1, label="Spectrum", zorder=3)
+            axes.plot(*spectrum, linewidth=1, label="Spectrum", zorder=3)
             axes.set_ylabel("Level (dB below the peak)")
         marks = [
             (f"Bearing ({result.status})", result.angles, COLORS[1], "--"),

@@ -9,7 +9,7 @@ import zlib
 import numpy as np
 import pytest
 
-from pyh2ad import Flaws, HybridArray, calibrate, crlb, simulate
+from pyh2ad import Flaws, HybridArray, calibrate, crlb, simulate, steered_code
 from support.line_trials import (
     ANTENNA_ERRORS,
     COHERENT,
@@ -98,6 +98,15 @@ def test_ok_can_be_believed(code, snr_db, seed, blocks, at_most):
         at_most("std off by", abs(ratio - 1), 0.2 if (ok & right).sum() > 200 else 0.35)
 
 
+@pytest.mark.parametrize("code", ["steered", "random"])
+def test_ok_can_be_believed_with_other_codes(code, seed, blocks, at_most):
+    rng = np.random.default_rng(seed)
+    phases = steered_code(ZERO, 25) if code == "steered" else rng.uniform(0, 2 * np.pi, 496)
+    snr_db = rng.uniform(-25, 10, (2 * blocks, 1))
+    trials = run(ZERO.with_phases(phases), directions(seed, 2 * blocks), snr_db, seed)
+    at_most("ok and wrong", (trials.status == "ok") & ~trials.within(1), 0.002)
+
+
 @pytest.mark.parametrize("unequal", [False, True])
 @pytest.mark.parametrize("code", ARRAYS)
 def test_noise_is_no_signal(code, unequal, seed, blocks, at_most):
@@ -145,11 +154,13 @@ def test_several_sources_are_counted_and_found(scene, seed, blocks, at_most):
     at_most("missed", ~trials.within(0.2), 0.03)
 
 
-@pytest.mark.parametrize(("sources", "limit"), [(2, 0.01), (4, 0.03), (6, 0.06)])
-def test_several_sources_with_zero_phases(sources, limit, seed, blocks, at_most):
-    trials = run(ZERO, directions(seed, blocks, sources), 10, seed)
+@pytest.mark.parametrize(
+    ("sources", "snr_db", "limit"), [(2, 10, 0.01), (4, 10, 0.02), (6, 10, 0.04), (4, 0, 0.1)]
+)
+def test_several_sources_with_zero_phases(sources, snr_db, limit, seed, blocks, at_most):
+    trials = run(ZERO, directions(seed, blocks, sources), snr_db, seed)
     at_most("missed", ~trials.within(0.2), limit)
-    at_most("ok and wrong", (trials.status == "ok") & ~trials.within(1), limit / 2)
+    at_most("ok and wrong", (trials.status == "ok") & ~trials.within(1), 0.6 * limit)
 
 
 @pytest.mark.parametrize("snapshots", [200, 20_000])
@@ -236,3 +247,21 @@ def test_every_method_on_a_ula(method, limit, seed, blocks, at_most):
     trials = run(array, angles, 0, seed, method=method, sources=1)
     at_most("error / bound", rms(trials.errors / bounds(array, angles, 0)), limit)
     at_most("std off by", abs(rms(trials.errors / trials.std) - 1), 0.2)
+
+
+@pytest.mark.parametrize("snr_db", [-10, -5, 0, 10])
+def test_no_method_beats_the_default_with_zero_phases(snr_db, seed, blocks, at_most):
+    angles = directions(seed, blocks)
+    wrong = {
+        method: np.mean(~run(ZERO, angles, snr_db, seed, method=method, sources=1).within(1))
+        for method in ("likelihood", "bartlett", "capon", "music", "crlb-ratio")
+    }
+    print(f"\nwrong at {snr_db} dB: " + ", ".join(f"{m} {w:.2%}" for m, w in wrong.items()), end="")
+    at_most("wrong", wrong.pop("likelihood"), min(wrong.values()))
+
+
+@pytest.mark.parametrize(("antennas", "limit"), [(4, 0.45), (8, 0.05), (16, 0.002)])
+def test_small_uncalibrated_arrays(antennas, limit, seed, blocks, at_most):
+    """The fewer the channels, the likelier that random phases pass for a plane wave."""
+    trials = run(HybridArray.ula(antennas), directions(seed, blocks), 10, seed, flaws=UNCALIBRATED)
+    at_most("ok", trials.status == "ok", limit)

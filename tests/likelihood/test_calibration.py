@@ -46,6 +46,13 @@ def test_a_splitter_across_a_phase_wrap_with_unequal_noise():
     assert worst_error(calibrate(x, ULA, splitter=True), gains) < 0.02
 
 
+@pytest.mark.parametrize("array", [ZERO, WIDE, VectorSensor()], ids=["zero", "wide", "vector"])
+def test_a_splitter_feeds_the_antenna_ports(array):
+    nothing = np.zeros((0, 2) if isinstance(array, VectorSensor) else 0)
+    x = simulate(array, nothing, snapshots=2000, seed=1, flaws=FLAWS, test_tone_db=35)
+    assert worst_error(calibrate(x, array, splitter=True), FLAWS.channel_gains(array)) < 0.03
+
+
 def test_every_form_of_the_samples_gives_the_same_gains():
     (x,) = record(ULA, [20.0])
     plain = np.array(calibrate(x, ULA, 20).gains)

@@ -42,9 +42,10 @@ def test_the_wide_code_has_even_gain_and_can_be_set(array, bits):
     assert np.abs(gain_db(array.with_phases(code))).max() < 0.5
 
 
-def test_the_wide_code_has_lower_false_peaks_than_random_ones():
+def test_the_wide_code_is_better_than_random_ones():
     rng = np.random.default_rng(1)
     others = [worst_false_peak(ZERO.with_phases(rng.uniform(0, 2 * np.pi, 496))) for _ in range(5)]
+    assert np.abs(gain_db(WIDE)).max() < 0.1
     assert worst_false_peak(WIDE) < min(0.25, *others)
 
 

@@ -199,8 +199,7 @@ const char *h2ad_assess_refusal(const h2ad_array *array, const h2ad_options *opt
     const int capacity = h2ad_search_capacity(&layout);
     if (capacity == 0) {
         return "a direction needs 2 channels that share a phase reference: give a group 2 "
-               "subarrays, "
-               "or make the array coherent";
+               "subarrays, or make the array coherent";
     }
     return options->sources <= capacity ? NULL
                                         : "too many sources: the limit is one fewer than the "
