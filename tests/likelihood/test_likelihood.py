@@ -6,6 +6,7 @@ from pymatreader import read_mat
 from scipy.optimize import minimize
 
 from pyh2ad import Estimator, Flaws, HybridArray, crlb, estimate, simulate, steered_code
+from pyh2ad._abi import ffi, lib
 from support.blocks import block, noise, response, to_int16
 from support.line_trials import COHERENT, WIDE, ZERO
 
@@ -249,6 +250,19 @@ def test_limits_are_named():
         Estimator(ULA(64), sources=17)
     with pytest.raises(ValueError, match="2 channels that share a phase reference"):
         Estimator(HybridArray((2, 3), 1))
+
+
+@pytest.mark.parametrize("coherent", [False, True])
+def test_the_paper_array_fits_the_board_with_phases_and_a_calibration(coherent):
+    ones = ffi.new("double[]", [1.0] * 496)
+    line = {"groups": 3, "subarray_size": [7, 11, 13], "subarrays": [16] * 3, "spacing": 0.5}
+    line |= {"phases_rad": ones, "coherent": coherent}
+    array = ffi.new("h2ad_array *", {"line": line, "calibration_re": ones, "calibration_im": ones})
+    options = ffi.new("h2ad_options *", lib.h2ad_default_options(lib.h2ad_line_methods[0]))
+    sizes = ffi.new("size_t[2]")
+    assert ffi.string(lib.h2ad_method_name(options.method)) == b"likelihood"
+    assert lib.h2ad_plan_size(array, options, sizes, sizes + 1) == 0
+    assert sum(sizes) <= 128 * 1024
 
 
 def random_array(rng):
