@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
-NATIVE := CMakeLists.txt $(shell find $(wildcard csrc firmware_sim bindings models))
+NATIVE := CMakeLists.txt $(shell find csrc firmware_sim bindings models)
 export PATH := $(CURDIR)/$(BIN):$(PATH)
 
 .PHONY: build demo test accuracy bench lint format clean

@@ -34,13 +34,23 @@ __all__ = list(_MODULES)
 if TYPE_CHECKING:
     from pyh2ad import stages as stages
     from pyh2ad._core import Result as Result
+    from pyh2ad.array_files import load_array as load_array
+    from pyh2ad.array_files import save_array as save_array
     from pyh2ad.arrays import HybridArray as HybridArray
+    from pyh2ad.board import Board as Board
     from pyh2ad.bound import crlb as crlb
+    from pyh2ad.calibrating import calibrate as calibrate
     from pyh2ad.calibration import Calibration as Calibration
+    from pyh2ad.codes import steered_code as steered_code
+    from pyh2ad.codes import wide_code as wide_code
     from pyh2ad.estimator import Estimator as Estimator
     from pyh2ad.estimator import Spectrum as Spectrum
     from pyh2ad.estimator import estimate as estimate
+    from pyh2ad.simulation import Flaws as Flaws
+    from pyh2ad.simulation import simulate as simulate
     from pyh2ad.status import Status as Status
+    from pyh2ad.studies import sweep as sweep
+    from pyh2ad.vector import VectorSensor as VectorSensor
 
 
 def __getattr__(name: str) -> Any:

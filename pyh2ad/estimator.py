@@ -3,7 +3,6 @@
 import os
 from collections.abc import Sequence
 from functools import lru_cache, partial
-from importlib import import_module
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
@@ -65,7 +64,7 @@ class Estimator:
             count only this share of the snapshots as independent.
         full_scale: The magnitude at which I or Q counts as clipped. By default int16 samples come
             from a left-justified ADC, and floating-point ones never clip.
-        power_spread_db: Vector sensor: the sources' powers lie within this of each other's mean.
+        power_spread_db: Vector sensor: the sources' powers lie within ± this; 0 is equal powers.
         view: Vector sensor: prefer ((azimuth_min, azimuth_max), (elevation_min, elevation_max)).
     """
 
@@ -117,7 +116,8 @@ class Estimator:
         threads = whole_number("threads", threads, most=1024)
         self._engine: Engine
         if method in _networks(array):
-            networks = import_module("pyh2ad.networks")
+            from pyh2ad import networks
+
             self._engine = networks.plan(array, method, options, threads, model)
         elif model is not None:
             raise ValueError(f"only {' and '.join(_networks(array))} take a model, not {method}")

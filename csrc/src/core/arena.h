@@ -33,6 +33,11 @@ static inline double *h2ad_take_doubles(h2ad_arena *arena, size_t count) {
     return (double *)h2ad_take(arena, count * sizeof(double));
 }
 
+/* Make `arena` cover what a copy of it has taken, so that two uses share their memory. */
+static inline void h2ad_cover(h2ad_arena *arena, const h2ad_arena *copy) {
+    arena->used = copy->used > arena->used ? copy->used : arena->used;
+}
+
 /* A complex array. Separate parts keep compilers from fusing its products. */
 typedef struct h2ad_split {
     double *re, *im;

@@ -10,11 +10,6 @@
 #include "numerics/fft.h"
 #include "numerics/form.h"
 
-/* Make `arena` cover what a copy of it has taken, so that two uses share their memory. */
-static inline void h2ad_cover(h2ad_arena *arena, const h2ad_arena *copy) {
-    arena->used = copy->used > arena->used ? copy->used : arena->used;
-}
-
 /* Channels that share a phase reference: one group, or all of a coherent array. */
 typedef struct h2ad_manifold_aperture {
     int first_group, groups, channels, antennas;

@@ -1,8 +1,8 @@
 #include "line/root_music.h"
 
-#include "core/matrix.h"
 #include "h2ad/elementary.h"
 #include "h2ad/stages.h"
+#include "line/group.h"
 #include "line/polynomial.h"
 #include "line/steering.h"
 
@@ -18,21 +18,6 @@ const char *h2ad_rooting_refusal(const h2ad_array *array, const h2ad_options *op
                ? NULL
                : "this method needs the same phase code on all of a group's subarrays, or else the "
                  "group is not a uniform line and has no polynomial to root: use likelihood";
-}
-
-static h2ad_group group_of(const h2ad_plan *plan, const h2ad_covariance *covariance, int q,
-                           int sources) {
-    h2ad_group group = {plan->options.isa,
-                        plan->layout.channels[q],
-                        {NULL, NULL},
-                        1.0,
-                        plan->options.smoothing,
-                        sources};
-    if (covariance) {
-        group.matrix = h2ad_aperture(covariance, q);
-        group.snapshots = covariance->snapshots;
-    }
-    return group;
 }
 
 static h2ad_error root_group(const h2ad_group *group, h2ad_split guesses, h2ad_arena *scratch,
@@ -62,7 +47,7 @@ const h2ad_split *h2ad_plan_rooting(const h2ad_plan *plan, int sources, h2ad_are
     h2ad_split *tables = h2ad_take(memory, plan->layout.apertures * sizeof *tables);
     const h2ad_arena before = *scratch;
     for (int q = 0; q < plan->layout.apertures; q++) {
-        const h2ad_group group = group_of(plan, NULL, q, sources);
+        const h2ad_group group = h2ad_group_of(plan, NULL, q, sources);
         const h2ad_split guesses = h2ad_plan_guesses(h2ad_window(&group), memory);
         if (tables) {
             tables[q] = guesses;
@@ -70,7 +55,7 @@ const h2ad_split *h2ad_plan_rooting(const h2ad_plan *plan, int sources, h2ad_are
         h2ad_arena needed = before;
         h2ad_group_fit fit;
         root_group(&group, guesses, &needed, &fit);
-        *scratch = needed.used > scratch->used ? needed : *scratch;
+        h2ad_cover(scratch, &needed);
     }
     return tables;
 }
@@ -80,7 +65,7 @@ h2ad_error h2ad_root_groups(const h2ad_plan *plan, const h2ad_split *tables,
                             h2ad_group_fit *fits) {
     h2ad_error error = H2AD_SUCCESS;
     for (int q = 0; !error && q < plan->layout.apertures; q++) {
-        const h2ad_group group = group_of(plan, covariance, q, sources);
+        const h2ad_group group = h2ad_group_of(plan, covariance, q, sources);
         h2ad_arena own = scratch;
         error = root_group(&group, tables[q], &own, &fits[q]);
     }
@@ -92,7 +77,7 @@ h2ad_error h2ad_rooting_spectrum(const h2ad_plan *plan, const h2ad_covariance *c
                                  size_t count, double *level_db) {
     const h2ad_line_array *line = &plan->array.line;
     for (int q = 0; q < line->groups; q++) {
-        const h2ad_group group = group_of(plan, covariance, q, sources);
+        const h2ad_group group = h2ad_group_of(plan, covariance, q, sources);
         h2ad_arena own = scratch;
         h2ad_subspace subspace;
         const h2ad_error error = h2ad_signal_subspace(&group, &own, &subspace);

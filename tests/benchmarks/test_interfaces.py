@@ -1,0 +1,112 @@
+"""Every way in, every sample type and many sizes, against the baseline and against themselves."""
+
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+from scipy.linalg.blas import cherk
+
+from pyh2ad import Estimator, HybridArray, estimate, simulate, stages
+from support.baseline import numpy_baseline
+from support.blocks import to_int16
+
+PAPER = HybridArray((7, 11, 13), 16)
+X = simulate(PAPER, [41.0], 5, snapshots=200, seed=1)
+FORMS = {
+    "complex64": X,
+    "complex128": X.astype(complex),
+    "int16": to_int16(X),
+    "interleaved": X.T.copy(),
+    "interleaved int16": to_int16(X).transpose(1, 0, 2).copy(),
+    "every other snapshot": np.repeat(X, 2, axis=1)[:, ::2],
+    "80 dB": simulate(PAPER, [41.0], 80, snapshots=200, seed=1),
+}
+
+
+@pytest.mark.parametrize(("method", "budget"), [("crlb-ratio", 40), ("likelihood", 10)])
+@pytest.mark.parametrize("form", FORMS)
+def test_sample_types(race, form, method, budget):
+    run, baseline, x = Estimator(PAPER, method, 1), numpy_baseline(PAPER), FORMS[form]
+    race(lambda: run(x), lambda: baseline(X), budget)
+
+
+@pytest.mark.parametrize(("method", "budget"), [("crlb-ratio", 50), ("likelihood", 10)])
+def test_without_a_plan(race, method, budget):
+    baseline = numpy_baseline(PAPER)
+    race(lambda: estimate(X, PAPER, method, 1), lambda: baseline(X), budget)
+
+
+def test_a_new_array_for_each_call(race):
+    baseline = numpy_baseline(PAPER)
+    race(lambda: Estimator(HybridArray((7, 11, 13), 16))(X), lambda: baseline(X), 5)
+
+
+def test_covariance_against_blas(race):
+    groups = X.reshape(3, 16, 200)
+    race(lambda: stages.covariance(groups), lambda: [cherk(1.0, x.T, trans=2) for x in groups], 1)
+
+
+# Channels, snapshots, sources and SNR.
+SIZES = [
+    (4, 1, 1, 20),
+    (4, 100_000, 1, 0),
+    (5, 3000, 3, 60),
+    (13, 37, 2, -10),
+    (24, 100_000, 4, 0),
+    (50, 700, 16, 10),
+    (100, 20_000, 1, 0),
+    (256, 1, 2, 20),
+    (256, 5000, 16, 0),
+]
+
+
+@pytest.mark.parametrize(
+    "method", ["likelihood", "root-music", "esprit", "music", "capon", "bartlett"]
+)
+@pytest.mark.parametrize("size", SIZES, ids=str)
+def test_no_size_is_slower_than_numpy(race, size, method):
+    channels, snapshots, sources, snr_db = size
+    array = HybridArray.ula(channels)
+    x = simulate(array, np.linspace(-55, 48, sources), snr_db, snapshots, seed=2)
+    run, baseline = Estimator(array, method, sources), numpy_baseline(array, sources)
+    race(lambda: run(x), lambda: baseline(x), 1)
+
+
+@pytest.mark.parametrize("snapshots", [200, 10_000])
+def test_ten_times_the_snapshots(race, snapshots):
+    run = Estimator(PAPER, "crlb-ratio", 1)
+    long = simulate(PAPER, [41.0], 5, 10 * snapshots, seed=3)
+    # Ten short blocks, so that both read as much memory.
+    short = [part.copy() for part in np.split(long, 10, axis=1)]
+    race(lambda: run(long), lambda: [run(x) for x in short], 10 / 11)
+
+
+@pytest.mark.parametrize("method", ["crlb-ratio", "likelihood"])
+def test_ten_times_the_blocks(race, method):
+    run = Estimator(PAPER, method, 1)
+    blocks = simulate(PAPER, [41.0], 5, 200, seed=4, blocks=1000)
+    race(lambda: run(blocks), lambda: [run(part) for part in np.split(blocks, 10)], 10 / 11)
+
+
+def command(*words):
+    return lambda: subprocess.run(words, check=True, capture_output=True, cwd=sys.prefix)
+
+
+def test_import_adds_under_50_ms(benchmark):
+    code = (
+        "import numpy, time; start = time.perf_counter();"
+        "from pyh2ad import Estimator, HybridArray, crlb, estimate, simulate;"
+        "print(time.perf_counter() - start)"
+    )
+    probe = command(sys.executable, "-c", code)
+    added = min(float(benchmark.pedantic(probe).stdout), *(float(probe().stdout) for _ in range(4)))
+    print(f"\nthe import adds {added * 1e3:.0f} ms to NumPy's")
+    assert added < 0.05
+
+
+def test_help_answers_in_300_ms(benchmark):
+    benchmark.pedantic(command(Path(sys.executable).with_name("pyh2ad"), "--help"), rounds=5)
+    print(f"\npyh2ad --help takes {benchmark.stats['median'] * 1e3:.0f} ms")
+    assert benchmark.stats["median"] < 0.3
