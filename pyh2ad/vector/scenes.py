@@ -54,7 +54,8 @@ def random_scenes(
     random = np.random.default_rng(seed)
 
     azimuth = random.uniform(west, east + 360 * (east < west), shape) % 360
-    elevation = np.degrees(np.arcsin(random.uniform(*np.sin(np.radians(elevations)), shape)))
+    low, high = np.sin(np.radians(elevations))
+    elevation = np.degrees(np.arcsin(random.uniform(low, high, shape)))
     offsets = random.uniform(-spread, spread, shape)
     offsets[:, :1] = 0
     lowest, highest = np.broadcast_to(real_array("snr_db", snr_db), 2)

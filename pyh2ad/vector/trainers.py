@@ -30,7 +30,7 @@ class Perceptron:
     def predictor(self, weights: Reals) -> Predictor:
         def predict(features: Reals) -> Reals:
             hidden, output = self._layers(weights, _with_bias(features))
-            return _with_bias(hidden) @ output
+            return np.asarray(_with_bias(hidden) @ output)
 
         return predict
 

@@ -1,4 +1,4 @@
-"""The paper's comparison of training methods for one source, beside the estimators and the bound."""
+"""The paper's comparison of training methods for one source, beside the bound."""
 
 import time
 from collections.abc import Callable, Sequence
@@ -29,8 +29,8 @@ def compare_training_methods(
     snapshots: int = 4000,
     seed: int = 0,
 ) -> list[dict[str, Any]]:
-    """Train each method on the same `examples`, from 0 to 20 dB in the limited view, and test all on
-    the same fresh scenes. It needs the `train` extra.
+    """Train each method on the same `examples`, from 0 to 20 dB in the limited view, and test all
+    on the same fresh scenes. It needs the `train` extra.
 
     There is one row for each method and SNR. `rmse` and `mean_error` are great-circle degrees.
     """

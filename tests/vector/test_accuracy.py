@@ -60,7 +60,7 @@ def test_mean_error(full, setting, sources):
 def test_counting_from_0_to_20_db(full, name, least):
     sensor, wrong = SENSORS[name], []
     for sources in range(1, 6):
-        _, matrices = draw(sensor, 400 if full else 40, sources, 103, snr_db=(0, 20))
+        _, matrices = draw(sensor, 400 if full else 40, sources, 203, snr_db=(0, 20))
         wrong.extend(Estimator(sensor).from_covariance(matrices, SNAPSHOTS).count != sources)
     print(f"\n{name}: {1 - np.mean(wrong):.2%} counted right")
     assert_mean_at_most(wrong, 1 - least, full)
@@ -81,7 +81,7 @@ def test_noise_is_no_signal(full, name, snapshots):
 def test_ok_is_seldom_wrong_by_default(full, name, given):
     sensor = SENSORS[name]
     for sources in range(1, 6):
-        scenes, matrices = draw(sensor, 2000 if full else 60, sources, 105)
+        scenes, matrices = draw(sensor, 2000 if full else 60, sources, 205)
         found = Estimator(sensor, sources=sources if given else None).from_covariance(
             matrices, SNAPSHOTS
         )

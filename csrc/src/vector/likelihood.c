@@ -53,14 +53,19 @@ static bool explains(const h2ad_observation *observation, const h2ad_modes *mode
 /* Add sources while each pays for itself. */
 static void count_sources(const h2ad_observation *observation, workspace *work) {
     const int least = h2ad_least_sources(observation);
-    const double penalty = h2ad_source_penalty(observation);
     search(observation, least, NULL, work, work->chosen);
     /* Sources that the eigenvalues hide are weak or close to another, and so cost the fit little.
      * Only from four on can distant ones be linearly dependent. A larger misfit is the sensor's. */
     const bool gross = work->chosen->cost[0] / 30.0 > h2ad_deviance_limit(observation, least);
     const int hidden = gross ? least >= 3 : 2;
     const int most = h2ad_min_int(least + hidden, h2ad_most_sources(observation));
-    for (int sources = least + 1; sources <= most && work->chosen->cost[0] > penalty; sources++) {
+    for (int sources = least + 1; sources <= most; sources++) {
+        /* The last source has only two dimensions of noise to search, so chance gains it less. */
+        const double penalty =
+            h2ad_source_penalty(observation) * (sources == H2AD_VECTOR_MAX_SOURCES ? 0.7 : 1.0);
+        if (work->chosen->cost[0] <= penalty) {
+            return;
+        }
         h2ad_modes *fewer = work->chosen, *larger = work->larger;
         const int added = sources - fewer->sources;
         search(observation, sources, sources > 1 && added == 1 ? &fewer->fits[0] : NULL, work,

@@ -234,8 +234,8 @@ static null refine(const h2ad_vector_sensor *sensor, const h2ad_fields *projecto
 static bool is_repeat(h2ad_direction direction, const h2ad_result *result) {
     bool repeat = false;
     for (int k = 0; k < result->count; k++) {
-        repeat |= h2ad_direction_chord(direction, result->sources[k].direction) <
-                  0.5 / H2AD_DEGREES_PER_RADIAN;
+        repeat = repeat || h2ad_direction_chord(direction, result->sources[k].direction) <
+                               0.5 / H2AD_DEGREES_PER_RADIAN;
     }
     return repeat;
 }

@@ -100,7 +100,7 @@ bool h2ad_is_loose(const h2ad_observation *observation, const h2ad_precision *pr
                    int count) {
     bool loose = count > h2ad_most_sources(observation);
     for (int k = 0; k < count; k++) {
-        loose |= precision->spread[k] > 10.0 / H2AD_DEGREES_PER_RADIAN;
+        loose = loose || precision->spread[k] > 10.0 / H2AD_DEGREES_PER_RADIAN;
     }
     return loose;
 }

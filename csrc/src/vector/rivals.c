@@ -86,20 +86,22 @@ static void split(const h2ad_result *result, int k, int axis, h2ad_vector_fit *s
     const h2ad_wave whole = start->waves[k];
     double down, across;
     h2ad_cis(0.5 * axis / SPLIT_AXES, &down, &across);
-    for (int side = -1; side <= 1; side += 2) {
-        h2ad_source half = result->sources[k];
-        half.direction = h2ad_direction_beside(&whole, 0.15 * side * down, 0.15 * side * across);
-        half.snr_db -= 3.0;
-        start->waves[side < 0 ? k : result->count] = h2ad_wave_of(&half);
-    }
+    h2ad_source half = result->sources[k];
+    half.snr_db -= 3.0;
+    half.direction = h2ad_direction_beside(&whole, 0.15 * down, 0.15 * across);
+    start->waves[k] = h2ad_wave_of(&half);
+    half.direction = h2ad_direction_beside(&whole, -0.15 * down, -0.15 * across);
+    start->waves[result->count] = h2ad_wave_of(&half);
 }
 
 void h2ad_list_splits(const h2ad_observation *observation, const h2ad_vector_fit *best,
                       const h2ad_precision *precision, const h2ad_vector_work *work,
                       h2ad_vector_fit *starts, h2ad_result *result) {
     const int sources = result->count + 1, count = SPLIT_AXES * result->count;
-    for (int i = 0; i < count; i++) {
-        split(result, i / SPLIT_AXES, i % SPLIT_AXES, &starts[i]);
+    for (int k = 0; k < result->count; k++) {
+        for (int axis = 0; axis < SPLIT_AXES; axis++) {
+            split(result, k, axis, &starts[k * SPLIT_AXES + axis]);
+        }
     }
     /* A pair hides best when its polarizations are alike, so those stay as they are. A loose tie
      * between the powers keeps one half from fading away to fit the noise. */
@@ -108,16 +110,17 @@ void h2ad_list_splits(const h2ad_observation *observation, const h2ad_vector_fit
     tied.model.stiffness =
         h2ad_max(tied.model.stiffness, h2ad_power_stiffness(8.0, tied.snapshots));
     h2ad_vector_polish(&tied, sources, count, starts, work);
-    /* Any source can part by about the root of its error in radians, and gain a nat by it. */
+    /* Noise lets any source part by about the root of its error in radians. A split that gains
+     * under a nat must move a source twice that far to count; one that gains more, less far. */
     double finest = DBL_MAX;
     for (int k = 0; k < result->count; k++) {
         finest = h2ad_min(finest, precision->spread[k]);
     }
-    const double least = h2ad_max(sqrt(finest), 5.0 / H2AD_DEGREES_PER_RADIAN);
+    const double idle = h2ad_max(sqrt(finest), 5.0 / H2AD_DEGREES_PER_RADIAN);
     for (int i = 0; i < count; i++) {
         const double gain = tied.snapshots * (best->deviance - starts[i].deviance);
         if (gain > -RIVAL) {
-            compare(best, precision, sources, &starts[i], gain > 1.0 ? least : 2.0 * least, result);
+            compare(best, precision, sources, &starts[i], (gain > 1.0 ? 0.65 : 2.0) * idle, result);
         }
     }
 }

@@ -141,7 +141,7 @@ static void admit(const h2ad_observation *observation, const h2ad_vector_fit *fi
     }
     modes->cost[place] = cost;
     modes->fits[place] = *fit;
-    while (modes->cost[modes->count - 1] > modes->cost[0] + HOPELESS) {
+    while (modes->count > 1 && modes->cost[modes->count - 1] > modes->cost[0] + HOPELESS) {
         modes->count--;
     }
 }

@@ -51,7 +51,7 @@ void h2ad_start_toward(const h2ad_observation *observation, int sources,
 /* In [0, 1): the top bits of Knuth's 64-bit linear congruential generator. */
 static double next_uniform(uint64_t *state) {
     *state = *state * 6364136223846793005U + 1442695040888963407U;
-    return (double)(uint32_t)(*state >> 32) * 0x1p-32;
+    return (double)(uint32_t)(*state >> 32U) * 0x1p-32;
 }
 
 /* How far the view runs from its first azimuth toward +y. */

@@ -96,7 +96,7 @@ double h2ad_direction_chord(h2ad_direction first, h2ad_direction second) {
 
 h2ad_pairing h2ad_pair_waves(int count, const h2ad_wave *first, int others,
                              const h2ad_wave *second) {
-    enum { MOST = H2AD_VECTOR_MAX_SOURCES };
+    enum { MOST = H2AD_VECTOR_MAX_SOURCES, SETS = 1U << (unsigned)MOST };
     double apart[MOST][MOST] = {{0.0}}, here[3], there[MOST][3];
     for (int j = 0; j < others; j++) {
         h2ad_wave_pointing(&second[j], there[j]);
@@ -109,27 +109,28 @@ h2ad_pairing h2ad_pair_waves(int count, const h2ad_wave *first, int others,
     }
     /* For each set of taken partners, the least that the remaining waves add, and the next one's
      * choice. */
-    double rest[1 << MOST] = {0.0};
-    int choice[1 << MOST] = {0};
-    for (int taken = (1 << others) - 1; taken >= 0; taken--) {
+    double rest[SETS] = {0.0};
+    unsigned choice[SETS] = {0};
+    for (unsigned taken = 1U << (unsigned)others; taken-- > 0;) {
         int i = 0;
-        for (int bits = taken; bits; bits &= bits - 1) {
+        for (unsigned bits = taken; bits; bits &= bits - 1) {
             i++;
         }
         rest[taken] = i < count ? DBL_MAX : 0.0;
-        for (int j = 0; i < count && j < others; j++) {
-            const double total = apart[i][j] + rest[taken | 1 << j];
-            if (!(taken >> j & 1) && total < rest[taken]) {
+        for (unsigned j = 0; i < count && j < (unsigned)others; j++) {
+            const double total = apart[i][j] + rest[taken | 1U << j];
+            if (!(taken >> j & 1U) && total < rest[taken]) {
                 rest[taken] = total;
                 choice[taken] = j;
             }
         }
     }
     h2ad_pairing pairing = {.total = rest[0]};
-    for (int i = 0, taken = 0; i < count; i++) {
-        pairing.partner[i] = choice[taken];
+    unsigned taken = 0;
+    for (int i = 0; i < count; i++) {
+        pairing.partner[i] = (int)choice[taken];
         pairing.chord[i] = apart[i][choice[taken]];
-        taken |= 1 << choice[taken];
+        taken |= 1U << choice[taken];
     }
     return pairing;
 }
