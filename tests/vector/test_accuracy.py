@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from pyh2ad import Estimator, crlb
+from pyh2ad import Estimator, Flaws, calibrate, crlb, simulate
 from pyh2ad.simulation import simulate_covariance
 from pyh2ad.vector import LIMITED_VIEW, assign, axis_errors, random_scenes, scene_errors
 from support.vector import SHARED, SNAPSHOTS, UNKNOWN, draw, observed
@@ -81,7 +81,7 @@ def test_noise_is_no_signal(full, name, snapshots):
 def test_ok_is_seldom_wrong_by_default(full, name, given):
     sensor = SENSORS[name]
     for sources in range(1, 6):
-        scenes, matrices = draw(sensor, 2000 if full else 60, sources, 205)
+        scenes, matrices = draw(sensor, 2000 if full else 60, sources, 305)
         found = Estimator(sensor, sources=sources if given else None).from_covariance(
             matrices, SNAPSHOTS
         )
@@ -132,3 +132,25 @@ def test_the_other_methods(full, method, name, sources, target):
     errors = scene_errors(found.angles, scenes.angles).mean(axis=1)
     print(f"\n{method}, {name}, {sources} sources: {errors.mean():.3f}°")
     assert_mean_at_most(errors, target, full)
+
+
+def test_calibration_restores_the_flawless_error(full):
+    flaws = Flaws(seed=108, channel_gain_db=2, channel_phase_deg=180)
+    beacons = [(20, 30), (140, -40), (260, 10)]
+    blocks = [
+        simulate(SHARED, [beacon], 20, SNAPSHOTS, seed, flaws=flaws)
+        for seed, beacon in enumerate(beacons)
+    ]
+    sensor = UNKNOWN.with_calibration(calibrate(blocks, UNKNOWN, beacons, polarization=(30, 60)))
+    scenes, flawless = draw(UNKNOWN, 2000 if full else 200, 2, 108)
+    gains = flaws.channel_gains(UNKNOWN)
+    flawed = flawless * np.outer(gains, gains.conj())
+    found = [
+        Estimator(array).from_covariance(matrices, SNAPSHOTS)
+        for array, matrices in ((UNKNOWN, flawless), (sensor, flawed))
+    ]
+    before, after = (scene_errors(each.angles, scenes.angles).mean() for each in found)
+    ok = np.mean(found[1].status == "ok")
+    print(f"\nflawless {before:.3f}°, calibrated {after:.3f}°, {ok:.1%} ok")
+    assert after < 1.2 * before
+    assert ok > 0.95

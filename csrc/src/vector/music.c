@@ -26,7 +26,7 @@ typedef struct null {
 typedef struct workspace {
     h2ad_vector_work fitting;
     h2ad_fields *vectors, *projector;
-    double *columns; /* three of the grid's */
+    double *columns[3]; /* of the grid */
 } workspace;
 
 /* Each row's cosine and sine of the elevation. */
@@ -39,7 +39,9 @@ static workspace take_workspace(const h2ad_plan *plan, h2ad_arena *scratch) {
     work.fitting = h2ad_take_vector_work(plan->options.isa, scratch);
     work.vectors = h2ad_take(scratch, sizeof *work.vectors);
     work.projector = h2ad_take(scratch, sizeof *work.projector);
-    work.columns = h2ad_take_doubles(scratch, (size_t)3 * ROWS);
+    for (int i = 0; i < 3; i++) {
+        work.columns[i] = h2ad_take_doubles(scratch, ROWS);
+    }
     return work;
 }
 
@@ -167,7 +169,7 @@ static bool is_lowest(const double *before, const double *here, const double *af
 }
 
 static int scan(const h2ad_plan *plan, const workspace *work, null *nulls) {
-    double *before = work->columns, *here = before + ROWS, *after = here + ROWS;
+    double *before = work->columns[0], *here = work->columns[1], *after = work->columns[2];
     int count = 0;
     scan_column(plan, work->projector, COLUMNS - 1, before);
     scan_column(plan, work->projector, 0, here);

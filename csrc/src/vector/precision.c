@@ -98,9 +98,11 @@ h2ad_precision h2ad_describe_fit(const h2ad_observation *observation, int count,
 
 bool h2ad_is_loose(const h2ad_observation *observation, const h2ad_precision *precision,
                    int count) {
+    /* Five sources nearly use up the covariance, and the likelihood's valleys then bend sooner. */
+    const double limit = (count == H2AD_VECTOR_MAX_SOURCES ? 5.0 : 10.0) / H2AD_DEGREES_PER_RADIAN;
     bool loose = count > h2ad_most_sources(observation);
     for (int k = 0; k < count; k++) {
-        loose = loose || precision->spread[k] > 10.0 / H2AD_DEGREES_PER_RADIAN;
+        loose = loose || precision->spread[k] > limit;
     }
     return loose;
 }

@@ -110,17 +110,20 @@ void h2ad_list_splits(const h2ad_observation *observation, const h2ad_vector_fit
     tied.model.stiffness =
         h2ad_max(tied.model.stiffness, h2ad_power_stiffness(8.0, tied.snapshots));
     h2ad_vector_polish(&tied, sources, count, starts, work);
-    /* Noise lets any source part by about the root of its error in radians. A split that gains
-     * under a nat must move a source twice that far to count; one that gains more, less far. */
+    /* Noise lets any source part by about the root of its error in radians, so a split that gains
+     * under a nat must move a source twice that far. A shared polarization hides pairs more often,
+     * and then a smaller move is warning enough. */
     double finest = DBL_MAX;
     for (int k = 0; k < result->count; k++) {
         finest = h2ad_min(finest, precision->spread[k]);
     }
     const double idle = h2ad_max(sqrt(finest), 5.0 / H2AD_DEGREES_PER_RADIAN);
+    const double telling = observation->model.polarization_known ? 0.65 * idle : idle;
     for (int i = 0; i < count; i++) {
         const double gain = tied.snapshots * (best->deviance - starts[i].deviance);
         if (gain > -RIVAL) {
-            compare(best, precision, sources, &starts[i], (gain > 1.0 ? 0.65 : 2.0) * idle, result);
+            compare(best, precision, sources, &starts[i], gain > 1.0 ? telling : 2.0 * idle,
+                    result);
         }
     }
 }
