@@ -77,11 +77,11 @@ def test_noise_is_no_signal(full, name, snapshots):
 
 
 @pytest.mark.parametrize("given", [True, False], ids=["given", "counted"])
-@pytest.mark.parametrize("name", SENSORS)
+@pytest.mark.parametrize("name", [*SENSORS, "shared-unstated"])
 def test_ok_is_seldom_wrong_by_default(full, name, given):
-    sensor = SENSORS[name]
+    sensor, sky = SENSORS.get(name, UNKNOWN), SENSORS.get(name, SHARED)
     for sources in range(1, 6):
-        scenes, matrices = draw(sensor, 2000 if full else 60, sources, 305)
+        scenes, matrices = draw(sky, 2000 if full else 60, sources, 305)
         found = Estimator(sensor, sources=sources if given else None).from_covariance(
             matrices, SNAPSHOTS
         )

@@ -94,6 +94,20 @@ static void split(const h2ad_result *result, int k, int axis, h2ad_vector_fit *s
     start->waves[result->count] = h2ad_wave_of(&half);
 }
 
+/* Whether each source has nine tenths of its power in the first one's polarization. */
+static bool share_polarization(const h2ad_result *result) {
+    const h2ad_wave first = h2ad_wave_of(&result->sources[0]);
+    const double *re = first.re, *im = first.im;
+    const h2ad_form projection = {re[0] * re[0] + im[0] * im[0], re[1] * re[1], re[0] * re[1],
+                                  im[0] * re[1]};
+    bool shared = true;
+    for (int k = 1; k < result->count; k++) {
+        const h2ad_wave wave = h2ad_wave_of(&result->sources[k]);
+        shared = shared && h2ad_form_value(projection, &wave) > 0.9;
+    }
+    return shared;
+}
+
 void h2ad_list_splits(const h2ad_observation *observation, const h2ad_vector_fit *best,
                       const h2ad_precision *precision, const h2ad_vector_work *work,
                       h2ad_vector_fit *starts, h2ad_result *result) {
@@ -118,11 +132,14 @@ void h2ad_list_splits(const h2ad_observation *observation, const h2ad_vector_fit
         finest = h2ad_min(finest, precision->spread[k]);
     }
     const double idle = h2ad_max(sqrt(finest), 5.0 / H2AD_DEGREES_PER_RADIAN);
-    const double telling = observation->model.polarization_known ? 0.65 * idle : idle;
+    const bool shared = share_polarization(result);
+    const double telling = shared ? 0.65 * idle : idle;
+    /* Polarizations that were fitted have already taken up some of what the split would gain. */
+    const double enough = shared && !observation->model.polarization_known ? 0.0 : 1.0;
     for (int i = 0; i < count; i++) {
         const double gain = tied.snapshots * (best->deviance - starts[i].deviance);
         if (gain > -RIVAL) {
-            compare(best, precision, sources, &starts[i], gain > 1.0 ? telling : 2.0 * idle,
+            compare(best, precision, sources, &starts[i], gain > enough ? telling : 2.0 * idle,
                     result);
         }
     }
