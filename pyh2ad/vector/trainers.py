@@ -25,7 +25,8 @@ class Perceptron:
         self._split = self._inputs.shape[1] * _HIDDEN
 
     def first_weights(self, seed: int) -> Reals:
-        return np.random.default_rng(seed).normal(0, 0.1, self._split + 3 * (_HIDDEN + 1))
+        size: int = self._split + 3 * (_HIDDEN + 1)
+        return np.random.default_rng(seed).normal(0, 0.1, size)
 
     def predictor(self, weights: Reals) -> Predictor:
         def predict(features: Reals) -> Reals:

@@ -180,7 +180,7 @@ static void make_starts(const h2ad_observation *observation, int sources, int fi
 void h2ad_vector_search(const h2ad_observation *observation, int sources,
                         const h2ad_vector_fit *fewer, const h2ad_vector_work *work,
                         h2ad_vector_fit *starts, h2ad_modes *modes) {
-    /* Three times as many starts change no mean error by as much as 2%. */
+    /* Twice as many starts lower no mean error by as much as 2%. */
     static const int STARTS[MOST] = {8, 4, 12, 24, H2AD_MOST_STARTS};
     static const int ROUNDS[MOST] = {1, 1, 1, 2, 2};
     modes->sources = sources;
