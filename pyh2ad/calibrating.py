@@ -140,6 +140,7 @@ def fit_gains(measurements: Sequence[Measurement], array: Sensor) -> GainFit:
             stacklevel=3,
         )
     gains = gains * np.exp(-np.log(np.abs(gains)).mean() - 1j * np.angle(gains[0]))
+    gains[0] = abs(gains[0])
     return GainFit(gains, errors)
 
 
@@ -208,9 +209,10 @@ def _fit_channels(
         noise / np.sqrt(snapshots), axis=1
     )
     if len(v) > 1 and (misfit > allowed).any():
+        worst = measurements[int(np.argmax(misfit / allowed))]
         raise _DisagreementError(
-            f"{measurements[np.argmax(misfit / allowed)].name} disagrees with the others: check "
-            "the angles and their sign, the spacing and the phase code, and look for reflections"
+            f"{worst.name} disagrees with the others: check the angles and their sign, the spacing "
+            "and the phase code, and look for reflections"
         )
     return gains, _errors(snapshots * np.abs(fitted) ** 2 / noise), amplitudes
 

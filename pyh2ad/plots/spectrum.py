@@ -35,7 +35,7 @@ def spectrum_plot(
         across = axes.get_xaxis_transform()
         for label, angles, color, dashes in marks:
             if len(angles):
-                axes.vlines(angles, 0, 1, color, dashes, label=label, transform=across, linewidth=1)
+                axes.vlines(angles, 0, 1, color, label=label, transform=across, ls=dashes, lw=1)
         axes.set(xlim=(-90, 90), xticks=range(-90, 91, 30), xlabel=ANGLE_LABEL)
         found = ", ".join(f"{angle:.2f}°" for angle in result.angles)
         summary = f"{result.status}: {found}" if found else str(result.status)

@@ -1,0 +1,60 @@
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import click
+
+from pyh2ad.cli.options import OUTPUT, ArrayOptions, Numbers, array_options, force_option
+from pyh2ad.cli.reading import open_with, reading_options
+
+
+@click.command()
+@click.argument("files", nargs=-1, required=True, type=click.Path(path_type=Path))
+@click.option("-o", "--output", type=OUTPUT, required=True, help="The calibration file (TOML).")
+@click.option(
+    "--angle",
+    "angles",
+    type=Numbers(float),
+    multiple=True,
+    metavar="DEGREES",
+    help="Where the source was (AZ,EL for a vector sensor): once for each recording.  "
+    "[default: the truth that the recordings carry]",
+)
+@click.option("--splitter", is_flag=True, help="The same signal went into every antenna port.")
+@array_options
+@reading_options
+@force_option
+def command(
+    files: tuple[Path, ...],
+    output: Path,
+    angles: tuple[tuple[float, ...], ...],
+    splitter: bool,
+    array: ArrayOptions,
+    reading: dict[str, Any],
+    force: bool,
+) -> None:
+    """Measure each channel's gain and phase, from recordings of one source.
+
+    FILES are shared evenly between the --angle options, so a recording is one file, or one file
+    for each channel. Give the result to other commands with --calibration.
+    """
+    from pyh2ad.array_files import save_calibration
+    from pyh2ad.cli.calibrating import calibrate_recordings, print_gains
+    from pyh2ad.files import check_outputs
+
+    if splitter and angles:
+        raise click.UsageError("give either --angle or --splitter")
+    count = 1 if splitter else len(angles) or len(files)
+    if len(files) % count:
+        raise click.UsageError(f"{len(files)} files cannot be shared between {count} angles")
+    check_outputs([output], [*files, array.file], force)
+    # The old calibration plays no part, and may well be from another frequency.
+    stated = array.stated()
+    if stated.pop("calibration", None) is not None:
+        array = replace(array, file=None, keys=stated, calibration=None)
+    each = len(files) // count
+    runs = [files[first : first + each] for first in range(0, len(files), each)]
+    recordings = [(str(run[0]), open_with(run, array, reading)) for run in runs]
+    calibration, errors = calibrate_recordings(recordings, angles, splitter)
+    save_calibration(calibration, output, force)
+    print_gains(calibration, errors)
