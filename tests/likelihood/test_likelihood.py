@@ -198,6 +198,20 @@ def test_a_pair_well_inside_one_beam():
     )
 
 
+@pytest.mark.parametrize("snr_db", [10, 30])
+@pytest.mark.parametrize("array", [ZERO, WIDE, COHERENT], ids=["zero", "wide", "coherent"])
+def test_a_moving_source_is_one_source_at_its_mean(array, snr_db):
+    found = estimate(simulate(array, [-20.0, 30.0], snr_db, seed=1, rate=[0.05, -0.1]), array)
+    assert found.status == "ok"
+    assert found.angles == pytest.approx([-20, 30], abs=0.01)
+
+
+def test_a_given_count_separates_what_counting_merges():
+    x = simulate(WIDE, [10.0, 10.12], 30, seed=1)
+    assert estimate(x, WIDE).angles == pytest.approx([10.06], abs=0.01)
+    assert estimate(x, WIDE, sources=2).angles == pytest.approx([10, 10.12], abs=0.005)
+
+
 def test_an_uncorrelated_source_far_below_another():
     found = estimate(simulate(WIDE, [-20.0, 31.0], [40, -5], seed=1), WIDE)
     assert found.angles == pytest.approx([-20, 31], abs=0.05)

@@ -155,3 +155,30 @@ bool h2ad_drop_needless(const h2ad_search *search, h2ad_fit *fit, bool all) {
     }
     return model->count < before;
 }
+
+/* The covariance of a source that moves is that of two, on either side of its mean position. Only
+ * their spread is well determined, so a weaker twin may lie further out. */
+static bool twins(const h2ad_search *search, const h2ad_wave *a, const h2ad_wave *b) {
+    const double balance = 2.0 * sqrt(a->power * b->power) / (a->power + b->power);
+    return h2ad_manifold_distance(a->position, b->position) * h2ad_max(balance, 0.4) <
+           search->manifold->blur;
+}
+
+bool h2ad_merge_twins(const h2ad_search *search, h2ad_model *model) {
+    const int before = model->count;
+    for (int i = model->count - 1; i > 0; i--) {
+        for (int j = 0; j < i; j++) {
+            h2ad_wave *kept = &model->wave[j];
+            const h2ad_wave *twin = &model->wave[i];
+            const double apart = twin->position - kept->position;
+            if (twins(search, kept, twin)) {
+                kept->power += twin->power;
+                const double shift = (apart - h2ad_round(apart)) * twin->power / kept->power;
+                kept->position = h2ad_manifold_confine(search->manifold, kept->position + shift);
+                h2ad_remove_source(i, model);
+                break;
+            }
+        }
+    }
+    return model->count < before;
+}

@@ -177,7 +177,9 @@ void h2ad_likelihood_estimate(const h2ad_plan *plan, const void *tables,
     if (find_sources(&search, h2ad_min_int(sources, search.capacity), &fit)) {
         review(&search, sources == 0, &fit, &rivals);
         result->status = judge(&search, &fit, &rivals);
-        allow_for_correlation(&search, &fit);
+        if (sources > 0 || !h2ad_merge_twins(&search, &fit.model)) {
+            allow_for_correlation(&search, &fit);
+        }
     } else {
         result->status = search.correlated ? H2AD_STATUS_MISMATCH : H2AD_STATUS_NO_SIGNAL;
     }

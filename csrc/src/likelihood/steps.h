@@ -33,6 +33,9 @@ void h2ad_drop_least(const h2ad_search *search, h2ad_fit *fit);
 /* Remove the sources that the newest one, or with `all` any other, has made needless. */
 bool h2ad_drop_needless(const h2ad_search *search, h2ad_fit *fit, bool all);
 
+/* Make one source of any that are as close as the ends of a moving source's path. True if so. */
+bool h2ad_merge_twins(const h2ad_search *search, h2ad_model *model);
+
 /* The peaks for a source's place, while the others stay. */
 h2ad_peaks *h2ad_peaks_without(h2ad_search *search, const h2ad_fit *fit, int source);
 

@@ -103,6 +103,11 @@ h2ad_manifold h2ad_manifold_plan(const h2ad_line_array *line, int apertures, int
     }
     manifold.beam = 1.0 / manifold.antennas;
     manifold.edge = line->spacing;
+    manifold.blur = h2ad_manifold_position(&manifold, 0.25);
+    for (int q = 0; q < line->groups; q++) {
+        manifold.blur =
+            h2ad_min(manifold.blur, 0.3 / (line->subarray_size[q] * line->subarrays[q]));
+    }
     manifold.cells = h2ad_max(h2ad_min(2.0 * line->spacing, 1.0) * manifold.antennas, 1.0);
     manifold.fft = h2ad_fft_plan((size_t)density * manifold.antennas, memory);
     return manifold;

@@ -28,6 +28,7 @@ typedef struct h2ad_manifold {
     int antennas;  /* the most antennas of one aperture */
     int longest;   /* subarray */
     double beam;   /* from the narrowest beam's peak to its first null */
+    double blur;   /* sources closer than this are taken for one that moves during the block */
     double seam;  /* phase steps between an aperture's groups smear a source this far; 0 for none */
     double edge;  /* no direction has a position beyond this */
     double cells; /* how many beams fill the view */
