@@ -27,7 +27,9 @@ struct Workspace {
 template <typename Work> void each_block(bool batch, size_t blocks, int threads, const Work &work) {
     py::gil_scoped_release released;
     if (!batch) {
-        work(size_t{0}, Workspace::local());
+        Workspace &workspace = Workspace::local();
+        work(size_t{0}, workspace);
+        workspace.samples.release_if_huge();
         return;
     }
     std::atomic<size_t> next{0};
@@ -62,6 +64,7 @@ template <typename Work> void each_block(bool batch, size_t blocks, int threads,
                 }
             }
         }
+        workspace.samples.release_if_huge();
     };
     std::vector<std::thread> helpers;
     for (size_t i = 1; i < std::min(static_cast<size_t>(threads), blocks); i++) {

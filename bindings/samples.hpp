@@ -29,6 +29,13 @@ class Buffer {
         return data_.get();
     }
 
+    // One huge block must not hold its copy's memory for the rest of the thread's life.
+    void release_if_huge() {
+        if (size_ > size_t{64} << 20) {
+            *this = Buffer();
+        }
+    }
+
   private:
     std::unique_ptr<unsigned char[]> data_;
     size_t size_ = 0;

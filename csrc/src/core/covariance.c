@@ -79,13 +79,6 @@ static void add_tiles(h2ad_tile *tile, const h2ad_block *block, size_t first, h2
     }
 }
 
-static void sum_aperture(h2ad_tile *tile, const h2ad_block *block, h2ad_split sums) {
-    for (size_t first = 0; first < block->snapshots; first += H2AD_TILE_SNAPSHOTS) {
-        add_tiles(tile, block, first, sums);
-    }
-    h2ad_mirror_lower(block->channels, sums);
-}
-
 /* Float sums will do if no channel nears the ends of float's range, and the noise floor is at most
  * 50 dB down. Cholesky pivots fall to that floor once they pass the number of sources. */
 static bool single_sufficed(int n, h2ad_split sums) {
@@ -107,19 +100,32 @@ static bool single_sufficed(int n, h2ad_split sums) {
     return h2ad_cholesky_complex(probed, (h2ad_split){re, im});
 }
 
-static void compute_aperture(const h2ad_kernels *kernels, const h2ad_block *block,
-                             h2ad_split sums) {
-    if (block->type != H2AD_COMPLEX64) {
-        sum_aperture(block->type == H2AD_INT16 ? kernels->int16 : kernels->complex128, block, sums);
-        return;
+/* A long block's first run is tried alone, so that little is summed twice. */
+static bool sum_in_single(h2ad_tile *tile, const h2ad_block *block, h2ad_split sums) {
+    if (!tile || block->snapshots < LEAST_SINGLE_SNAPSHOTS) {
+        return false;
     }
-    if (kernels->complex64_single && block->snapshots >= LEAST_SINGLE_SNAPSHOTS) {
-        sum_aperture(kernels->complex64_single, block, sums);
-        if (single_sufficed(block->channels, sums)) {
-            return;
+    for (size_t first = 0; first < block->snapshots; first += H2AD_TILE_SNAPSHOTS) {
+        add_tiles(tile, block, first, sums);
+        const bool last = block->snapshots - first <= H2AD_TILE_SNAPSHOTS;
+        if ((first == 0 || last) && !single_sufficed(block->channels, sums)) {
+            return false;
         }
     }
-    sum_aperture(kernels->complex64, block, sums);
+    return true;
+}
+
+static void compute_aperture(const h2ad_kernels *kernels, const h2ad_block *block,
+                             h2ad_split sums) {
+    h2ad_tile *const exact[] = {[H2AD_INT16] = kernels->int16,
+                                [H2AD_COMPLEX64] = kernels->complex64,
+                                [H2AD_COMPLEX128] = kernels->complex128};
+    if (block->type != H2AD_COMPLEX64 || !sum_in_single(kernels->complex64_single, block, sums)) {
+        for (size_t first = 0; first < block->snapshots; first += H2AD_TILE_SNAPSHOTS) {
+            add_tiles(exact[block->type], block, first, sums);
+        }
+    }
+    h2ad_mirror_lower(block->channels, sums);
 }
 
 static h2ad_error check_arguments(const h2ad_block *block, const h2ad_covariance *covariance) {
