@@ -1,4 +1,4 @@
-// pyh2ad._recordings: one pass over a batch that finds both NaN and a constant offset.
+// pyh2ad._recordings: the sums that show a constant offset in a batch.
 #include <type_traits>
 
 #include "convert.hpp"
@@ -33,44 +33,29 @@ void add_runs(const char *data, py::ssize_t rows, py::ssize_t stride, py::ssize_
 
 template <typename Number> struct Moments {
     using Sum = std::conditional_t<std::is_same_v<Number, double>, double, float>;
-    static constexpr py::ssize_t FOLD = 64; // numbers of one channel that are summed side by side
     std::vector<Sum> sums, squares;
     double offset = 0, power = 0;
 
-    void clear(py::ssize_t length) {
+    // Channels that lie side by side. Where snapshots do too, several make one run, since a short
+    // run would wait for its own last sum.
+    void add(const char *data, py::ssize_t channels, py::ssize_t snapshots, py::ssize_t stride) {
+        const py::ssize_t width = 2 * channels;
+        const bool packed = stride == width * static_cast<py::ssize_t>(sizeof(Number));
+        const py::ssize_t fold = packed && channels < 32 ? (31 / (4 * channels) + 1) * 4 : 1;
+        const py::ssize_t runs = snapshots / fold, length = fold * width;
         sums.assign(length, 0);
         squares.assign(length, 0);
-    }
-
-    // Entries `first` to `last` are one channel's I and Q in turn.
-    void add_channel(py::ssize_t first, py::ssize_t last) {
-        double re = 0, im = 0, squared = 0;
-        for (py::ssize_t i = first; i < last; i += 2) {
-            re += sums[i];
-            im += sums[i + 1];
-            squared += squares[i] + squares[i + 1];
-        }
-        offset += re * re + im * im;
-        power += squared;
-    }
-
-    void interleaved(const char *data, py::ssize_t channels, py::ssize_t snapshots,
-                     py::ssize_t stride) {
-        clear(2 * channels);
-        add_runs<Number>(data, snapshots, stride, 2 * channels, sums.data(), squares.data());
-        for (py::ssize_t c = 0; c < channels; c++) {
-            add_channel(2 * c, 2 * c + 2);
-        }
-    }
-
-    void one_channel(const char *data, py::ssize_t snapshots) {
-        constexpr py::ssize_t bytes = FOLD * sizeof(Number);
-        const py::ssize_t rows = 2 * snapshots / FOLD;
-        clear(FOLD);
-        add_runs<Number>(data, rows, bytes, FOLD, sums.data(), squares.data());
-        add_runs<Number>(data + rows * bytes, 1, 0, 2 * snapshots % FOLD, sums.data(),
+        add_runs<Number>(data, runs, fold * stride, length, sums.data(), squares.data());
+        add_runs<Number>(data + runs * fold * stride, 1, 0, snapshots % fold * width, sums.data(),
                          squares.data());
-        add_channel(0, FOLD);
+        for (py::ssize_t part = 0; part < width; part++) {
+            double sum = 0;
+            for (py::ssize_t i = part; i < length; i += width) {
+                sum += sums[i];
+                power += squares[i];
+            }
+            offset += sum * sum;
+        }
     }
 };
 
@@ -93,10 +78,10 @@ template <typename Number> Reals moments(py::array_t<Number> pairs) {
     for (py::ssize_t b = 0; b < blocks; b++) {
         sums.offset = sums.power = 0;
         if (strides[1] == sample) {
-            sums.interleaved(data + b * strides[0], channels, count, strides[2]);
+            sums.add(data + b * strides[0], channels, count, strides[2]);
         } else {
             for (py::ssize_t c = 0; c < channels; c++) {
-                sums.one_channel(data + b * strides[0] + c * strides[1], count);
+                sums.add(data + b * strides[0] + c * strides[1], 1, count, sample);
             }
         }
         const auto snapshots = static_cast<double>(count);

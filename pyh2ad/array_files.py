@@ -18,11 +18,11 @@ HOW_TO_GIVE = "use --array FILE, --ula N, --subarray-sizes with --subarrays, or 
 SHAPE_KEYS = frozenset({"kind", "ula", "subarray_sizes", "subarrays"})
 """A table with any of these describes a whole array."""
 
-LINE_KEYS = (
+_LINE_KEYS = (
     *("kind", "subarray_sizes", "subarrays", "ula", "spacing", "spacing_m", "coherent"),
     *("phases_rad", "code", "steer", "code_bits", "calibration"),
 )
-VECTOR_KEYS = ("kind", "polarization", "physical_h", "calibration")
+_VECTOR_KEYS = ("kind", "polarization", "physical_h", "calibration")
 # Of each set, a table may hold one key.
 _ALTERNATIVES = (
     ("ula", "subarray_sizes"),
@@ -94,12 +94,12 @@ def array_to_dict(array: Sensor) -> dict[str, Any]:
 
 def array_from_dict(table: object, frequency: float | None = None) -> Sensor:
     """The inverse of `array_to_dict`. It also reads the short forms of docs/formats.md."""
-    fields = check_keys(table, LINE_KEYS + VECTOR_KEYS)
+    fields = check_keys(table, _LINE_KEYS + _VECTOR_KEYS)
     kind = fields.pop("kind", "hybrid")
     if kind not in ("hybrid", "vector-sensor"):
         raise ValueError(f"kind must be 'hybrid' or 'vector-sensor', not {kind!r}")
     for key in fields:
-        if key not in (LINE_KEYS if kind == "hybrid" else VECTOR_KEYS):
+        if key not in (_LINE_KEYS if kind == "hybrid" else _VECTOR_KEYS):
             raise ValueError(f"{key} does not apply to an array of kind {kind!r}")
     if "calibration" in fields:
         fields["calibration"] = calibration_from_dict(fields["calibration"])

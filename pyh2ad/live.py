@@ -94,7 +94,8 @@ class Follower:
     ) -> None:
         self.board, info = board, board.info
         self.received = self.dropped = 0
-        self._snapshots, self._options = snapshots, {"frequency": info.frequency} | options
+        self._snapshots = snapshots
+        self._options: dict[str, Any] = {"frequency": info.frequency} | options
         self._planned = lru_cache(maxsize=8)(self._plan)
         self.method = self._planned(info.array).method
         self.on_board = (

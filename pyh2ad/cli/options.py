@@ -20,7 +20,7 @@ OUTPUT = click.Path(dir_okay=False, path_type=Path)
 force_option = click.option("--force", is_flag=True, help="Overwrite files that exist.")
 
 
-class Numbers(click.ParamType):
+class Numbers(click.ParamType):  # type: ignore[type-arg]  # older clicks take none
     """Numbers with commas between them, as a tuple."""
 
     name = "list"

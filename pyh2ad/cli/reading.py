@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 _MOST_CHANNELS = 1 << 16
 
 
-class _Channels(click.ParamType):
+class _Channels(click.ParamType):  # type: ignore[type-arg]  # older clicks take none
     """Channels and ranges of them, such as 0-3,7 or 3-0."""
 
     name = "channels"
@@ -60,14 +60,12 @@ def _show(message: Warning | str, *_: Any, **__: Any) -> None:
 
 def open_with(paths: Sequence[Path], array: ArrayOptions, reading: dict[str, Any]) -> "Recording":
     """The recording that a command's options describe. Its warnings become one line each."""
-    from pyh2ad.array_files import LINE_KEYS, VECTOR_KEYS
-    from pyh2ad.files import check_keys, naming
+    from pyh2ad.array_files import SPEED_OF_LIGHT
     from pyh2ad.recordings import RecordingWarning, open_recording
 
     warnings.showwarning = _show
     warnings.simplefilter("always", RecordingWarning)
-    stated = array.stated()
-    if array.file is not None:
-        with naming(array.file):
-            check_keys(stated, LINE_KEYS + VECTOR_KEYS)
-    return open_recording(paths, stated, frequency=array.frequency, **reading)
+    if array.given:
+        # A mistake here must not be laid on the recording, whose frequency is not yet known.
+        array.resolve(frequency=SPEED_OF_LIGHT)
+    return open_recording(paths, array.stated(), frequency=array.frequency, **reading)

@@ -1,11 +1,12 @@
 """Bearings as JSON Lines, CSV or a table. A record is one block's line of JSON."""
 
 import csv
-import json
 from collections.abc import Iterator, Sequence
+from itertools import repeat
 from typing import TYPE_CHECKING, Any, TextIO
 
 import numpy as np
+import orjson
 
 from pyh2ad._core import Result
 from pyh2ad.tracking import Track
@@ -18,8 +19,6 @@ Record = dict[str, Any]
 VERSION = 1
 INVALID = "invalid"
 """The status of a block with NaN or infinity."""
-
-_encode = json.JSONEncoder(check_circular=False, allow_nan=False).encode
 
 
 def _trimmed(padded: Any, counts: list[int]) -> list[Any]:
@@ -79,8 +78,7 @@ def records(found: "Bearings") -> list[Record]:
         columns["truth"] = batch.truth.tolist()
     if found.tracks is not None:
         columns["tracks"] = [track_fields(tracks) for tracks in found.tracks]
-    keys = list(columns)
-    return [dict(zip(keys, row, strict=True)) for row in zip(*columns.values(), strict=True)]
+    return list(map(dict, map(zip, repeat(list(columns)), zip(*columns.values(), strict=True))))
 
 
 class JsonLines:
@@ -88,8 +86,7 @@ class JsonLines:
         self._stream = stream
 
     def write(self, blocks: list[Record]) -> None:
-        # One call for all is twice as fast, and only a record begins with this key.
-        self._stream.write(_encode(blocks)[1:-1].replace(', {"version"', '\n{"version"') + "\n")
+        self._stream.write(b"\n".join(map(orjson.dumps, blocks)).decode() + "\n")
 
 
 def _rows(record: Record) -> Iterator[tuple[int | None, Record | None]]:

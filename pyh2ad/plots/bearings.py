@@ -45,7 +45,7 @@ class History:
         self._vector = not isinstance(batch.array, HybridArray)
         self._timed = batch.times is not None
         when = batch.numbers if batch.times is None else batch.times
-        stamps = np.column_stack([self._seen + np.arange(len(batch)), when])
+        stamps = np.column_stack([self._seen + np.arange(len(batch)), when]).astype(np.float64)
         self._span = [min(self._span[0], when.min()), max(self._span[1], when.max())]
         self._seen += len(batch)
         kept = stamps[:, 0] % self._stride == 0

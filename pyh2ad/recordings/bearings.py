@@ -64,20 +64,10 @@ class Analysis:
     def __call__(self, batch: Batch) -> Bearings:
         share = self._recording.noise_bandwidth(batch, self._share)
         estimator = self._planned(batch.array, batch.frequency, share)
-        samples = batch.samples
-        offset, power = _recordings.moments(as_pairs(samples))
-        invalid = ~np.isfinite(power)
-        if invalid.any():
-            # Single precision may have overflowed on finite samples.
-            invalid[invalid] = ~np.isfinite(as_pairs(samples[invalid])).all(axis=(1, 2, 3))
-            samples = np.where(invalid[:, None, None], 0, samples)
-        result = estimator(samples)
+        result, invalid = _estimate(estimator, batch.samples)
         constant = np.zeros(result.snr_db.shape, dtype=bool)
-        snapshots = share * samples.shape[2]
         if constant.size and _may_hold_constant(batch):
-            if batch.band is not None:
-                offset = _recordings.moments(as_pairs(batch.raw))[0]
-            suspects = _suspects(result, offset, power, batch.array.channels, snapshots) & ~invalid
+            suspects = _suspects(batch, result, share) & ~invalid
             if suspects.any():
                 again = estimator(batch.conditioned(batch.raw[suspects], remove_dc=True))
                 constant[suspects] = _vanished(result, suspects, again)
@@ -99,21 +89,39 @@ class Analysis:
         return self._tracker.update_batch(result, elapsed)
 
 
+def _estimate(estimator: Estimator, samples: Samples) -> tuple[Result, Flags]:
+    """The estimator finds NaN at no cost, so only then are the blocks searched for it."""
+    try:
+        return estimator(samples), np.zeros(len(samples), dtype=bool)
+    except ValueError:
+        invalid = np.asarray(~np.isfinite(as_pairs(samples)).all(axis=(1, 2, 3)))
+        if not invalid.any():
+            raise
+    return estimator(np.where(invalid[:, None, None], 0, samples)), invalid
+
+
 def _may_hold_constant(batch: Batch) -> bool:
     if batch.remove_dc or batch.raw.shape[2] < _LEAST_SNAPSHOTS:
         return False
     return batch.band is None or batch.band.holds_constant
 
 
-def _suspects(
-    result: Result, offset: Reals, power: Reals, channels: int, snapshots: float
-) -> Flags:
+def _suspects(batch: Batch, result: Result, share: float) -> Flags:
     """The blocks whose mean is both more than noise leaves, and enough for their weakest source.
     The factor 0.05 allows for a source that the subarrays' pattern weakens."""
+    if batch.band is None:
+        # A mean of this many snapshots shows what the covariance of them all can detect.
+        head = batch.raw[:, :, : int(12 * np.sqrt(batch.raw.shape[2] / share))]
+        offset, power = _recordings.moments(as_pairs(head))
+    else:
+        head = batch.samples
+        offset = _recordings.moments(as_pairs(batch.raw))[0]
+        power = _recordings.moments(as_pairs(head))[1]
     snr = 10 ** (result.snr_db / 10)
     noise = power / (1 + np.nansum(snr, axis=1))
-    by_chance = (1 + 6 / np.sqrt(channels)) / snapshots
+    by_chance = (1 + 6 / np.sqrt(batch.array.channels)) / (share * head.shape[2])
     small = offset < noise * np.maximum(by_chance, 0.05 * np.fmin.reduce(snr, axis=1))
+    # Single precision may have overflowed.
     return np.asarray((result.status != Status.NO_SIGNAL) & ~(small & np.isfinite(power)))
 
 

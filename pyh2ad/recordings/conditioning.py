@@ -93,7 +93,7 @@ def _noise_spectra(probe: Samples) -> Reals:
     runs = probe.swapaxes(0, 1).reshape(probe.shape[1], -1)
     runs = runs[runs.any(axis=1)]
     # With too few snapshots a channel, the weakest eigenvectors would null the noise as well.
-    runs = runs[: min(max(runs.shape[1] // 16, 4), _PROBE_CHANNELS)]
+    runs = runs[: min(max(runs.shape[1] // 16, 8), _PROBE_CHANNELS)]
     if len(runs) < 2:
         return np.zeros((0, length))
     runs = runs / np.abs(runs).max(axis=1, keepdims=True)

@@ -22,9 +22,10 @@ def warn(message: str) -> None:
 @contextmanager
 def damaged(kind: str, *also: type[Exception]) -> Iterator[None]:
     """Turn a library's complaint about a file into one that says what it means for the user."""
+    failures = (EOFError, zlib.error, *also)
     try:
         yield
-    except (EOFError, zlib.error, *also) as error:
+    except failures as error:
         raise ValueError(f"it is damaged, cut short or not {kind} ({error})") from error
 
 
@@ -63,7 +64,7 @@ class Capture(NamedTuple):
 
     source: Source
     start: int
-    count: int
+    snapshots: int
     setting: Setting = Setting()
     time: float | None = None
     """Seconds after the first capture."""

@@ -189,8 +189,8 @@ def _one_a_channel(paths: list[Path], format: str, request: Request) -> Contents
         with naming(path.name):
             parts.append(_READERS[format](path, one))
     captures = [part.captures[0] for part in parts]
-    count = min(capture.count for capture in captures)
-    if any(capture.count > count for capture in captures):
+    count = min(capture.snapshots for capture in captures)
+    if any(capture.snapshots > count for capture in captures):
         warn(f"the channels differ in length, so only the first {count:,} snapshots are read")
     stack = Stack([capture.source for capture in captures])
     return Contents([Capture(stack, 0, count)], f"{len(paths)} files, {parts[0].description}")

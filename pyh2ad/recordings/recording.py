@@ -117,7 +117,7 @@ class Recording:
         self.format = contents.description
         self.channels = contents.channels
         """In the file."""
-        self.snapshots = sum(capture.count for capture in contents.captures)
+        self.snapshots = sum(capture.snapshots for capture in contents.captures)
         self.sample_rate = tuning.sample_rate or contents.sample_rate
         self._band_cycles = self._cycles()
         self._receiver = lru_cache(maxsize=256)(self._build_receiver)
@@ -163,7 +163,7 @@ class Recording:
     def _length(self, capture: Capture, snapshots: int | None) -> int:
         if snapshots is not None:
             return snapshots
-        whole = self._contents.declared or capture.count
+        whole = self._contents.declared or capture.snapshots
         return self._contents.block_length or min(whole, DEFAULT_SNAPSHOTS)
 
     def block_length(self, snapshots: int | None = None) -> int:
@@ -173,7 +173,7 @@ class Recording:
     def block_count(self, snapshots: int | None = None) -> int:
         if snapshots is not None:
             whole_number("snapshots", snapshots)
-        return sum(c.count // self._length(c, snapshots) for c in self._contents.captures)
+        return sum(c.snapshots // self._length(c, snapshots) for c in self._contents.captures)
 
     @cached_property
     def measured_bandwidth(self) -> float:
@@ -181,8 +181,10 @@ class Recording:
         start of the longest capture."""
         if self._contents.noise_bandwidth is not None:
             return self._contents.noise_bandwidth
-        capture = max(self._contents.captures, key=lambda capture: capture.count)
-        total = min(capture.count, conditioning.PROBE_SNAPSHOTS, _BATCH_SAMPLES // self.channels)
+        capture = max(self._contents.captures, key=lambda capture: capture.snapshots)
+        total = min(
+            capture.snapshots, conditioning.PROBE_SNAPSHOTS, _BATCH_SAMPLES // self.channels
+        )
         length = min(total // 4, self._contents.block_length or total, _PROBE_LENGTH)
         if length < conditioning.LEAST_PROBE:
             return 1.0
@@ -202,12 +204,12 @@ class Recording:
         capture of up to 4,096 snapshots, and that many beyond.
         """
         if not self.block_count(snapshots):
-            longest = max(capture.count for capture in self._contents.captures)
+            longest = max(capture.snapshots for capture in self._contents.captures)
             raise ValueError(
                 f"the recording has no whole block of {self.block_length(snapshots):,} snapshots, "
                 f"only a run of {longest:,}: set a shorter one with --snapshots"
             )
-        if spare := sum(c.count % self._length(c, snapshots) for c in self._contents.captures):
+        if spare := sum(c.snapshots % self._length(c, snapshots) for c in self._contents.captures):
             warn(f"{spare:,} snapshots are left out, since they do not fill a whole block")
         return self._batches(snapshots)
 
@@ -228,7 +230,7 @@ class Recording:
         for capture in self._contents.captures:
             length = self._length(capture, snapshots)
             most = min(max(_BATCH_SAMPLES // (self.channels * length), 1), _BATCH_BLOCKS)
-            blocks = capture.count // length
+            blocks = capture.snapshots // length
             for first in range(0, blocks, most):
                 piece = _Piece(capture, first, min(most, blocks - first), length)
                 if run and not (piece.blocks <= room and piece.continues(run[-1])):
@@ -289,7 +291,7 @@ class Recording:
 
     @cached_property
     def _has_long_captures(self) -> bool:
-        return any(c.count >= 2 * self._length(c, None) for c in self._contents.captures)
+        return any(c.snapshots >= 2 * self._length(c, None) for c in self._contents.captures)
 
     def _truth(self, run: list[_Piece], counts: list[int], middles: Reals) -> Reals | None:
         truths = [piece.capture.truth for piece in run if piece.capture.truth]

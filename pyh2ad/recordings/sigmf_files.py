@@ -9,6 +9,7 @@ import lzma
 import tarfile
 import zipfile
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from functools import partial
 from gzip import BadGzipFile
 from pathlib import Path, PurePosixPath
@@ -107,12 +108,20 @@ def _json(files: Files, name: str) -> Any:
         try:
             return json.loads(text)
         except json.JSONDecodeError:
-            # Our recorder adds one line a capture, and a kill can tear the last.
-            if not text.startswith(OPENING) or (end := text.rfind(b"\n,{")) < 0:
+            if not text.startswith(OPENING):
                 raise
-            metadata = json.loads(text[:end] + CLOSING)
-            warn(f"{name} is cut short: its last capture is left out")
+            metadata = _mended(text)
+            warn(f"{name} is cut short: its last capture may be left out")
             return metadata
+
+
+def _mended(text: bytes) -> Any:
+    """Our recorder adds one line a capture, and a kill can tear the last."""
+    for _ in range(CLOSING.count(b"\n") - 1):
+        text = text.rpartition(b"\n")[0]
+        with suppress(json.JSONDecodeError):
+            return json.loads(text + CLOSING)
+    return json.loads(text.rpartition(b"\n")[0] + CLOSING)
 
 
 def _recording(files: Files, name: str) -> Found:

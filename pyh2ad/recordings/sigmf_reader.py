@@ -162,7 +162,9 @@ def _captures(channels: _Channels, snapshots: int | None) -> list[Capture]:
     starts = sorted({start for stream in streams for start in stream.starts})
     phases = extension.read_phases(first.captures)
     cut_short = any(stream.cut_short for stream in streams) or starts[-1] >= total > 0
-    captures, calibrating, setting = [], [], Setting()
+    captures: list[Capture] = []
+    calibrating: list[Capture] = []
+    setting = Setting()
     for start, end, time in zip(starts, [*starts[1:], total], _times(first, starts), strict=True):
         fields = first.captures[at := first.at(start)]
         count = min(end, total) - start

@@ -45,7 +45,7 @@ def _decode_pairs(pairs: NDArray[Any], half_step: bool) -> Samples:
     if kind == "f" or size > 2:
         numbers = pairs.astype(np.float32 if kind == "f" and size <= 4 else np.float64, copy=False)
         if kind == "u":
-            numbers -= 2.0 ** (8 * size - 1)
+            numbers = numbers - 2.0 ** (8 * size - 1)
         if numbers.strides[-1] != numbers.itemsize:
             numbers = np.ascontiguousarray(numbers)
         return numbers.view(f"c{2 * numbers.itemsize}")[..., 0]
@@ -95,7 +95,7 @@ class StoredSource:
     def read(self, start: int, blocks: int, snapshots: int) -> Samples:
         count = blocks * snapshots
         if self.axes.blocks is None:
-            run = self._slice(snapshots=slice(start, start + count))[0]
+            run: Samples = self._slice(snapshots=slice(start, start + count))[0]
         else:
             own = self.length(self.axes.snapshots)
             whole = self._slice(blocks=slice(start // own, -(-(start + count) // own)))

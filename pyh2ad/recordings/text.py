@@ -26,7 +26,8 @@ def _is_complex(cell: str) -> bool:
         _number(cell)
     except ValueError:
         return False
-    return cell.strip(" )").lower().endswith(("i", "j"))
+    # Python reads a lone j as a number, but here it would be a heading.
+    return re.search(r"[\d.nf][ij]$", cell.strip(" )").lower()) is not None
 
 
 def _cells(line: str, delimiter: str) -> list[str]:

@@ -100,10 +100,19 @@ double h2ad_filter_distance(const h2ad_track_filter *filter, const h2ad_bearing 
     return step_to(filter, bearing, step);
 }
 
-/* Scale the process noise until the innovations are as large as the filter expects. A rise counts
- * at once, so that the block that shows a manoeuvre already follows it. */
-static void adapt(h2ad_track_filter *filter, double surprise, double elapsed, double least) {
-    const double wanted = filter->process_noise * (1.0 + ADAPTATION * (surprise - 1.0));
+/* Scale the process noise until the innovations are as large as the filter expects. One beyond the
+ * gate is a sudden manoeuvre, and sets the noise that explains it. A rise counts at once, so that
+ * the block that shows a manoeuvre already follows it. `squared` is the innovation's, for an axis.
+ */
+static void adapt(h2ad_track_filter *filter, double squared, double expected, double elapsed,
+                  const h2ad_tracker_options *options) {
+    double wanted = filter->process_noise * (1.0 + ADAPTATION * (squared / expected - 1.0));
+    const double cubed = elapsed * elapsed * elapsed;
+    if (squared > options->gate * options->gate * expected && cubed > 0.0 &&
+        squared > wanted * cubed) {
+        wanted = squared / cubed;
+    }
+    const double least = options->acceleration * options->acceleration;
     const double next = clamp(wanted, least, GREATEST_PROCESS_NOISE);
     if (next > filter->process_noise) {
         add_process_noise(filter, next - filter->process_noise, elapsed);
@@ -115,9 +124,8 @@ void h2ad_filter_correct(h2ad_track_filter *filter, const h2ad_bearing *bearing,
                          double elapsed, const h2ad_tracker_options *options) {
     double step[3];
     const double distance = step_to(filter, bearing, step);
-    const double expected = axes * (filter->position_variance + bearing->variance);
-    adapt(filter, distance * distance / expected, elapsed,
-          options->acceleration * options->acceleration);
+    adapt(filter, distance * distance / axes, filter->position_variance + bearing->variance,
+          elapsed, options);
 
     const double innovation_variance = filter->position_variance + bearing->variance;
     const double position_gain = filter->position_variance / innovation_variance;

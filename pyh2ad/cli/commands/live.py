@@ -34,7 +34,7 @@ def _simulated(array: ArrayOptions, scene: dict[str, Any]) -> Any:
     from pyh2ad.board.simulated import PAPER_ARRAY, SimulatedBoard, default_source
 
     sensor, seed = array.resolve(default=PAPER_ARRAY), scene.pop("seed", 0)
-    source = replace(default_source(sensor), **{"snr_db": 0.0, "rate": 0.05} | scene)
+    source = replace(replace(default_source(sensor), snr_db=0.0, rate=0.05), **scene)
     return SimulatedBoard(sensor, [source], seed=seed, frequency=array.frequency)
 
 

@@ -6,6 +6,7 @@ import click
 from pyh2ad.cli.options import (
     OUTPUT,
     ArrayOptions,
+    Decorator,
     Numbers,
     array_options,
     force_option,
@@ -59,7 +60,7 @@ def _per_source(name: str, lists: tuple[tuple[float, ...], ...], vector: bool) -
     return numbers.reshape(-1, 2) if vector else numbers
 
 
-def _list_option(*names: str, metavar: str, text: str) -> Any:
+def _list_option(*names: str, metavar: str, text: str) -> Decorator:
     return click.option(*names, type=Numbers(float), multiple=True, metavar=metavar, help=text)
 
 

@@ -1,0 +1,32 @@
+"""Streaming a file into JSON Lines runs at half the speed of the estimator alone, or better."""
+
+import io
+
+import numpy as np
+import pytest
+
+from pyh2ad import Estimator, open_recording, simulate, wide_code
+from pyh2ad.cli import results
+from pyh2ad.recordings import write_recording
+from pyh2ad.simulation import Flaws
+
+SNAPSHOTS = 160_000
+
+
+@pytest.mark.parametrize("adc_bits", [None, 12], ids=["cf32", "ci16"])
+@pytest.mark.parametrize("snapshots", [200, 4096])
+def test_streaming(race, tmp_path, paper_array, snapshots, adc_bits):
+    array = paper_array.with_phases(wide_code(paper_array))
+    blocks, flaws = SNAPSHOTS // snapshots, Flaws(adc_bits=adc_bits)
+    x = simulate(array, [41], 0, snapshots, seed=1, blocks=blocks, flaws=flaws)
+    recording = open_recording(write_recording(tmp_path / "a", x, array, noise_bandwidth=1))
+    # The estimator alone has the samples in memory, in the file's order.
+    interleaved = np.ascontiguousarray(x.swapaxes(1, 2)).swapaxes(1, 2)
+    estimator = Estimator(array)
+
+    def streamed():
+        lines = results.JsonLines(io.StringIO())
+        for found in recording.estimate():
+            lines.write(results.records(found))
+
+    race(streamed, lambda: estimator(interleaved), at_least=0.5)
