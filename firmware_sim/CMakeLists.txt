@@ -25,7 +25,7 @@ target_link_libraries(h2ad_firmware PUBLIC h2ad_link PRIVATE h2ad_internal)
 
 add_library(h2ad_simulated STATIC EXCLUDE_FROM_ALL ports/simulated/simulated.c)
 h2ad_strict(h2ad_simulated)
-target_include_directories(h2ad_simulated PUBLIC ports/simulated)
+target_include_directories(h2ad_simulated PUBLIC ports/simulated/include)
 target_link_libraries(h2ad_simulated PUBLIC h2ad_firmware h2ad_frontend)
 
 if(UNIX)

@@ -7,7 +7,8 @@ set(headers
   firmware_sim/frontend/include/h2ad/frontend.h
   firmware_sim/link/include/h2ad/frame.h firmware_sim/link/include/h2ad/message.h
   firmware_sim/board/include/h2ad/hardware.h firmware_sim/board/include/h2ad/board.h
-  firmware_sim/ports/simulated/simulated.h firmware_sim/ports/posix/posix.h)
+  firmware_sim/ports/simulated/include/h2ad/simulated.h
+  firmware_sim/ports/posix/posix.h)
 list(TRANSFORM headers PREPEND ${CMAKE_SOURCE_DIR}/)
 
 add_custom_command(OUTPUT _abi.c

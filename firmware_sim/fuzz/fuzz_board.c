@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "simulated.h"
+#include "h2ad/simulated.h"
 
 /* Two pieces of samples, and a workspace that some methods do not fit. */
 enum { MAX_SNAPSHOTS = 48, CHANNELS = 6, WORKSPACE_BYTES = 48 * 1024, RADIO_BYTES = 40 * 1024 };
@@ -85,6 +85,7 @@ static void deliver(h2ad_board *board, line *link, const uint8_t *bytes, size_t 
     do {
         h2ad_board_poll(board);
     } while (link->left > 0);
+    link->incoming = NULL;
 }
 
 static void deliver_message(h2ad_board *board, line *link, const uint8_t *bytes, size_t count) {

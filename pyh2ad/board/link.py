@@ -16,6 +16,7 @@ DEFAULT_BAUD = 115_200
 DEFAULT_TIMEOUT_S = 3.0
 BITS_A_BYTE = 10
 
+_LOG_VERSION = 1
 _FIRST_PAUSE_S, _LONGEST_PAUSE_S = 0.25, 1.0
 # At one bad byte in 10,000, an echo of 1 KB fails one time in five: 13 in a row is under 1e-9.
 _PROMPT_RETRIES = 12
@@ -47,7 +48,7 @@ class Link:
         self._down = "the link is closed"
         self._decoder = codec.Decoder()
         self._session = self._id = 0
-        self._round_trip_s = 0.0
+        self._answer_s = 0.0  # how long the board last took, so that a slow one is not nagged
         self._reply: Message | None = None
         self._trouble = self._echoed = False
 
@@ -59,6 +60,10 @@ class Link:
         self.close()
         self._port = Port(self.name, self.baud, self.timeout_s + self.wire_s(lib.H2AD_MAX_FRAME))
         self._decoder = codec.Decoder()
+        if self._log:
+            self._note(
+                f"# traffic log version {_LOG_VERSION}: opened {self.name} at {self.baud} baud"
+            )
 
     def close(self, reason: str = "the link is closed") -> None:
         port, self._port, self._down = self._port, None, reason
@@ -86,43 +91,51 @@ class Link:
             raise failure(reply)
         return reply
 
-    def listen(self) -> bool:
-        """Wait briefly for a stream's messages, and say whether any bytes came."""
+    def listen(self) -> None:
+        """Wait briefly for a stream's messages."""
         try:
-            return self._receive() > 0
+            self._receive()
         except LinkError as error:
             self.close(str(error))
             raise
 
     def _exchange(self, command: int, frame: bytes) -> Message:
-        start = monotonic()
-        deadline = start + self.timeout_s + self.wire_s(len(frame))
-        pause = max(_FIRST_PAUSE_S, 2 * self._round_trip_s)
+        start, sending_s = monotonic(), self.wire_s(len(frame))
+        # A lost delimiter shows only when the retry has crossed the wire too.
+        deadline = start + self.timeout_s + 2 * sending_s
+        pause = max(_FIRST_PAUSE_S, 2 * self._answer_s)
         # Whatever a board sent before hello, such as its boot messages, says nothing of the hello.
         prompt_retries = 0 if command == lib.H2AD_HELLO else _PROMPT_RETRIES
-        longest_reply = lib.H2AD_MAX_FRAME * (1 + prompt_retries)
+        most_bytes = lib.H2AD_MAX_FRAME * (1 + prompt_retries)
         received, self._reply = 0, None
+        self._send(command, frame)
+        retry_at = monotonic() + sending_s + pause
         while True:
-            self._send(command, frame)
-            retry_at = monotonic() + self.wire_s(len(frame)) + pause
-            while self._reply is None and not (self._trouble and prompt_retries):
-                count = self._receive()
-                # Bytes that arrive buy their own time on the wire, up to what a reply could need.
-                arriving_s = self.wire_s(max(0, min(count, longest_reply - received)))
-                received += count
-                retry_at, deadline = retry_at + arriving_s, deadline + arriving_s
-                if self._reply is None and monotonic() > min(retry_at, deadline):
-                    pause = max(pause, min(2 * pause, _LONGEST_PAUSE_S))
-                    break
+            count = self._receive()
+            # Bytes that arrive buy their own time on the wire, up to what the replies could need.
+            arriving_s = self.wire_s(max(0, min(count, most_bytes - received)))
+            received, retry_at, deadline = (
+                received + count,
+                retry_at + arriving_s,
+                deadline + arriving_s,
+            )
+            now = monotonic()
             if self._reply is not None:
-                self._round_trip_s = min(monotonic() - start, _LONGEST_PAUSE_S)
+                waited = now - start - sending_s - self.wire_s(received)
+                self._answer_s = min(waited, _LONGEST_PAUSE_S / 2)
                 return self._reply
             if self._trouble and prompt_retries:
                 prompt_retries -= 1
-                deadline += self.wire_s(len(frame))
-            if monotonic() > deadline:
+                deadline += sending_s
+            elif now > deadline:
                 raise LinkError(self._diagnosis(command, received))
+            elif now > retry_at:
+                pause = min(2 * pause, _LONGEST_PAUSE_S)
+            else:
+                continue
             self.counters.retries += 1
+            self._send(command, frame)
+            retry_at = monotonic() + sending_s + pause
 
     def _open_port(self) -> Port:
         if self._port is None:

@@ -32,14 +32,14 @@ class Stream:
         self._generation = -1
         self._expected = self._announced = self._lost = 0
         self._failure: Exception | None = None
-        self._open = True
+        self._open, self._heard = True, 0.0
         session.run(self._start)
 
     def __iter__(self) -> Self:
         return self
 
     def __next__(self) -> Block:
-        heard = monotonic()
+        self._heard = monotonic()
         while self._open:
             if self._generation != self._session.generation:
                 self._session.run(self._start)
@@ -49,11 +49,11 @@ class Stream:
             elif self._failure is not None:
                 self.close()
                 raise self._failure
-            elif self._listen():
-                heard = monotonic()
-            elif monotonic() - heard > _QUIET_S:
+            elif monotonic() - self._heard < _QUIET_S:
+                self._session.run(self._session.link.listen)
+            else:
                 self._session.run(self._ask)
-                heard = monotonic()
+                self._heard = monotonic()
         raise StopIteration
 
     def close(self) -> None:
@@ -89,13 +89,6 @@ class Stream:
             raise
         self._generation = self._session.generation
 
-    def _listen(self) -> bool:
-        try:
-            return self._session.link.listen()
-        except (KeyboardInterrupt, LinkError):
-            self._session.forget()
-            raise
-
     def _ask(self) -> None:
         """A quiet board may be slow, or have reset, or have sent a failure that was lost."""
         streaming = self._session.link.request(lib.H2AD_COUNTERS).counters.streaming
@@ -103,6 +96,7 @@ class Stream:
             self._failure = self._failure or BoardError("the board stopped its stream")
 
     def _collect(self, message: Message) -> None:
+        self._heard = monotonic()
         if message.type == lib.H2AD_FAILURE:
             self._failure = failure(message)
         elif message.type == lib.H2AD_STREAM_SAMPLES:

@@ -1,9 +1,9 @@
 /* The paper's array on a Cortex-M7. An emulator has no radio, so the front-end model stands in. */
 #include "h2ad/board.h"
 #include "h2ad/likelihood.h"
+#include "h2ad/simulated.h"
 #include "h2ad/stages.h"
 #include "port.h"
-#include "simulated.h"
 
 enum { CHANNELS = 48, MAX_SNAPSHOTS = 256, KB = 1024 };
 

@@ -1,4 +1,4 @@
-#define _POSIX_C_SOURCE 200809L
+#define _POSIX_C_SOURCE 200809L /* NOLINT(bugprone-reserved-identifier) */
 #include "posix.h"
 
 #include <errno.h>
@@ -26,7 +26,7 @@ struct h2ad_posix_port {
     h2ad_board *board;
     uint64_t boot_ns;
     int line, stop;
-    h2ad_posix_end end; /* 0 while serving */
+    h2ad_posix_end end;
     bool resetting;
     uint32_t frames_sent;
     wire in, out;
@@ -217,7 +217,7 @@ h2ad_error h2ad_posix_init(const h2ad_posix_config *config, void *memory, size_t
 h2ad_posix_end h2ad_posix_serve(h2ad_posix_port *port, int line, int stop) {
     port->line = line;
     port->stop = stop;
-    port->end = 0;
+    port->end = H2AD_SERVING;
     while (!port->end) {
         h2ad_board_poll(port->board);
         if (port->resetting && boot(port) != H2AD_SUCCESS) {

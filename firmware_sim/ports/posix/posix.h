@@ -3,7 +3,7 @@
 #ifndef H2AD_POSIX_H
 #define H2AD_POSIX_H
 
-#include "simulated.h"
+#include "h2ad/simulated.h"
 
 /* Zeros are a sound line. */
 typedef struct h2ad_line_faults {
@@ -28,7 +28,12 @@ typedef struct h2ad_posix_config {
 
 typedef struct h2ad_posix_port h2ad_posix_port;
 
-typedef enum h2ad_posix_end { H2AD_STOPPED = 1, H2AD_HUNG_UP, H2AD_UNPLUGGED } h2ad_posix_end;
+typedef enum h2ad_posix_end {
+    H2AD_SERVING = 0,
+    H2AD_STOPPED,
+    H2AD_HUNG_UP,
+    H2AD_UNPLUGGED
+} h2ad_posix_end;
 
 /* What the port does not need of `memory` is the estimators'. */
 h2ad_error h2ad_posix_init(const h2ad_posix_config *config, void *memory, size_t bytes,

@@ -1,4 +1,4 @@
-#include "simulated.h"
+#include "h2ad/simulated.h"
 
 #include <math.h>
 

@@ -110,10 +110,11 @@ def check(rig: Rig) -> Outcome:
     if not findings and lit.all():
         rig.calibration = Calibration(gains, rig.info.frequency)
     floor_dbfs = float(decibels(np.median(noise) / rig.info.full_scale**2))
+    live = gain_db >= _DEAF_DB
     unlit = channel_list(np.flatnonzero(~lit))
     return Outcome(
-        f"noise {floor_dbfs:.0f} dBFS ±{np.abs(noise_db).max():.1f} dB, "
-        f"gain ±{np.abs(gain_db).max():.1f} dB, stimulus {snr_db:.0f} dB over the noise",
+        f"noise {floor_dbfs:.0f} dBFS ±{np.abs(noise_db[live]).max():.1f} dB, "
+        f"gain ±{np.abs(gain_db[live]).max():.1f} dB, stimulus {snr_db:.0f} dB over the noise",
         findings,
         {
             "noise_dbfs": floor_dbfs,
