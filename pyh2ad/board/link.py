@@ -11,15 +11,12 @@ from pyh2ad.board import codec
 from pyh2ad.board.codec import Failure, Message
 from pyh2ad.board.errors import LinkError, failure
 from pyh2ad.board.port import Port
+from pyh2ad.board.timing import BITS_A_BYTE, RetryTimer
 
 DEFAULT_BAUD = 115_200
-DEFAULT_TIMEOUT_S = 3.0
-BITS_A_BYTE = 10
+DEFAULT_TIMEOUT_S = 2.5
 
 _LOG_VERSION = 1
-_FIRST_PAUSE_S, _LONGEST_PAUSE_S = 0.25, 1.0
-# At one bad byte in 10,000, an echo of 1 KB fails one time in five: 13 in a row is under 1e-9.
-_PROMPT_RETRIES = 12
 
 
 @dataclass
@@ -48,7 +45,7 @@ class Link:
         self._down = "the link is closed"
         self._decoder = codec.Decoder()
         self._session = self._id = 0
-        self._answer_s = 0.0  # how long the board last took, so that a slow one is not nagged
+        self._timer = RetryTimer(baud, timeout_s)
         self._reply: Message | None = None
         self._trouble = self._echoed = False
 
@@ -58,7 +55,9 @@ class Link:
 
     def open(self) -> None:
         self.close()
-        self._port = Port(self.name, self.baud, self.timeout_s + self.wire_s(lib.H2AD_MAX_FRAME))
+        # A write may wait behind a few frames that are still going out.
+        queued_s = 4 * lib.H2AD_MAX_FRAME * BITS_A_BYTE / self.baud
+        self._port = Port(self.name, self.baud, self.timeout_s + queued_s)
         self._decoder = codec.Decoder()
         if self._log:
             self._note(
@@ -69,9 +68,6 @@ class Link:
         port, self._port, self._down = self._port, None, reason
         if port is not None:
             port.close()
-
-    def wire_s(self, count: int) -> float:
-        return count * BITS_A_BYTE / self.baud
 
     def hello(self) -> Message:
         """Open a new session, in which no reply to an earlier one can be mistaken for its own."""
@@ -100,42 +96,20 @@ class Link:
             raise
 
     def _exchange(self, command: int, frame: bytes) -> Message:
-        start, sending_s = monotonic(), self.wire_s(len(frame))
-        # A lost delimiter shows only when the retry has crossed the wire too.
-        deadline = start + self.timeout_s + 2 * sending_s
-        pause = max(_FIRST_PAUSE_S, 2 * self._answer_s)
+        timer, self._reply = self._timer, None
         # Whatever a board sent before hello, such as its boot messages, says nothing of the hello.
-        prompt_retries = 0 if command == lib.H2AD_HELLO else _PROMPT_RETRIES
-        most_bytes = lib.H2AD_MAX_FRAME * (1 + prompt_retries)
-        received, self._reply = 0, None
+        timer.start(len(frame), prompt=command != lib.H2AD_HELLO)
         self._send(command, frame)
-        retry_at = monotonic() + sending_s + pause
         while True:
-            count = self._receive()
-            # Bytes that arrive buy their own time on the wire, up to what the replies could need.
-            arriving_s = self.wire_s(max(0, min(count, most_bytes - received)))
-            received, retry_at, deadline = (
-                received + count,
-                retry_at + arriving_s,
-                deadline + arriving_s,
-            )
-            now = monotonic()
+            timer.arrived(self._receive())
             if self._reply is not None:
-                waited = now - start - sending_s - self.wire_s(received)
-                self._answer_s = min(waited, _LONGEST_PAUSE_S / 2)
+                timer.answered()
                 return self._reply
-            if self._trouble and prompt_retries:
-                prompt_retries -= 1
-                deadline += sending_s
-            elif now > deadline:
-                raise LinkError(self._diagnosis(command, received))
-            elif now > retry_at:
-                pause = min(2 * pause, _LONGEST_PAUSE_S)
-            else:
-                continue
-            self.counters.retries += 1
-            self._send(command, frame)
-            retry_at = monotonic() + sending_s + pause
+            if timer.retry(self._trouble):
+                self.counters.retries += 1
+                self._send(command, frame)
+            elif timer.expired():
+                raise LinkError(self._diagnosis(command, timer.received))
 
     def _open_port(self) -> Port:
         if self._port is None:

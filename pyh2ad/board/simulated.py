@@ -236,7 +236,9 @@ class SimulatedBoard:
 
     def wait(self) -> None:
         """Block until the port is gone."""
-        self._gone.wait()  # an interrupted join() would leave the thread marked as ended
+        # In slices, as a signal that lands on the board's thread does not wake this one.
+        while not self._gone.wait(0.2):
+            pass
 
     close = unplug
 

@@ -87,4 +87,6 @@ def load_bench(path: PathLike) -> Bench:
     table = read_toml(path)
     with naming(path):
         check_version(table.pop("version", VERSION), VERSION)
+        if not table:
+            raise ValueError("it is empty: give a [stimulus], [tolerances] or a [budget]")
         return Bench.from_dict(table)

@@ -10,7 +10,7 @@ import pytest
 from pyh2ad.array_files import load_calibration
 from pyh2ad.board import SimulatedBoard
 from pyh2ad.cli.errors import run
-from pyh2ad.hil import CHECKS
+from pyh2ad.hil import CHECKS, load_bench
 from pyh2ad.hil.cli import command
 from support.boards import PATIENCE_S, SMALL
 
@@ -126,3 +126,9 @@ def test_bad_input_exits_2_with_its_cause(hil, options, bench, cause):
     code, out, err = hil(options, bench)
     assert (code, out) == (2, "")
     assert cause in err
+
+
+def test_an_empty_bench_file_is_refused(tmp_path):
+    (tmp_path / "bench.toml").touch()
+    with pytest.raises(ValueError, match="empty"):
+        load_bench(tmp_path / "bench.toml")

@@ -47,7 +47,7 @@ def test_a_slow_board_is_asked_again_but_captures_once():
 
 @pytest.mark.parametrize("frame", range(2, 15))
 def test_a_reset_at_any_point_is_noticed_and_the_board_set_up_again(frame, monkeypatch):
-    monkeypatch.setattr("pyh2ad.board.link._FIRST_PAUSE_S", 0.02)
+    monkeypatch.setattr("pyh2ad.board.timing._FIRST_PAUSE_S", 0.02)
     with patient_board(SMALL, faults=[f"reset={frame}"]) as board:
         calibration = Calibration([1.25] * 9)
         board.load_calibration(calibration)

@@ -5,7 +5,7 @@ from time import perf_counter
 
 import numpy as np
 
-from pyh2ad.board.link import BITS_A_BYTE
+from pyh2ad.board.timing import BITS_A_BYTE
 from pyh2ad.hil.outcome import CannotRun, Finding, Outcome
 from pyh2ad.hil.rig import Rig
 

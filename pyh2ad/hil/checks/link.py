@@ -6,7 +6,7 @@ from time import perf_counter
 import numpy as np
 
 from pyh2ad.board.codec import MAX_PIECE
-from pyh2ad.board.link import BITS_A_BYTE
+from pyh2ad.board.timing import BITS_A_BYTE
 from pyh2ad.hil.outcome import Finding, Outcome
 from pyh2ad.hil.rig import Rig
 
