@@ -36,9 +36,12 @@ static bool try_pair(h2ad_search *search, int source, const h2ad_peak *peak, h2a
 }
 
 bool h2ad_split_source(h2ad_search *search, h2ad_fit *fit, bool counting) {
-    /* Clipping changes a group's strength too. */
-    const int source =
-        search->manifold->apertures > 1 && search->distortion == 0.0 ? suspect(fit) : -1;
+    /* Clipping changes a group's strength too, and so do array errors where the group is blind. A
+     * lone source that leaves a residual far from white has those to blame. */
+    const bool flawed =
+        search->distortion > 0.0 ||
+        (fit->model.count == 1 && fit->residual.snapshots < 0.1 * search->snapshots);
+    const int source = search->manifold->apertures > 1 && !flawed ? suspect(fit) : -1;
     if (source < 0 || fit->model.count == search->capacity) {
         return false;
     }
