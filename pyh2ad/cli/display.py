@@ -23,9 +23,10 @@ _STYLES = {
 _HISTORY_ROWS, _HISTORY_STEP_S = 10, 0.5
 
 
-def _degrees(value: Any, form: str = "z.3f") -> str:
-    parts = [value] if isinstance(value, float) else value
-    return ", ".join(f"{part:{form}}°" for part in parts)
+def _degrees(value: Any, sign: str = "") -> str:
+    if isinstance(value, float):
+        return f"{value:{sign}z.3f}°"
+    return " ".join(f"{part:{sign}z.2f}°" for part in value)
 
 
 def _first(direction: Any) -> float:
@@ -112,7 +113,7 @@ class Display:
                 track.state,
                 _degrees(track.angle),
                 _degrees(track.std),
-                _degrees(track.rate, "+z.3f"),
+                _degrees(track.rate, "+"),
                 "" if track.source is None else _degrees(angles[track.source]),
                 f"{track.snr_db:z.1f} dB",
                 style=None if track.state is TrackState.CONFIRMED else "dim",

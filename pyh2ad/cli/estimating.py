@@ -109,12 +109,13 @@ def report(
     total = recording.block_count(snapshots)
     shown = sys.stderr.isatty() and total > len(first.batch)
     with ExitStack() as stack:
-        stream: Any = _AboveBar() if shown and sys.stdout.isatty() else sys.stdout
+        shared = shown and output is None and sys.stdout.isatty()
+        stream: Any = _AboveBar() if shared else sys.stdout
         if output is not None:
             temporary = stack.enter_context(replacing(output, force))
             stream = stack.enter_context(temporary.open("w", encoding="utf-8"))
         writer = _writer(form, stream, first)
-        with progress(total, shown) as advance:
+        with progress(total, shown, eager=shared) as advance:
             for bearings in chain([first], found):
                 blocks = results.records(bearings)
                 writer.write(blocks)

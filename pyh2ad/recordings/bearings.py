@@ -12,7 +12,7 @@ from pyh2ad._core import Result
 from pyh2ad.checks import Reals, positive_number
 from pyh2ad.estimator import Estimator
 from pyh2ad.recordings.recording import Batch, Recording
-from pyh2ad.recordings.source import Samples, as_pairs
+from pyh2ad.recordings.source import Samples, as_complex, as_pairs
 from pyh2ad.sensor import Sensor
 from pyh2ad.status import Status
 from pyh2ad.tracking import LONGEST_GAP, Track, Tracker
@@ -68,9 +68,7 @@ class Analysis:
         constant = np.zeros(result.snr_db.shape, dtype=bool)
         if constant.size and _may_hold_constant(batch):
             suspects = _suspects(batch, result, share) & ~invalid
-            if suspects.any():
-                again = estimator(batch.conditioned(batch.raw[suspects], remove_dc=True))
-                constant[suspects] = _vanished(result, suspects, again)
+            constant = _from_constant(batch, estimator, result, suspects)
         clipped = result.clipped
         if batch.samples is not batch.raw:
             clipped = _clipped(batch.raw, self._options.get("full_scale"))
@@ -133,15 +131,28 @@ def _distances(ours: Reals, theirs: Reals) -> Reals:
     return np.where(known, great_circle(ours[:, :, None], theirs[:, None]), np.nan)
 
 
-def _vanished(result: Result, blocks: Flags, again: Result) -> Flags:
-    """The bearings that lose their direction, or half their power, along with the mean."""
+def _found_again(result: Result, blocks: Flags, again: Result, least_change_db: float) -> Flags:
+    """Which bearings of these blocks a second estimate has too, with that gain in SNR or more."""
     angles, snr_db, std = result.angles[blocks], result.snr_db[blocks], result.std[blocks]
     reach = np.maximum(5 * (std if std.ndim == 2 else std.min(axis=2)), 1.0)[..., None]
     near = _distances(angles, again.angles) <= reach
     near |= (_distances(angles, again.aliases) <= reach).any(axis=2, keepdims=True)
-    kept = near & (again.snr_db[:, None] > snr_db[..., None] - 3)
-    kept &= (again.status != Status.NO_SIGNAL)[:, None, None]
-    return np.asarray(np.isfinite(snr_db) & ~kept.any(axis=2))
+    kept = near & (again.snr_db[:, None] > snr_db[..., None] + least_change_db)
+    return np.asarray(kept.any(axis=2) & (again.status != Status.NO_SIGNAL)[:, None])
+
+
+def _from_constant(batch: Batch, estimator: Estimator, result: Result, suspects: Flags) -> Flags:
+    """The bearings that lose their direction, or half their power, along with the mean."""
+    constant = np.isfinite(result.snr_db) & suspects[:, None]
+    if suspects.any():
+        bare = batch.conditioned(batch.raw[suspects], remove_dc=True)
+        constant[suspects] &= ~_found_again(result, suspects, estimator(bare), -3)
+        # An ambiguous bearing may vanish at any small change, so it must also grow with the mean.
+        unsure = constant.any(axis=1) & (result.status == Status.AMBIGUOUS)
+        if unsure.any():
+            doubled = 2 * as_complex(batch.samples[unsure]) - bare[unsure[suspects]]
+            constant[unsure] &= _found_again(result, unsure, estimator(doubled), 2)
+    return constant
 
 
 def _clipped(raw: Samples, full_scale: float | None) -> Reals:

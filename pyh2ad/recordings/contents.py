@@ -22,7 +22,7 @@ def warn(message: str) -> None:
 @contextmanager
 def damaged(kind: str, *also: type[Exception]) -> Iterator[None]:
     """Turn a library's complaint about a file into one that says what it means for the user."""
-    failures = (EOFError, zlib.error, *also)
+    failures: tuple[type[Exception], ...] = (EOFError, zlib.error, *also)
     try:
         yield
     except failures as error:

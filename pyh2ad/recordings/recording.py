@@ -21,8 +21,9 @@ if TYPE_CHECKING:
 
 DEFAULT_SNAPSHOTS = 4096
 
-# A batch is small enough to stay in the processor's cache between passes.
-_BATCH_SAMPLES = 1 << 20
+# Enough to hide a batch's overhead in Python. Samples that must be copied come in fewer.
+_BATCH_SAMPLES = 1 << 21
+_COPIED_SAMPLES = 1 << 19
 _BATCH_BLOCKS = 2048
 _PROBE_LENGTH = 256
 
@@ -183,7 +184,7 @@ class Recording:
             return self._contents.noise_bandwidth
         capture = max(self._contents.captures, key=lambda capture: capture.snapshots)
         total = min(
-            capture.snapshots, conditioning.PROBE_SNAPSHOTS, _BATCH_SAMPLES // self.channels
+            capture.snapshots, conditioning.PROBE_SNAPSHOTS, _COPIED_SAMPLES // self.channels
         )
         length = min(total // 4, self._contents.block_length or total, _PROBE_LENGTH)
         if length < conditioning.LEAST_PROBE:
@@ -198,7 +199,7 @@ class Recording:
         return max(share, 1 / batch.samples.shape[2])
 
     def batches(self, snapshots: int | None = None) -> Iterator[Batch]:
-        """The whole blocks, a few megabytes at a time. No block spans two captures.
+        """The whole blocks, some megabytes at a time. No block spans two captures.
 
         `snapshots` is the block length: by default the recording's own, or else the whole of a
         capture of up to 4,096 snapshots, and that many beyond.
@@ -227,9 +228,12 @@ class Recording:
     def _batches(self, snapshots: int | None) -> Iterator[Batch]:
         run: list[_Piece] = []
         number = room = 0
+        tuning = self._tuning
+        copied = tuning.remove_dc or tuning.conjugate or tuning.bandwidth or self._channels
+        budget = _COPIED_SAMPLES if copied else _BATCH_SAMPLES
         for capture in self._contents.captures:
             length = self._length(capture, snapshots)
-            most = min(max(_BATCH_SAMPLES // (self.channels * length), 1), _BATCH_BLOCKS)
+            most = min(max(budget // (self.channels * length), 1), _BATCH_BLOCKS)
             blocks = capture.snapshots // length
             for first in range(0, blocks, most):
                 piece = _Piece(capture, first, min(most, blocks - first), length)

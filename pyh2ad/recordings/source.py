@@ -43,7 +43,8 @@ def as_pairs(samples: Samples) -> Samples:
 def _decode_pairs(pairs: NDArray[Any], half_step: bool) -> Samples:
     kind, size = pairs.dtype.kind, pairs.dtype.itemsize
     if kind == "f" or size > 2:
-        numbers = pairs.astype(np.float32 if kind == "f" and size <= 4 else np.float64, copy=False)
+        precision = np.float32 if kind == "f" and size <= 4 else np.float64
+        numbers: NDArray[Any] = pairs.astype(precision, copy=False)
         if kind == "u":
             numbers = numbers - 2.0 ** (8 * size - 1)
         if numbers.strides[-1] != numbers.itemsize:

@@ -44,6 +44,7 @@ class _Table:
 
     def __init__(self, lines: Iterable[str]) -> None:
         self.rows = self.columns = 0
+        heading = ""
         numbered = (pair for pair in enumerate(lines, 1) if not pair[1].startswith(("#", "%")))
         for number, line in numbered:
             for self.delimiter in (mark for mark in "\t;, " if mark in line or mark == " "):
@@ -51,7 +52,9 @@ class _Table:
                 if any(kinds):
                     self.labels = kinds.index(True)
                     self.lines = chain([(number, line)], numbered)
+                    self.headings = _cells(heading, self.delimiter)[self.labels :]
                     return
+            heading = line if line.strip() else heading
         raise ValueError(
             "it has no complex numbers such as 1+2i, and real-valued samples carry no phase"
         )
@@ -86,9 +89,22 @@ class _Table:
         return values
 
 
+def _check_order(headings: list[str]) -> None:
+    matches = [re.fullmatch(r"(\D*)(\d{1,9})", heading.strip()) for heading in headings]
+    numbered = [(match[1], int(match[2])) for match in matches if match]
+    alike = len(numbered) == len(headings) and len({name for name, _ in numbered}) == 1
+    if alike and numbered != sorted(numbered):
+        raise ValueError(
+            f"its columns are headed {', '.join(map(repr, headings)):.80}, which is out of order: "
+            "give --channels, with the columns' places from 0, in the order of the array"
+        )
+
+
 def read_csv(path: Path, request: Request) -> Contents:
     with damaged("CSV in UTF-8", UnicodeError, csv.Error), path.open(encoding="utf-8-sig") as lines:
         table = _Table(lines)
         region = spool(table)
+    if len(table.headings) == table.columns == request.channels and not request.least_channels:
+        _check_order(table.headings)
     stored = Mapped(lambda: region, (table.rows, table.columns), np.dtype(np.complex128))
     return Variable(stored).contents(request, "CSV")

@@ -212,6 +212,12 @@ def test_text(tmp_path, style, x):
     reads(tmp_path / "a.CSV")
 
 
+def test_columns_headed_out_of_order(tmp_path):
+    (tmp_path / "a.csv").write_text("ch4,ch3,ch2,ch1\n" + matlab_text(X[::-1].T))
+    assert "out of order" in refusal("estimate", tmp_path / "a.csv", "--ula 4")
+    reads(tmp_path / "a.csv", "--channels 3-0")
+
+
 @pytest.mark.parametrize("delimiter", [",", " "])
 def test_numpy_text(tmp_path, delimiter):
     np.savetxt(tmp_path / "a.csv", X, delimiter=delimiter, header="made by savetxt")

@@ -232,3 +232,13 @@ def test_moments_in_any_layout(dtype, order):
         (exact**2).mean(axis=2).sum(axis=(1, 2)),
     ]
     np.testing.assert_allclose(_recordings.moments(laid), expected, rtol=1e-5)
+
+
+def test_an_ambiguous_bearing_is_marked_only_if_it_is_constant(tmp_path):
+    scene = "--angles -20,30 --rate 0.05,-0.1 --blocks 400 --snr-db -3 --seed 1"
+    pyh2ad("simulate", tmp_path / "a", scene)
+    assert not any(any(found["constant"]) for found in estimate(tmp_path / "a"))
+    tone = "--ula 8 --spacing 1 --signal tone --tone-frequency 0 --seed 1"
+    pyh2ad("simulate", tmp_path / "b", tone)
+    (found,) = estimate(tmp_path / "b")
+    assert (found["status"], found["constant"]) == ("ambiguous", [True])
