@@ -26,8 +26,8 @@ ESTIMATOR_KEYS = ("method", "sources", "smoothing", "full_scale", "power_spread_
 """No model is among them: a recording must not choose a file for its reader to run."""
 
 # The captures come last, so that a recorder can add one by writing over the closing brackets.
-OPENING = b'{"annotations": [],\n"global": '
-CLOSING = b"\n]}\n"
+OPENING = '{"annotations": [],\n"global": '
+CLOSING = "\n]}\n"
 
 
 def check_extension(fields: Mapping[str, Any]) -> None:

@@ -103,8 +103,8 @@ def _json(files: Files, name: str) -> Any:
     region = files[name]()
     if region.size > _LARGEST_METADATA:
         raise ValueError(f"{name!r} has {region.size:,} bytes, too many for SigMF metadata")
-    text = region.read()
     with damaged(f"SigMF: {name!r} is not JSON", ValueError, RecursionError):
+        text = region.read().decode("utf-8-sig")
         try:
             return json.loads(text)
         except json.JSONDecodeError:
@@ -115,13 +115,13 @@ def _json(files: Files, name: str) -> Any:
             return metadata
 
 
-def _mended(text: bytes) -> Any:
+def _mended(text: str) -> Any:
     """Our recorder adds one line a capture, and a kill can tear the last."""
-    for _ in range(CLOSING.count(b"\n") - 1):
-        text = text.rpartition(b"\n")[0]
+    for _ in range(CLOSING.count("\n") - 1):
+        text = text.rpartition("\n")[0]
         with suppress(json.JSONDecodeError):
             return json.loads(text + CLOSING)
-    return json.loads(text.rpartition(b"\n")[0] + CLOSING)
+    return json.loads(text.rpartition("\n")[0] + CLOSING)
 
 
 def _recording(files: Files, name: str) -> Found:

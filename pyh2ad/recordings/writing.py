@@ -99,14 +99,13 @@ def _interleaved(batch: Samples) -> Any:
     return np.ascontiguousarray(words.swapaxes(1, 2)).data
 
 
-def _json(value: Any) -> bytes:
-    return json.dumps(value, allow_nan=False).encode()
+def _json(value: Any) -> str:
+    return json.dumps(value, allow_nan=False)
 
 
 def _metadata(fields: Mapping[str, Any], capture: Mapping[str, Any]) -> bytes:
-    return b"".join(
-        [extension.OPENING, _json(fields), b',\n"captures": [\n', _json(capture), extension.CLOSING]
-    )
+    body = f'{_json(fields)},\n"captures": [\n{_json(capture)}'
+    return f"{extension.OPENING}{body}{extension.CLOSING}".encode()
 
 
 def write_recording(
@@ -294,7 +293,7 @@ class Recorder:
             self._data.write(_interleaved(batch))
             self._data.flush()
             self._meta.seek(-len(extension.CLOSING), 2)
-            self._meta.write(b"\n," + _json(capture | self._code(array)) + extension.CLOSING)
+            self._meta.write(f"\n,{_json(capture | self._code(array))}{extension.CLOSING}".encode())
             self._meta.flush()
         self.blocks += 1
 

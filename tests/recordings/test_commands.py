@@ -12,6 +12,7 @@ import pyh2ad as package
 from pyh2ad.recordings import recording as streaming
 from pyh2ad.recordings import write_recording
 from support.commands import estimate, pyh2ad, refusal
+from support.paths import ROOT
 from support.recordings import ULA, block
 
 strict = pytest.mark.filterwarnings("error")
@@ -61,6 +62,14 @@ def test_batches_join_up(tmp_path, monkeypatch, name):
         assert np.concatenate([b.numbers for b in batches]).tolist() == list(
             range(recording.block_count(snapshots))
         )
+
+
+def test_a_model_of_the_users_own(tmp_path):
+    pyh2ad("simulate", tmp_path / "a", "--seed 1")
+    options = tmp_path / "a", "--method mbdnn --model"
+    (found,) = estimate(*options, ROOT / "models" / "mbdnn-7-11-13.onnx")
+    assert found["angles"] == pytest.approx([41], abs=0.05)
+    assert "pyh2ad train" in refusal("estimate", *options, ROOT / "models" / "mbdnn-11-13-17.onnx")
 
 
 def test_options_change_the_recorded_array(tmp_path):
