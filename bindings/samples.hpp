@@ -9,6 +9,7 @@
 #include <string>
 #include <vector>
 
+#include "gather.hpp"
 #include "h2ad/covariance.h"
 
 namespace h2ad {
@@ -84,7 +85,6 @@ class Samples {
     bool batch() const { return batch_; }
     size_t blocks() const { return blocks_.length; }
     int channels() const { return static_cast<int>(channels_.length); }
-    size_t block_samples() const { return channels_.length * snapshots_.length; }
 
     // A view where each channel is contiguous, or else a copy in `spare`.
     h2ad_block block(size_t index, Buffer &spare) const {
@@ -97,19 +97,17 @@ class Samples {
             block.stride = channels_.stride / size;
             return block;
         }
-        char *copy = static_cast<char *>(spare.at_least(block_samples() * size));
-        size == 4   ? gather<4>(start, copy)
-        : size == 8 ? gather<8>(start, copy)
-                    : gather<16>(start, copy);
+        // Rows an odd number of cache lines apart do not evict each other.
+        const py::ssize_t row = ((snapshots_.length * size + 63) / 64 | 1) * 64;
+        char *copy = static_cast<char *>(spare.at_least(channels_.length * row));
+        const auto copier = size == 4 ? gather<4> : size == 8 ? gather<8> : gather<16>;
+        copier(start, channels_, snapshots_, copy, row);
+        block.stride = row / size;
         block.samples = copy;
         return block;
     }
 
   private:
-    struct Axis {
-        py::ssize_t length = 1, stride = 0;
-    };
-
     Axis axis(py::ssize_t index) const { return {array_.shape(index), array_.strides(index)}; }
 
     py::array typed(py::handle samples) {
@@ -138,21 +136,6 @@ class Samples {
             return array.attr("astype")(native);
         }
         return array;
-    }
-
-    // In tiles, so that interleaved channels are read from cache.
-    template <size_t Size> void gather(const char *from, char *to) const {
-        constexpr py::ssize_t tile = 32;
-        const Axis channels = channels_, snapshots = snapshots_;
-        for (py::ssize_t first = 0; first < snapshots.length; first += tile) {
-            const py::ssize_t last = std::min(first + tile, snapshots.length);
-            for (py::ssize_t c = 0; c < channels.length; c++) {
-                for (py::ssize_t t = first; t < last; t++) {
-                    std::memcpy(to + (c * snapshots.length + t) * Size,
-                                from + c * channels.stride + t * snapshots.stride, Size);
-                }
-            }
-        }
     }
 
     h2ad_sample_type type_{}; // set while array_ is

@@ -46,10 +46,12 @@ if TYPE_CHECKING:
     from pyh2ad.estimator import Estimator as Estimator
     from pyh2ad.estimator import Spectrum as Spectrum
     from pyh2ad.estimator import estimate as estimate
+    from pyh2ad.recordings import open_recording as open_recording
     from pyh2ad.simulation import Flaws as Flaws
     from pyh2ad.simulation import simulate as simulate
     from pyh2ad.status import Status as Status
     from pyh2ad.studies import sweep as sweep
+    from pyh2ad.tracking import Tracker as Tracker
     from pyh2ad.vector import VectorSensor as VectorSensor
 
 

@@ -5,6 +5,7 @@ import pickle
 import numpy as np
 import pytest
 
+import pyh2ad
 from pyh2ad import Calibration, Estimator, HybridArray, Status, crlb, estimate, stages
 from support.blocks import block, noise, to_int16
 
@@ -43,6 +44,18 @@ def test_every_form_of_a_block_gives_the_same_bearing(x):
     found = RUN(x)
     assert found.angles == pytest.approx(RUN(X).angles, abs=1e-3)
     assert found.status is Status.OK
+
+
+@pytest.mark.parametrize("snapshots", [1, 4, 33, 70, 128])
+@pytest.mark.parametrize("convert", [to_int16, np.complex64, np.complex128])
+def test_interleaved_channels_give_the_same_sums(convert, snapshots):
+    x = convert(noise(np.random.default_rng(3), 11, snapshots))
+    interleaved = x.swapaxes(0, 1).copy().swapaxes(0, 1)
+    np.testing.assert_array_equal(stages.covariance(interleaved), stages.covariance(x))
+
+
+def test_every_public_name_loads():
+    assert all(getattr(pyh2ad, name) for name in pyh2ad.__all__)
 
 
 @pytest.mark.parametrize("scale", [1, 1 / 70, 1e-310, 1e300])

@@ -1,7 +1,11 @@
 #include "core/block.h"
 
+#include "kernels/kernels.h"
 #include "numerics/scalar.h"
 
+#ifdef __ARM_FEATURE_SIMD32
+#define count_int16 h2ad_count_clipped_arm_dsp
+#else
 /* Clipping is rare, so look for any at all, which vectorises well, before counting. */
 static size_t count_int16(const int16_t *parts, size_t snapshots, double full_scale) {
     int16_t least = 0;
@@ -18,6 +22,7 @@ static size_t count_int16(const int16_t *parts, size_t snapshots, double full_sc
     }
     return count;
 }
+#endif
 
 size_t H2AD_VARIANT(h2ad_count_clipped)(const h2ad_block *block, int channel, double full_scale) {
     const void *samples = h2ad_sample_at(block, channel, 0);

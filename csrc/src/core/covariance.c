@@ -9,6 +9,13 @@
 /* With fewer snapshots, double costs little more than float and the check that float sufficed. */
 enum { LEAST_SINGLE_SNAPSHOTS = 32, MOST_PROBED = H2AD_MAX_SOURCES + 1 };
 
+/* Keeps a large stack frame off the int16 path, which is the board's. */
+#ifdef __GNUC__
+#define H2AD_OWN_FRAME __attribute__((noinline))
+#else
+#define H2AD_OWN_FRAME
+#endif
+
 size_t h2ad_layout_entries(const h2ad_layout *layout) {
     size_t entries = 0;
     for (int a = 0; a < layout->apertures; a++) {
@@ -81,7 +88,7 @@ static void add_tiles(h2ad_tile *tile, const h2ad_block *block, size_t first, h2
 
 /* Float sums will do if no channel nears the ends of float's range, and the noise floor is at most
  * 50 dB down. Cholesky pivots fall to that floor once they pass the number of sources. */
-static bool single_sufficed(int n, h2ad_split sums) {
+H2AD_OWN_FRAME static bool single_sufficed(int n, h2ad_split sums) {
     for (int i = 0; i < n; i++) {
         const double power = sums.re[(size_t)i * n + i];
         if (!(power > 1e-24 && power < 1e37)) {

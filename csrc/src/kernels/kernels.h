@@ -21,6 +21,9 @@ typedef struct h2ad_kernels {
 
 h2ad_tile h2ad_tile_complex64, h2ad_tile_complex128;
 
+/* How many samples have an I or Q of at least this magnitude, where no vectoriser can help. */
+size_t h2ad_count_clipped_arm_dsp(const int16_t *parts, size_t snapshots, double full_scale);
+
 extern const h2ad_kernels h2ad_kernels_generic, h2ad_kernels_avx2, h2ad_kernels_avx512,
     h2ad_kernels_neon, h2ad_kernels_arm_dsp;
 
