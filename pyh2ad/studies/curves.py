@@ -30,7 +30,7 @@ _CAPTIONS = {
     "array": "{}",
     "method": "{}",
 }
-_LINES = ("-", "--", "-.")
+_LINES = ("-", "--", "-.", (0, (5, 1, 1, 1, 1, 1)))
 _MOST_PANELS, _PANELS_A_ROW = 16, 4
 BOUND: dict[str, Any] = {"color": "black", "linestyle": ":", "linewidth": 1.6}
 
@@ -167,6 +167,7 @@ def sweep_figure(
                 lower.set_ylabel(f"Errors over {gross_deg:g}° (%)")
         if any(row["rmse"] > 0 for row in rows):
             log_axis(uppers[0])
-        drawing.suptitle(textwrap.fill(title, int(10 * drawing.get_figwidth())))
+        room = int(10 * drawing.get_figwidth())
+        drawing.suptitle("\n".join(textwrap.fill(line, room) for line in title.splitlines()))
         legend(drawing)
     return drawing

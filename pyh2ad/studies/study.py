@@ -244,8 +244,8 @@ class Study:
             return cls(table | changes, Path(path).parent)
 
     def _try_points(self) -> None:
-        """Plan every method, and simulate no blocks of every kind of scene."""
-        planned, simulated = set(), set()
+        """Plan every method, simulate no blocks of every kind of scene, and try every bound."""
+        planned, simulated, bounded = set(), set(), set()
         for point in self.points:
             if point.separation * (point.sources - 1) > np.ptp(point.view):
                 raise ValueError(f"{point.sources} sources at this separation overflow the view")
@@ -260,6 +260,10 @@ class Study:
                 for method in self.methods:
                     with naming(f"method {method.name!r} on {point.labels['array']}"):
                         method.planned(point.array, point.sources)
+            if (point.array, point.sources, point.snr_db) not in bounded:
+                bounded.add((point.array, point.sources, point.snr_db))
+                strongest = np.full((1, point.sources), point.snr_db + point.power_spread_db)
+                point.bound_square(point.truth(0, 1)._replace(snr_db=strongest), 0)
 
     def fingerprint(self) -> str:
         """Equal for two studies only if they give the same results."""

@@ -72,7 +72,7 @@ class Workers:
         except ImportError:
             raise ValueError("a scheduler needs Dask: pip install 'pyh2ad[cluster]'") from None
         with naming(f"the scheduler {self._scheduler}"):  # a client would hang on a malformed one
-            distributed.comm.get_address_host_port(str(self._scheduler))
+            distributed.comm.addressing.get_address_host_port(str(self._scheduler))
         connect: Any = distributed.Client
         self._client = self._cleanup.enter_context(
             connect(self._scheduler, timeout=10, set_as_default=False)

@@ -219,6 +219,7 @@ def test_names_stay_text(tmp_path):
         ({"view": [60, -60]}, "view must give the lowest"),
         ({"sources": 3, "separation": 70}, "separation"),
         ({"polarization": [30, 60]}, "only for a vector sensor"),
+        ({"array": VectorSensor(), "snr_db": [0, 200]}, "snr_db of at most"),
         ({"x": "snr"}, "x must be one of"),
         ({"trials": 1e3}, "trials must be a whole number"),
         ({"version": 2}, "upgrade"),

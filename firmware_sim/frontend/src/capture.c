@@ -118,6 +118,7 @@ static void receive(const h2ad_frontend *frontend, const h2ad_scene *scene, cons
         noise_gain.im = (float)(gain * receiver->gain_im);
         h2ad_channel_noise(frontend->isa, scene, run, channel, work->words, work->channel);
     }
+    /* NOLINTNEXTLINE(clang-analyzer-core.NullPointerArithm): check() refused null scratch. */
     const h2ad_sample *responses = work->responses + (size_t)channel * (size_t)scene->sources;
     H2AD_DISPATCH(frontend->isa, h2ad_mix_rows)(noise_gain, scene->sources, responses,
                                                 work->waveforms, run->count, work->channel);
