@@ -1,7 +1,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
-NATIVE := CMakeLists.txt $(shell find csrc firmware_sim bindings models)
+# With the folders, so that removing a file rebuilds too; "/." keeps them apart from targets.
+NATIVE := CMakeLists.txt $(shell find csrc/. firmware_sim/. bindings/. models/.)
 export PATH := $(CURDIR)/$(BIN):$(PATH)
 
 .PHONY: build demo test accuracy bench lint format clean
