@@ -15,15 +15,23 @@ static inline double to_double(int64_t sum) {
     return (double)(int32_t)(sum >> 32) * 4294967296.0 + (double)(uint32_t)sum;
 }
 
+/* Written out, because gcc pairs plain loads only when the registers happen to suit it. "Uv"
+ * is an address that a VLDR takes, and so one that an LDRD does. */
+static inline void load_two(const sample *at, sample *first, sample *second) {
+    __asm__ volatile("ldrd %0, %1, %2" : "=r"(*first), "=r"(*second) : "Uv"(at[0]), "m"(at[1]));
+}
+
 /* One pair of channels at a time. That leaves the registers to load two snapshots of each with one
- * LDRD, so a snapshot takes three instructions; more pairs at once make gcc spill the sums. */
-static void correlate(const sample *a, const sample *b, size_t snapshots, double sums[2]) {
+ * LDRD, so a snapshot takes three instructions; more pairs, or inlining, make gcc spill. */
+__attribute__((noinline)) static void correlate(const sample *a, const sample *b, size_t snapshots,
+                                                double sums[2]) {
     int64_t re = 0, im = 0;
     for (; snapshots >= UNROLLED; snapshots -= UNROLLED, a += UNROLLED, b += UNROLLED) {
 #pragma GCC unroll 10
         for (int t = 0; t < UNROLLED; t += 2) {
-            const sample a0 = a[t], a1 = a[t + 1], b0 = b[t], b1 = b[t + 1];
-            __asm__ volatile("" ::: "memory"); /* keeps the four loads together */
+            sample a0, a1, b0, b1;
+            load_two(a + t, &a0, &a1);
+            load_two(b + t, &b0, &b1);
             re = __smlald(b1, a1, __smlald(b0, a0, re));
             im = __smlsldx(b1, a1, __smlsldx(b0, a0, im));
         }
@@ -42,8 +50,14 @@ static void tile_int16(const void *const channels[4], size_t snapshots, double s
         h2ad_kernels_generic.int16(channels, snapshots, sums);
         return;
     }
+    const bool on_diagonal = channels[0] == channels[2] && channels[1] == channels[3];
     for (size_t pair = 0; pair < 4; pair++) {
-        correlate(channels[pair / 2], channels[2 + pair % 2], snapshots, sums + 2 * pair);
+        if (pair == 2 && on_diagonal) { /* the conjugate of the pair before */
+            sums[4] = sums[2];
+            sums[5] = 0.0 - sums[3];
+        } else {
+            correlate(channels[pair / 2], channels[2 + pair % 2], snapshots, sums + 2 * pair);
+        }
     }
 }
 

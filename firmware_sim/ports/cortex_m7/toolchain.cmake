@@ -6,4 +6,5 @@ set(CMAKE_TRY_COMPILE_TARGET_TYPE STATIC_LIBRARY)
 set(CMAKE_C_FLAGS_INIT
   "-mcpu=cortex-m7 -mthumb -mfpu=fpv5-d16 -mfloat-abi=hard -ffunction-sections -fdata-sections")
 set(CMAKE_C_FLAGS_RELEASE "-O2 -g" CACHE STRING "-O3 costs much flash and gains little")
-set(CMAKE_EXE_LINKER_FLAGS_INIT "-Wl,--gc-sections --specs=nano.specs")
+# Not newlib-nano, whose memset and memmove go a byte at a time.
+set(CMAKE_EXE_LINKER_FLAGS_INIT "-Wl,--gc-sections")
