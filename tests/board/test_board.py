@@ -142,3 +142,10 @@ def test_a_refusal_names_its_cause_and_the_board_goes_on(board):
 def test_bad_arguments_name_their_cause(board, call, cause):
     with pytest.raises((ValueError, TypeError), match=cause):
         call(board)
+
+
+def test_clipping_is_counted_from_full_scale_exactly(board):
+    levels = [0, 32751, -32751, 32752, -32752, 32767, -32768]
+    x = np.random.default_rng(1).choice(levels, (48, 11, 2))
+    clipped = (np.abs(x) >= 32752).any(axis=-1).mean()
+    assert board.estimate(x.astype(np.int16), method="crlb-ratio").clipped == clipped

@@ -1,7 +1,9 @@
 """`pyh2ad-hil` as users run it."""
 
 import json
+import re
 import sys
+import tomllib
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -10,9 +12,10 @@ import pytest
 from pyh2ad.array_files import load_calibration
 from pyh2ad.board import SimulatedBoard
 from pyh2ad.cli.errors import run
-from pyh2ad.hil import CHECKS, load_bench
+from pyh2ad.hil import CHECKS, Bench, load_bench
 from pyh2ad.hil.cli import command
 from support.boards import PATIENCE_S, SMALL
+from support.paths import ROOT
 
 UNHURRIED = "[budget]\nlatency_ms = 1e6\nbytes_per_second = 1\n[tolerances]\nretries_per_byte = 1\n"
 SMALL_OPTIONS = "--subarray-sizes 2,3 --subarrays 4,5"
@@ -132,3 +135,10 @@ def test_an_empty_bench_file_is_refused(tmp_path):
     (tmp_path / "bench.toml").touch()
     with pytest.raises(ValueError, match="empty"):
         load_bench(tmp_path / "bench.toml")
+
+
+def test_the_manuals_bench_file_shows_the_defaults():
+    page = (ROOT / "docs" / "board.md").read_text(encoding="utf-8")
+    table = tomllib.loads(re.search(r"```toml\n(.*?)```", page, re.DOTALL)[1])
+    assert table.pop("version") == 1
+    assert Bench.from_dict(table).tolerances == Bench().tolerances

@@ -39,16 +39,17 @@ def test_a_noisy_stream_counts_every_block_that_it_loses():
         assert bits(block.result) == bits(estimate(block.samples, block.array))
 
 
-def test_a_slow_board_is_asked_again_but_captures_once():
-    with patient_board(SMALL, faults=["delay=0.3"], test_tone=False) as board:
-        assert board.link.retries > 0
-        assert board.counters()["commands"] == board.link.requests
+def test_a_board_slower_than_the_first_retry_runs_nothing_twice():
+    with patient_board(SMALL, faults=["delay=0.3"]) as board:
+        counters = board.counters()
+        assert counters["commands"] == board.link.requests == 4
+        assert counters["uptime_ns"] > 3 * 0.29e9
 
 
 @pytest.mark.parametrize("frame", range(2, 15))
 def test_a_reset_at_any_point_is_noticed_and_the_board_set_up_again(frame, monkeypatch):
-    monkeypatch.setattr("pyh2ad.board.timing._FIRST_PAUSE_S", 0.02)
     with patient_board(SMALL, faults=[f"reset={frame}"]) as board:
+        monkeypatch.setattr("pyh2ad.board.timing._FIRST_PAUSE_S", 0.02)
         calibration = Calibration([1.25] * 9)
         board.load_calibration(calibration)
         board.set_phases(wide_code(SMALL))

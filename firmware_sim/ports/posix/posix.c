@@ -27,7 +27,7 @@ struct h2ad_posix_port {
     uint64_t boot_ns;
     int line, stop;
     h2ad_posix_end end;
-    bool resetting;
+    bool resetting, mid_frame;
     uint32_t frames_sent;
     wire in, out;
 };
@@ -51,13 +51,14 @@ static bool await(h2ad_posix_port *port, short events, uint64_t wait_ns) {
     return !port->end && watched[1].revents != 0;
 }
 
-/* Wait while `count` bytes pass. Debts under a millisecond, which poll() cannot sleep, add up. */
-static void pace(h2ad_posix_port *port, wire *way, size_t count) {
+/* Wait while `count` bytes pass. Debts under a millisecond, which poll() cannot sleep, add up.
+ * Bytes that `follow` the last without a gap make up for any oversleeping. */
+static void pace(h2ad_posix_port *port, wire *way, size_t count, bool follow) {
     if (port->config.baud == 0) {
         return;
     }
     const uint64_t now = monotonic_ns();
-    const uint64_t start = way->free_ns + NS_PER_MS > now ? way->free_ns : now;
+    const uint64_t start = follow || way->free_ns + NS_PER_MS > now ? way->free_ns : now;
     way->free_ns = start + (uint64_t)count * BITS_A_BYTE * NS_PER_S / port->config.baud;
     if (way->free_ns > now + NS_PER_MS) {
         await(port, 0, way->free_ns - now - NS_PER_MS);
@@ -111,7 +112,8 @@ static size_t receive(void *context, uint8_t *bytes, size_t capacity, uint64_t w
         note_failure(port, count);
         return 0;
     }
-    pace(port, &port->in, (size_t)count);
+    pace(port, &port->in, (size_t)count, port->mid_frame);
+    port->mid_frame = (size_t)count == capacity && bytes[count - 1] != 0;
     return damage(port, &port->in, bytes, (size_t)count);
 }
 
@@ -172,7 +174,7 @@ static void send_frame(void *context, const uint8_t *frame, size_t length) {
         port->config.baud ? 1 + port->config.baud / BITS_A_BYTE / BURSTS_A_SECOND : length;
     for (size_t at = 0; at < length && !port->end; at += burst) {
         const size_t count = length - at < burst ? length - at : burst;
-        pace(port, &port->out, count);
+        pace(port, &port->out, count, at > 0);
         write_all(port, bytes + at, count);
     }
 }
