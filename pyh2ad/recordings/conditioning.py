@@ -83,13 +83,19 @@ def noise_bandwidth(probe: Samples, centre: float = 0.0, width: float = 1.0) -> 
     # Products of two different periodograms estimate S² without bias.
     pairs = count * (count - 1)
     roughness = float(np.mean(spectra.sum(axis=0) ** 2 - (spectra**2).sum(axis=0)) / pairs)
-    return 1 / roughness if roughness > 1 + max(0.1, 10 / np.sqrt(pairs * bins)) else 1.0
+    if roughness < 1 + max(0.1, 10 / np.sqrt(pairs * bins)):
+        return 1.0
+    # Too high a share turns noise into signals. So allow for two standard errors, and 8% for the
+    # probe's short blocks, which blur a filter's edges.
+    return float(1 / roughness / (1.08 + 2 * np.sqrt(roughness / (count * bins))))
 
 
 def _noise_spectra(probe: Samples) -> Reals:
     """Periodograms of the weakest eigenvectors' outputs, which hold no source."""
     length = probe.shape[2]
     probe = probe[np.isfinite(probe).all(axis=(1, 2))].astype(np.complex128)
+    # A block that is repeated would make its own chance spectrum look like a filter's.
+    probe = probe[list({block.tobytes(): index for index, block in enumerate(probe)}.values())]
     runs = probe.swapaxes(0, 1).reshape(probe.shape[1], -1)
     runs = runs[runs.any(axis=1)]
     # With too few snapshots a channel, the weakest eigenvectors would null the noise as well.

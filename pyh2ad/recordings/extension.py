@@ -20,7 +20,8 @@ PHASES_AS = "pyh2ad:phases_as"
 GAIN = "pyh2ad:gain_db"
 BLOCK = "pyh2ad:block"
 BLOCKS = "pyh2ad:blocks"
-TRUTH = "pyh2ad:truth"
+TRUE_ANGLES = "pyh2ad:true_angles"
+TRUE_RATE = "pyh2ad:true_rate"
 
 ESTIMATOR_KEYS = ("method", "sources", "smoothing", "full_scale", "power_spread_db", "view")
 """No model is among them: a recording must not choose a file for its reader to run."""
@@ -55,17 +56,14 @@ def read_phases(captures: Sequence[Mapping[str, Any]]) -> list[tuple[float, ...]
 
 
 def read_truth(capture: Mapping[str, Any], snapshots: int) -> Truth | None:
-    if TRUTH not in capture:
+    if TRUE_ANGLES not in capture:
         return None
-    truth = capture[TRUTH]
-    if not isinstance(truth, dict) or "angles" not in truth:
-        raise ValueError(f"{TRUTH} must be an object with angles")
-    angles = real_array(f"{TRUTH} angles", truth["angles"])
+    angles = real_array(TRUE_ANGLES, capture[TRUE_ANGLES])
     if angles.ndim not in (1, 2) or angles.shape[1:] not in ((), (2,)):
-        raise ValueError(f"{TRUTH} must list angles, or pairs of azimuth and elevation")
-    if "rate" not in truth:
+        raise ValueError(f"{TRUE_ANGLES} must list angles, or pairs of azimuth and elevation")
+    if TRUE_RATE not in capture:
         return Truth(angles)
-    rate = real_array(f"{TRUTH} rate", truth["rate"])
+    rate = real_array(TRUE_RATE, capture[TRUE_RATE])
     if rate.shape != angles.shape:
-        raise ValueError(f"{TRUTH} must have one rate for each angle")
+        raise ValueError(f"{TRUE_RATE} must have one rate for each angle")
     return Truth(angles - rate / 2, rate / snapshots)

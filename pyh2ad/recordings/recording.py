@@ -123,6 +123,7 @@ class Recording:
         self._band_cycles = self._cycles()
         self._receiver = lru_cache(maxsize=256)(self._build_receiver)
         self._band = lru_cache(maxsize=4)(self._build_band)
+        self._check_retuning()
         first = contents.captures[0].setting
         self.array, _, self.line = self._receiver(first)
         """The first capture's array, and its line if the file gives a geometry."""
@@ -131,6 +132,16 @@ class Recording:
     @property
     def has_truth(self) -> bool:
         return any(c.truth or (c.bearing and self.line) for c in self._contents.captures)
+
+    def _check_retuning(self) -> None:
+        tuned = {self._frequency(capture.setting) for capture in self._contents.captures}
+        known = sorted(filter(None, tuned))
+        # A change of 0.1% moves a bearing by 0.1° at 60°.
+        if "spacing" in self._stated and known and known[-1] > 1.001 * known[0]:
+            raise ValueError(
+                f"it is tuned from {known[0] / 1e6:.10g} to {known[-1] / 1e6:.10g} MHz, so no one "
+                "spacing in wavelengths holds: give --spacing-m"
+            )
 
     def _cycles(self) -> tuple[float, float] | None:
         offset, bandwidth, rate = self._tuning.offset, self._tuning.bandwidth, self.sample_rate

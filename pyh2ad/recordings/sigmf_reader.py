@@ -16,6 +16,7 @@ from pyh2ad.recordings.sigmf_files import Found, find
 from pyh2ad.recordings.source import Source, Stack, interleaved
 
 _ANY_INDEX = 2**63 - 1
+_READ: dict[str, Any] = {}
 
 
 def _check_global(fields: dict[str, Any]) -> None:
@@ -171,6 +172,9 @@ def _captures(channels: _Channels, snapshots: int | None) -> list[Capture]:
         if snapshots and (blocks := _index(fields, extension.BLOCKS)):
             cut_short |= count < blocks * snapshots
             count = min(count, blocks * snapshots)
+        # With a capture a block, the metadata is large, so each is let go once it has been read.
+        if at:
+            first.captures[at - 1] = _READ
         setting = channels.setting(start, phases[at], setting)
         if count > 0:
             number, truth = (

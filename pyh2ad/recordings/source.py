@@ -1,7 +1,10 @@
 """Samples in any stored type and order, read as the blocks that estimators take."""
 
+import cmath
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import accumulate
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
@@ -106,6 +109,16 @@ class StoredSource:
             run = run[:, start % own :][:, :count]
         return run.reshape(self.channels, blocks, snapshots, *run.shape[2:]).swapaxes(0, 1)
 
+    def fill(self, channel: Samples, start: int) -> bool:
+        """Read straight into one contiguous channel, if the file is just that, in its type."""
+        stored = self.stored
+        if not isinstance(stored, Mapped) or stored.fortran or self.channels > 1:
+            return False
+        if self.axes.blocks is not None or stored.dtype not in (channel.dtype, channel.real.dtype):
+            return False
+        stored.locate().trimmed(start * channel[0, 0, 0].nbytes).fill(channel)
+        return True
+
     def _slice(self, **parts: slice) -> Samples:
         index = [slice(None)] * len(self.stored.shape)
         for name, part in parts.items():
@@ -137,10 +150,21 @@ class Stack:
         return sum(part.channels for part in self.parts)
 
     def read(self, start: int, blocks: int, snapshots: int) -> Samples:
-        # Each piece is copied, since a map holds one of the process's few file descriptors.
-        pieces = [part.read(start, blocks, snapshots).copy() for part in self.parts]
-        if any(self.phase_offsets) or len({piece.dtype for piece in pieces}) > 1:
-            pieces = [as_complex(piece) for piece in pieces]
-            for piece, degrees in zip(pieces, self.phase_offsets, strict=False):
-                piece *= np.exp(-1j * np.radians(degrees))
-        return np.concatenate(pieces, axis=1)
+        ends = list(accumulate((part.channels for part in self.parts), initial=0))
+        turning = any(self.phase_offsets)
+        like = self._turned(0, start, 1, 1)
+        stacked = np.empty((ends[-1], blocks, snapshots, *like.shape[3:]), like.dtype)
+        for index, part in enumerate(self.parts):
+            channels = stacked[ends[index] : ends[index + 1]]
+            if turning or not (isinstance(part, StoredSource) and part.fill(channels, start)):
+                piece = self._turned(index, start, blocks, snapshots)
+                if piece.dtype != stacked.dtype:
+                    raise ValueError("the channels' files differ in their type of sample")
+                channels[:] = piece.swapaxes(0, 1)
+        return stacked.swapaxes(0, 1)
+
+    def _turned(self, index: int, start: int, blocks: int, snapshots: int) -> Samples:
+        piece = self.parts[index].read(start, blocks, snapshots)
+        if not any(self.phase_offsets):
+            return piece
+        return as_complex(piece) * cmath.rect(1, -math.radians(self.phase_offsets[index]))

@@ -20,6 +20,8 @@ from numpy.typing import NDArray
 _CHUNK_BYTES = 1 << 20
 # Smaller members of a zip file are unpacked even if stored plainly, which checks their CRC.
 _CHECKED_BYTES = 64 << 20
+# A map may take megabytes around each run of a slice, so one of more runs is copied.
+_MOST_MAPPED_RUNS = 8
 
 
 class Stored(Protocol):
@@ -57,6 +59,14 @@ class Region:
     def read(self) -> bytes:
         with self.open() as stream:
             return stream.read(self.size)
+
+    def fill(self, rows: NDArray[Any], step: int = 0) -> None:
+        """Read straight into each row, from places that are `step` bytes apart."""
+        with self.open() as stream:
+            for count, row in enumerate(rows):
+                stream.seek(self.offset + count * step)
+                if stream.readinto(row) < row.nbytes:  # type: ignore[attr-defined]
+                    raise ValueError("the file was cut short while it was being read")
 
 
 class _Temporary:
@@ -117,16 +127,26 @@ class Mapped:
         return max(self.shape[axis] - max(-(-missing // self.strides[axis]), 0), 0)
 
     def __getitem__(self, index: tuple[slice, ...]) -> NDArray[Any]:
+        """At most one axis may be cut."""
         region = self.locate()
         spans = [range(length)[part] for length, part in zip(self.shape, index, strict=True)]
-        strides = self.strides
+        shape, strides = [len(span) for span in spans], self.strides
         first = region.offset + sum(s.start * n for s, n in zip(spans, strides, strict=True))
-        size = self.dtype.itemsize + sum(
-            (len(s) - 1) * n for s, n in zip(spans, strides, strict=True)
-        )
+        size = self.dtype.itemsize + sum((m - 1) * n for m, n in zip(shape, strides, strict=True))
+        cut = next((axis for axis, m in enumerate(shape) if m != self.shape[axis]), 0)
+        runs = math.prod(shape[cut + 1 :] if self.fortran else shape[:cut])
+        if shape[cut] != self.shape[cut] and runs > _MOST_MAPPED_RUNS:
+            return self._scattered(region.trimmed(first - region.offset), shape, cut)
         lead = first % mmap.ALLOCATIONGRANULARITY
         with region.open() as stream:
             pages = mmap.mmap(
                 stream.fileno(), lead + size, access=mmap.ACCESS_READ, offset=first - lead
             )
-        return np.ndarray([len(span) for span in spans], self.dtype, pages, lead, strides)
+        return np.ndarray(shape, self.dtype, pages, lead, strides)
+
+    def _scattered(self, region: Region, shape: list[int], cut: int) -> NDArray[Any]:
+        values = np.empty(shape, self.dtype, "F" if self.fortran else "C")
+        runs = (values.T if self.fortran else values).reshape(-1).view(np.uint8)
+        stride = self.strides[cut]
+        region.fill(runs.reshape(-1, shape[cut] * stride), self.shape[cut] * stride)
+        return values

@@ -16,7 +16,7 @@ from numpy.typing import ArrayLike
 
 from pyh2ad import __version__
 from pyh2ad.array_files import array_to_dict
-from pyh2ad.checks import positive_number, real_array
+from pyh2ad.checks import positive_number, real_array, real_number
 from pyh2ad.files import PathLike, check_writable, replacing
 from pyh2ad.recordings import extension
 from pyh2ad.recordings.sigmf_files import ARCHIVES, DATA, META
@@ -75,15 +75,22 @@ def _global_fields(sample_rate: float | None, noise_bandwidth: float | None) -> 
 
 
 def _capture(
-    frequency: float | None, gain_db: float | None, truth: Mapping[str, ArrayLike] | None
+    frequency: float | None,
+    gain_db: float | None,
+    truth: ArrayLike | None,
+    rate: ArrayLike | None = None,
 ) -> dict[str, Any]:
     capture: dict[str, Any] = {}
     if frequency is not None:
         capture["core:frequency"] = positive_number("frequency", frequency, most=1e12)
     if gain_db is not None:
-        capture[extension.GAIN] = gain_db
+        capture[extension.GAIN] = real_number("gain_db", gain_db)
     if truth is not None:
-        capture[extension.TRUTH] = {key: real_array(key, v).tolist() for key, v in truth.items()}
+        angles = real_array("truth", truth)
+        capture[extension.TRUE_ANGLES] = np.atleast_1d(angles).tolist()
+        if rate is not None:
+            rates = np.broadcast_to(real_array("rate", rate), np.atleast_1d(angles).shape)
+            capture[extension.TRUE_RATE] = rates.tolist()
     return capture
 
 
@@ -116,7 +123,8 @@ def write_recording(
     frequency: float | None = None,
     sample_rate: float | None = None,
     gain_db: float | None = None,
-    truth: Mapping[str, ArrayLike] | None = None,
+    truth: ArrayLike | None = None,
+    rate: ArrayLike | None = None,
     noise_bandwidth: float | None = None,
     simulation: Mapping[str, Any] | None = None,
     force: bool = False,
@@ -126,7 +134,8 @@ def write_recording(
 
     Args:
         samples: A block, a batch, or an iterable of either, such as a generator.
-        truth: `angles` in the middle of the first block and, if they move, their `rate` a block.
+        truth: The sources' directions in the middle of the first block.
+        rate: Their change, in degrees a block.
         noise_bandwidth: The share of the sample rate that the noise fills, if it is known.
         simulation: How the samples were made, for the record.
     """
@@ -140,7 +149,7 @@ def write_recording(
     fields = _global_fields(sample_rate, noise_bandwidth)
     if simulation is not None:
         fields[extension.SIMULATION] = simulation
-    capture = {"core:sample_start": 0} | _capture(frequency, gain_db, truth)
+    capture = {"core:sample_start": 0} | _capture(frequency, gain_db, truth, rate)
     if (phases := _phases(array)) is not None:
         capture[extension.PHASES] = phases
     parts: Any = [samples] if isinstance(samples, np.ndarray) else samples
@@ -284,7 +293,7 @@ class Recorder:
             "core:datetime": moment.strftime("%Y-%m-%dT%H:%M:%S.%fZ"),
             extension.BLOCK: self.blocks if number is None else number,
             extension.BLOCKS: 1,
-        } | _capture(self._frequency, gain_db, None if truth is None else {"angles": truth})
+        } | _capture(self._frequency, gain_db, truth)
         if not self.blocks:
             self._start(batch, array, capture | self._code(array))
         else:

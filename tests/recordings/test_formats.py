@@ -10,7 +10,7 @@ import sigmf as sigmf_package
 from scipy.io import savemat
 
 import pyh2ad
-from pyh2ad.recordings import storage
+from pyh2ad.recordings import recording, storage
 from support.commands import estimate, refusal
 from support.commands import pyh2ad as run
 from support.recordings import ANGLE, ULA, block, encoded, mat73, pairs, sigmf
@@ -72,8 +72,7 @@ def test_either_file_of_a_pair_in_any_case(tmp_path):
 
 @pytest.mark.parametrize("extension", [".sigmf", ".sigmf.gz", ".sigmf.xz", ".sigmf.zip"])
 def test_archives_of_the_sigmf_package(tmp_path, extension):
-    recording = sigmf_package.fromfile(sigmf(tmp_path / "a", X))
-    recording.tofile(tmp_path / f"b{extension}")
+    sigmf_package.fromfile(sigmf(tmp_path / "a", X)).tofile(tmp_path / f"b{extension}")
     reads((tmp_path / f"b{extension}").rename(tmp_path / f"c{extension.upper()}"))
 
 
@@ -144,6 +143,19 @@ def test_numpy(tmp_path, layout):
         reads(tmp_path / "a.npz", within=1e-4)
 
 
+@pytest.mark.parametrize("runs", [1, 1000], ids=["copied", "mapped"])
+@pytest.mark.parametrize("order", "CF")
+@pytest.mark.parametrize("x", [X, WORDS, X.reshape(4, 8, 32).swapaxes(0, 1)], ids=["2", "iq", "3"])
+def test_any_order_is_read_in_pieces(tmp_path, monkeypatch, order, x, runs):
+    monkeypatch.setattr(storage, "_MOST_MAPPED_RUNS", runs)
+    monkeypatch.setattr(recording, "_BATCH_SAMPLES", 4 * 64)
+    np.save(tmp_path / "a.npy", np.asarray(x, order=order))
+    batches = list(pyh2ad.open_recording(tmp_path / "a.npy", ULA).batches(32))
+    assert len(batches) == 4
+    joined = np.hstack([np.hstack(batch.samples) for batch in batches])
+    np.testing.assert_array_equal(joined, WORDS if x is WORDS else X)
+
+
 def test_a_large_npz_is_mapped_where_it_lies(tmp_path, monkeypatch):
     monkeypatch.setattr(storage, "_CHECKED_BYTES", 0)
     monkeypatch.setattr(storage, "spool", None)
@@ -168,6 +180,7 @@ def test_each_language_stacks_blocks_its_own_way(tmp_path):
     np.save(tmp_path / "a.npy", np.stack([X, X.conj(), X, X]))
     pages = np.stack([X, X.conj(), X, X], axis=2)
     savemat(tmp_path / "a.mat", {"x": pages})
+    assert pyh2ad.open_recording(tmp_path / "a.npy", ULA).measured_bandwidth == 1
     for path in (tmp_path / "a.npy", tmp_path / "a.mat", mat73(tmp_path / "b.mat", x=pages)):
         angles = [found["angles"][0] for found in estimate(path, "--ula 4")]
         assert angles == pytest.approx(EXPECTED * np.array([1, -1, 1, 1]), abs=1e-5)
@@ -175,9 +188,9 @@ def test_each_language_stacks_blocks_its_own_way(tmp_path):
 
 def test_another_block_length_runs_on_through_a_batch(tmp_path):
     np.save(tmp_path / "a.npy", X.reshape(4, 8, 32).swapaxes(0, 1))
-    recording = pyh2ad.open_recording(tmp_path / "a.npy", ULA)
+    opened = pyh2ad.open_recording(tmp_path / "a.npy", ULA)
     with pytest.warns(UserWarning, match="16 snapshots are left out"):
-        (batch,) = recording.batches(48)
+        (batch,) = opened.batches(48)
     np.testing.assert_array_equal(np.hstack(batch.samples), X[:, :240])
 
 
@@ -224,13 +237,17 @@ def test_numpy_text(tmp_path, delimiter):
     reads(tmp_path / "a.csv")
 
 
-def test_one_file_a_channel(tmp_path):
+def test_one_file_a_channel(tmp_path, monkeypatch):
     for channel, samples in enumerate(X):
         samples.astype(np.complex64).tofile(tmp_path / f"ch{channel}")
         WORDS[channel].tofile(tmp_path / f"w{channel}.sc16")
         np.save(tmp_path / f"n{channel}.npy", samples)
     for pattern in ("ch?", "w?.sc16", "n?.npy"):
         reads(*sorted(tmp_path.glob(pattern)), within=1e-4)
+    monkeypatch.setattr(recording, "_BATCH_SAMPLES", 4 * 64)
+    for pattern, expected in (("ch?", X.astype(np.complex64)), ("w?.sc16", WORDS), ("n?.npy", X)):
+        batches = pyh2ad.open_recording(sorted(tmp_path.glob(pattern)), ULA).batches(32)
+        np.testing.assert_array_equal(np.hstack([np.hstack(b.samples) for b in batches]), expected)
 
 
 def test_files_that_the_shell_put_out_of_order(tmp_path):

@@ -122,18 +122,24 @@ def test_a_board_that_resets_is_followed_on():
     assert updates[-1].tracks[0].id == 1
 
 
-def test_it_reconnects_after_an_unplug(tmp_path):
-    with SimulatedBoard(faults=["unplug=20"], use_socket=True) as simulated:
+def test_it_reconnects_after_an_unplug_in_the_middle_of_a_block(tmp_path):
+    with SimulatedBoard(faults=["unplug=200"], use_socket=True) as simulated:
         replug = threading.Thread(target=lambda: (simulated.wait(), simulated.plug()))
         replug.start()
-        run = pyh2ad("live --blocks 30 --wait 30 --timeout 30 --port", simulated.port)
+        options = "--blocks 8 --wait 30 --timeout 30 --record", tmp_path / "a"
+        run = pyh2ad("live", *options, "--port", simulated.port)
         replug.join()
-        last = run.lines[-1]
         with Board(simulated.port, **PATIENT) as board:
-            assert board.estimate().index == 30 + last["link"]["dropped"] == last["block"] + 1
-    assert last["link"]["reconnects"] == 1
+            captured = board.estimate().index
+    last = run.lines[-1]
+    assert (captured, last["block"]) == (9, 8)
+    assert (last["link"]["dropped"], last["link"]["reconnects"]) == (1, 1)
     assert [track["id"] for track in last["tracks"]] == [1]
     assert "Trying again" in run.err
+    replay = estimate(tmp_path / "a", "--track")
+    assert [(f["block"], f["tracks"]) for f in replay] == [
+        (f["block"], f["tracks"]) for f in run.lines
+    ]
 
 
 def test_a_dead_link_ends_with_exit_2(tmp_path):

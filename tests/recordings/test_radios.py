@@ -84,6 +84,7 @@ def test_no_block_spans_a_retune(tmp_path):
     ]
     meta = sigmf(tmp_path / "a", x, captures=captures, core__sample_rate=100)
     assert angles(meta) == about(ANGLE, ANGLE, within=0.5)
+    assert "500 to 1000 MHz" in refusal("estimate", meta, "--spacing 0.5")
     found = estimate(meta, "--snapshots 200")
     assert [(f["sample"], f["time"]) for f in found] == [(0, 0), (300, 7), (500, 9)]
 
@@ -143,7 +144,7 @@ def statuses(recording, snapshots):
 @pytest.mark.parametrize("how", ["band", "radio 0.1", "radio 0.5", "radio 0.8"])
 def test_filtered_noise_is_no_signal(tmp_path, full, array, how):
     blocks = 2000 if full else 100
-    x = simulate(array, [], 0, 1024 * blocks + 256, seed=71)
+    x = simulate(array, [], 0, 1024 * blocks + 256, seed=7102)
     np.save(tmp_path / "a.npy", x[:, 256:] if how == "band" else filtered(x, float(how[5:])))
     band = {"sample_rate": 1, "bandwidth": 0.1, "offset": 0.2} if how == "band" else {}
     false = np.mean(
@@ -160,7 +161,7 @@ def test_filtered_noise_is_no_signal(tmp_path, full, array, how):
 @pytest.mark.parametrize("how", ["band", "radio"])
 def test_std_counts_the_effective_snapshots(tmp_path, full, how):
     blocks = 2000 if full else 200
-    x = simulate(ULA, [ANGLE], 5, 1024 * blocks + 256, seed=72)
+    x = simulate(ULA, [ANGLE], 5, 1024 * blocks + 256, seed=7202)
     np.save(tmp_path / "a.npy", x[:, 256:] if how == "band" else filtered(x, 0.1))
     band = {"sample_rate": 1, "bandwidth": 0.1} if how == "band" else {}
     batches = list(open_recording(tmp_path / "a.npy", ULA, **band).estimate(1024, sources=1))

@@ -155,8 +155,9 @@ static void start_tracks(h2ad_tracker *tracker, const candidates *offered) {
 static void report(h2ad_tracker *tracker, h2ad_track *track, const h2ad_result *result) {
     if (track->source >= 0) {
         track->snr_db = result->sources[track->source].snr_db;
-        if (track->hits < tracker->options.confirm && ++track->hits == tracker->options.confirm) {
-            track->id = ++tracker->last_id;
+        if (track->hits < tracker->options.confirm) {
+            track->hits++;
+            track->id = track->hits == tracker->options.confirm ? ++tracker->last_id : 0;
         }
     }
     if (track->hits == tracker->options.confirm) {

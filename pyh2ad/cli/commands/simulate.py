@@ -123,7 +123,7 @@ def command(
         sensor.calibration.check_frequency(array.frequency)
     vector = not isinstance(sensor, HybridArray)
     default = () if noise_only else ((41.0, 20.0)[: 1 + vector],)
-    truth = {"angles": _per_source("--angles", angles or default, vector)}
+    truth = _per_source("--angles", angles or default, vector)
     seed = secrets.randbits(32) if seed is None else seed
     scene: dict[str, Any] = {"snr_db": (10.0,), "seed": seed} | signals
     if "signal" in scene:
@@ -134,13 +134,13 @@ def command(
         pairs = _per_source("--source-polarization", source_polarization, vector=True)
         scene["polarization"] = pairs.tolist()
     elif vector and getattr(sensor, "polarization", None) is None:
-        scene["polarization"] = random_polarization(len(truth["angles"]), seed, 1)[0].tolist()
+        scene["polarization"] = random_polarization(len(truth), seed, 1)[0].tolist()
     hardware = Flaws(seed=flaws.pop("flaw_seed", 0), **flaws)
 
     def made(first: int, count: int) -> Any:
         return simulate(
             sensor,
-            truth["angles"],
+            truth,
             snapshots=snapshots,
             blocks=count,
             first_block=first,
@@ -150,8 +150,6 @@ def command(
 
     # The last block shows at once whether a source will leave the view.
     made(blocks - 1, 1)
-    if rate:
-        truth["rate"] = np.broadcast_to(scene["rate"], truth["angles"].shape)
     click.echo(f"Array: {sensor}", err=True)
     step = max(_BATCH_SAMPLES // (sensor.channels * snapshots), 1)
     with progress(blocks, blocks > step) as advance:
@@ -171,6 +169,7 @@ def command(
             sample_rate=sample_rate,
             gain_db=scene.get("gain_db", None if hardware.adc_bits else 0.0),
             truth=truth,
+            rate=scene.get("rate"),
             noise_bandwidth=1.0,
             simulation=scene | {"snr_db": levels, "flaws": flaws | {"seed": hardware.seed}},
             force=force,
