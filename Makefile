@@ -11,7 +11,7 @@ build: .venv/.built
 
 .venv/.ready:
 	$(PYTHON) -m venv .venv
-	$(PIP) "scikit-build-core>=0.11" "pybind11>=3" "cffi>=1.17.1" cmake ninja
+	$(PIP) --upgrade pip "scikit-build-core>=0.11" "pybind11>=3" "cffi>=1.17.1" cmake ninja
 	touch $@
 
 # An editable install keeps its old binary after a C edit, so this rule installs again.
