@@ -1,9 +1,16 @@
-"""A sweep of crlb-ratio, simulation included, against the same one in vectorised NumPy."""
+"""Sweeps: against the same one in vectorised NumPy, over workers, and for a whole figure."""
+
+import subprocess
+import sys
+import time
 
 import numpy as np
 import pytest
 
 import pyh2ad
+from pyh2ad.studies import Study
+from pyh2ad.studies.runner import run_study
+from pyh2ad.studies.workers import Workers, cores
 
 ARRAY = pyh2ad.HybridArray((7, 11, 13), 16)
 ANGLE, LEVELS, SNAPSHOTS, TRIALS = 41.0, (-5, 5, 15), 200, 250
@@ -60,3 +67,18 @@ def our_sweep():
 def test_sweep_on_one_core(race):
     assert our_sweep()[1:] == pytest.approx(numpy_sweep()[1:], rel=0.3)
     race(our_sweep, numpy_sweep, at_least=15)
+
+
+def test_two_workers_against_one(race):
+    if cores() < 2:
+        pytest.skip("needs two cores")
+    study = Study({"array": ARRAY, "method": "crlb-ratio", "snr_db": LEVELS, "trials": 16_000})
+    with Workers(1) as one, Workers(2) as two:
+        race(lambda: run_study(study, two), lambda: run_study(study, one), at_least=1.8)
+
+
+def test_figure_5_on_two_cores(tmp_path):
+    command = [sys.executable, "-m", "pyh2ad", "reproduce", "h2ad-5", "--workers", "2", "--out"]
+    began = time.perf_counter()
+    subprocess.run([*command, tmp_path], check=True)
+    assert time.perf_counter() - began < 20

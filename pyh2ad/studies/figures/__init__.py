@@ -1,0 +1,73 @@
+"""Both papers' figures, each as a plot and the table behind it."""
+
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
+
+from pyh2ad import plots
+from pyh2ad.checks import whole_number
+from pyh2ad.files import PathLike, check_writable
+from pyh2ad.flaws import LAST_SEED
+from pyh2ad.studies.figures import fingerprints, hybrid, vector
+from pyh2ad.studies.figures.run import Drawn, Run
+from pyh2ad.studies.results import write_csv
+from pyh2ad.studies.workers import Workers
+
+FIGURES: dict[str, Callable[[Run], Drawn]] = {
+    "h2ad-5": hybrid.against_snr,
+    "h2ad-6": hybrid.against_snapshots,
+    "h2ad-7": hybrid.against_subarrays,
+    "h2ad-8": hybrid.against_sizes,
+    "h2ad-9": hybrid.complexity,
+    "vector-2": fingerprints.covariance_shapes,
+    "vector-3": fingerprints.neighbour_features,
+    "vector-4": fingerprints.neighbour_directions,
+    "vector-5": vector.error_quiver,
+    "vector-6": vector.confusion,
+    "vector-8": vector.noiseless_scatter,
+    "vector-9": vector.field_of_view,
+    "vector-10": vector.against_snr,
+    "vector-7": vector.training_methods,  # last, since it alone needs the train extra
+}
+
+
+def chosen_figures(names: Iterable[str]) -> list[str]:
+    """Each name is a figure, or "h2ad" or "vector" for all of that paper's. None is all."""
+    chosen = []
+    for name in [names] if isinstance(names, str) else names:
+        found = [figure for figure in FIGURES if name in (figure, figure.partition("-")[0])]
+        if not found:
+            raise ValueError(f"unknown figure {name!r}: there are {', '.join(FIGURES)}")
+        chosen += found
+    return list(dict.fromkeys(chosen or FIGURES))
+
+
+def reproduce_each(
+    names: Iterable[str],
+    out: PathLike,
+    *,
+    trials: int | None = None,
+    seed: int = 0,
+    workers: int | None = None,
+    scheduler: str | None = None,
+    force: bool = False,
+    progress: bool = True,
+) -> Iterator[str]:
+    """Write NAME.png and NAME.csv into the folder `out`, yielding each name when it is done.
+    `trials` replaces each figure's own number. An interrupted figure's sweeps resume."""
+    names, out = chosen_figures(names), Path(out)
+    trials = None if trials is None else whole_number("trials", trials)
+    seed = whole_number("seed", seed, 0, LAST_SEED)
+    with Workers(workers, scheduler) as pool:
+        out.mkdir(parents=True, exist_ok=True)
+        for name in names:
+            for suffix in ("csv", "png"):
+                check_writable(out / f"{name}.{suffix}", force)
+        for name in names:
+            run = Run(name, out, pool, trials, seed, progress)
+            with plots.style():
+                rows, drawing = FIGURES[name](run)
+            write_csv(out / f"{name}.csv", rows, force)
+            plots.save(drawing, out / f"{name}.png", force)
+            for checkpoint in run.checkpoints:
+                checkpoint.unlink(missing_ok=True)
+            yield name
