@@ -44,7 +44,10 @@ SEEDS = [
     (COHERENT, command(11, "II??", 48, 500, False, True) + write(0, bytes(15)) + STOP),
     (ULA, estimator("root-music", 2) + command(11, "II??", 8, 0, True, False) + STOP),
     (ULA, command(14, "?B7dBII", False, 1, 20, 0, 0.5, 0, 10, 0, 0, 1, 0, 9) + command(8, "I", 4)),
-    (VECTOR, command(14, "?B7dBII", False, 1, 20, 9, 1, 1, 10, 30, 60, 2, 0, 9) + command(8, "I", 4)),
+    (
+        VECTOR,
+        command(14, "?B7dBII", False, 1, 20, 9, 1, 1, 10, 30, 60, 2, 0, 9) + command(8, "I", 4),
+    ),
     (VECTOR, estimator("cross-product") + ESTIMATE),
     (VECTOR, command(7, "11pBHdd?4d", b"likelihood", 1, 0, 1, 3, True, 0, 90, -9, 9) + ESTIMATE),
 ]
