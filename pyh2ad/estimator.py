@@ -39,7 +39,7 @@ def _networks(array: Sensor) -> list[str]:
     return ["mbdnn", "mbdnn-paper"] if isinstance(array, HybridArray) else ["dnn", "dnn-paper"]
 
 
-def _view(view: ArrayLike) -> list[list[float]]:
+def checked_view(view: ArrayLike) -> list[list[float]]:
     ranges = real_array("view", view)
     if ranges.shape != (2, 2):
         raise ValueError(
@@ -111,7 +111,7 @@ class Estimator:
             noise_bandwidth=positive_number("noise_bandwidth", noise_bandwidth, most=1),
             full_scale=0 if full_scale is None else positive_number("full_scale", full_scale),
             power_spread_db=power_spread_db,
-            view=None if view is None else _view(view),
+            view=None if view is None else checked_view(view),
         )
         threads = whole_number("threads", threads, most=1024)
         self._engine: Engine

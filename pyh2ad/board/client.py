@@ -18,7 +18,7 @@ from pyh2ad.board.session import Session
 from pyh2ad.board.stream import Stream
 from pyh2ad.calibration import Calibration
 from pyh2ad.checks import Complexes, Reals, positive_number, real_number, whole_number
-from pyh2ad.estimator import _view
+from pyh2ad.estimator import checked_view
 from pyh2ad.sensor import Sensor
 
 _DEFAULT_SNAPSHOTS = 200
@@ -270,7 +270,7 @@ class Board:
         if power_spread_db is not None:
             options["power_spread_db"] = real_number("power_spread_db", power_spread_db, least=0)
         if view is not None:
-            azimuth, elevation = _view(view)
+            azimuth, elevation = checked_view(view)
             options |= {"view_known": True, "view_azimuth": azimuth, "view_elevation": elevation}
         return {"method": method.encode(), "options": options}
 

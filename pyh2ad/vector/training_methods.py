@@ -35,7 +35,9 @@ def compare_training_methods(
     There is one row for each method and SNR. `rmse` and `mean_error` are great-circle degrees.
     """
     if not (find_spec("sklearn") and find_spec("xgboost")):
-        raise ValueError("comparing training methods needs: pip install 'pyh2ad[train]'")
+        raise ValueError(
+            "comparing training methods needs an extra: in pyh2ad's folder, pip install '.[train]'"
+        )
     levels = np.ravel(real_array("snr_db", snr_db)).tolist()
     whole_number("trials", trials)
     whole_number("examples", examples, least=100)

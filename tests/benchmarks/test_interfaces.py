@@ -2,6 +2,8 @@
 
 import subprocess
 import sys
+from functools import partial
+from itertools import cycle
 from pathlib import Path
 
 import numpy as np
@@ -9,9 +11,13 @@ import pytest
 from scipy.linalg.blas import cherk
 
 from pyh2ad import Estimator, HybridArray, estimate, simulate, stages
+from pyh2ad._abi import ffi, lib
+from pyh2ad.board import simulated_board
+from pyh2ad.recordings import write_recording
 from support.baseline import numpy_baseline
 from support.blocks import to_int16
 
+PYH2AD = Path(sys.executable).with_name("pyh2ad")
 PAPER = HybridArray((7, 11, 13), 16)
 X = simulate(PAPER, [41.0], 5, snapshots=200, seed=1)
 FORMS = {
@@ -25,11 +31,17 @@ FORMS = {
 }
 
 
+def command(*words):
+    return lambda: subprocess.run(words, check=True, capture_output=True, cwd=sys.prefix)
+
+
 @pytest.mark.parametrize(("method", "budget"), [("crlb-ratio", 40), ("likelihood", 10)])
 @pytest.mark.parametrize("form", FORMS)
 def test_sample_types(race, form, method, budget):
     run, baseline, x = Estimator(PAPER, method, 1), numpy_baseline(PAPER), FORMS[form]
-    race(lambda: run(x), lambda: baseline(X), budget)
+    rows = x if len(x) == 48 else x.swapaxes(0, 1)
+    groups = rows.reshape(3, 16, *rows.shape[1:])
+    race(lambda: run(x), lambda: baseline(X), budget, covariance=lambda: stages.covariance(groups))
 
 
 @pytest.mark.parametrize(("method", "budget"), [("crlb-ratio", 50), ("likelihood", 10)])
@@ -71,7 +83,55 @@ def test_no_size_is_slower_than_numpy(race, size, method):
     array = HybridArray.ula(channels)
     x = simulate(array, np.linspace(-55, 48, sources), snr_db, snapshots, seed=2)
     run, baseline = Estimator(array, method, sources), numpy_baseline(array, sources)
-    race(lambda: run(x), lambda: baseline(x), 1)
+    race(lambda: run(x), lambda: baseline(x), 1, covariance=lambda: stages.covariance(x))
+
+
+@pytest.mark.parametrize("form", ["80 dB", "complex128", "int16", "interleaved"])
+@pytest.mark.parametrize("channels", [4, 256])
+def test_the_longest_blocks(race, channels, form):
+    array = HybridArray.ula(channels)
+    x = simulate(array, [20.0], 80 if form == "80 dB" else 0, 100_000, seed=5)
+    convert = {"complex128": np.complex128, "int16": to_int16, "interleaved": np.asfortranarray}
+    ours = convert.get(form, np.asarray)(x)
+    theirs = x if form == "int16" else ours
+    run, baseline = Estimator(array), numpy_baseline(array)
+    race(lambda: run(ours), lambda: baseline(theirs), 1)
+
+
+@pytest.mark.parametrize(("method", "budget"), [(b"crlb-ratio", 50), (b"likelihood", 10)])
+def test_the_c_interface(race, method, budget):
+    line = {"groups": 3, "subarray_size": [7, 11, 13], "subarrays": [16] * 3, "spacing": 0.5}
+    array = ffi.new("h2ad_array *", {"line": line})
+    chosen = lib.h2ad_default_options(lib.h2ad_find_method(lib.h2ad_line_methods, method))
+    options, sizes = ffi.new("h2ad_options *", chosen), ffi.new("size_t[2]")
+    options.sources = 1
+    assert lib.h2ad_plan_size(array, options, sizes, sizes + 1) == 0
+    memory, scratch = (ffi.new("char[]", size) for size in sizes)
+    plan, result = ffi.new("h2ad_plan **"), ffi.new("h2ad_result *")
+    assert lib.h2ad_plan_init(array, options, memory, len(memory), plan) == 0
+    block = ffi.new("h2ad_block *", [ffi.from_buffer(X), lib.H2AD_COMPLEX64, 48, 200])
+    call = partial(lib.h2ad_estimate, plan[0], block, scratch, len(scratch), result)
+    race(call, partial(numpy_baseline(PAPER), X), budget)
+    assert result.sources[0].direction.angle == pytest.approx(41, abs=0.05)
+
+
+@pytest.mark.parametrize("method", ["crlb-ratio", "likelihood"])
+@pytest.mark.parametrize("source", ["captured", "sent"])
+def test_the_serial_link(race, source, method):
+    """On an unpaced pseudo-terminal. A real line's time is its bytes over its baud rate."""
+    # Two blocks in turn, because the host does not send the same one twice.
+    blocks = cycle([to_int16(X), to_int16(X.conj())] if source == "sent" else [None])
+    baseline = partial(numpy_baseline(PAPER), X)
+    with simulated_board() as board:
+        race(lambda: board.estimate(next(blocks), method=method, sources=1), baseline, 1)
+
+
+@pytest.mark.parametrize("output", ["--json", "--csv", "--force"], ids=["json", "csv", "table"])
+def test_the_command_line(race, tmp_path, output):
+    """The whole process over 2,000 blocks, against the baseline's calls alone."""
+    blocks = simulate(PAPER, [41.0], 5, 200, seed=6, blocks=2000)
+    path, baseline = write_recording(tmp_path / "scene", blocks, PAPER), numpy_baseline(PAPER)
+    race(command(PYH2AD, "estimate", path, output), lambda: [baseline(x) for x in blocks], 4)
 
 
 @pytest.mark.parametrize("snapshots", [200, 10_000])
@@ -90,10 +150,6 @@ def test_ten_times_the_blocks(race, method):
     race(lambda: run(blocks), lambda: [run(part) for part in np.split(blocks, 10)], 10 / 11)
 
 
-def command(*words):
-    return lambda: subprocess.run(words, check=True, capture_output=True, cwd=sys.prefix)
-
-
 def test_import_adds_under_50_ms(benchmark):
     code = (
         "import numpy, time; start = time.perf_counter();"
@@ -107,6 +163,6 @@ def test_import_adds_under_50_ms(benchmark):
 
 
 def test_help_answers_in_300_ms(benchmark):
-    benchmark.pedantic(command(Path(sys.executable).with_name("pyh2ad"), "--help"), rounds=5)
+    benchmark.pedantic(command(PYH2AD, "--help"), rounds=5)
     print(f"\npyh2ad --help takes {benchmark.stats['median'] * 1e3:.0f} ms")
     assert benchmark.stats["median"] < 0.3
