@@ -24,6 +24,7 @@ from support.line_trials import (
 
 pytestmark = pytest.mark.accuracy
 ARRAYS = {"zero": ZERO, "wide": WIDE, "coherent": COHERENT}
+RANDOM = ZERO.with_phases(np.random.default_rng(0).uniform(0, 2 * np.pi, ZERO.antennas))
 
 
 @pytest.fixture
@@ -120,16 +121,40 @@ def test_noise_is_no_signal(code, unequal, seed, blocks, at_most):
     [
         (WIDE, ZERO, None),
         (ZERO, WIDE, None),
+        (WIDE, RANDOM, None),
         (ZERO, ZERO, UNCALIBRATED),
         (WIDE, WIDE, UNCALIBRATED),
     ],
-    ids=["wide as zero", "zero as wide", "uncalibrated zero", "uncalibrated wide"],
+    ids=[
+        "wide as zero",
+        "zero as wide",
+        "wide as random",
+        "uncalibrated zero",
+        "uncalibrated wide",
+    ],
 )
 def test_a_wrong_description_is_a_mismatch(array, read, flaws, seed, blocks, at_most):
     trials = run(array, directions(seed, blocks), 10, seed, read=read, flaws=flaws)
     at_most("ok", trials.status == "ok", 0.02)
     at_most("not mismatch", trials.status != "mismatch", 0.05)
     at_most("several sources", trials.count > 1, 0.02)
+
+
+@pytest.mark.parametrize("sources", [None, 1])
+@pytest.mark.parametrize("steered", ["received", "read"])
+def test_a_steered_code_and_zero_phases_confused(steered, sources, seed, blocks, at_most):
+    """Only the groups' gains differ, and from some directions hardly those: that must be `ok`."""
+    runs = []
+    for n, aim in enumerate(directions(seed, 20)[:, 0]):
+        pair = ZERO.with_phases(steered_code(ZERO, aim)), ZERO
+        array, read = pair if steered == "received" else pair[::-1]
+        angles = directions(seed + n + 1, blocks // 20)
+        runs.append(run(array, angles, 10, seed + n, read=read, sources=sources))
+    status = np.concatenate([trials.status for trials in runs])
+    right = np.concatenate([trials.within(1) for trials in runs])
+    at_most("ok and wrong", (status == "ok") & ~right, 0.002)
+    at_most("ok", status == "ok", 0.05)
+    at_most("not mismatch", status != "mismatch", 0.3)
 
 
 @pytest.mark.parametrize(("code", "limit"), [("wide", 0.04), ("coherent", 0.01)])
@@ -155,12 +180,23 @@ def test_several_sources_are_counted_and_found(scene, seed, blocks, at_most):
 
 
 @pytest.mark.parametrize(
-    ("sources", "snr_db", "limit"), [(2, 10, 0.01), (4, 10, 0.02), (6, 10, 0.04), (4, 0, 0.1)]
+    ("sources", "snr_db", "missed", "believed"),
+    [
+        (2, 10, 0.01, 0.002),
+        (4, 10, 0.02, 0.002),
+        (6, 10, 0.04, 0.005),
+        (4, 0, 0.1, 0.008),
+        (10, 10, 0.15, 0.03),
+        (15, 10, 0.95, 0.15),
+    ],
 )
-def test_several_sources_with_zero_phases(sources, snr_db, limit, seed, blocks, at_most):
-    trials = run(ZERO, directions(seed, blocks, sources), snr_db, seed)
-    at_most("missed", ~trials.within(0.2), limit)
-    at_most("ok and wrong", (trials.status == "ok") & ~trials.within(1), 0.6 * limit)
+def test_several_sources_with_zero_phases(sources, snr_db, missed, believed, seed, blocks, at_most):
+    angles = directions(seed, blocks if sources < 10 else blocks // 4, sources)
+    trials = run(ZERO, angles, snr_db, seed)
+    ok, stray = trials.status == "ok", trials.stray > 1
+    at_most("missed", ~trials.within(0.2), missed)
+    at_most("ok with a wrong bearing", ok & stray, believed)
+    at_most("ok with a wrong count alone", ok & ~stray & (trials.count != sources), 2 * believed)
 
 
 @pytest.mark.parametrize("snapshots", [200, 20_000])

@@ -251,6 +251,23 @@ def test_the_count_given_is_met_and_judged():
     assert (too_few.count, too_few.status) == (1, "mismatch")
 
 
+@pytest.mark.parametrize(
+    ("received", "read", "angle"), [(10, 0, 39.32), (25, 0, -42.7), (0, 10, 34.61), (0, 25, -52.5)]
+)
+def test_aliases_do_not_excuse_a_wrong_steered_code(received, read, angle):
+    array, described = (ZERO.with_phases(steered_code(ZERO, aim)) for aim in (received, read))
+    found = estimate(simulate(array, [angle], 10, seed=1, blocks=10), described)
+    assert (found.status != "ok").all()
+
+
+def test_a_group_with_1_db_less_signal_is_ok():
+    x = simulate(ZERO, [41.0], 10, 2000, seed=1)
+    x[16:32] = simulate(ZERO, [41.0], 9, 2000, seed=1)[16:32]
+    found = estimate(x, ZERO)
+    assert found.status == "ok"
+    assert found.angles == pytest.approx([41], abs=0.01)
+
+
 def test_filtered_noise_is_never_a_bearing():
     x = np.repeat(noise(np.random.default_rng(8), 100, 16, 50), 20, axis=2)
     assert (estimate(x, ULA(16), noise_bandwidth=0.05).status == "no-signal").all()

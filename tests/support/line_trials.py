@@ -35,6 +35,8 @@ class Trials:
     std: np.ndarray
     status: np.ndarray
     count: np.ndarray
+    stray: np.ndarray
+    """(blocks,) degrees from the worst bearing to the source nearest to it."""
 
     def within(self, degrees):
         return (np.abs(self.errors) <= degrees).all(axis=1) & (self.count == self.errors.shape[1])
@@ -50,7 +52,7 @@ def run(
     estimator = Estimator(read or array, method, sources)
     snr_db = np.broadcast_to(snr_db, angles.shape)
     errors, std = np.full(angles.shape, np.inf), np.full(angles.shape, np.nan)
-    status, count = [], []
+    status, count, stray = [], [], []
     for first in range(0, len(angles), 500):
         rows = slice(first, first + 500)
         r = simulate_covariance(
@@ -63,4 +65,6 @@ def run(
             std[rows][right] = found.std[right, : angles.shape[1]]
         status.append(found.status)
         count.append(found.count)
-    return Trials(errors, std, np.concatenate(status), np.concatenate(count))
+        apart = np.abs(found.angles[:, :, None] - angles[rows, None]).min(axis=2, initial=180)
+        stray.append(np.nan_to_num(apart).max(axis=1, initial=0))
+    return Trials(errors, std, *map(np.concatenate, (status, count, stray)))

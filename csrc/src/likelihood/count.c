@@ -57,8 +57,7 @@ bool h2ad_detected(const h2ad_search *search, const h2ad_fit *fit) {
     return credible(search, &nothing, fit);
 }
 
-/* The ratio of one dimension that is `strength` times as strong as the noise. */
-static double dimension_ratio(double strength) {
+double h2ad_dimension_ratio(double strength) {
     return strength > 1.0 ? strength - 1.0 - h2ad_log(strength) : 0.0;
 }
 
@@ -96,16 +95,23 @@ bool h2ad_believable(const h2ad_search *search, const h2ad_fit *base, const h2ad
             shape_evidence(search, base, fit) > caution);
 }
 
-/* Whether the newest source explains no energy, and only mimics a correlation between others. */
+/* Whether the newest source explains no energy, and only mimics a correlation between others, or
+ * unequal gains in the groups. */
 static bool is_hollow(const h2ad_search *search, const h2ad_fit *before, const h2ad_fit *fit) {
+    const double snapshots = h2ad_useful_snapshots(search, &before->model);
+    const double gain = fit->model.ratio - before->model.ratio;
+    /* Among several sources it may be real, and behind another's alias in each group. */
+    if (search->manifold->aliased && before->model.count > 1 && snapshots == search->snapshots &&
+        gain > H2AD_GAIN_ERROR) {
+        return false;
+    }
     double ratio = 0.0;
     for (int a = 0; a < search->manifold->apertures; a++) {
         const double energy =
             before->residual.aperture[a].energy - fit->residual.aperture[a].energy;
-        ratio += dimension_ratio(energy / noise_of(fit));
+        ratio += h2ad_dimension_ratio(energy / noise_of(fit));
     }
-    return ratio * h2ad_useful_snapshots(search, &before->model) < h2ad_threshold(search, 1) &&
-           ratio < 0.5 * (fit->model.ratio - before->model.ratio);
+    return ratio * snapshots < h2ad_threshold(search, 1) && ratio < 0.5 * gain;
 }
 
 static double unevenness_of(const h2ad_search *search, const h2ad_fit *fit) {
@@ -176,6 +182,9 @@ void h2ad_count_sources(h2ad_search *search, h2ad_fit *fit) {
         /* Wax and Ziskind: k sources of rank r can be told apart if 2 k < channels + r. */
         if (2 * (trial.model.count + 1) >= search->rows + search->snapshots) {
             break;
+        }
+        if (trial.model.count == fit->model.count && h2ad_correct_suspect(search, &trial)) {
+            *fit = trial;
         }
         const h2ad_fit before = trial;
         if (!h2ad_add_source(search, &trial, least / search->snapshots)) {

@@ -20,6 +20,7 @@ typedef struct sums {
     double own[H2AD_MAX_SOURCES];                                  /* S / Z */
     double shrink[H2AD_MAX_SOURCES];                               /* the product of Z / P */
     double weakest[H2AD_MAX_SOURCES], strongest[H2AD_MAX_SOURCES]; /* S / (P - Z) */
+    double shared[H2AD_MAX_SOURCES];                               /* squared correlations */
     double *noise_share;
 } sums;
 
@@ -29,6 +30,7 @@ typedef struct part {
     size_t count, padded;
     int channels;
     h2ad_split matrix;
+    double *own;
 } part;
 
 /* Row j of the inverse gets column j of Z. */
@@ -36,13 +38,13 @@ static bool invert_gram(const part *p, sums *s) {
     const size_t k = p->count;
     const h2ad_split factor = p->space->cross;
     for (size_t i = 0; i < k; i++) {
-        for (size_t j = 0; j <= i; j++) {
-            const h2ad_complex gram =
-                h2ad_dot(p->padded, h2ad_split_at(p->space->responses, i * p->padded),
-                         h2ad_split_at(p->space->responses, j * p->padded));
-            factor.re[i * k + j] = i == j ? gram.re * (1.0 + 1e-13) + s->ridge[i] : gram.re;
-            factor.im[i * k + j] = gram.im;
+        const h2ad_split row = h2ad_split_at(factor, i * k);
+        h2ad_dots(p->padded, i + 1, p->space->responses,
+                  h2ad_split_at(p->space->responses, i * p->padded), row);
+        for (size_t j = 0; j < i; j++) {
+            row.im[j] = -row.im[j];
         }
+        row.re[i] = row.re[i] * (1.0 + 1e-13) + s->ridge[i];
     }
     if (!h2ad_inverse_factor(k, factor)) {
         return false;
@@ -60,18 +62,20 @@ static bool invert_gram(const part *p, sums *s) {
 
 /* W, and in row j of `cross` column j of -X. */
 static void form_beams(const part *p) {
+    const h2ad_fit_space *space = p->space;
     const size_t k = p->count;
     for (size_t i = 0; i < k; i++) {
-        const h2ad_split beam = h2ad_split_at(p->space->weights, i * p->padded);
-        h2ad_clear(p->padded, beam);
-        h2ad_add_product(p->padded, (int)k, p->padded, p->space->responses,
-                         h2ad_split_at(p->space->inverse, i * k), beam);
-        for (size_t j = 0; j < k; j++) {
-            const h2ad_complex x =
-                h2ad_dot(p->padded, beam, h2ad_split_at(p->space->slopes, j * p->padded));
-            p->space->cross.re[j * k + i] = -x.re;
-            p->space->cross.im[j * k + i] = -x.im;
-        }
+        h2ad_product(p->padded, (int)k, p->padded, space->responses,
+                     h2ad_split_at(space->inverse, i * k),
+                     h2ad_split_at(space->weights, i * p->padded), false, false);
+    }
+    for (size_t j = 0; j < k; j++) {
+        h2ad_dots(p->padded, k, space->weights, h2ad_split_at(space->slopes, j * p->padded),
+                  h2ad_split_at(space->cross, j * k));
+    }
+    for (size_t i = 0; i < k * k; i++) {
+        space->cross.re[i] = -space->cross.re[i];
+        space->cross.im[i] = -space->cross.im[i];
     }
 }
 
@@ -82,10 +86,14 @@ static double misfit(double x) {
 
 /* The curvature by position is 2 Re S (D^H J D)^T. It takes the measured S in place of the model's,
  * so that correlated sources converge as fast as any. */
-static void add_data_terms(const part *p, h2ad_model *model, sums *s) {
+static void add_data_terms(const part *p, const h2ad_model *model, sums *s) {
     const h2ad_fit_space *space = p->space;
     const size_t k = p->count;
     double power[H2AD_MAX_SOURCES];
+    double columns[4][H2AD_MAX_SOURCES];
+    const h2ad_split waveform = {columns[0], columns[1]};
+    const h2ad_split slopes = {columns[2], columns[3]};
+    double *shared = s->shared;
     for (size_t j = 0; j < k; j++) {
         const h2ad_split beam = h2ad_split_at(space->weights, j * p->padded);
         const h2ad_split z = h2ad_split_at(space->inverse, j * k);
@@ -97,23 +105,19 @@ static void add_data_terms(const part *p, h2ad_model *model, sums *s) {
             h2ad_dot(p->padded, h2ad_split_at(p->space->responses, j * p->padded), space->product)
                 .re;
         s->pull[j] += 2.0 * h2ad_dot(p->padded, space->error, space->product).re;
-        for (size_t i = j + 1; i-- > 0;) {
-            const h2ad_complex waveform =
-                h2ad_dot(p->padded, h2ad_split_at(space->weights, i * p->padded), space->product);
-            const h2ad_complex slopes =
-                h2ad_dot(p->padded, h2ad_split_at(p->space->slopes, i * p->padded), space->error);
+        h2ad_dots(p->padded, j + 1, space->weights, space->product, waveform);
+        h2ad_dots(p->padded, j + 1, space->slopes, space->error, slopes);
+        for (size_t i = 0; i <= j; i++) {
             space->curvature[j * k + i] +=
-                2.0 * (waveform.re * slopes.re + waveform.im * slopes.im);
-            if (i == j) {
-                power[j] = h2ad_max(waveform.re, 1e-100);
-            } else {
-                const double re = waveform.re + model->noise * z.re[i];
-                const double im = waveform.im + model->noise * z.im[i];
-                const double square = (re * re + im * im) / (power[i] * power[j]);
-                model->correlation += square;
-                model->wave[i].shared += square;
-                model->wave[j].shared += square;
-            }
+                2.0 * (waveform.re[i] * slopes.re[i] + waveform.im[i] * slopes.im[i]);
+        }
+        power[j] = h2ad_max(waveform.re[j], 1e-100);
+        for (size_t i = 0; i < j; i++) {
+            const double re = waveform.re[i] + model->noise * z.re[i];
+            const double im = waveform.im[i] + model->noise * z.im[i];
+            const double square = (re * re + im * im) / (power[i] * power[j]);
+            shared[i] += square;
+            shared[j] += square;
         }
         /* Where the source has next to no gain, this would be rounding over rounding. */
         const double expected = model->wave[j].power - z.re[j];
@@ -122,7 +126,8 @@ static void add_data_terms(const part *p, h2ad_model *model, sums *s) {
         s->weakest[j] = h2ad_min(s->weakest[j], strength);
         s->strongest[j] = h2ad_max(s->strongest[j], strength);
         s->waveform[j] += power[j];
-        s->own[j] += power[j] / z.re[j];
+        p->own[j] = power[j] / z.re[j];
+        s->own[j] += p->own[j];
         s->shrink[j] = h2ad_max(s->shrink[j] * z.re[j] * s->ridge[j], 1e-250);
     }
 }
@@ -159,8 +164,11 @@ static void finish(const h2ad_search *search, h2ad_model *model, const sums *s) 
     model->ratio = search->channels * h2ad_log(search->trace / left);
     const double precision = 1.0 / model->noise;
     const double channel = 1.0 / search->channels;
+    model->correlation = 0.0;
     for (size_t i = 0; i < k; i++) {
         space->gradient[i] = s->pull[i] * precision - s->noise_share[i];
+        model->correlation += 0.5 * s->shared[i];
+        model->wave[i].shared = s->shared[i];
         model->wave[i].worth = s->own[i] * precision;
         model->wave[i].misfit =
             h2ad_max(misfit(s->weakest[i] * precision), misfit(s->strongest[i] * precision));
@@ -198,15 +206,14 @@ bool H2AD_VARIANT(h2ad_evaluate)(const h2ad_search *search, h2ad_model *model,
         s.ridge[i] = (model->deterministic ? 1e-4 : 1.0) / model->wave[i].power;
         s.shrink[i] = 1.0;
         s.weakest[i] = DBL_MAX;
-        model->wave[i].shared = 0.0;
         noise_share[i] = noise_share[k + i] = 0.0;
     }
     memset(space->curvature, 0, k * k * sizeof(double));
     memset(space->information, 0, 4 * k * k * sizeof(double));
-    model->correlation = 0.0;
     for (int a = 0; a < manifold->apertures; a++) {
         const h2ad_manifold_aperture *aperture = &manifold->aperture[a];
-        const part p = {space, k, aperture->padded, aperture->channels, search->matrix[a]};
+        const part p = {
+            space, k, aperture->padded, aperture->channels, search->matrix[a], space->own + a * k};
         for (size_t i = 0; i < k; i++) {
             H2AD_VARIANT(h2ad_manifold_respond)(manifold, a, model->wave[i].position,
                                                 h2ad_split_at(space->responses, i * p.padded),

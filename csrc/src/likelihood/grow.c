@@ -3,9 +3,6 @@
 
 #include "numerics/scalar.h"
 
-/* Of the wide code's false peaks, none explains this share of a source's energy. */
-static const double ALIKE = 0.35;
-
 void h2ad_start(const h2ad_search *search, h2ad_fit *fit) {
     fit->model = (h2ad_model){.noise = search->trace / search->channels};
     H2AD_DISPATCH(search->isa, h2ad_measure_residual)(search, fit);
@@ -18,35 +15,22 @@ void h2ad_try_peak(const h2ad_search *search, size_t source, const h2ad_peak *pe
     h2ad_refine(search, model, tolerance, hopeless);
 }
 
-/* Only a peak that explains much the same energy as the first competes with it. Any other is a
- * further source, whose turn will come. */
-static bool looks_alike(const h2ad_search *search, const h2ad_peak *first, const h2ad_peak *other) {
-    return other->weight > ALIKE * first->weight &&
-           H2AD_DISPATCH(search->isa, h2ad_likeness)(search, first->position, other->position) >
-               ALIKE;
-}
-
+/* The peaks before `first` have had their turn, and had none. */
 static bool has_look_alike(const h2ad_search *search, const h2ad_peaks *peaks, int first) {
-    for (int i = 0; i < peaks->count; i++) {
-        if (i != first && looks_alike(search, &peaks->peak[first], &peaks->peak[i])) {
-            return true;
-        }
-    }
-    return false;
+    return H2AD_DISPATCH(search->isa, h2ad_next_look_alike)(search, peaks, first, first,
+                                                            H2AD_NO_RATIO) >= 0;
 }
 
 /* The highest peak, or the look-alike that refines to a higher one. */
 static h2ad_model best_of(const h2ad_search *search, const h2ad_fit *fit, h2ad_peaks *peaks) {
     h2ad_model best = {.ratio = H2AD_NO_RATIO};
-    for (int i = 0; i < peaks->count; i++) {
+    for (int i = 0; i >= 0;) {
         h2ad_peak *peak = &peaks->peak[i];
-        if (peak->bound > best.ratio && (i == 0 || looks_alike(search, peaks->peak, peak))) {
-            h2ad_model trial = fit->model;
-            h2ad_try_peak(search, trial.count++, peak, 0.02 / fit->residual.snapshots, best.ratio,
-                          &trial);
-            peak->bound = h2ad_min(peak->bound, trial.ratio + trial.slack);
-            best = trial.ratio > best.ratio ? trial : best;
-        }
+        h2ad_model trial = fit->model;
+        h2ad_try_peak(search, trial.count++, peak, h2ad_tolerance(search, fit), best.ratio, &trial);
+        peak->bound = h2ad_min(peak->bound, trial.ratio + trial.slack);
+        best = trial.ratio > best.ratio ? trial : best;
+        i = H2AD_DISPATCH(search->isa, h2ad_next_look_alike)(search, peaks, 0, i, best.ratio);
     }
     return best;
 }
@@ -57,7 +41,7 @@ static bool take_peak(const h2ad_search *search, const h2ad_peak *peak, h2ad_fit
     const int source = model->count++;
     const double before = model->ratio;
     const double rough = 0.25 * peak->weight * search->channels;
-    h2ad_try_peak(search, source, peak, source < 2 ? 0.02 / fit->residual.snapshots : rough,
+    h2ad_try_peak(search, source, peak, source < 2 ? h2ad_tolerance(search, fit) : rough,
                   H2AD_NO_RATIO, model);
     if (model->ratio == H2AD_NO_RATIO) {
         model->count = source;
@@ -76,14 +60,14 @@ static bool take_peak(const h2ad_search *search, const h2ad_peak *peak, h2ad_fit
 static bool take_next_peak(h2ad_search *search, h2ad_fit *fit) {
     h2ad_peaks *peaks = &search->peaks;
     const int next = peaks->spent++;
-    if (next >= h2ad_min_int(peaks->count, 4) || !fit->residual.significant ||
-        peaks->peak[next].weight < 0.75 * peaks->peak[0].weight ||
+    if (next >= h2ad_min_int(peaks->count, 8) || !fit->residual.significant ||
+        peaks->peak[next].weight < 0.6 * peaks->peak[0].weight ||
         has_look_alike(search, peaks, next)) {
         return false;
     }
     h2ad_fit trial = *fit;
     if (!take_peak(search, &peaks->peak[next], &trial) ||
-        trial.model.ratio - fit->model.ratio < 0.6 * peaks->gain) {
+        trial.model.ratio - fit->model.ratio < 0.6 * (peaks->peak[0].ratio - peaks->base)) {
         return false;
     }
     *fit = trial;
@@ -97,13 +81,13 @@ bool h2ad_add_source(h2ad_search *search, h2ad_fit *fit, double least) {
     h2ad_peaks *peaks = fit->model.count ? &search->peaks : &search->first_peaks;
     H2AD_DISPATCH(search->isa, h2ad_find_peaks)(search, &fit->model, peaks);
     search->peaks.spent = peaks->capacity;
-    if (peaks->count == 0 || peaks->peak[0].bound - fit->model.ratio < least) {
+    if (peaks->count == 0 || peaks->peak[0].bound - peaks->base < least) {
         return false;
     }
-    peaks->gain = peaks->peak[0].ratio - fit->model.ratio;
+    const double gain = peaks->peak[0].ratio - peaks->base;
     /* Which of the noise's peaks a further source takes is of no consequence. */
     const bool noise =
-        fit->model.count > 0 && peaks->gain * search->snapshots < 0.6 * h2ad_threshold(search, 1);
+        fit->model.count > 0 && gain * search->snapshots < 0.6 * h2ad_threshold(search, 1);
     if (noise || !has_look_alike(search, peaks, 0)) {
         peaks->spent = 1;
         return take_peak(search, peaks->peak, fit);
@@ -125,11 +109,11 @@ void h2ad_remove_source(int source, h2ad_model *model) {
 }
 
 void h2ad_refit(const h2ad_search *search, h2ad_fit *fit) {
-    h2ad_refine(search, &fit->model, 0.02 / fit->residual.snapshots, H2AD_NO_RATIO);
+    h2ad_refine(search, &fit->model, h2ad_tolerance(search, fit), H2AD_NO_RATIO);
     h2ad_settle(search, fit);
 }
 
-static int least_worthy(const h2ad_model *model) {
+int h2ad_least_worthy(const h2ad_model *model) {
     int least = 0;
     for (int i = 1; i < model->count; i++) {
         least = model->wave[i].worth < model->wave[least].worth ? i : least;
@@ -138,7 +122,7 @@ static int least_worthy(const h2ad_model *model) {
 }
 
 void h2ad_drop_least(const h2ad_search *search, h2ad_fit *fit) {
-    h2ad_remove_source(least_worthy(&fit->model), &fit->model);
+    h2ad_remove_source(h2ad_least_worthy(&fit->model), &fit->model);
     h2ad_refit(search, fit);
 }
 
@@ -146,7 +130,7 @@ bool h2ad_drop_needless(const h2ad_search *search, h2ad_fit *fit, bool all) {
     const h2ad_model *model = &fit->model;
     const int before = model->count;
     while (model->count > 1) {
-        const double worth = model->wave[least_worthy(model)].worth;
+        const double worth = model->wave[h2ad_least_worthy(model)].worth;
         if (worth * fit->residual.snapshots > 0.5 * h2ad_threshold(search, 1) ||
             (!all && worth >= 0.1 * model->wave[model->count - 1].worth)) {
             break;

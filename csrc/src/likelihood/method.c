@@ -66,13 +66,22 @@ static bool smeared(const h2ad_search *search, const h2ad_fit *fit) {
     return false;
 }
 
-/* Whether a source is, in some aperture, over twice or under half as strong as it should be. */
+/* The misfit that the array's errors may cause: mostly, that of a source twice or half as strong as
+ * it should be in some aperture. With aliases, though, the gains are all that shows a wrong phase
+ * code, or a wrong alias in a crowd. Then a clean residual earns no such allowance. */
+static double allowed_misfit(const h2ad_search *search, const h2ad_fit *fit) {
+    const bool telling = fit->model.count == 1 || h2ad_crowded(search, fit);
+    return search->manifold->aliased && telling && !fit->residual.significant ? H2AD_GAIN_ERROR
+                                                                              : 0.3;
+}
+
 static bool any_misfit(const h2ad_search *search, const h2ad_fit *fit) {
+    const double allowed = allowed_misfit(search, fit);
     bool misfit = false;
     for (int i = 0; search->manifold->apertures > 1 && i < fit->model.count; i++) {
         const double gain = fit->model.wave[i].misfit;
-        misfit =
-            misfit || (gain > 0.3 && gain * fit->residual.snapshots > h2ad_threshold(search, 1));
+        misfit = misfit ||
+                 (gain > allowed && gain * fit->residual.snapshots > h2ad_threshold(search, 1));
     }
     return misfit;
 }

@@ -130,15 +130,23 @@ static void insert(h2ad_peaks *peaks, h2ad_peak peak) {
     peaks->count = h2ad_min_int(peaks->count + 1, peaks->capacity);
 }
 
-static void sweep_apertures(const h2ad_search *search, const h2ad_model *model,
-                            const h2ad_sweep *sweep) {
+/* Fill the grid with q and s. Returns the energy that the model leaves, and gives its ratio. */
+static double sweep_apertures(const h2ad_search *search, const h2ad_model *model,
+                              const h2ad_sweep *sweep, double *ratio) {
     const h2ad_manifold *manifold = search->manifold;
+    double energy = search->trace;
+    *ratio = 0.0;
     for (int a = 0; a < manifold->apertures; a++) {
         h2ad_form forms[2];
-        H2AD_VARIANT(h2ad_deflate)(search, model, a, false, forms);
+        const h2ad_deflation taken = H2AD_VARIANT(h2ad_deflate)(search, model, a, false, forms);
         H2AD_VARIANT(h2ad_manifold_sweep)(
             manifold, a, forms, sweep, h2ad_split_at(search->scan.grid, a * manifold->fft.points));
+        energy -= taken.explained;
+        *ratio -= h2ad_log(taken.determinant);
     }
+    energy = h2ad_max(energy, 1e-10 * search->trace);
+    *ratio += search->channels * h2ad_log(search->trace / energy);
+    return energy;
 }
 
 /* Keep the window's local maxima that could matter. Its first is at grid point `first`. */
@@ -164,8 +172,7 @@ static void collect(const h2ad_search *search, const window *w, int first, doubl
 void H2AD_VARIANT(h2ad_find_peaks)(const h2ad_search *search, const h2ad_model *model,
                                    h2ad_peaks *peaks) {
     const size_t points = search->manifold->fft.points;
-    const double energy = model->noise * search->channels;
-    sweep_apertures(search, model, &search->scan.sweep);
+    const double energy = sweep_apertures(search, model, &search->scan.sweep, &peaks->base);
     window w;
     double highest = 0.0;
     peaks->count = 0;
@@ -180,8 +187,8 @@ void H2AD_VARIANT(h2ad_find_peaks)(const h2ad_search *search, const h2ad_model *
         collect(search, &w, (int)first, &highest, peaks);
     }
     for (int i = 0; i < peaks->count; i++) {
-        peaks->peak[i].ratio += model->ratio;
-        peaks->peak[i].bound += model->ratio;
+        peaks->peak[i].ratio += peaks->base;
+        peaks->peak[i].bound += peaks->base;
     }
 }
 
@@ -193,10 +200,11 @@ void H2AD_VARIANT(h2ad_ratios_at)(const h2ad_search *search, const double *posit
     sweep.positions = positions;
     sweep.count = count;
     h2ad_clear(manifold->apertures * manifold->fft.points, search->scan.grid);
-    sweep_apertures(search, &none, &sweep);
+    double base;
+    const double energy = sweep_apertures(search, &none, &sweep, &base);
     for (size_t first = 0; first < count; first += STRETCH) {
         window w;
-        score(search, search->trace, first, &w);
+        score(search, energy, first, &w);
         for (size_t i = 0; i < STRETCH && first + i < count; i++) {
             ratios[first + i] = h2ad_max(w.gain[H2AD_LANES + i], 0.0);
         }

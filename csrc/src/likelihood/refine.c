@@ -159,7 +159,7 @@ void h2ad_refine(const h2ad_search *search, h2ad_model *model, double tolerance,
 void h2ad_settle(const h2ad_search *search, h2ad_fit *fit) {
     H2AD_DISPATCH(search->isa, h2ad_measure_residual)(search, fit);
     for (int pass = 0; pass < 3 && fit->model.slack * fit->residual.snapshots > 0.2; pass++) {
-        h2ad_refine(search, &fit->model, 0.02 / fit->residual.snapshots, H2AD_NO_RATIO);
+        h2ad_refine(search, &fit->model, h2ad_tolerance(search, fit), H2AD_NO_RATIO);
         H2AD_DISPATCH(search->isa, h2ad_measure_residual)(search, fit);
     }
 }

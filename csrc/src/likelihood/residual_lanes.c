@@ -3,29 +3,34 @@
 
 #include "numerics/scalar.h"
 
-/* x -= U U^H x */
-static void remove_span(const h2ad_form *form, int rank, h2ad_split x) {
+/* Of the wide code's false peaks, none explains this share of a source's energy. */
+static const double ALIKE = 0.35;
+
+static const h2ad_split NO_SLOPE = {NULL, NULL};
+
+/* x -= share U U^H x, with the first `rank` columns of U. */
+static void remove_span(const h2ad_form *form, int rank, double share, h2ad_split x) {
     double re[H2AD_MAX_SOURCES];
     double im[H2AD_MAX_SOURCES];
+    const h2ad_split along = {re, im};
+    h2ad_dots(form->stride, rank, form->u, x, along);
     for (int i = 0; i < rank; i++) {
-        const h2ad_complex along =
-            h2ad_dot(form->stride, h2ad_split_at(form->u, i * form->stride), x);
-        re[i] = -along.re;
-        im[i] = -along.im;
+        re[i] *= -share;
+        im[i] *= -share;
     }
-    h2ad_add_product(form->stride, rank, form->stride, form->u, (h2ad_split){re, im}, x);
+    h2ad_add_product(form->stride, rank, form->stride, form->u, along, x);
 }
 
 /* Column i of U, where J = I - U U^H: Sherman and Morrison's update, which at infinite power is a
- * step of Gram and Schmidt. */
-static void extend_basis(const h2ad_form *form, int i, h2ad_split response, double ridge) {
+ * step of Gram and Schmidt. Returns the ridge plus a^H J a, for the J before. */
+static double extend_basis(const h2ad_form *form, int i, h2ad_split response, double ridge) {
     const h2ad_split u = h2ad_split_at(form->u, i * form->stride);
     const double whole = h2ad_dot(form->stride, response, response).re;
     h2ad_copy(form->stride, response, u);
-    remove_span(form, i, u);
+    remove_span(form, i, 1.0, u);
     double square = h2ad_dot(form->stride, response, u).re;
     if (ridge == 0.0 && square < 1e-3 * whole) {
-        remove_span(form, i, u);
+        remove_span(form, i, 1.0, u);
         square = h2ad_dot(form->stride, u, u).re;
     }
     square = h2ad_max(square, 0.0) + (ridge == 0.0 ? 0.0 : ridge + 1e-13 * whole);
@@ -36,44 +41,41 @@ static void extend_basis(const h2ad_form *form, int i, h2ad_split response, doub
             u.im[block + l] *= scale;
         }
     }
+    return square;
 }
 
-/* J R J = R - U Y^H - Y U^H, where Y = R U - U M / 2 and M = U^H R U. */
-static void fill_image(const h2ad_form *form, int channels) {
-    const size_t rank = form->rank;
-    for (size_t j = 0; j < rank; j++) {
+/* J R J = R - U Y^H - Y U^H, where Y = R U - U M / 2 and M = U^H R U. Returns the trace of M. */
+static double fill_image(const h2ad_form *form, int channels) {
+    double explained = 0.0;
+    for (size_t j = 0; j < (size_t)form->rank; j++) {
+        const h2ad_split u = h2ad_split_at(form->u, j * form->stride);
         const h2ad_split y = h2ad_split_at(form->y, j * form->stride);
-        h2ad_adjoint_product(form->stride, channels, form->stride, form->matrix,
-                             h2ad_split_at(form->u, j * form->stride), y);
-        double re[H2AD_MAX_SOURCES];
-        double im[H2AD_MAX_SOURCES];
-        for (size_t i = 0; i < rank; i++) {
-            const h2ad_complex m =
-                h2ad_dot(form->stride, h2ad_split_at(form->u, i * form->stride), y);
-            re[i] = -0.5 * m.re;
-            im[i] = -0.5 * m.im;
-        }
-        h2ad_add_product(form->stride, form->rank, form->stride, form->u, (h2ad_split){re, im}, y);
+        h2ad_adjoint_product(form->stride, channels, form->stride, form->matrix, u, y);
+        explained += h2ad_dot(form->stride, u, y).re;
+        remove_span(form, form->rank, 0.5, y);
     }
+    return explained;
 }
 
-void H2AD_VARIANT(h2ad_deflate)(const h2ad_search *search, const h2ad_model *model, int aperture,
-                                bool fully, h2ad_form forms[2]) {
+h2ad_deflation H2AD_VARIANT(h2ad_deflate)(const h2ad_search *search, const h2ad_model *model,
+                                          int aperture, bool fully, h2ad_form forms[2]) {
     const h2ad_manifold_aperture *shape = &search->manifold->aperture[aperture];
     const int rank = fully ? h2ad_min_int(model->count, shape->channels) : model->count;
     /* A scan is for one more source, so only a residual can have them all. */
     const h2ad_split u = fully ? search->fit.responses : search->scan.u;
     const h2ad_split y = fully ? search->fit.slopes : search->scan.y;
     const h2ad_split response = fully ? search->fit.product : search->scan.sweep.column;
-    const h2ad_split slope = fully ? search->fit.error : h2ad_split_at(response, shape->padded);
     forms[0] = (h2ad_form){shape->padded, search->matrix[aperture], rank, u, y};
     forms[1] = (h2ad_form){.stride = shape->padded, .rank = rank, .u = u};
+    double determinant = 1.0;
     for (int i = 0; i < rank; i++) {
-        H2AD_VARIANT(h2ad_manifold_respond)(search->manifold, aperture, model->wave[i].position,
-                                            response, slope);
-        extend_basis(forms, i, response, fully ? 0.0 : 1.0 / model->wave[i].power);
+        const h2ad_wave *wave = &model->wave[i];
+        H2AD_VARIANT(h2ad_manifold_respond)(search->manifold, aperture, wave->position, response,
+                                            NO_SLOPE);
+        const double square = extend_basis(forms, i, response, fully ? 0.0 : 1.0 / wave->power);
+        determinant = h2ad_min(determinant * square * wave->power, 1e250);
     }
-    fill_image(forms, shape->channels);
+    return (h2ad_deflation){fill_image(forms, shape->channels), determinant};
 }
 
 /* The trace of a form, that of its square, and the sum of its diagonal's squares. */
@@ -163,7 +165,6 @@ void H2AD_VARIANT(h2ad_measure_residual)(const h2ad_search *search, h2ad_fit *fi
     for (int a = 0; a < search->manifold->apertures; a++) {
         const int channels = search->manifold->aperture[a].channels;
         h2ad_form forms[2];
-
         H2AD_VARIANT(h2ad_deflate)(search, &fit->model, a, true, forms);
         if (channels > fit->model.count) {
             double sums[3];
@@ -174,18 +175,45 @@ void H2AD_VARIANT(h2ad_measure_residual)(const h2ad_search *search, h2ad_fit *fi
     conclude(search, &t, fit);
 }
 
-double H2AD_VARIANT(h2ad_likeness)(const h2ad_search *search, double a, double b) {
-    const h2ad_fit_space *space = &search->fit;
+/* The energy of the responses in the work space that those at `position` could explain. */
+static double overlap(const h2ad_search *search, double position) {
+    const h2ad_manifold *manifold = search->manifold;
+    const h2ad_split other = search->fit.product;
     double explained = 0.0;
-    double whole = 1e-100;
-    for (int i = 0; i < search->manifold->apertures; i++) {
-        const size_t padded = search->manifold->aperture[i].padded;
-        H2AD_VARIANT(h2ad_manifold_respond)(search->manifold, i, a, space->product, space->slopes);
-        H2AD_VARIANT(h2ad_manifold_respond)(search->manifold, i, b, space->error, space->slopes);
-        const h2ad_complex overlap = h2ad_dot(padded, space->product, space->error);
-        explained += (overlap.re * overlap.re + overlap.im * overlap.im) /
-                     (h2ad_dot(padded, space->error, space->error).re + 1e-100);
-        whole += h2ad_dot(padded, space->product, space->product).re;
+    for (int a = 0; a < manifold->apertures; a++) {
+        const size_t padded = manifold->aperture[a].padded;
+        H2AD_VARIANT(h2ad_manifold_respond)(manifold, a, position, other, NO_SLOPE);
+        const h2ad_complex product =
+            h2ad_dot(padded, h2ad_split_at(search->fit.responses, a * manifold->widest), other);
+        explained += (product.re * product.re + product.im * product.im) /
+                     (h2ad_dot(padded, other, other).re + 1e-100);
     }
-    return explained / whole;
+    return explained;
+}
+
+/* Put every aperture's response in the work space, and return their energy. */
+static double hold_responses(const h2ad_search *search, double position) {
+    const h2ad_manifold *manifold = search->manifold;
+    double whole = 1e-100;
+    for (int a = 0; a < manifold->apertures; a++) {
+        const h2ad_split response = h2ad_split_at(search->fit.responses, a * manifold->widest);
+        H2AD_VARIANT(h2ad_manifold_respond)(manifold, a, position, response, NO_SLOPE);
+        whole += h2ad_dot(manifold->aperture[a].padded, response, response).re;
+    }
+    return whole;
+}
+
+int H2AD_VARIANT(h2ad_next_look_alike)(const h2ad_search *search, const h2ad_peaks *peaks,
+                                       int first, int after, double least) {
+    const h2ad_peak *peak = peaks->peak;
+    double whole = 0.0;
+    for (int i = after + 1; i < peaks->count; i++) {
+        if (peak[i].bound > least && peak[i].weight > ALIKE * peak[first].weight) {
+            whole = whole > 0.0 ? whole : hold_responses(search, peak[first].position);
+            if (overlap(search, peak[i].position) > ALIKE * whole) {
+                return i;
+            }
+        }
+    }
+    return -1;
 }

@@ -107,23 +107,46 @@ h2ad_peaks *h2ad_peaks_without(h2ad_search *search, const h2ad_fit *fit, int sou
     }
     h2ad_model others = fit->model;
     h2ad_remove_source(source, &others);
-    double noise_share[2 * H2AD_MAX_SOURCES];
-    peaks->count = 0;
-    if (H2AD_DISPATCH(search->isa, h2ad_evaluate)(search, &others, noise_share)) {
-        H2AD_DISPATCH(search->isa, h2ad_find_peaks)(search, &others, peaks);
-    }
+    H2AD_DISPATCH(search->isa, h2ad_find_peaks)(search, &others, peaks);
     return peaks;
+}
+
+bool h2ad_correct_suspect(h2ad_search *search, h2ad_fit *fit) {
+    const int source = search->manifold->aliased && fit->model.count > 2 ? h2ad_suspect(fit) : -1;
+    bool moved = false;
+    if (source >= 0) {
+        h2ad_peaks *peaks = h2ad_peaks_without(search, fit, source);
+        peaks->count = h2ad_min_int(peaks->count, 1);
+        contest(search, fit, source, peaks, &moved);
+    }
+    if (moved) {
+        h2ad_drop_needless(search, fit, true);
+    }
+    return moved;
+}
+
+static bool needs_review(const h2ad_search *search, const h2ad_fit *fit, const h2ad_wave *wave,
+                         int witnesses) {
+    const double snapshots = fit->residual.snapshots;
+    /* A weak source has rivals in the noise, whatever the array's sidelobes. */
+    const bool weak = wave->worth * snapshots < 4.0 * h2ad_threshold(search, 1);
+    /* No alias could satisfy two apertures. */
+    const bool pinned =
+        search->manifold->vernier && witnesses >= 2 && wave->misfit * snapshots < H2AD_SUSPECT;
+    return weak || (wave->doubtful && !pinned) || fit->model.count == 1;
 }
 
 bool h2ad_review(h2ad_search *search, h2ad_fit *fit, h2ad_rivals *rivals) {
     bool moved = false;
+    int witnesses[H2AD_MAX_SOURCES] = {0};
     rivals->doubt = 0.0;
     rivals->count = 0;
+    if (search->manifold->aliased && fit->model.count > 1 &&
+        h2ad_rests_on_gains(search, fit, witnesses)) {
+        rivals->doubt = 0.5;
+    }
     for (int source = 0; source < fit->model.count; source++) {
-        /* A weak source has rivals in the noise, whatever the array's sidelobes. */
-        const h2ad_wave *wave = &fit->model.wave[source];
-        const bool weak = wave->worth * fit->residual.snapshots < 4.0 * h2ad_threshold(search, 1);
-        if (wave->doubtful || weak || fit->model.count == 1) {
+        if (needs_review(search, fit, &fit->model.wave[source], witnesses[source])) {
             h2ad_peaks *peaks = h2ad_peaks_without(search, fit, source);
             const int count = contest(search, fit, source, peaks, &moved);
             tally(fit, peaks->peak, count, rivals);

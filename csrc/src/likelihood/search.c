@@ -36,7 +36,8 @@ static h2ad_scan_space take_scan_space(const h2ad_manifold *manifold, size_t sou
 static h2ad_fit_space take_fit_space(const h2ad_manifold *manifold, size_t sources,
                                      h2ad_arena *scratch) {
     h2ad_fit_space space;
-    space.responses = h2ad_take_split(scratch, sources * manifold->widest);
+    space.responses = h2ad_take_split(scratch, h2ad_max_int((int)sources, manifold->apertures) *
+                                                   manifold->widest);
     space.slopes = h2ad_take_split(scratch, sources * manifold->widest);
     space.weights = h2ad_take_split(scratch, sources * manifold->widest);
     space.product = h2ad_take_split(scratch, manifold->widest);
@@ -45,6 +46,7 @@ static h2ad_fit_space take_fit_space(const h2ad_manifold *manifold, size_t sourc
     space.cross = h2ad_take_split(scratch, sources * sources);
     space.curvature = h2ad_take_doubles(scratch, sources * sources);
     space.gradient = h2ad_take_doubles(scratch, 2 * sources);
+    space.own = h2ad_take_doubles(scratch, manifold->apertures * sources);
     space.information = h2ad_take_doubles(scratch, 4 * sources * sources);
     space.factor = h2ad_take_doubles(scratch, 4 * sources * sources);
     return space;

@@ -10,6 +10,7 @@
 
 #include "core/method.h"
 #include "line/manifold.h"
+#include "numerics/scalar.h"
 
 /* Lower than any ratio. */
 #define H2AD_NO_RATIO (-1e30)
@@ -68,7 +69,7 @@ typedef struct h2ad_peak {
 typedef struct h2ad_peaks {
     int count, capacity;
     int spent;       /* the peaks before this one are taken, or out of date */
-    double gain;     /* of the highest */
+    double base;     /* the ratio with none of them */
     h2ad_peak *peak; /* by falling ratio, with room for one over the capacity */
 } h2ad_peaks;
 
@@ -84,6 +85,7 @@ typedef struct h2ad_fit_space {
     h2ad_split responses, slopes, weights, product, error;
     h2ad_split inverse, cross;
     double *curvature, *gradient, *information, *factor;
+    double *own; /* by aperture, then source: the energy that the other sources cannot explain */
 } h2ad_fit_space;
 
 typedef struct h2ad_search {
@@ -130,6 +132,13 @@ static inline double h2ad_useful_snapshots(const h2ad_search *search, const h2ad
     return excess > 0.0 ? 1.0 / (1.0 / search->snapshots + 0.002 * excess) : search->snapshots;
 }
 
+/* The least gain that is worth another step. Steps among many sources cost more, and the last one
+ * is taken in any case. */
+static inline double h2ad_tolerance(const h2ad_search *search, const h2ad_fit *fit) {
+    const double fine = 0.02 / fit->residual.snapshots;
+    return fit->model.count > 3 ? h2ad_max(fine, 0.2 / search->snapshots) : fine;
+}
+
 /* Fill the model's ratio, noise, correlation and worths, and the gradient and the Fisher
  * information of one snapshot in the work space. `noise_share` gets each parameter's information in
  * common with the log of the noise. False if two of the sources cannot be told apart at all. */
@@ -149,19 +158,29 @@ void h2ad_position_errors(const h2ad_search *search, const h2ad_model *model, do
 /* The most that a ratio can gain where a parabola through its peak gains `gain`. */
 double h2ad_gain_bound(const h2ad_search *search, double gain);
 
+/* An aperture's part in a model's ratio. */
+typedef struct h2ad_deflation {
+    double explained;   /* tr (I - J) R */
+    double determinant; /* of the model's covariance */
+} h2ad_deflation;
+
 /* One aperture's R and I, with the model's sources taken out of both: J R J and J, where J is the
  * inverse of the model's covariance, or with `fully` the projection off its responses. They live in
  * the work space. */
-H2AD_VARIANTS(void, h2ad_deflate,
+H2AD_VARIANTS(h2ad_deflation, h2ad_deflate,
               (const h2ad_search *search, const h2ad_model *model, int aperture, bool fully,
                h2ad_form forms[2]));
 
 H2AD_VARIANTS(void, h2ad_measure_residual, (const h2ad_search *search, h2ad_fit *fit));
 
-/* How much of the response at `a` the one at `b` could explain, from 0 to 1. */
-H2AD_VARIANTS(double, h2ad_likeness, (const h2ad_search *search, double a, double b));
+/* Only a peak that explains much the same energy as peak `first` competes with it: any other is a
+ * further source. This is the next such peak beyond `after` whose bound is over `least`, or -1. */
+H2AD_VARIANTS(int, h2ad_next_look_alike,
+              (const h2ad_search *search, const h2ad_peaks *peaks, int first, int after,
+               double least));
 
-/* The best places for one more source, while the model's own stay as they are. */
+/* The best places for one more source, while the model's own stay as they are. It reads only their
+ * positions and powers. */
 H2AD_VARIANTS(void, h2ad_find_peaks,
               (const h2ad_search *search, const h2ad_model *model, h2ad_peaks *peaks));
 

@@ -5,15 +5,14 @@
 
 #include "numerics/scalar.h"
 
-enum { MOST_TRIES = 10 };
+enum { MOST_TRIES = 10, MOST_EXCHANGES = 6 };
 
-/* Noise alone seldom lets one aperture's free power gain this, over all snapshots. */
-static const double SUSPECT = 4.0;
+/* Up to this many thresholds, a source can have the wrong strength in a group and not show it. */
+static const double FAINT = 10.0;
 
-/* The doubtful source that misfits most, or -1 if none does beyond chance. */
-static int suspect(const h2ad_fit *fit) {
+int h2ad_suspect(const h2ad_fit *fit) {
     int worst = -1;
-    double most = SUSPECT / fit->residual.snapshots;
+    double most = H2AD_SUSPECT / fit->residual.snapshots;
     for (int i = 0; i < fit->model.count; i++) {
         if (fit->model.wave[i].doubtful && fit->model.wave[i].misfit > most) {
             worst = i;
@@ -35,22 +34,16 @@ static bool try_pair(h2ad_search *search, int source, const h2ad_peak *peak, h2a
     return true;
 }
 
-bool h2ad_split_source(h2ad_search *search, h2ad_fit *fit, bool counting) {
-    /* Clipping changes a group's strength too, and so do array errors where the group is blind. A
-     * lone source that leaves a residual far from white has those to blame. */
-    const bool flawed =
-        search->distortion > 0.0 ||
-        (fit->model.count == 1 && fit->residual.snapshots < 0.1 * search->snapshots);
-    const int source = search->manifold->apertures > 1 && !flawed ? suspect(fit) : -1;
-    if (source < 0 || fit->model.count == search->capacity) {
-        return false;
-    }
-    const h2ad_peaks *peaks = h2ad_peaks_without(search, fit, source);
-    const int tries = h2ad_min_int(peaks->count, MOST_TRIES);
+/* Try pairs in the place of a source of `base`. The first that is likelier than `fit` replaces it.
+ */
+static bool try_pairs(h2ad_search *search, const h2ad_fit *base, int source, int most,
+                      bool counting, h2ad_fit *fit) {
+    const h2ad_peaks *peaks = h2ad_peaks_without(search, base, source);
+    const int tries = h2ad_min_int(peaks->count, most);
     h2ad_peak firsts[MOST_TRIES];
     memcpy(firsts, peaks->peak, tries * sizeof firsts[0]);
     for (int i = 0; i < tries; i++) {
-        h2ad_fit trial = *fit;
+        h2ad_fit trial = *base;
         if (!try_pair(search, source, &firsts[i], &trial)) {
             continue;
         }
@@ -65,4 +58,32 @@ bool h2ad_split_source(h2ad_search *search, h2ad_fit *fit, bool counting) {
         }
     }
     return false;
+}
+
+/* Two faint sources can trade their aliases and still fit, so try other pairs in their place.
+ * In a crowd that costs much and seldom helps. */
+static bool exchange_faintest(h2ad_search *search, bool counting, h2ad_fit *fit) {
+    const int faintest = h2ad_least_worthy(&fit->model);
+    if (!search->manifold->aliased || fit->model.count < 2 || h2ad_crowded(search, fit) ||
+        fit->model.wave[faintest].worth * fit->residual.snapshots >
+            FAINT * h2ad_threshold(search, 1)) {
+        return false;
+    }
+    h2ad_fit base = *fit;
+    h2ad_remove_source(faintest, &base.model);
+    return try_pairs(search, &base, h2ad_least_worthy(&base.model), MOST_EXCHANGES, counting, fit);
+}
+
+bool h2ad_split_source(h2ad_search *search, h2ad_fit *fit, bool counting) {
+    /* Clipping changes a group's strength too, and so do array errors where the group is blind. A
+     * lone source that leaves a residual far from white has those to blame. */
+    const bool flawed =
+        search->distortion > 0.0 ||
+        (fit->model.count == 1 && fit->residual.snapshots < 0.1 * search->snapshots);
+    if (search->manifold->apertures == 1 || flawed || fit->model.count == search->capacity) {
+        return false;
+    }
+    const int source = h2ad_suspect(fit);
+    return (source >= 0 && try_pairs(search, fit, source, MOST_TRIES, counting, fit)) ||
+           exchange_faintest(search, counting, fit);
 }

@@ -4,12 +4,23 @@
 
 #include "likelihood/search.h"
 
+/* Noise alone seldom gives a source this misfit, over all snapshots. */
+#define H2AD_SUSPECT 4.0
+
+/* The misfit of a source in a group whose gain is 1.4 dB off, as that of a real array may be. */
+#define H2AD_GAIN_ERROR 0.05
+
 /* The directions that could stand in for one of the fit's sources. */
 typedef struct h2ad_rivals {
     double doubt; /* the posterior's share that is not on the fit, summed over the sources */
     int count;
     double position[H2AD_MAX_ALIASES];
 } h2ad_rivals;
+
+/* Whether the sources take up most of an aperture's dimensions. */
+static inline bool h2ad_crowded(const h2ad_search *search, const h2ad_fit *fit) {
+    return 2 * fit->model.count > search->rows;
+}
 
 /* The fit of no sources. */
 void h2ad_start(const h2ad_search *search, h2ad_fit *fit);
@@ -27,6 +38,8 @@ bool h2ad_add_source(h2ad_search *search, h2ad_fit *fit, double least);
 
 void h2ad_remove_source(int source, h2ad_model *model);
 
+int h2ad_least_worthy(const h2ad_model *model);
+
 /* Remove the source that is worth least, of two or more, and refit. */
 void h2ad_drop_least(const h2ad_search *search, h2ad_fit *fit);
 
@@ -39,15 +52,30 @@ bool h2ad_merge_twins(const h2ad_search *search, h2ad_model *model);
 /* The peaks for a source's place, while the others stay. */
 h2ad_peaks *h2ad_peaks_without(h2ad_search *search, const h2ad_fit *fit, int source);
 
-/* Try two sources in the place of one that misfits. Only `counting` may change their number. True
- * if that gave a likelier fit. */
+/* Try two sources in the place of a suspect, or of the two faintest. Only `counting` may change
+ * their number. True if that gave a likelier fit. */
 bool h2ad_split_source(h2ad_search *search, h2ad_fit *fit, bool counting);
+
+/* The doubtful source that misfits most, or -1 if none does beyond chance. */
+int h2ad_suspect(const h2ad_fit *fit);
+
+/* Try a suspect's best rival in its place, before more sources are added to make up for it. True if
+ * it moved. */
+bool h2ad_correct_suspect(h2ad_search *search, h2ad_fit *fit);
+
+/* Whether some of several sources have no evidence but the apertures' gains. `witnesses`, which
+ * start at zero, get the number of apertures that clearly hear each source apart from the others.
+ */
+bool h2ad_rests_on_gains(const h2ad_search *search, const h2ad_fit *fit, int *witnesses);
 
 /* Try each doubtful source's rivals in its place, and keep the likeliest. True if one moved. */
 bool h2ad_review(h2ad_search *search, h2ad_fit *fit, h2ad_rivals *rivals);
 
 /* Noise alone lets `sources` more sources gain this, over all snapshots, once in 1,200 blocks. */
 double h2ad_threshold(const h2ad_search *search, int sources);
+
+/* The ratio of one dimension that is `strength` times as strong as the noise. */
+double h2ad_dimension_ratio(double strength);
 
 /* Whether the whole fit is more than noise. */
 bool h2ad_detected(const h2ad_search *search, const h2ad_fit *fit);

@@ -83,6 +83,28 @@ static void fill_aperture(h2ad_manifold *manifold, h2ad_manifold_aperture *apert
     }
 }
 
+/* Two uniform groups repeat every 1 / M and 1 / N. If M and N are coprime, their aliases are at
+ * least 1 / (M N) apart, which must be more than a beam. */
+static bool resolve_aliases(const h2ad_manifold_aperture *a, const h2ad_manifold_aperture *b) {
+    for (int factor = 2; factor <= a->longest; factor++) {
+        if (a->longest % factor == 0 && b->longest % factor == 0) {
+            return false;
+        }
+    }
+    return a->uniform && b->uniform && a->channels > b->longest && b->channels > a->longest;
+}
+
+static void survey_aliases(h2ad_manifold *manifold) {
+    const h2ad_manifold_aperture *aperture = manifold->aperture;
+    manifold->vernier = true;
+    for (int a = 0; manifold->apertures > 1 && a < manifold->apertures; a++) {
+        manifold->aliased = manifold->aliased || (aperture[a].uniform && aperture[a].longest > 1);
+        for (int b = 0; b < a; b++) {
+            manifold->vernier = manifold->vernier && resolve_aliases(&aperture[a], &aperture[b]);
+        }
+    }
+}
+
 h2ad_manifold h2ad_manifold_plan(const h2ad_line_array *line, int apertures, int density,
                                  h2ad_arena *memory) {
     h2ad_manifold manifold = {.line = line, .apertures = apertures, .symmetric = true};
@@ -100,6 +122,9 @@ h2ad_manifold h2ad_manifold_plan(const h2ad_line_array *line, int apertures, int
         manifold.widest = aperture.padded > manifold.widest ? aperture.padded : manifold.widest;
         manifold.antennas = h2ad_max_int(manifold.antennas, aperture.antennas);
         manifold.longest = h2ad_max_int(manifold.longest, aperture.longest);
+    }
+    if (manifold.aperture) {
+        survey_aliases(&manifold);
     }
     manifold.beam = 1.0 / manifold.antennas;
     manifold.edge = line->spacing;

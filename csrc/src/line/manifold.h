@@ -32,7 +32,9 @@ typedef struct h2ad_manifold {
     double seam;  /* phase steps between an aperture's groups smear a source this far; 0 for none */
     double edge;  /* no direction has a position beyond this */
     double cells; /* how many beams fill the view */
-    bool symmetric;                /* a conjugated response is that of the opposite position */
+    bool symmetric; /* a conjugated response is that of the opposite position */
+    bool aliased; /* there are several apertures, and one of them hears several directions alike */
+    bool vernier; /* but no two of them do */
     bool uniform[H2AD_MAX_GROUPS]; /* all of the group's subarrays have the same phases */
     h2ad_fft fft;                  /* grid point n is at position n / fft.points */
 } h2ad_manifold;
@@ -43,7 +45,7 @@ h2ad_manifold h2ad_manifold_plan(const h2ad_line_array *line, int apertures, int
                                  h2ad_arena *memory);
 
 /* An aperture's response and its derivative by position. Their common phase is arbitrary, and the
- * derivative holds it still at the aperture's middle. */
+ * derivative holds it still at the aperture's middle. A null `slope` is left out. */
 H2AD_VARIANTS(void, h2ad_manifold_respond,
               (const h2ad_manifold *manifold, int aperture, double position, h2ad_split response,
                h2ad_split slope));
@@ -58,6 +60,9 @@ typedef struct h2ad_sweep {
     const double *positions;
     size_t count;
     h2ad_split lags, column, row; /* work space */
+    /* The second form is the identity, and `lags` still has the first one's from an earlier sweep.
+     */
+    bool repeated;
 } h2ad_sweep;
 
 h2ad_sweep h2ad_take_sweep(const h2ad_manifold *manifold, h2ad_arena *scratch);

@@ -9,77 +9,154 @@ static h2ad_complex times(h2ad_complex a, h2ad_complex b) {
     return (h2ad_complex){a.re * b.re - a.im * b.im, a.re * b.im + a.im * b.re};
 }
 
-/* Eight subarrays' gains, and the derivatives of those by z, by Horner's rule. */
+/* A complex number for each of eight subarrays. */
+typedef struct octet {
+    double re[H2AD_LANES], im[H2AD_LANES];
+} octet;
+
+/* Eight subarrays' gains, and z times the derivatives of those by z. */
 typedef struct gains {
-    double re[H2AD_LANES], im[H2AD_LANES], slope_re[H2AD_LANES], slope_im[H2AD_LANES];
+    octet value, slope;
 } gains;
 
-static gains subarray_gains(size_t size, h2ad_split weights, h2ad_complex z) {
-    gains g = {{0}, {0}, {0}, {0}};
-    for (size_t m = size; m-- > 0;) {
-        const h2ad_split tap = h2ad_split_at(weights, m);
-        H2AD_EACH_LANE(l) {
-            const double re = g.re[l];
-            const double im = g.im[l];
-            const double slope_re = g.slope_re[l];
-            g.slope_re[l] = (slope_re * z.re + re) - g.slope_im[l] * z.im;
-            g.slope_im[l] = (slope_re * z.im + im) + g.slope_im[l] * z.re;
-            g.re[l] = (re * z.re + tap.re[l * size]) - im * z.im;
-            g.im[l] = (re * z.im + tap.im[l * size]) + im * z.re;
-        }
+/* Subarrays that are all like the first, by Horner's rule. */
+static void equal_gains(int size, h2ad_split weights, h2ad_complex z, gains *g) {
+    h2ad_complex value = {weights.re[size - 1], weights.im[size - 1]};
+    h2ad_complex slope = {0.0, 0.0};
+    for (int m = size - 2; m >= 0; m--) {
+        slope = times((h2ad_complex){slope.re + value.re, slope.im + value.im}, z);
+        value = (h2ad_complex){(value.re * z.re + weights.re[m]) - value.im * z.im,
+                               (value.re * z.im + weights.im[m]) + value.im * z.re};
     }
-    return g;
+    H2AD_EACH_LANE(l) {
+        g->value.re[l] = value.re;
+        g->value.im[l] = value.im;
+        g->slope.re[l] = slope.re;
+        g->slope.im[l] = slope.im;
+    }
 }
 
-/* Where the next subarray starts: its weights, its phase, and its distance in antennas from the
- * middle. */
-typedef struct cursor {
-    h2ad_split weights;
-    h2ad_complex phase;
-    double distance;
-} cursor;
-
-static void respond_group(const h2ad_manifold *manifold, int q, double position, h2ad_complex z,
-                          cursor *at, h2ad_split response, h2ad_split slope) {
-    const int size = manifold->line->subarray_size[q];
-    const int subarrays = manifold->line->subarrays[q];
-    const bool uniform = manifold->uniform[q];
-    h2ad_complex stride = z;
-    if (size > 1) {
-        h2ad_cis(position * size, &stride.re, &stride.im);
-    }
-    gains g;
-    cursor c = *at;
-    for (int k = 0; k < subarrays; k++) {
-        const int l = k % H2AD_LANES;
-        if (l == 0 && (k == 0 || !uniform)) {
-            g = subarray_gains(size, c.weights, z);
+/* Subarrays that differ. The slopes stay zero unless they are `wanted`. */
+static void own_gains(size_t size, h2ad_split weights, h2ad_complex z, bool wanted, gains *g) {
+    octet value = {{0}, {0}};
+    octet slope = {{0}, {0}};
+    for (size_t m = size; m-- > 0;) {
+        const h2ad_split tap = h2ad_split_at(weights, m);
+        if (wanted) {
+            H2AD_EACH_LANE(l) {
+                const double re = slope.re[l] + value.re[l];
+                const double im = slope.im[l] + value.im[l];
+                slope.re[l] = re * z.re - im * z.im;
+                slope.im[l] = re * z.im + im * z.re;
+            }
         }
-        const h2ad_complex a = times(c.phase, (h2ad_complex){g.re[l], g.im[l]});
-        const h2ad_complex inner =
-            times(c.phase, times(z, (h2ad_complex){g.slope_re[l], g.slope_im[l]}));
-        response.re[k] = a.re;
-        response.im[k] = a.im;
-        slope.re[k] = -H2AD_TWO_PI * (c.distance * a.im + inner.im);
-        slope.im[k] = H2AD_TWO_PI * (c.distance * a.re + inner.re);
-        c = (cursor){h2ad_split_at(c.weights, size), times(c.phase, stride), c.distance + size};
+        H2AD_EACH_LANE(l) {
+            const double re = value.re[l];
+            value.re[l] = (re * z.re + tap.re[l * size]) - value.im[l] * z.im;
+            value.im[l] = (re * z.im + tap.im[l * size]) + value.im[l] * z.re;
+        }
     }
-    *at = c;
+    *g = (gains){value, slope};
+}
+
+static h2ad_complex power_of(h2ad_complex z, unsigned exponent) {
+    h2ad_complex power = exponent % 2 ? z : (h2ad_complex){1.0, 0.0};
+    while (exponent /= 2) {
+        z = times(z, z);
+        power = exponent % 2 ? times(power, z) : power;
+    }
+    return power;
+}
+
+/* first * step^l in lane l, by doubling. Returns step^8. */
+static h2ad_complex fill_powers(h2ad_complex first, h2ad_complex step, octet *powers) {
+    powers->re[0] = first.re;
+    powers->im[0] = first.im;
+    for (int done = 1; done < H2AD_LANES; done *= 2, step = times(step, step)) {
+        for (int l = 0; l < done; l++) {
+            const h2ad_complex next = times((h2ad_complex){powers->re[l], powers->im[l]}, step);
+            powers->re[done + l] = next.re;
+            powers->im[done + l] = next.im;
+        }
+    }
+    return step;
+}
+
+static void store(const octet *from, int count, h2ad_split to) {
+    if (count >= H2AD_LANES) {
+        H2AD_EACH_LANE(l) {
+            to.re[l] = from->re[l];
+            to.im[l] = from->im[l];
+        }
+        return;
+    }
+    for (int l = 0; l < count; l++) {
+        to.re[l] = from->re[l];
+        to.im[l] = from->im[l];
+    }
+}
+
+/* A channel, with its group, its number in the group, and its first antenna. */
+typedef struct channel {
+    int index, group, subarray, antenna;
+} channel;
+
+/* The part of the response of the group that starts at `first`. */
+static void respond_group(const h2ad_manifold *manifold, const h2ad_manifold_aperture *aperture,
+                          channel first, h2ad_complex z, h2ad_split response, h2ad_split slope) {
+    const int size = manifold->line->subarray_size[first.group];
+    const int subarrays = manifold->line->subarrays[first.group];
+    const bool uniform = manifold->uniform[first.group];
+    octet phase;
+    gains g;
+    const h2ad_complex stride = fill_powers(power_of(z, first.antenna), power_of(z, size), &phase);
+    for (int k = 0; k < subarrays; k += H2AD_LANES) {
+        const int antenna = first.antenna + k * size;
+        const h2ad_split weights = h2ad_split_at(aperture->weights, antenna);
+        if (!uniform) {
+            own_gains(size, weights, z, slope.re != NULL, &g);
+        } else if (k == 0) {
+            equal_gains(size, weights, z, &g);
+        }
+        const double from_middle = antenna - 0.5 * (aperture->antennas - 1);
+        octet a;
+        octet d;
+        H2AD_EACH_LANE(l) {
+            const h2ad_complex turn = {phase.re[l], phase.im[l]};
+            const double distance = from_middle + l * size;
+            const h2ad_complex value = times(turn, (h2ad_complex){g.value.re[l], g.value.im[l]});
+            const h2ad_complex within = times(turn, (h2ad_complex){g.slope.re[l], g.slope.im[l]});
+            const h2ad_complex next = times(turn, stride);
+            a.re[l] = value.re;
+            a.im[l] = value.im;
+            d.re[l] = -H2AD_TWO_PI * (distance * value.im + within.im);
+            d.im[l] = H2AD_TWO_PI * (distance * value.re + within.re);
+            phase.re[l] = next.re;
+            phase.im[l] = next.im;
+        }
+        store(&a, subarrays - k, h2ad_split_at(response, (size_t)first.index + k));
+        if (slope.re) {
+            store(&d, subarrays - k, h2ad_split_at(slope, (size_t)first.index + k));
+        }
+    }
 }
 
 void H2AD_VARIANT(h2ad_manifold_respond)(const h2ad_manifold *manifold, int aperture,
                                          double position, h2ad_split response, h2ad_split slope) {
     const h2ad_manifold_aperture *shape = &manifold->aperture[aperture];
+    const h2ad_line_array *line = manifold->line;
     h2ad_complex z;
     h2ad_cis(position, &z.re, &z.im);
-    h2ad_clear(H2AD_LANES, h2ad_split_at(response, shape->padded - H2AD_LANES));
-    h2ad_clear(H2AD_LANES, h2ad_split_at(slope, shape->padded - H2AD_LANES));
-    cursor at = {shape->weights, {1.0, 0.0}, -0.5 * (shape->antennas - 1)};
-    size_t offset = 0;
-    for (int q = shape->first_group; q < shape->first_group + shape->groups; q++) {
-        respond_group(manifold, q, position, z, &at, h2ad_split_at(response, offset),
-                      h2ad_split_at(slope, offset));
-        offset += manifold->line->subarrays[q];
+    for (size_t i = shape->channels; i < shape->padded; i++) {
+        response.re[i] = response.im[i] = 0.0;
+        if (slope.re) {
+            slope.re[i] = slope.im[i] = 0.0;
+        }
+    }
+    for (channel c = {0, shape->first_group, 0, 0}; c.index < shape->channels; c.group++) {
+        respond_group(manifold, shape, c, z, response, slope);
+        c.index += line->subarrays[c.group];
+        c.antenna += line->subarrays[c.group] * line->subarray_size[c.group];
     }
 }
 
@@ -118,11 +195,6 @@ static void uniform_lags(const h2ad_manifold_aperture *aperture, const h2ad_form
         }
     }
 }
-
-/* A channel, with its group, its number in the group, and its first antenna. */
-typedef struct channel {
-    int index, group, subarray, antenna;
-} channel;
 
 static channel next_channel(const h2ad_line_array *line, channel c) {
     const bool last = c.subarray + 1 == line->subarrays[c.group];
@@ -227,9 +299,10 @@ void H2AD_VARIANT(h2ad_manifold_sweep)(const h2ad_manifold *manifold, int apertu
     for (h2ad_part part = H2AD_REAL; part <= H2AD_IMAGINARY; part++) {
         const h2ad_form *form = &forms[part];
         const bool identity = !form->matrix.re && form->rank == 0;
-        if (!identity && shape->uniform) {
+        const bool known = identity || sweep->repeated;
+        if (!known && shape->uniform) {
             uniform_lags(shape, form, sweep);
-        } else if (!identity) {
+        } else if (!known) {
             general_lags(manifold, shape, form, sweep);
         }
         const int count = identity ? shape->longest : shape->antennas;

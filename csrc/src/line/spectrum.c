@@ -79,6 +79,9 @@ h2ad_error h2ad_spectrum_prepare(const h2ad_plan *plan, const h2ad_covariance *c
         h2ad_group group = h2ad_group_of(plan, covariance, a, sources);
         group.sources = h2ad_min_int(sources, h2ad_window(&group) - 1);
         h2ad_arena work;
+        spectrum->lags[a] =
+            a == 0 ? spectrum->sweep.lags
+                   : h2ad_take_split(scratch, h2ad_padded(spectrum->manifold->antennas));
         error = make_form(&group, a, scratch, &work, spectrum);
         h2ad_cover(&most, &work);
     }
@@ -86,16 +89,19 @@ h2ad_error h2ad_spectrum_prepare(const h2ad_plan *plan, const h2ad_covariance *c
     return error;
 }
 
-/* Fill the sums at the first `count` positions, or with 0 on the grid. They dip at a source. */
-static void evaluate(const h2ad_line_spectrum *spectrum, size_t count) {
+/* Fill the sums at the first `count` positions, or with 0 on the grid. They dip at a source.
+ * `repeated` says that this is not the first time. */
+static void evaluate(const h2ad_line_spectrum *spectrum, size_t count, bool repeated) {
     const double blind = 1e-9;
     const double sign = spectrum->kind == H2AD_BARTLETT ? -1.0 : 1.0;
     h2ad_sweep sweep = spectrum->sweep;
+    sweep.repeated = repeated;
     sweep.positions = count ? spectrum->positions : NULL;
     sweep.count = count ? count : spectrum->manifold->fft.points;
     memset(spectrum->sums, 0, sweep.count * sizeof(double));
     for (int a = 0; a < spectrum->manifold->apertures; a++) {
         const h2ad_form forms[2] = {spectrum->form[a], {0}};
+        sweep.lags = spectrum->lags[a];
         H2AD_DISPATCH(spectrum->isa, h2ad_manifold_sweep)(spectrum->manifold, a, forms, &sweep,
                                                           spectrum->values);
         for (size_t i = 0; i < sweep.count; i++) {
@@ -139,7 +145,7 @@ static int grid_dips(const h2ad_line_spectrum *spectrum, int room, dip *dips) {
     const int last = edges ? (int)(manifold->edge * points) + 1 : (int)(half * points + 0.5);
     const double *sums = spectrum->sums;
     int count = 0;
-    evaluate(spectrum, 0);
+    evaluate(spectrum, 0, false);
     for (int i = edges ? -last : 1 - last; i <= last; i++) {
         const double before = sums[(i - 1 + points) % points];
         const double middle = sums[(i + points) % points];
@@ -164,7 +170,7 @@ static void zoom(const h2ad_line_spectrum *spectrum, int count, dip *dips) {
                 spectrum->positions[3 * i + side] = middle + (side - 1) * step;
             }
         }
-        evaluate(spectrum, 3 * (size_t)count);
+        evaluate(spectrum, 3 * (size_t)count, true);
         for (size_t i = 0; i < (size_t)count; i++) {
             const double *sums = spectrum->sums + 3 * i;
             insert(dips, (int)i, count,
@@ -199,7 +205,7 @@ void h2ad_spectrum_levels(const h2ad_line_spectrum *spectrum, const h2ad_directi
             spectrum->positions[i] =
                 h2ad_manifold_position(spectrum->manifold, directions[first + i].angle);
         }
-        evaluate(spectrum, some);
+        evaluate(spectrum, some, first > 0);
         for (size_t i = 0; i < some; i++) {
             level_db[first + i] =
                 sign * H2AD_DB_PER_NEPER * h2ad_log(h2ad_max(-sign * spectrum->sums[i], floor));

@@ -16,6 +16,7 @@ typedef struct h2ad_line_spectrum {
     h2ad_form form[H2AD_MAX_GROUPS];
     double
         neutral[H2AD_MAX_GROUPS]; /* the mean eigenvalue of H: the value where a group is blind */
+    h2ad_split lags[H2AD_MAX_GROUPS]; /* of each form, kept between sweeps */
     h2ad_sweep sweep;
     h2ad_split values;
     double *positions, *sums; /* one for each point of the grid */

@@ -13,25 +13,35 @@ typedef struct h2ad_form {
     h2ad_split u, y;
 } h2ad_form;
 
-/* out[i] += sum over j < rows of matrix[j * stride + i] x[j] */
-static inline void h2ad_add_product(size_t padded, int rows, size_t stride, h2ad_split matrix,
-                                    h2ad_split x, h2ad_split out) {
-    for (size_t i = 0; i < padded; i += H2AD_LANES) {
-        double re[H2AD_LANES] = {0};
-        double im[H2AD_LANES] = {0};
-        for (int j = 0; j < rows; j++) {
-            const h2ad_split row = h2ad_split_at(matrix, j * stride + i);
-            const double x_re = x.re[j];
-            const double x_im = x.im[j];
+/* out[j] = v[j]^H x, for up to H2AD_MAX_SOURCES vectors that lie one after another. Summing all
+ * their lanes in one loop takes half as long as a h2ad_dot for each. */
+static inline void h2ad_dots(size_t padded, size_t count, h2ad_split v, h2ad_split x,
+                             h2ad_split out) {
+    enum { HALF = H2AD_LANES / 2 };
+    double half_re[H2AD_MAX_SOURCES][HALF];
+    double half_im[H2AD_MAX_SOURCES][HALF];
+    for (size_t j = 0; j < count; j++, v = h2ad_split_at(v, padded)) {
+        double re[H2AD_LANES];
+        double im[H2AD_LANES];
+        H2AD_EACH_LANE(l) {
+            re[l] = v.re[l] * x.re[l] + v.im[l] * x.im[l];
+            im[l] = v.re[l] * x.im[l] - v.im[l] * x.re[l];
+        }
+        for (size_t i = H2AD_LANES; i < padded; i += H2AD_LANES) {
             H2AD_EACH_LANE(l) {
-                re[l] += row.re[l] * x_re - row.im[l] * x_im;
-                im[l] += row.re[l] * x_im + row.im[l] * x_re;
+                re[l] += v.re[i + l] * x.re[i + l] + v.im[i + l] * x.im[i + l];
+                im[l] += v.re[i + l] * x.im[i + l] - v.im[i + l] * x.re[i + l];
             }
         }
-        H2AD_EACH_LANE(l) {
-            out.re[i + l] += re[l];
-            out.im[i + l] += im[l];
+#pragma GCC unroll 2 /* if unrolled fully, it is not vectorised */
+        for (int l = 0; l < HALF; l++) {
+            half_re[j][l] = re[l] + re[l + HALF];
+            half_im[j][l] = im[l] + im[l + HALF];
         }
+    }
+    for (size_t j = 0; j < count; j++) {
+        out.re[j] = (half_re[j][0] + half_re[j][1]) + (half_re[j][2] + half_re[j][3]);
+        out.im[j] = (half_im[j][0] + half_im[j][1]) + (half_im[j][2] + half_im[j][3]);
     }
 }
 

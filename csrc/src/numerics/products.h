@@ -22,10 +22,10 @@ static inline h2ad_complex h2ad_dot(size_t padded, h2ad_split a, h2ad_split b) {
     return (h2ad_complex){h2ad_lane_sum(re), h2ad_lane_sum(im)};
 }
 
-/* out[i] = sum over j < rows of conj(matrix[j * stride + i]) x[j]: for a Hermitian matrix, its
- * product with x. */
-static inline void h2ad_adjoint_product(size_t padded, int rows, size_t stride, h2ad_split matrix,
-                                        h2ad_split x, h2ad_split out) {
+/* out[i] = sum over j < rows of matrix[j * stride + i] x[j]. The flags are constants, which
+ * inlining removes: `conjugate` the matrix, and `add` to what `out` holds. */
+static inline void h2ad_product(size_t padded, int rows, size_t stride, h2ad_split matrix,
+                                h2ad_split x, h2ad_split out, bool conjugate, bool add) {
     for (size_t i = 0; i < padded; i += H2AD_LANES) {
         double re[H2AD_LANES] = {0};
         double im[H2AD_LANES] = {0};
@@ -34,15 +34,27 @@ static inline void h2ad_adjoint_product(size_t padded, int rows, size_t stride, 
             const double x_re = x.re[j];
             const double x_im = x.im[j];
             H2AD_EACH_LANE(l) {
-                re[l] += row.re[l] * x_re + row.im[l] * x_im;
-                im[l] += row.re[l] * x_im - row.im[l] * x_re;
+                const double row_im = conjugate ? -row.im[l] : row.im[l];
+                re[l] += row.re[l] * x_re - row_im * x_im;
+                im[l] += row.re[l] * x_im + row_im * x_re;
             }
         }
         H2AD_EACH_LANE(l) {
-            out.re[i + l] = re[l];
-            out.im[i + l] = im[l];
+            out.re[i + l] = add ? out.re[i + l] + re[l] : re[l];
+            out.im[i + l] = add ? out.im[i + l] + im[l] : im[l];
         }
     }
+}
+
+/* For a Hermitian matrix, its product with x. */
+static inline void h2ad_adjoint_product(size_t padded, int rows, size_t stride, h2ad_split matrix,
+                                        h2ad_split x, h2ad_split out) {
+    h2ad_product(padded, rows, stride, matrix, x, out, true, false);
+}
+
+static inline void h2ad_add_product(size_t padded, int rows, size_t stride, h2ad_split matrix,
+                                    h2ad_split x, h2ad_split out) {
+    h2ad_product(padded, rows, stride, matrix, x, out, false, true);
 }
 
 /* Copy an n by n matrix into rows of h2ad_padded(n), with zeros in the padding. */
