@@ -26,6 +26,7 @@ CASES = {
     "wide code, 6 sources": (WIDE, 6, 0, 200, {}, 2),
     "wide code, 12 sources": (WIDE, 12, 10, 200, {}, 1),
     "wide code, 15 sources": (WIDE, 15, 10, 200, {}, 1),
+    "wide code, coherent, 15 sources": (COHERENT, 15, 10, 200, {}, 1),
     "ULA of 4": (ULA(4), 1, 5, 200, {}, 5),
     "ULA of 4, 100,000 snapshots": (ULA(4), 1, 5, 100_000, {}, 1),
     "ULA of 32, 16 sources": (ULA(32), 16, 10, 200, {}, 1),
@@ -36,6 +37,22 @@ CASES = {
     "bartlett": (ULA(16), 2, 5, 200, {"method": "bartlett"}, 5),
     "esprit": (ULA(16), 2, 5, 200, {"method": "esprit"}, 15),
     "music, wide code": (WIDE, 1, 5, 200, {"method": "music"}, 2),
+}
+# These take their count and status from the likelihood, and so most of their time.
+CASES |= {
+    f"{method}, {case}": (*CASES[case][:4], {"method": method}, 1)
+    for method in ("music", "capon", "bartlett")
+    for case in (
+        "zero phases, 7 sources",
+        "wide code, 15 sources",
+        "wide code, coherent, 15 sources",
+    )
+}
+# Slower than the baseline, which only roots each group: these budgets keep them from growing.
+CASES |= {
+    "zero phases, 10 sources": (ZERO, 10, 10, 200, {}, 0.55),
+    "zero phases, 15 sources": (ZERO, 15, 10, 200, {"sources": 15}, 0.2),
+    "ULA of 17, 16 sources": (ULA(17), 16, 10, 200, {"sources": 16}, 0.35),
 }
 
 

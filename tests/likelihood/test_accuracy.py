@@ -179,6 +179,14 @@ def test_several_sources_are_counted_and_found(scene, seed, blocks, at_most):
     at_most("missed", ~trials.within(0.2), 0.03)
 
 
+@pytest.mark.parametrize(("sources", "correlation"), [(15, 0), (4, 1)])
+@pytest.mark.parametrize("code", ["wide", "coherent"])
+def test_many_sources_of_one_strength(code, sources, correlation, seed, blocks, at_most):
+    angles = directions(seed, blocks // 4, sources)
+    trials = run(ARRAYS[code], angles, 10, seed, correlation=correlation)
+    at_most("missed", ~trials.within(0.2), 0.01)
+
+
 @pytest.mark.parametrize(
     ("sources", "snr_db", "missed", "believed"),
     [

@@ -172,22 +172,21 @@ static bool promising(const h2ad_search *search, double gain, int pending) {
 
 void h2ad_count_sources(h2ad_search *search, h2ad_fit *fit) {
     const double least = search->snapshots > FEW_SNAPSHOTS ? 0.6 * h2ad_threshold(search, 1) : 0.0;
+    /* Wax and Ziskind: k sources of rank r can be told apart if 2 k < channels + r. */
+    const int most =
+        (int)h2ad_min(search->capacity, 0.5 * (search->rows + search->snapshots) - 1e-9);
     h2ad_fit trial = *fit;
     search->peaks.spent = search->peaks.capacity;
     for (int round = 0; round < 2 * search->capacity + 2; round++) {
         /* Single precision leaves structure 70 dB down. */
-        if (trial.model.count == search->capacity || trial.residual.energy < 1e-6 * search->trace) {
-            break;
-        }
-        /* Wax and Ziskind: k sources of rank r can be told apart if 2 k < channels + r. */
-        if (2 * (trial.model.count + 1) >= search->rows + search->snapshots) {
+        if (trial.model.count >= most || trial.residual.energy < 1e-6 * search->trace) {
             break;
         }
         if (trial.model.count == fit->model.count && h2ad_correct_suspect(search, &trial)) {
             *fit = trial;
         }
         const h2ad_fit before = trial;
-        if (!h2ad_add_source(search, &trial, least / search->snapshots)) {
+        if (!h2ad_add_source(search, &trial, most, least / search->snapshots)) {
             break;
         }
         if (h2ad_drop_needless(search, &trial, false)) {

@@ -3,6 +3,11 @@
 
 #include "numerics/scalar.h"
 
+enum { MOST_PEERS = 8 };
+
+/* A peak with this share of the highest one's energy is as surely a source. */
+static const double PEER = 0.6;
+
 void h2ad_start(const h2ad_search *search, h2ad_fit *fit) {
     fit->model = (h2ad_model){.noise = search->trace / search->channels};
     H2AD_DISPATCH(search->isa, h2ad_measure_residual)(search, fit);
@@ -35,20 +40,20 @@ static h2ad_model best_of(const h2ad_search *search, const h2ad_fit *fit, h2ad_p
     return best;
 }
 
-/* Take a peak that nothing competes with. While much is left to explain, a rough fit will do. */
-static bool take_peak(const h2ad_search *search, const h2ad_peak *peak, h2ad_fit *fit) {
-    h2ad_model *model = &fit->model;
-    const int source = model->count++;
-    const double before = model->ratio;
+/* Take peaks that nothing competes with. While much is left to explain, a rough fit will do. */
+static bool take_peaks(const h2ad_search *search, const h2ad_peak *peak, int count, h2ad_fit *fit) {
+    h2ad_model model = fit->model;
     const double rough = 0.25 * peak->weight * search->channels;
-    h2ad_try_peak(search, source, peak, source < 2 ? h2ad_tolerance(search, fit) : rough,
-                  H2AD_NO_RATIO, model);
-    if (model->ratio == H2AD_NO_RATIO) {
-        model->count = source;
-        model->ratio = before;
+    for (int i = 0; i < count; i++) {
+        model.wave[model.count++] =
+            (h2ad_wave){.position = peak[i].position, .power = peak[i].power};
+    }
+    h2ad_refine(search, &model, model.count <= 2 ? h2ad_tolerance(search, fit) : rough,
+                H2AD_NO_RATIO);
+    if (model.ratio == H2AD_NO_RATIO) {
         return false;
     }
-    model->wave[source].doubtful = false;
+    fit->model = model;
     H2AD_DISPATCH(search->isa, h2ad_measure_residual)(search, fit);
     if (fit->model.slack * fit->residual.snapshots > (fit->residual.significant ? 5.0 : 0.2)) {
         h2ad_refit(search, fit);
@@ -56,26 +61,47 @@ static bool take_peak(const h2ad_search *search, const h2ad_peak *peak, h2ad_fit
     return true;
 }
 
-/* Where many sources stand out at once, one scan serves for the highest few. */
-static bool take_next_peak(h2ad_search *search, h2ad_fit *fit) {
+/* How many of the next peaks, up to `room`, stand out as the highest did. */
+static int count_peers(const h2ad_search *search, const h2ad_peaks *peaks, int room) {
+    const int end = h2ad_min_int(h2ad_min_int(peaks->count, MOST_PEERS), peaks->spent + room);
+    int next = peaks->spent;
+    while (next < end && peaks->peak[next].weight > PEER * peaks->peak[0].weight &&
+           !has_look_alike(search, peaks, next)) {
+        next++;
+    }
+    return next - peaks->spent;
+}
+
+/* Whether the sources that `trial` has beyond those of `fit` each gave about what the highest peak
+ * did, and none of several is the copy or the twin of another. */
+static bool proved_peers(const h2ad_peaks *peaks, const h2ad_model *fit, const h2ad_model *trial) {
+    const int count = trial->count - fit->count;
+    const double least = PEER * (peaks->peak[0].ratio - peaks->base);
+    return trial->ratio - fit->ratio > count * least &&
+           (count == 1 || (h2ad_count_entangled(trial, 0) == 0 &&
+                           trial->wave[h2ad_least_worthy(trial)].worth > 0.5 * least));
+}
+
+/* Where many sources stand out at once, one scan serves for the highest few. So does one fit, while
+ * the sources are uncorrelated and have channels and snapshots to spare. */
+static bool take_peers(h2ad_search *search, int most, h2ad_fit *fit) {
     h2ad_peaks *peaks = &search->peaks;
-    const int next = peaks->spent++;
-    if (next >= h2ad_min_int(peaks->count, 8) || !fit->residual.significant ||
-        peaks->peak[next].weight < 0.6 * peaks->peak[0].weight ||
-        has_look_alike(search, peaks, next)) {
-        return false;
-    }
+    const double plenty = h2ad_min(0.5 * search->channels, 0.25 * search->snapshots);
+    const int spare = (int)h2ad_min(most, plenty) - fit->model.count;
+    const int room = spare < 1 || h2ad_count_entangled(&fit->model, 0) ? 1 : spare;
+    const int count = fit->residual.significant ? count_peers(search, peaks, room) : 0;
     h2ad_fit trial = *fit;
-    if (!take_peak(search, &peaks->peak[next], &trial) ||
-        trial.model.ratio - fit->model.ratio < 0.6 * (peaks->peak[0].ratio - peaks->base)) {
+    if (count == 0 || !take_peaks(search, &peaks->peak[peaks->spent], count, &trial) ||
+        !proved_peers(peaks, &fit->model, &trial.model)) {
         return false;
     }
+    peaks->spent += count;
     *fit = trial;
     return true;
 }
 
-bool h2ad_add_source(h2ad_search *search, h2ad_fit *fit, double least) {
-    if (fit->model.count > 0 && take_next_peak(search, fit)) {
+bool h2ad_add_source(h2ad_search *search, h2ad_fit *fit, int most, double least) {
+    if (fit->model.count > 0 && take_peers(search, most, fit)) {
         return true;
     }
     h2ad_peaks *peaks = fit->model.count ? &search->peaks : &search->first_peaks;
@@ -90,7 +116,7 @@ bool h2ad_add_source(h2ad_search *search, h2ad_fit *fit, double least) {
         fit->model.count > 0 && gain * search->snapshots < 0.6 * h2ad_threshold(search, 1);
     if (noise || !has_look_alike(search, peaks, 0)) {
         peaks->spent = 1;
-        return take_peak(search, peaks->peak, fit);
+        return take_peaks(search, peaks->peak, 1, fit);
     }
     const h2ad_model best = best_of(search, fit, peaks);
     if (best.count == 0) {

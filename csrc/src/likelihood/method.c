@@ -34,7 +34,7 @@ static void add_placeholder(const h2ad_search *search, h2ad_fit *fit) {
 static void fit_given_count(h2ad_search *search, int sources, h2ad_fit *fit) {
     for (int round = 0; fit->model.count < sources; round++) {
         const double before = fit->model.ratio;
-        if (!h2ad_add_source(search, fit, -1.0)) {
+        if (!h2ad_add_source(search, fit, sources, -1.0)) {
             add_placeholder(search, fit);
         } else if (round < 2 * sources && fit->model.ratio > before) {
             h2ad_drop_needless(search, fit, false);

@@ -27,7 +27,8 @@ static bool try_pair(h2ad_search *search, int source, const h2ad_peak *peak, h2a
     h2ad_try_peak(search, source, peak, 0.1, H2AD_NO_RATIO, &trial->model);
     search->peaks.spent = search->peaks.capacity;
     trial->residual.snapshots = 1.0;
-    if (trial->model.ratio == H2AD_NO_RATIO || !h2ad_add_source(search, trial, 0.0)) {
+    if (trial->model.ratio == H2AD_NO_RATIO ||
+        !h2ad_add_source(search, trial, search->capacity, 0.0)) {
         return false;
     }
     h2ad_drop_needless(search, trial, true);

@@ -32,9 +32,9 @@ void h2ad_try_peak(const h2ad_search *search, size_t source, const h2ad_peak *pe
 /* Refine a fit whose sources have changed. */
 void h2ad_refit(const h2ad_search *search, h2ad_fit *fit);
 
-/* Add the best source, and refine them all. With none whose gain could reach `least`, return false
- * and leave the fit alone. */
-bool h2ad_add_source(h2ad_search *search, h2ad_fit *fit, double least);
+/* Add the best source, or several as good until there are `most`, and refine them all. With none
+ * whose gain could reach `least`, return false and leave the fit alone. */
+bool h2ad_add_source(h2ad_search *search, h2ad_fit *fit, int most, double least);
 
 void h2ad_remove_source(int source, h2ad_model *model);
 
