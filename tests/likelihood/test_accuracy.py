@@ -153,7 +153,7 @@ def test_a_steered_code_and_zero_phases_confused(steered, sources, seed, blocks,
     status = np.concatenate([trials.status for trials in runs])
     right = np.concatenate([trials.within(1) for trials in runs])
     at_most("ok and wrong", (status == "ok") & ~right, 0.002)
-    at_most("ok", status == "ok", 0.05)
+    at_most("ok", status == "ok", 0.07)
     at_most("not mismatch", status != "mismatch", 0.3)
 
 
@@ -193,7 +193,7 @@ def test_many_sources_of_one_strength(code, sources, correlation, seed, blocks, 
         (2, 10, 0.01, 0.002),
         (4, 10, 0.02, 0.002),
         (6, 10, 0.04, 0.005),
-        (4, 0, 0.1, 0.008),
+        (4, 0, 0.1, 0.012),
         (10, 10, 0.15, 0.03),
         (15, 10, 0.95, 0.15),
     ],

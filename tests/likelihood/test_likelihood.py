@@ -251,12 +251,21 @@ def test_the_count_given_is_met_and_judged():
     assert (too_few.count, too_few.status) == (1, "mismatch")
 
 
+@pytest.mark.parametrize("sources", [None, 1])
 @pytest.mark.parametrize(
-    ("received", "read", "angle"), [(10, 0, 39.32), (25, 0, -42.7), (0, 10, 34.61), (0, 25, -52.5)]
+    ("received", "read", "angle"),
+    [
+        (10, 0, 39.32),
+        (25, 0, -42.7),
+        (0, 10, 34.61),
+        (0, 25, -52.5),
+        (47.5, 0, 34.8),
+        (47.5, 0, 6.9),
+    ],
 )
-def test_aliases_do_not_excuse_a_wrong_steered_code(received, read, angle):
+def test_aliases_do_not_excuse_a_wrong_steered_code(received, read, angle, sources):
     array, described = (ZERO.with_phases(steered_code(ZERO, aim)) for aim in (received, read))
-    found = estimate(simulate(array, [angle], 10, seed=1, blocks=10), described)
+    found = estimate(simulate(array, [angle], 10, seed=1, blocks=10), described, sources=sources)
     assert (found.status != "ok").all()
 
 

@@ -128,12 +128,13 @@ static h2ad_status judge(const h2ad_search *search, const h2ad_fit *fit,
                          const h2ad_rivals *rivals) {
     const bool misfit = any_misfit(search, fit);
     /* One waveform that misfits has no other source to blame. */
-    if (leaves_signal(search, fit) || smeared(search, fit) ||
+    if (rivals->status == H2AD_STATUS_MISMATCH || leaves_signal(search, fit) ||
+        smeared(search, fit) ||
         (misfit && h2ad_count_entangled(&fit->model, 0) + 1 >= fit->model.count)) {
         return H2AD_STATUS_MISMATCH;
     }
-    const bool doubtful =
-        misfit || rivals->doubt > MOST_DOUBT || count_worthless(search, &fit->model) > 0;
+    const bool doubtful = misfit || rivals->status != H2AD_STATUS_OK ||
+                          rivals->doubt > MOST_DOUBT || count_worthless(search, &fit->model) > 0;
     return doubtful ? H2AD_STATUS_AMBIGUOUS : H2AD_STATUS_OK;
 }
 
@@ -181,7 +182,7 @@ void h2ad_likelihood_estimate(const h2ad_plan *plan, const void *tables,
     h2ad_search_take(plan, tables, capacity_of(plan), &scratch, &search);
     h2ad_search_load(&search, covariance, result->clipped);
     h2ad_fit fit;
-    h2ad_rivals rivals = {0};
+    h2ad_rivals rivals = {.status = H2AD_STATUS_OK};
     h2ad_start(&search, &fit);
     if (find_sources(&search, h2ad_min_int(sources, search.capacity), &fit)) {
         review(&search, sources == 0, &fit, &rivals);

@@ -125,15 +125,13 @@ bool h2ad_correct_suspect(h2ad_search *search, h2ad_fit *fit) {
     return moved;
 }
 
-static bool needs_review(const h2ad_search *search, const h2ad_fit *fit, const h2ad_wave *wave,
+static bool needs_review(const h2ad_search *search, const h2ad_fit *fit, int source,
                          int witnesses) {
-    const double snapshots = fit->residual.snapshots;
-    /* A weak source has rivals in the noise, whatever the array's sidelobes. */
-    const bool weak = wave->worth * snapshots < 4.0 * h2ad_threshold(search, 1);
+    const h2ad_wave *wave = &fit->model.wave[source];
     /* No alias could satisfy two apertures. */
-    const bool pinned =
-        search->manifold->vernier && witnesses >= 2 && wave->misfit * snapshots < H2AD_SUSPECT;
-    return weak || (wave->doubtful && !pinned) || fit->model.count == 1;
+    const bool pinned = search->manifold->vernier && witnesses >= 2 &&
+                        wave->misfit * fit->residual.snapshots < H2AD_SUSPECT;
+    return (wave->doubtful && !pinned) || h2ad_weak(search, fit, source) || fit->model.count == 1;
 }
 
 bool h2ad_review(h2ad_search *search, h2ad_fit *fit, h2ad_rivals *rivals) {
@@ -141,12 +139,9 @@ bool h2ad_review(h2ad_search *search, h2ad_fit *fit, h2ad_rivals *rivals) {
     int witnesses[H2AD_MAX_SOURCES] = {0};
     rivals->doubt = 0.0;
     rivals->count = 0;
-    if (search->manifold->aliased && fit->model.count > 1 &&
-        h2ad_rests_on_gains(search, fit, witnesses)) {
-        rivals->doubt = 0.5;
-    }
+    rivals->status = h2ad_hear_witnesses(search, fit, witnesses);
     for (int source = 0; source < fit->model.count; source++) {
-        if (needs_review(search, fit, &fit->model.wave[source], witnesses[source])) {
+        if (needs_review(search, fit, source, witnesses[source])) {
             h2ad_peaks *peaks = h2ad_peaks_without(search, fit, source);
             const int count = contest(search, fit, source, peaks, &moved);
             tally(fit, peaks->peak, count, rivals);

@@ -12,7 +12,8 @@
 
 /* The directions that could stand in for one of the fit's sources. */
 typedef struct h2ad_rivals {
-    double doubt; /* the posterior's share that is not on the fit, summed over the sources */
+    h2ad_status status; /* by the wavefronts alone */
+    double doubt;       /* the posterior's share that is not on the fit, summed over the sources */
     int count;
     double position[H2AD_MAX_ALIASES];
 } h2ad_rivals;
@@ -63,16 +64,22 @@ int h2ad_suspect(const h2ad_fit *fit);
  * it moved. */
 bool h2ad_correct_suspect(h2ad_search *search, h2ad_fit *fit);
 
-/* Whether some of several sources have no evidence but the apertures' gains. `witnesses`, which
- * start at zero, get the number of apertures that clearly hear each source apart from the others.
- */
-bool h2ad_rests_on_gains(const h2ad_search *search, const h2ad_fit *fit, int *witnesses);
+/* What the wavefronts alone say of the fit: ambiguous if only the apertures' gains speak for some
+ * source, and a mismatch if they are clearly those of one source with the wrong gains. `witnesses`
+ * start at zero, and get how many apertures clearly hear each of several sources. */
+h2ad_status h2ad_hear_witnesses(const h2ad_search *search, const h2ad_fit *fit, int *witnesses);
 
 /* Try each doubtful source's rivals in its place, and keep the likeliest. True if one moved. */
 bool h2ad_review(h2ad_search *search, h2ad_fit *fit, h2ad_rivals *rivals);
 
 /* Noise alone lets `sources` more sources gain this, over all snapshots, once in 1,200 blocks. */
 double h2ad_threshold(const h2ad_search *search, int sources);
+
+/* Whether a source has rivals in the noise, whatever the array's sidelobes. */
+static inline bool h2ad_weak(const h2ad_search *search, const h2ad_fit *fit, int source) {
+    return fit->model.wave[source].worth * fit->residual.snapshots <
+           4.0 * h2ad_threshold(search, 1);
+}
 
 /* The ratio of one dimension that is `strength` times as strong as the noise. */
 double h2ad_dimension_ratio(double strength);

@@ -17,52 +17,84 @@ static h2ad_model projection_of(const h2ad_fit *fit) {
     return model;
 }
 
-/* Whether one source near `position` explains as much as the projection on `all` of them. */
-static bool explains_all(const h2ad_search *search, const h2ad_fit *fit, const h2ad_model *all,
-                         double position) {
-    const double dimensions = (all->count - 1) * search->manifold->apertures;
-    h2ad_model one = *all;
-    one.count = 1;
-    one.wave[0].position = h2ad_manifold_confine(search->manifold, position);
-    h2ad_refine(search, &one, 0.1 / search->snapshots, all->ratio - 2.0 * dimensions);
-    const double lost = (one.noise - all->noise) * search->channels / fit->model.noise;
-    const double ratio = dimensions * h2ad_dimension_ratio(lost / dimensions);
-    return one.ratio != H2AD_NO_RATIO &&
-           ratio * fit->residual.snapshots < h2ad_threshold(search, 1);
-}
-
-/* Such a source would be an alias of the first, in any aperture that hears that. */
-static bool one_would_do(const h2ad_search *search, const h2ad_fit *fit, const h2ad_model *all) {
-    for (int a = 0; a < search->manifold->apertures; a++) {
-        const int aliases = search->manifold->aperture[a].longest;
-        for (int n = 0; n < aliases; n++) {
-            if (explains_all(search, fit, all, all->wave[0].position + n / (double)aliases)) {
-                return true;
+/* The best projection on one alias of the first source. Those below `hopeless` are left rough. */
+static h2ad_model best_alias(const h2ad_search *search, const h2ad_model *all, double hopeless) {
+    const h2ad_manifold *manifold = search->manifold;
+    h2ad_model best = {.ratio = H2AD_NO_RATIO, .noise = search->trace};
+    for (int a = 0; a < manifold->apertures; a++) {
+        const int aliases = manifold->aperture[a].longest;
+        for (int n = a > 0; n < aliases; n++) {
+            h2ad_model one = *all;
+            one.count = 1;
+            one.wave->position =
+                h2ad_manifold_confine(manifold, all->wave->position + n / (double)aliases);
+            h2ad_refine(search, &one, 0.1 / search->snapshots, h2ad_max(hopeless, best.ratio));
+            if (one.ratio > best.ratio) {
+                best = one;
             }
         }
     }
-    return false;
+    return best;
 }
 
-bool h2ad_rests_on_gains(const h2ad_search *search, const h2ad_fit *fit, int *witnesses) {
-    const int apertures = search->manifold->apertures;
-    const double clear = 2.0 * h2ad_threshold(search, 1) / fit->residual.snapshots;
-    h2ad_model all = projection_of(fit);
-    double noise_share[2 * H2AD_MAX_SOURCES];
-    if (!H2AD_DISPATCH(search->isa, h2ad_evaluate)(search, &all, noise_share)) {
-        return true;
+/* Whether one source explains as much as the projection on `all` of several. */
+static bool one_would_do(const h2ad_search *search, const h2ad_fit *fit, const h2ad_model *all) {
+    const double dimensions = (all->count - 1) * search->manifold->apertures;
+    const h2ad_model one = best_alias(search, all, all->ratio - 2.0 * dimensions);
+    const double lost = (one.noise - all->noise) * search->channels / fit->model.noise;
+    const double ratio = dimensions * h2ad_dimension_ratio(lost / dimensions);
+    return ratio * fit->residual.snapshots < h2ad_threshold(search, 1);
+}
+
+/* Whether an alias of a lone source also explains most of the signal that the source leaves. */
+static bool alias_does_better(const h2ad_search *search, const h2ad_fit *fit,
+                              const h2ad_model *own) {
+    bool overlooked = false;
+    for (int a = 0; a < search->manifold->apertures; a++) {
+        overlooked = overlooked || search->fit.own[a] < fit->residual.aperture[a].unevenness;
     }
+    return overlooked &&
+           (own->noise - best_alias(search, own, own->ratio).noise) * search->channels >
+               0.5 * fit->residual.structured;
+}
+
+/* Count the witnesses, and return how many wavefronts can be heard at all, or 0 if some source has
+ * none. */
+static int count_wavefronts(const h2ad_search *search, const h2ad_fit *fit, int *witnesses) {
+    const double clear = 2.0 * h2ad_threshold(search, 1) / fit->residual.snapshots;
     int wavefronts = 0;
     bool hidden = false;
-    for (int i = 0; i < all.count; i++) {
+    for (int i = 0; i < fit->model.count; i++) {
         const int before = wavefronts;
-        for (int a = 0; a < apertures; a++) {
-            const double strength = search->fit.own[a * all.count + i] / fit->model.noise;
+        for (int a = 0; a < search->manifold->apertures; a++) {
+            const double strength = search->fit.own[a * fit->model.count + i] / fit->model.noise;
             const double ratio = h2ad_dimension_ratio(strength);
             wavefronts += ratio * search->snapshots > AUDIBLE;
             witnesses[i] += ratio > clear;
         }
         hidden = hidden || wavefronts == before;
     }
-    return hidden || (wavefronts <= apertures && one_would_do(search, fit, &all));
+    return hidden ? 0 : wavefronts;
+}
+
+h2ad_status h2ad_hear_witnesses(const h2ad_search *search, const h2ad_fit *fit, int *witnesses) {
+    const int apertures = search->manifold->apertures;
+    if (!search->manifold->aliased || (fit->model.count == 1 && !fit->residual.significant)) {
+        return H2AD_STATUS_OK;
+    }
+    h2ad_model all = projection_of(fit);
+    double noise_share[2 * H2AD_MAX_SOURCES];
+    if (!H2AD_DISPATCH(search->isa, h2ad_evaluate)(search, &all, noise_share)) {
+        return H2AD_STATUS_AMBIGUOUS;
+    }
+    if (all.count == 1) {
+        return alias_does_better(search, fit, &all) ? H2AD_STATUS_MISMATCH : H2AD_STATUS_OK;
+    }
+    const int wavefronts = count_wavefronts(search, fit, witnesses);
+    /* Aliases that stand in for one source are about one an aperture. */
+    if (wavefronts <= apertures && all.count <= apertures + 1 && one_would_do(search, fit, &all)) {
+        const bool weak = h2ad_weak(search, fit, h2ad_least_worthy(&fit->model));
+        return weak ? H2AD_STATUS_AMBIGUOUS : H2AD_STATUS_MISMATCH;
+    }
+    return wavefronts > 0 ? H2AD_STATUS_OK : H2AD_STATUS_AMBIGUOUS;
 }
