@@ -154,7 +154,7 @@ def test_a_steered_code_and_zero_phases_confused(steered, sources, seed, blocks,
     right = np.concatenate([trials.within(1) for trials in runs])
     at_most("ok and wrong", (status == "ok") & ~right, 0.002)
     at_most("ok", status == "ok", 0.07)
-    at_most("not mismatch", status != "mismatch", 0.3)
+    at_most("not mismatch", status != "mismatch", 0.15)
 
 
 @pytest.mark.parametrize(("code", "limit"), [("wide", 0.04), ("coherent", 0.01)])

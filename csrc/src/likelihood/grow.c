@@ -3,8 +3,6 @@
 
 #include "numerics/scalar.h"
 
-enum { MOST_PEERS = 8 };
-
 /* A peak with this share of the highest one's energy is as surely a source. */
 static const double PEER = 0.6;
 
@@ -42,18 +40,20 @@ static h2ad_model best_of(const h2ad_search *search, const h2ad_fit *fit, h2ad_p
 
 /* Take peaks that nothing competes with. While much is left to explain, a rough fit will do. */
 static bool take_peaks(const h2ad_search *search, const h2ad_peak *peak, int count, h2ad_fit *fit) {
-    h2ad_model model = fit->model;
+    h2ad_model *model = &fit->model;
+    const double before = model->ratio;
     const double rough = 0.25 * peak->weight * search->channels;
     for (int i = 0; i < count; i++) {
-        model.wave[model.count++] =
+        model->wave[model->count++] =
             (h2ad_wave){.position = peak[i].position, .power = peak[i].power};
     }
-    h2ad_refine(search, &model, model.count <= 2 ? h2ad_tolerance(search, fit) : rough,
+    h2ad_refine(search, model, model->count <= 2 ? h2ad_tolerance(search, fit) : rough,
                 H2AD_NO_RATIO);
-    if (model.ratio == H2AD_NO_RATIO) {
+    if (model->ratio == H2AD_NO_RATIO) {
+        model->count -= count;
+        model->ratio = before;
         return false;
     }
-    fit->model = model;
     H2AD_DISPATCH(search->isa, h2ad_measure_residual)(search, fit);
     if (fit->model.slack * fit->residual.snapshots > (fit->residual.significant ? 5.0 : 0.2)) {
         h2ad_refit(search, fit);
@@ -63,7 +63,7 @@ static bool take_peaks(const h2ad_search *search, const h2ad_peak *peak, int cou
 
 /* How many of the next peaks, up to `room`, stand out as the highest did. */
 static int count_peers(const h2ad_search *search, const h2ad_peaks *peaks, int room) {
-    const int end = h2ad_min_int(h2ad_min_int(peaks->count, MOST_PEERS), peaks->spent + room);
+    const int end = h2ad_min_int(peaks->count, peaks->spent + room);
     int next = peaks->spent;
     while (next < end && peaks->peak[next].weight > PEER * peaks->peak[0].weight &&
            !has_look_alike(search, peaks, next)) {
@@ -82,7 +82,7 @@ static bool proved_peers(const h2ad_peaks *peaks, const h2ad_model *fit, const h
                            trial->wave[h2ad_least_worthy(trial)].worth > 0.5 * least));
 }
 
-/* Where many sources stand out at once, one scan serves for the highest few. So does one fit, while
+/* Where many sources stand out at once, one scan serves for them all. So does one fit, while
  * the sources are uncorrelated and have channels and snapshots to spare. */
 static bool take_peers(h2ad_search *search, int most, h2ad_fit *fit) {
     h2ad_peaks *peaks = &search->peaks;

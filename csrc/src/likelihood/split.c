@@ -35,8 +35,7 @@ static bool try_pair(h2ad_search *search, int source, const h2ad_peak *peak, h2a
     return true;
 }
 
-/* Try pairs in the place of a source of `base`. The first that is likelier than `fit` replaces it.
- */
+/* Try pairs in the place of a source of `base`. The first to beat `fit` replaces it. */
 static bool try_pairs(h2ad_search *search, const h2ad_fit *base, int source, int most,
                       bool counting, h2ad_fit *fit) {
     const h2ad_peaks *peaks = h2ad_peaks_without(search, base, source);
