@@ -128,7 +128,8 @@ def neighbour_directions(run: Run) -> Drawn:
         errors = {"mean_error": search.errors[index], "over_all_targets": search.typical[index]}
         rows += [{"scene": name, "azimuth": az, "elevation": el} | errors for az, el in angles]
         label = f"{name}, {search.errors[index]:.1f}° off" if index else name
-        style = dict(_search_look(index), linestyle="none", markersize=8 if index else 15)
+        style = _search_look(index)
+        style.update(linestyle="none", markersize=8 if index else 15)
         axes.plot(*angles.T, label=label, **style)
     label_sky(axes)
     axes.set_title(
