@@ -77,9 +77,6 @@ class Samples {
         if (snapshots_.length == 0 || channels_.length == 0) {
             throw py::value_error("the block is empty: the samples have shape " + shape_of(array_));
         }
-        if (pairs && array_.strides(axes) != sizeof(int16_t)) {
-            *this = Samples(array_.attr("copy")("C"), channels);
-        }
     }
 
     bool batch() const { return batch_; }
@@ -131,9 +128,11 @@ class Samples {
                                  " of type " + std::string(py::str(dtype)) +
                                  " carry no phase: give complex samples, or int16 I and Q pairs");
         }
-        if (dtype.byteorder() != '=' || dtype.itemsize() > 16 ||
+        const bool parted =
+            type_ == H2AD_INT16 && array.ndim() > 0 && array.strides(array.ndim() - 1) != 2;
+        if (parted || dtype.byteorder() != '=' || dtype.itemsize() > 16 ||
             (array.flags() & py::detail::npy_api::NPY_ARRAY_ALIGNED_) == 0) {
-            return array.attr("astype")(native);
+            return array.attr("astype")(native, "C");
         }
         return array;
     }

@@ -70,7 +70,9 @@ class Workers:
         try:
             import distributed
         except ImportError:
-            raise ValueError("a scheduler needs Dask: pip install 'pyh2ad[cluster]'") from None
+            raise ValueError(
+                "a scheduler needs Dask: in pyh2ad's folder, pip install '.[cluster]'"
+            ) from None
         with naming(f"the scheduler {self._scheduler}"):  # a client would hang on a malformed one
             distributed.comm.addressing.get_address_host_port(str(self._scheduler))
         connect: Any = distributed.Client
