@@ -6,7 +6,6 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from pyh2ad import _core, _networks, isa
-from pyh2ad._core import Result
 from pyh2ad.checks import Reals, real_array
 from pyh2ad.estimator import methods
 from pyh2ad.files import PathLike
@@ -17,11 +16,9 @@ from pyh2ad.sensor import Sensor, require_sensor
 
 class Engine:
     def __init__(self, native: _networks.Network, session: Session, sources: int) -> None:
-        self._native, self._infer = native, session.inference(sources)
-        self.estimate = partial(native.estimate, self._infer)
-
-    def from_covariance(self, matrices: ArrayLike, snapshots: float, /) -> Result:
-        return self._native.from_covariance(self._infer, matrices, snapshots)
+        infer = session.inference(sources)
+        self.estimate = partial(native.estimate, infer)
+        self.from_covariance = partial(native.from_covariance, infer)
 
     def spectrum(self, x: ArrayLike, angles: Reals, /) -> Reals:
         raise ValueError("this method has no spectrum")

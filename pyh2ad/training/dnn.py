@@ -130,21 +130,26 @@ class Locator(Trunk):
         shape = -1, self.sets, self.sources
         vectors = graph.reshape(graph.linear(self.vectors, state), *shape, 3)
         log_errors = graph.reshape(graph.linear(self.log_errors, state), *shape, 1)
-        best = graph.node("ArgMax", graph.linear(self.scores, state), axis=1)
         proposals = graph.node("Concat", vectors, log_errors, axis=3)
-        return graph.node("Flatten", graph.node("GatherND", proposals, best, batch_dims=1))
+        if self.sets > 1:
+            best = graph.node("ArgMax", graph.linear(self.scores, state), axis=1)
+            proposals = graph.node("GatherND", proposals, best, batch_dims=1)
+        return graph.node("Flatten", proposals)
 
 
 def parts(features: int) -> list[Part]:
     """Most of the time goes to four and five sources, where it buys the most."""
     epoch = 65536
+    # Epoch and share of the rate. The shipped five-source network was trained along these.
+    corners = {102: 1.0, 160: 180 / 238, 166: 180 / 238 * 114 / 120, 370: 0.0}
+    decay = tuple((done / 370, share) for done, share in corners.items())
     counter = Part("count", partial(Counter, features, 96, 3), Schedule(24, epoch, 512, 3e-3))
     locators = [
         (1, 48, 2, 1, Schedule(8, epoch, 512, 3e-3)),
         (2, 96, 3, 3, Schedule(24, epoch, 512, 3e-3)),
         (3, 128, 4, 4, Schedule(40, epoch, 512, 3e-3)),
         (4, 160, 4, 5, Schedule(80, epoch, 1024, 3e-3)),
-        (5, 192, 5, 5, Schedule(340, epoch, 1024, 2.5e-3)),
+        (5, 192, 5, 5, Schedule(370, epoch, 1024, 2.5e-3, decay=decay)),
     ]
     return [counter] + [
         Part(f"locate-{n}", partial(Locator, features, width, depth, n, sets), schedule, n)
@@ -204,7 +209,7 @@ class PaperLocator(PaperNetwork):
 
 def paper_parts(features: int) -> list[Part]:
     counter = partial(PaperCounter, features, 256, 3, MAX_SOURCES)
-    locating = Schedule(4, 160_000, 256, 2e-3, "adam", fresh=False)
+    locating = Schedule(7, 160_000, 256, 2e-3, "adam", fresh=False)
     return [Part("count", counter, Schedule(25, 160_000, 512, 3e-3, "adam"))] + [
         Part(f"locate-{n}", partial(PaperLocator, features, n), locating, n)
         for n in range(1, MAX_SOURCES + 1)

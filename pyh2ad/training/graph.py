@@ -148,7 +148,9 @@ def to_onnx(
     inputs = [helper.make_tensor_value_info("features", TensorProto.FLOAT, ["blocks", width])]
     if len(networks) > 1:
         inputs.append(helper.make_tensor_value_info("sources", TensorProto.INT64, []))
-    graph, output = _choice(dict(enumerate(networks)), rounded)
+    # Each `If` takes microseconds, which matter most to the quickest network: that for one source.
+    ordered = sorted(enumerate(networks), key=lambda numbered: numbered[0] != 1)
+    graph, output = _choice(ordered, rounded)
     graph.nodes.append(helper.make_node("Identity", [output], ["outputs"]))
     return helper.make_model(
         graph.proto("outputs", *inputs),
@@ -159,18 +161,13 @@ def to_onnx(
 
 
 def _choice(
-    networks: Mapping[int, Exportable], rounded: Mapping[nn.Module, Rounded]
+    networks: Sequence[tuple[int, Exportable]], rounded: Mapping[nn.Module, Rounded]
 ) -> tuple[Graph, str]:
-    """A balanced tree of `If` nodes, so that a call runs only the network that it asks for."""
-    indices = list(networks)
-    graph = Graph("network" + "".join(map(str, indices)), rounded)
-    if len(indices) == 1:
-        return graph, networks[indices[0]].export(graph, "features")
-    middle = indices[len(indices) // 2]
-    branches = {}
-    for name, lower in (("then_branch", True), ("else_branch", False)):
-        half = {index: networks[index] for index in indices if (index < middle) == lower}
-        branch, output = _choice(half, rounded)
-        branches[name] = branch.proto(output)
-    is_lower = graph.node("Less", "sources", graph.constant(middle, np.int64))
-    return graph, graph.node("If", is_lower, **branches)
+    """A chain of `If` nodes, so that a call runs only the network that it asks for."""
+    (index, network), *others = networks
+    graph = Graph(f"{'from' if others else 'network'}{index}", rounded)
+    if not others:
+        return graph, network.export(graph, "features")
+    then, otherwise = (Graph.proto(*_choice(some, rounded)) for some in (networks[:1], others))
+    asked = graph.node("Equal", "sources", graph.constant(index, np.int64))
+    return graph, graph.node("If", asked, then_branch=then, else_branch=otherwise)

@@ -38,12 +38,13 @@ class Schedule:
     """In each epoch."""
     batch: int
     learning_rate: float
-    """It falls to zero over the last 70% of the steps."""
     optimizer: str = "soap"
     """Or "adam"."""
     fresh: bool = True
     """Each epoch has new examples."""
     validation: int = 4096
+    decay: tuple[tuple[float, float], ...] = ((0.3, 1.0), (1.0, 0.0))
+    """The corners of the rate's fall: a share of the steps, and of `learning_rate`."""
 
     def scaled(self, effort: float) -> "Schedule":
         """With `effort` times the steps. A very short run shrinks its epochs as well."""
@@ -59,8 +60,10 @@ class Schedule:
         return max(self.epochs // 3, 5)
 
     def rate(self, step: int) -> float:
-        left = 1 - step / (self.epochs * (self.examples // self.batch))
-        return self.learning_rate * min((step + 1) / _WARM_UP, 1, left / 0.7)
+        done = step / (self.epochs * (self.examples // self.batch))
+        corners, shares = np.transpose(self.decay)
+        share = float(np.interp(done, corners, shares))
+        return self.learning_rate * min((step + 1) / _WARM_UP, share)
 
 
 @dataclass

@@ -75,8 +75,11 @@ class Scorer(Branched):
 
 
 def parts(array: HybridArray, candidates: int) -> list[Part]:
-    build = partial(Scorer, array.groups, candidates)
-    return [Part("score", build, Schedule(24, 16384, 128, 4e-3), 1)]
+    # An array with many candidates gets shorter epochs, whose features fit in memory.
+    width = candidates * (array.groups * BRANCH_COLUMNS + SHARED_COLUMNS)
+    batches = min(max(2**19 // width, 1), 128)
+    schedule = Schedule(24 * 128 // batches, 128 * batches, 128, 4e-3, validation=32 * batches)
+    return [Part("score", partial(Scorer, array.groups, candidates), schedule, 1)]
 
 
 class PaperRegressor(Branched):

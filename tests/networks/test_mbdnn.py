@@ -103,7 +103,9 @@ def test_the_features_are_what_the_manual_says(paper_array):
 
 
 @pytest.mark.accuracy
-@pytest.mark.parametrize(("snr_db", "most"), [(-10, 0.55), (-5, 0.08), (0, 0.004), (10, 0.001)])
+@pytest.mark.parametrize(
+    ("snr_db", "most"), [(-15, 0.81), (-10, 0.55), (-5, 0.08), (0, 0.004), (10, 0.001)]
+)
 def test_share_of_wrong_blocks(paper_array, full, snr_db, most):
     angles = directions(10_000 if full else 500, 600 + snr_db)
     errors = line_errors(Estimator(paper_array, "mbdnn", 1), angles, snr_db, 200, 700 + snr_db)
@@ -164,3 +166,25 @@ def test_ok_can_be_believed(paper_array, full, method):
     print(f"{method}: {ok.mean():.1%} ok, {wrong.mean():.1%} wrong, {(ok & wrong).mean():.2%} both")
     assert (ok & wrong).mean() <= 0.01
     assert method == "mbdnn-paper" or ok.mean() > 0.5
+
+
+@pytest.mark.accuracy
+@pytest.mark.parametrize("snr_db", [-15, -10, -5, 0, 10])
+def test_the_papers_network_on_whole_degrees_and_between_them(paper_array, full, snr_db):
+    angles = directions(2000 if full else 100, 16)
+    wrong = {}
+    for name, method, truth in (
+        ("between degrees", "mbdnn-paper", angles),
+        ("whole degrees", "mbdnn-paper", np.round(angles)),
+        ("41°", "mbdnn-paper", np.full(len(angles), 41.0)),
+        ("the fusion", "crlb-ratio", angles),
+        ("the search", "likelihood", angles),
+    ):
+        errors = line_errors(Estimator(paper_array, method, 1), truth, snr_db, 200, 100 + snr_db)
+        wrong[name] = np.mean(errors > 1)
+        print(
+            f"{snr_db} dB, {method}, {name}: {wrong[name]:.1%} wrong, median "
+            f"{np.median(errors):.3g}°, RMSE {np.sqrt(np.mean(errors**2)):.3g}°"
+        )
+    assert wrong["whole degrees"] == pytest.approx(wrong["between degrees"], abs=0.15)
+    assert wrong["between degrees"] > wrong["the fusion"]

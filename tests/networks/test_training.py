@@ -124,6 +124,15 @@ def test_each_kind_of_network_learns_and_its_graph_computes_the_same(
         assert np.median(np.abs(outputs - expected)) < tolerance * expected.std() + 1e-4
 
 
+def test_the_sources_input_picks_one_of_several_networks():
+    features = training.draw_examples(SENSOR, "dnn", 5).features
+    untrained = [part.build() for part in pipeline.parts(SENSOR, "dnn")[:4]]
+    session = start(graph.to_onnx(untrained, {}, features.shape[1]).SerializeToString())
+    for sources, network in enumerate(untrained):
+        (outputs,) = session.run(None, {"features": features, "sources": np.array(sources)})
+        np.testing.assert_allclose(outputs, network(torch.from_numpy(features)).detach(), atol=1e-4)
+
+
 def test_examples_can_be_exported(tmp_path):
     path = tmp_path / "examples.npz"
     cli("train", path, "--vector-sensor", "--polarization", "30,60", "--examples", 23)

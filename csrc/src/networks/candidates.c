@@ -2,6 +2,7 @@
 
 #include "core/matrix.h"
 #include "h2ad/elementary.h"
+#include "line/polynomial.h"
 #include "line/steering.h"
 
 enum { DISTANCE, SURPRISE, GAIN, HEARD, EXPECTED, EVIDENCE, OWN, EIGENVALUE, ROOT, FIT, CHANNELS };
@@ -42,19 +43,12 @@ static void sum_diagonals(int n, h2ad_split matrix, double noise, h2ad_split lag
     }
 }
 
-/* a^H R a / (K noise) for a wave whose phase steps by `turns`: 1 for noise alone. */
+/* a^H R a / (K noise) for a wave whose phase steps by `turns`: 1 for noise alone. It is the same
+ * form in the lags as MUSIC's null. */
 static double beam(int n, h2ad_split lags, double turns) {
     double z_re, z_im;
     h2ad_cis(turns, &z_re, &z_im);
-    double re = 0.0;
-    double im = 0.0;
-    for (int lag = n - 1; lag > 0; lag--) {
-        const double sum_re = re + lags.re[lag];
-        const double sum_im = im + lags.im[lag];
-        re = sum_re * z_re - sum_im * z_im;
-        im = sum_re * z_im + sum_im * z_re;
-    }
-    return h2ad_max(lags.re[0] + 2.0 * re, 0.0);
+    return h2ad_music_null(n, lags, z_re, z_im);
 }
 
 static void describe_group(scene *s, int q, h2ad_split matrix) {

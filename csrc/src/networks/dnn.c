@@ -152,7 +152,10 @@ static h2ad_error finish_dnn(const h2ad_plan *plan, h2ad_covariance *covariance,
     for (int i = 0; i < result->count; i++, own += OUTPUTS) {
         result->sources[i].direction = h2ad_frame_direction(frame, own[0], own[1], own[2]);
     }
-    const h2ad_error error = h2ad_vector_assess(plan, covariance, scratch, result);
+    /* Four or five sources are determined only by the powers that the networks were trained on. */
+    h2ad_plan informed = *plan;
+    informed.options.power_spread_db = result->count >= 4 ? 3.0 : -1.0;
+    const h2ad_error error = h2ad_vector_assess(&informed, covariance, scratch, result);
     for (int i = 0; !error && i < result->count; i++) {
         widen(&result->sources[i], h2ad_max(outputs[i * OUTPUTS + 3], -50.0));
     }

@@ -2,7 +2,6 @@
 #include "h2ad/elementary.h"
 #include "h2ad/stages.h"
 #include "likelihood/assess.h"
-#include "line/manifold.h"
 #include "line/root_music.h"
 #include "networks/candidates.h"
 #include "networks/network.h"

@@ -49,13 +49,14 @@ def command(
     After an interruption, the same command resumes. Use the model with --model OUT.
     """
     from pyh2ad import HybridArray, training
-    from pyh2ad.files import check_writable
+    from pyh2ad.files import check_outputs
     from pyh2ad.networks.catalog import read_manifest
 
     sensor = array.resolve()
     method = method or ("mbdnn" if isinstance(sensor, HybridArray) else "dnn")
     click.echo(f"Array: {sensor}", err=True)
-    check_writable(out, settings["force"])
+    inputs = [array.file, array.calibration]
+    check_outputs([out], inputs, settings["force"])
     if examples is not None:
         drawn = training.draw_examples(sensor, method, examples, settings["seed"], sources)
         training.save_examples(drawn, out, settings["force"])
@@ -63,10 +64,9 @@ def command(
         return
     if sources is not None:
         raise click.UsageError("--sources goes with --examples: a model serves every count")
-    if manifest is not None and check_writable(manifest, force=True).exists():
+    check_outputs([manifest], [out, *inputs], force=True)
+    if manifest is not None and manifest.exists():
         read_manifest(manifest)
-    if manifest is not None and manifest.resolve() == out.resolve():
-        raise click.UsageError("--manifest must not be the model's own file")
     with _progress_bar() as report:
         entry = training.train(sensor, method, out, report=report, **settings)
     if manifest is not None:
