@@ -1,83 +1,11 @@
-// A C plan with its memory, run over blocks and batches without the GIL.
+// A C plan with its memory.
 #pragma once
 
-#include <atomic>
-#include <exception>
-#include <mutex>
-#include <thread>
-
+#include "batch.hpp"
 #include "convert.hpp"
 #include "result.hpp"
-#include "samples.hpp"
 
 namespace h2ad {
-
-// What each thread keeps between calls.
-struct Workspace {
-    Buffer scratch, samples;
-
-    static Workspace &local() {
-        thread_local Workspace workspace;
-        return workspace;
-    }
-};
-
-// Call work(index, workspace) for each block with the GIL released. A batch is shared among
-// `threads`, stops at Ctrl-C, and names the block in an error.
-template <typename Work> void each_block(bool batch, size_t blocks, int threads, const Work &work) {
-    py::gil_scoped_release released;
-    if (!batch) {
-        Workspace &workspace = Workspace::local();
-        work(size_t{0}, workspace);
-        workspace.samples.release_if_huge();
-        return;
-    }
-    std::atomic<size_t> next{0};
-    std::mutex mutex;
-    std::exception_ptr failure;
-    size_t failed_block = blocks;
-    const auto drain = [&](bool watches_signals) {
-        using clock = std::chrono::steady_clock;
-        auto watched = clock::now();
-        Workspace &workspace = Workspace::local();
-        for (size_t index = next++; index < blocks; index = next++) {
-            try {
-                try {
-                    work(index, workspace);
-                } catch (const std::invalid_argument &error) {
-                    throw std::invalid_argument("block " + std::to_string(index) + ": " +
-                                                error.what());
-                }
-                if (watches_signals && clock::now() - watched > std::chrono::milliseconds(50)) {
-                    const py::gil_scoped_acquire acquired;
-                    if (PyErr_CheckSignals() != 0) {
-                        throw py::error_already_set();
-                    }
-                    watched = clock::now();
-                }
-            } catch (...) {
-                const std::lock_guard<std::mutex> lock(mutex);
-                next = blocks;
-                if (index < failed_block) {
-                    failed_block = index;
-                    failure = std::current_exception();
-                }
-            }
-        }
-        workspace.samples.release_if_huge();
-    };
-    std::vector<std::thread> helpers;
-    for (size_t i = 1; i < std::min(static_cast<size_t>(threads), blocks); i++) {
-        helpers.emplace_back(drain, false);
-    }
-    drain(true);
-    for (std::thread &helper : helpers) {
-        helper.join();
-    }
-    if (failure) {
-        std::rethrow_exception(failure);
-    }
-}
 
 // One covariance of all channels, or a batch of them. Construction needs the GIL.
 class Covariances {

@@ -128,7 +128,9 @@ def train(
     threads = whole_number("threads", threads, most=1024)
     trials = whole_number("trials", trials, most=10**6)
     if not all(importlib.util.find_spec(name) for name in ("torch", "onnx")):
-        raise ValueError("training needs PyTorch and onnx: pip install 'pyh2ad[train]'")
+        raise ValueError(
+            "training needs PyTorch and onnx: in pyh2ad's folder, pip install '.[train]'"
+        )
     from pyh2ad.training.pipeline import train_networks
 
     folder = Path(f"{path}.checkpoints" if checkpoints is None else checkpoints)

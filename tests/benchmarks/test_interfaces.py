@@ -116,14 +116,15 @@ def test_the_c_interface(race, method, budget):
 
 
 @pytest.mark.parametrize("method", ["crlb-ratio", "likelihood"])
-@pytest.mark.parametrize("source", ["captured", "sent"])
-def test_the_serial_link(race, source, method):
-    """On an unpaced pseudo-terminal. A real line's time is its bytes over its baud rate."""
+@pytest.mark.parametrize(("source", "budget"), [("captured", 1), ("sent", 0.3)])
+def test_the_serial_link(race, source, budget, method):
+    """On an unpaced pseudo-terminal. Sending a block takes 38 acknowledged pieces, and is slower
+    than NumPy on samples in memory; that budget only guards the present figure."""
     # Two blocks in turn, because the host does not send the same one twice.
     blocks = cycle([to_int16(X), to_int16(X.conj())] if source == "sent" else [None])
     baseline = partial(numpy_baseline(PAPER), X)
     with simulated_board() as board:
-        race(lambda: board.estimate(next(blocks), method=method, sources=1), baseline, 1)
+        race(lambda: board.estimate(next(blocks), method=method, sources=1), baseline, budget)
 
 
 @pytest.mark.parametrize("output", ["--json", "--csv", "--force"], ids=["json", "csv", "table"])

@@ -77,8 +77,11 @@ def test_two_workers_against_one(race):
         race(lambda: run_study(study, two), lambda: run_study(study, one), at_least=1.8)
 
 
-def test_figure_5_on_two_cores(tmp_path):
-    command = [sys.executable, "-m", "pyh2ad", "reproduce", "h2ad-5", "--workers", "2", "--out"]
+@pytest.mark.parametrize(("name", "budget"), [("h2ad-5", 20), ("h2ad", 300)])
+def test_figures_on_two_cores(tmp_path, name, budget):
+    command = [sys.executable, "-m", "pyh2ad", "reproduce", name, "--workers", "2", "--out"]
     began = time.perf_counter()
     subprocess.run([*command, tmp_path], check=True)
-    assert time.perf_counter() - began < 20
+    seconds = time.perf_counter() - began
+    print(f"\n{name} takes {seconds:.1f} s")
+    assert seconds < budget

@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 
 from pyh2ad import HybridArray, VectorSensor, isa
+from pyh2ad.estimator import methods
 from support.native import cmake_build, require, run
 from support.paths import ROOT
 
@@ -48,7 +49,7 @@ def output(build, program, *arguments):
 def test_every_method_is_run_and_gives_finite_numbers():
     rows = [line.split() for line in output("host", "every_method", "generic")]
     arrays = HybridArray.ula(2), VectorSensor()
-    assert {row[0] for row in rows} == {m for array in arrays for m in array._native.methods()}
+    assert {row[0] for row in rows} == {m for array in arrays for m in methods(array)}
     assert {row[5] for row in rows} == {"ok", "ambiguous", "mismatch", "no-signal"}
     for row in rows:
         assert np.isfinite(np.frombuffer(bytes.fromhex("".join(row[6:])), ">f8")).all(), row[:6]

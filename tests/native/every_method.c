@@ -9,6 +9,7 @@
 
 #include "h2ad/elementary.h"
 #include "h2ad/estimator.h"
+#include "h2ad/networks.h"
 #include "h2ad/vector.h"
 #include "random.h"
 
@@ -70,6 +71,22 @@ static void print_bits(const void *doubles, size_t bytes) {
     }
 }
 
+/* A network's own features stand in for its outputs. */
+static h2ad_error estimate(const h2ad_plan *plan, const h2ad_options *options,
+                           const h2ad_block *block, void *scratch, size_t bytes,
+                           h2ad_result *result) {
+    const size_t count = h2ad_network_shape_of(plan).features;
+    if (count == 0) {
+        return h2ad_estimate(plan, block, scratch, bytes, result);
+    }
+    float *features = malloc(count * sizeof *features);
+    h2ad_error error = h2ad_network_features(plan, block, scratch, bytes, features);
+    const int sources = options->sources ? options->sources : 1;
+    error = error ? error : h2ad_network_finish(plan, features, sources, scratch, bytes, result);
+    free(features);
+    return error;
+}
+
 static void run(const h2ad_array *array, const h2ad_options *options, const char *label) {
     size_t plan_bytes, scratch_bytes;
     if (h2ad_plan_size(array, options, &plan_bytes, &scratch_bytes)) {
@@ -89,7 +106,7 @@ static void run(const h2ad_array *array, const h2ad_options *options, const char
         double levels[2];
         h2ad_result result;
         memset(scratch, 0xFF, scratch_bytes + 1);
-        if (h2ad_estimate(plan, &block, scratch + 1, scratch_bytes, &result)) {
+        if (estimate(plan, options, &block, scratch + 1, scratch_bytes, &result)) {
             abort();
         }
         printf("%s %s sources=%d smoothing=%d scene=%zu %s", h2ad_method_name(options->method),
@@ -107,8 +124,8 @@ static void run(const h2ad_array *array, const h2ad_options *options, const char
     free(memory);
 }
 
-static void run_methods(h2ad_isa isa, const char *label, const h2ad_array *array) {
-    const h2ad_method *const *method = array->kind ? h2ad_vector_methods : h2ad_line_methods;
+static void run_table(h2ad_isa isa, const char *label, const h2ad_array *array,
+                      const h2ad_method *const *method) {
     for (; *method; method++) {
         h2ad_options options = h2ad_default_options(*method);
         options.isa = isa;
@@ -118,6 +135,11 @@ static void run_methods(h2ad_isa isa, const char *label, const h2ad_array *array
             run(array, &options, label);
         }
     }
+}
+
+static void run_methods(h2ad_isa isa, const char *label, const h2ad_array *array) {
+    run_table(isa, label, array, array->kind ? h2ad_vector_methods : h2ad_line_methods);
+    run_table(isa, label, array, h2ad_network_methods);
 }
 
 int main(int argc, char **argv) {

@@ -11,9 +11,7 @@ from pyh2ad.studies.workers import Workers
 from pyh2ad.vector import scene_errors
 
 
-@pytest.mark.parametrize(
-    "name", [*chosen_figures("h2ad"), *(f"vector-{n}" for n in (2, 3, 4, 7, 9))]
-)
+@pytest.mark.parametrize("name", FIGURES)
 def test_each_figure_has_labelled_axes_and_the_default_method(name, tmp_path, monkeypatch):
     monkeypatch.setattr(fingerprints, "_STORED", 500)
     if name == "vector-7":
