@@ -1,9 +1,13 @@
 """Direction finding with hybrid analog-digital arrays and electromagnetic vector sensors."""
 
 from importlib import import_module
+from pkgutil import extend_path
 from typing import TYPE_CHECKING, Any
 
 __version__ = "0.1.0"
+
+# Python started in a checkout finds this folder first, but the compiled modules are installed.
+__path__ = extend_path(__path__, __name__)
 
 # Each name loads on first use, which keeps the import and the command lines quick to start.
 _MODULES = {

@@ -4,8 +4,10 @@ trap 'rm -rf "$work"' EXIT
 python -m build --no-isolation --outdir "$work" . >"$work/log" 2>&1 || { cat "$work/log"; exit 1; }
 python -m venv --without-pip "$work/venv"
 pip --python "$work/venv/bin/python" install --quiet --no-compile "$work"/*.whl
-cd "$work"
 export PATH=$work/venv/bin:$PATH
+# Here the source folder comes before the installed package.
+python -c 'import pyh2ad; pyh2ad.Estimator(pyh2ad.HybridArray((7, 11, 13), 16), "mbdnn")'
+cd "$work"
 pyh2ad-hil >/dev/null
 pyh2ad simulate line.sigmf-meta --angles 41 --seed 1
 pyh2ad simulate vector.sigmf-meta --vector-sensor --polarization 30,60 --angles 41,20 --snapshots 4000 --seed 1
