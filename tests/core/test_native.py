@@ -11,7 +11,6 @@ import pytest
 from pyh2ad import HybridArray, VectorSensor, isa
 from pyh2ad.estimator import methods
 from support.native import cmake_build, require, run
-from support.paths import ROOT
 
 SANITIZERS = "-O1 -g1 -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all"
 TOOLS = {
@@ -23,7 +22,11 @@ TOOLS = {
 DEFINITIONS = {
     "host": [],
     "clang": ["CMAKE_C_COMPILER=clang"],
-    "sanitized": ["CMAKE_C_COMPILER=clang", f"CMAKE_C_FLAGS_RELEASE={SANITIZERS}"],
+    "sanitized": [
+        "CMAKE_C_COMPILER=clang",
+        f"CMAKE_C_FLAGS_RELEASE={SANITIZERS}",
+        "EMULATE_AVX512=ON",
+    ],
     "aarch64": [
         "CMAKE_SYSTEM_NAME=Linux",
         "CMAKE_SYSTEM_PROCESSOR=aarch64",
@@ -31,12 +34,22 @@ DEFINITIONS = {
         "CMAKE_EXE_LINKER_FLAGS=-static",
     ],
 }
+X86 = platform.machine() == "x86_64"
+VECTORISED = sorted(set(isa.AVAILABLE) - {"generic"})
+INSTRUCTION_SETS = {
+    "host": VECTORISED,
+    "clang": VECTORISED,
+    "sanitized": ["avx2", "avx512"] if X86 else VECTORISED,
+    "aarch64": ["neon"],
+}
 FUSED = re.compile(r"\s(v?fn?m(add|sub)\w*|fml[as]|fcmla)\s")
 
 
 @cache
 def built(name):
     require(*TOOLS[name])
+    if name == "sanitized" and not Path("/usr/include/simde").exists():
+        pytest.skip("needs SIMDe's headers")
     return cmake_build("tests/native", f"native-{name}", "H2AD_WERROR=ON", *DEFINITIONS[name])
 
 
@@ -57,9 +70,8 @@ def test_every_method_is_run_and_gives_finite_numbers():
 
 @pytest.mark.parametrize(
     ("build", "name"),
-    [("host", name) for name in isa.AVAILABLE if name != "generic"]
-    + [("clang", name) for name in isa.AVAILABLE]
-    + [("sanitized", isa.name()), ("aarch64", "neon")],
+    [("clang", "generic")]
+    + [(build, n) for build, names in INSTRUCTION_SETS.items() for n in names],
 )
 def test_every_method_gives_the_bits_of_generic_c(build, name):
     found, expected = output(build, "every_method", name), output("host", "every_method", "generic")
@@ -68,22 +80,7 @@ def test_every_method_gives_the_bits_of_generic_c(build, name):
 
 @pytest.mark.parametrize("build", TOOLS)
 def test_kernels_agree_with_the_generic_ones(build):
-    names = ["neon"] if build == "aarch64" else sorted(set(isa.AVAILABLE) - {"generic"})
-    assert output(build, "every_kernel") == [f"{name}: 0 wrong" for name in names]
-
-
-def test_avx512_kernels_under_emulation(tmp_path):
-    require("cc")
-    if not Path("/usr/include/simde/x86/avx512.h").exists():
-        pytest.skip("needs SIMDe's headers")
-    kernels, native = ROOT / "csrc/src/kernels", ROOT / "tests/native"
-    includes = [
-        f"-I{path}" for path in (native / "emulated", kernels.parent, ROOT / "csrc/include")
-    ]
-    sources = native / "every_kernel.c", kernels / "avx512.c", kernels / "generic.c"
-    program = tmp_path / "emulated"
-    run("cc", "-DEMULATED_AVX512", "-DH2AD_HAVE_X86", *includes, *sources, "-lm", "-o", program)
-    assert run(program) == "avx512: 0 wrong\n"
+    assert output(build, "every_kernel") == [f"{name}: 0 wrong" for name in INSTRUCTION_SETS[build]]
 
 
 @pytest.mark.parametrize("build", ["host", "clang", "aarch64"])
@@ -92,7 +89,7 @@ def test_only_the_covariance_kernels_have_fused_instructions(build):
     require(objdump)
     objects = built(build).glob("csrc/**/src/*/*.o")
     fused = {path.name for path in objects if FUSED.search(run(objdump, "-d", path))}
-    x86 = build != "aarch64" and platform.machine() == "x86_64"
+    x86 = X86 and build != "aarch64"
     assert fused == ({"avx2.c.o", "avx512.c.o"} if x86 else {"neon.c.o"})
 
 

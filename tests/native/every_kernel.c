@@ -63,14 +63,10 @@ static int check_all(const char *name, const h2ad_kernels *kernels) {
 }
 
 int main(void) {
-#ifdef EMULATED_AVX512
-    return check_all("avx512", &h2ad_kernels_avx512) != 0;
-#else
     int failures = 0;
     for (h2ad_isa isa = H2AD_ISA_AVX2; isa < H2AD_ISA_COUNT; isa++) {
         failures +=
             h2ad_isa_available(isa) ? check_all(h2ad_isa_name(isa), h2ad_kernels_for(isa)) : 0;
     }
     return failures != 0;
-#endif
 }
