@@ -1,4 +1,4 @@
-# Train every shipped model again: about an hour of one core. It needs the train extra, and resumes.
+# Train every shipped model again: about 80 minutes of one core. It needs the train extra, and resumes.
 TRAIN = $(BIN)/pyh2ad train --seed 1 --threads 1 --force --manifest models/manifest.json
 
 .PHONY: models

@@ -209,7 +209,7 @@ class PaperLocator(PaperNetwork):
 
 def paper_parts(features: int) -> list[Part]:
     counter = partial(PaperCounter, features, 256, 3, MAX_SOURCES)
-    locating = Schedule(7, 160_000, 256, 2e-3, "adam", fresh=False)
+    locating = Schedule(24, 160_000, 256, 2e-3, "adam", fresh=False)
     return [Part("count", counter, Schedule(25, 160_000, 512, 3e-3, "adam"))] + [
         Part(f"locate-{n}", partial(PaperLocator, features, n), locating, n)
         for n in range(1, MAX_SOURCES + 1)
