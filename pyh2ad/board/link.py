@@ -49,10 +49,6 @@ class Link:
         self._reply: Message | None = None
         self._trouble = self._echoed = False
 
-    @property
-    def is_open(self) -> bool:
-        return self._port is not None
-
     def open(self) -> None:
         self.close()
         # A write may wait behind a few frames that are still going out.

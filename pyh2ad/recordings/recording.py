@@ -129,10 +129,6 @@ class Recording:
         """The first capture's array, and its line if the file gives a geometry."""
         self.frequency = self._frequency(first)
 
-    @property
-    def has_truth(self) -> bool:
-        return any(c.truth or (c.bearing and self.line) for c in self._contents.captures)
-
     def _check_retuning(self) -> None:
         tuned = {self._frequency(capture.setting) for capture in self._contents.captures}
         known = sorted(filter(None, tuned))

@@ -94,7 +94,7 @@ void h2ad_report_fusion(const h2ad_line_array *line, const h2ad_group_fit *fits,
     bool visible = true;
     result->status = detection(line, fits);
     for (int q = 0; q < groups; q++) {
-        const double pitch = line->spacing * line->subarray_size[q];
+        const double pitch = h2ad_pitch(line, q);
         const bool hears = fits[q].status == H2AD_STATUS_OK;
         const double doubt =
             (h2ad_max(fits[q].variance[0], fits[q].misfit) + 1e-16) / (pitch * pitch);

@@ -3,6 +3,7 @@
 #include "h2ad/stages.h"
 #include "line/agreement.h"
 #include "line/root_music.h"
+#include "line/steering.h"
 #include "numerics/scalar.h"
 
 typedef struct workspace {
@@ -10,15 +11,11 @@ typedef struct workspace {
     double *candidates[H2AD_MAX_GROUPS];
 } workspace;
 
-static double pitch_of(const h2ad_line_array *line, int q) {
-    return line->spacing * line->subarray_size[q];
-}
-
 static workspace take_workspace(const h2ad_line_array *line, h2ad_arena *scratch) {
     workspace work;
     work.fits = h2ad_take(scratch, line->groups * sizeof *work.fits);
     for (int q = 0; q < line->groups; q++) {
-        work.candidates[q] = h2ad_take_doubles(scratch, h2ad_most_candidates(pitch_of(line, q)));
+        work.candidates[q] = h2ad_take_doubles(scratch, h2ad_most_candidates(h2ad_pitch(line, q)));
     }
     return work;
 }
@@ -52,7 +49,7 @@ static h2ad_error algorithm_1(const h2ad_plan *plan, h2ad_covariance *covariance
     for (int q = 0; q < line->groups; q++) {
         sets[q].angles = work.candidates[q];
         sets[q].count =
-            h2ad_candidates(pitch_of(line, q), work.fits[q].phase[0], work.candidates[q]);
+            h2ad_candidates(h2ad_pitch(line, q), work.fits[q].phase[0], work.candidates[q]);
         weights[q] = h2ad_ratio_weight(line, q);
     }
     h2ad_select(line->groups, sets, chosen);

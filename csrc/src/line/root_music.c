@@ -88,7 +88,7 @@ h2ad_error h2ad_rooting_spectrum(const h2ad_plan *plan, const h2ad_covariance *c
         for (size_t i = 0; i < count; i++) {
             double re, im;
             h2ad_cis(directions[i].angle / 360.0, &re, &im);
-            h2ad_cis(line->spacing * line->subarray_size[q] * im, &re, &im);
+            h2ad_cis(h2ad_pitch(line, q) * im, &re, &im);
             level_db[i] = (q ? level_db[i] : 0.0) + h2ad_music_null(subspace.window, lags, re, im);
         }
     }

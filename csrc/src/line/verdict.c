@@ -159,7 +159,7 @@ static int likeliest_turn(const h2ad_line_array *line, double pitch, double turn
 
 void h2ad_report_group(const h2ad_line_array *line, const h2ad_group_fit *fit, bool keep,
                        h2ad_result *result) {
-    const double pitch = line->spacing * line->subarray_size[0];
+    const double pitch = h2ad_pitch(line, 0);
     const int steps = 2 * (int)pitch + 3;
     const bool signal = fit->status != H2AD_STATUS_NO_SIGNAL;
     result->status = fit->status;

@@ -3,6 +3,7 @@
 #ifndef H2AD_CANDIDATES_H
 #define H2AD_CANDIDATES_H
 
+#include "line/steering.h"
 #include "line/verdict.h"
 #include "numerics/scalar.h"
 
@@ -13,10 +14,6 @@ typedef struct h2ad_candidate_table {
     const double *angles; /* h2ad_group_rows() for each group in turn */
     const int *counts;    /* of those, how many are candidates */
 } h2ad_candidate_table;
-
-static inline double h2ad_pitch(const h2ad_line_array *line, int group) {
-    return line->spacing * line->subarray_size[group];
-}
 
 /* The most candidates that the group can have. */
 static inline int h2ad_group_rows(const h2ad_line_array *line, int group) {
