@@ -85,7 +85,8 @@ class Batch {
 };
 
 // Call work(index, workspace) for each block with the GIL released. A batch is shared among
-// `threads`, stops at Ctrl-C, and names the block in an error.
+// `threads`, stops at Ctrl-C, and names the block in an error. `work` may call nothing on a Python
+// object, not even an array's data(), shape() or itemsize(): take those beforehand.
 template <typename Work> void each_block(bool batch, size_t blocks, int threads, const Work &work) {
     const py::gil_scoped_release released;
     if (!batch) {

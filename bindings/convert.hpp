@@ -12,6 +12,7 @@
 
 #include "core/arena.h"
 #include "h2ad/array.h"
+#include "masks.hpp"
 
 namespace h2ad {
 namespace py = pybind11;
@@ -19,6 +20,14 @@ namespace py = pybind11;
 using Reals = py::array_t<double, py::array::c_style | py::array::forcecast>;
 using Complexes = py::array_t<std::complex<double>, py::array::c_style | py::array::forcecast>;
 using Shape = std::vector<py::ssize_t>;
+} // namespace h2ad
+
+namespace pybind11::detail {
+template <> struct type_caster<h2ad::Reals> : h2ad::UnmaskedCaster<h2ad::Reals> {};
+template <> struct type_caster<h2ad::Complexes> : h2ad::UnmaskedCaster<h2ad::Complexes> {};
+} // namespace pybind11::detail
+
+namespace h2ad {
 
 // Both raise ValueError, and need no GIL.
 inline void check(h2ad_error error) {

@@ -332,6 +332,11 @@ void bind_result(py::module_ &module) {
 PYBIND11_MODULE(_core, module) {
     module.attr("ARITHMETIC_REVISION") = static_cast<int>(H2AD_ARITHMETIC_REVISION);
     module.attr("MAX_SOURCES") = static_cast<int>(H2AD_MAX_SOURCES);
+#ifdef PYBIND11_ASSERT_GIL_HELD_INCREF_DECREF
+    module.attr("CHECKS_THE_GIL") = true;
+#else
+    module.attr("CHECKS_THE_GIL") = false;
+#endif
     module.def("best_isa", [] { return static_cast<int>(h2ad_isa_best()); });
     module.def("available_isas", [] {
         std::map<std::string, int> codes;

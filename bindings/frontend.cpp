@@ -59,15 +59,15 @@ struct Scenes {
     Reals emitters; // (blocks, sources, FIELDS); an infinite SNR means power 1 and no noise
     uint64_t seed, first_block;
     std::optional<double> gain_db;
-
-    size_t blocks() const { return emitters.shape(0); }
-    int sources() const { return static_cast<int>(emitters.shape(1)); }
+    const double *rows = emitters.data();
+    size_t blocks = emitters.shape(0);
+    int sources = static_cast<int>(emitters.shape(1));
 
     h2ad_scene block(size_t index, h2ad_emitter *storage) const {
-        h2ad_scene scene = {seed,  first_block + index,   sources(), storage,
+        h2ad_scene scene = {seed,  first_block + index,   sources, storage,
                             false, gain_db.value_or(0.0), !gain_db};
         for (int k = 0; k < scene.sources; k++) {
-            const double *row = emitters.data() + (index * scene.sources + k) * FIELDS;
+            const double *row = rows + (index * scene.sources + k) * FIELDS;
             const bool noise_free = row[SNR_DB] == INFINITY;
             scene.noise_free |= noise_free;
             h2ad_emitter &emitter = storage[k] = {};
@@ -96,7 +96,7 @@ class Frontend {
     }
 
     py::array capture(const Scenes &scenes, size_t snapshots, int threads) const {
-        Shape shape{static_cast<py::ssize_t>(scenes.blocks()), channels_,
+        Shape shape{static_cast<py::ssize_t>(scenes.blocks), channels_,
                     static_cast<py::ssize_t>(snapshots)};
         const bool pairs = flaws_.adc_bits != 0;
         if (pairs) {
@@ -115,17 +115,18 @@ class Frontend {
     }
 
     Complexes wishart(const Scenes &scenes, const Reals &snapshots, int threads) const {
-        if (static_cast<size_t>(snapshots.size()) != scenes.blocks()) {
+        if (static_cast<size_t>(snapshots.size()) != scenes.blocks) {
             throw py::value_error("snapshots must have one entry a block");
         }
         Complexes matrices(Shape{snapshots.size(), channels_, channels_});
         std::complex<double> *out = matrices.mutable_data();
+        const double *counts = snapshots.data();
         const size_t entries = static_cast<size_t>(channels_) * channels_;
         each_scene(
             scenes, threads,
             [&](size_t index, const h2ad_frontend *frontend, const h2ad_scene &scene, void *scratch,
                 size_t bytes) {
-                const double count = snapshots.data()[index];
+                const double count = counts[index];
                 const size_t columns =
                     h2ad_wishart_columns(frontend, scene.sources, static_cast<uint64_t>(count));
                 thread_local Buffer sums, samples;
@@ -173,8 +174,8 @@ class Frontend {
 
     template <typename Work>
     void each_scene(const Scenes &scenes, int threads, const Work &work) const {
-        const size_t bytes = h2ad_frontend_scratch_bytes(&array_, scenes.sources());
-        each_block(scenes.blocks() != 1, scenes.blocks(), threads,
+        const size_t bytes = h2ad_frontend_scratch_bytes(&array_, scenes.sources);
+        each_block(scenes.blocks != 1, scenes.blocks, threads,
                    [&](size_t index, Workspace &workspace) {
                        h2ad_emitter emitters[H2AD_MAX_SOURCES];
                        const h2ad_scene scene = scenes.block(index, emitters);

@@ -62,9 +62,10 @@ class Network : public Plan {
         }
         Floats features({snapshots.size(), static_cast<py::ssize_t>(shape.features)});
         float *out = features.mutable_data();
+        const double *counts = snapshots.data();
         each_block(true, input.blocks(), threads, [&](size_t index, Workspace &workspace) {
             h2ad_covariance block = input.block(index, workspace.samples);
-            block.snapshots = snapshots.data()[index];
+            block.snapshots = counts[index];
             check(h2ad_network_features_covariance(c, &block, scratch(workspace), scratch_bytes,
                                                    out + index * shape.features));
         });

@@ -7,11 +7,13 @@
 
 namespace h2ad {
 
-// One covariance of all channels, or a batch of them. Construction needs the GIL.
+// One covariance of all channels, or a batch of them. Construction and destruction need the GIL;
+// nothing else touches the Python object.
 class Covariances {
   public:
     Covariances(Complexes matrices, int channels, double snapshots)
-        : matrices_(std::move(matrices)), channels_(channels), snapshots_(snapshots) {
+        : matrices_(std::move(matrices)), values_(matrices_.data()), batch_(matrices_.ndim() == 3),
+          blocks_(batch_ ? matrices_.shape(0) : 1), channels_(channels), snapshots_(snapshots) {
         const py::ssize_t axes = matrices_.ndim();
         if ((axes != 2 && axes != 3) || matrices_.shape(axes - 1) != channels ||
             matrices_.shape(axes - 2) != channels) {
@@ -24,14 +26,14 @@ class Covariances {
         }
     }
 
-    bool batch() const { return matrices_.ndim() == 3; }
-    size_t blocks() const { return batch() ? matrices_.shape(0) : 1; }
+    bool batch() const { return batch_; }
+    size_t blocks() const { return blocks_; }
 
     h2ad_covariance block(size_t index, Buffer &spare) const {
         const size_t entries = static_cast<size_t>(channels_) * channels_;
         auto *re = static_cast<double *>(spare.at_least(2 * entries * sizeof(double)));
         double *im = re + entries;
-        const std::complex<double> *values = matrices_.data() + index * entries;
+        const std::complex<double> *values = values_ + index * entries;
         for (size_t i = 0; i < entries; i++) {
             re[i] = values[i].real();
             im[i] = values[i].imag();
@@ -41,6 +43,9 @@ class Covariances {
 
   private:
     Complexes matrices_;
+    const std::complex<double> *values_;
+    bool batch_;
+    size_t blocks_;
     int channels_;
     double snapshots_;
 };

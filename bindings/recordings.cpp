@@ -61,6 +61,7 @@ template <typename Number> struct Moments {
 
 template <typename Number> Reals moments(py::array_t<Number> pairs) {
     constexpr py::ssize_t sample = 2 * sizeof(Number);
+    refuse_masked(pairs);
     if (pairs.ndim() != 4 || pairs.shape(3) != 2) {
         throw py::value_error("moments takes (blocks, channels, snapshots, 2)");
     }
@@ -73,20 +74,22 @@ template <typename Number> Reals moments(py::array_t<Number> pairs) {
     const char *data = reinterpret_cast<const char *>(pairs.data());
     Reals table(Shape{2, blocks});
     double *out = table.mutable_data();
-    const py::gil_scoped_release released;
-    Moments<Number> sums;
-    for (py::ssize_t b = 0; b < blocks; b++) {
-        sums.offset = sums.power = 0;
-        if (strides[1] == sample) {
-            sums.add(data + b * strides[0], channels, count, strides[2]);
-        } else {
-            for (py::ssize_t c = 0; c < channels; c++) {
-                sums.add(data + b * strides[0] + c * strides[1], 1, count, sample);
+    {
+        const py::gil_scoped_release released;
+        Moments<Number> sums;
+        for (py::ssize_t b = 0; b < blocks; b++) {
+            sums.offset = sums.power = 0;
+            if (strides[1] == sample) {
+                sums.add(data + b * strides[0], channels, count, strides[2]);
+            } else {
+                for (py::ssize_t c = 0; c < channels; c++) {
+                    sums.add(data + b * strides[0] + c * strides[1], 1, count, sample);
+                }
             }
+            const auto snapshots = static_cast<double>(count);
+            out[b] = sums.offset / (snapshots * snapshots);
+            out[blocks + b] = sums.power / snapshots;
         }
-        const auto snapshots = static_cast<double>(count);
-        out[b] = sums.offset / (snapshots * snapshots);
-        out[blocks + b] = sums.power / snapshots;
     }
     return table;
 }

@@ -11,6 +11,7 @@
 
 #include "gather.hpp"
 #include "h2ad/covariance.h"
+#include "masks.hpp"
 
 namespace h2ad {
 namespace py = pybind11;
@@ -42,11 +43,14 @@ class Buffer {
     size_t size_ = 0;
 };
 
-// One block or a batch, with either order of channels and snapshots. Construction needs the GIL.
+// One block or a batch, with either order of channels and snapshots. Construction and
+// destruction need the GIL; nothing else touches the Python object.
 class Samples {
   public:
     // With `channels` 0, the first axis is taken to be the channels.
-    Samples(py::handle samples, py::ssize_t channels) : array_(typed(samples)) {
+    Samples(py::handle samples, py::ssize_t channels)
+        : array_(typed(samples)), data_(static_cast<const char *>(array_.data())),
+          sample_bytes_(type_ == H2AD_INT16 ? 2 * array_.itemsize() : array_.itemsize()) {
         const bool pairs = type_ == H2AD_INT16;
         const py::ssize_t axes = array_.ndim() - (pairs ? 1 : 0);
         if (pairs && (axes < 1 || array_.shape(axes) != 2)) {
@@ -85,9 +89,8 @@ class Samples {
 
     // A view where each channel is contiguous, or else a copy in `spare`.
     h2ad_block block(size_t index, Buffer &spare) const {
-        const py::ssize_t size = type_ == H2AD_INT16 ? 4 : array_.itemsize();
-        const char *start = static_cast<const char *>(array_.data()) +
-                            static_cast<py::ssize_t>(index) * blocks_.stride;
+        const py::ssize_t size = sample_bytes_;
+        const char *start = data_ + static_cast<py::ssize_t>(index) * blocks_.stride;
         h2ad_block block = {start, type_, channels(), static_cast<size_t>(snapshots_.length), 0};
         if ((snapshots_.stride == size || snapshots_.length == 1) && channels_.stride > 0 &&
             channels_.stride % size == 0 && channels_.stride >= snapshots_.length * size) {
@@ -108,6 +111,7 @@ class Samples {
     Axis axis(py::ssize_t index) const { return {array_.shape(index), array_.strides(index)}; }
 
     py::array typed(py::handle samples) {
+        refuse_masked(samples);
         py::array array = py::isinstance<py::array>(samples)
                               ? py::reinterpret_borrow<py::array>(samples)
                               : py::array::ensure(samples);
@@ -139,6 +143,8 @@ class Samples {
 
     h2ad_sample_type type_{}; // set while array_ is
     py::array array_;
+    const char *data_;
+    py::ssize_t sample_bytes_;
     bool batch_ = false;
     Axis blocks_, channels_, snapshots_;
 };

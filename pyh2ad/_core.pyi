@@ -6,6 +6,7 @@ from numpy.typing import ArrayLike
 from pyh2ad.checks import Complexes, Reals
 
 ARITHMETIC_REVISION: int
+CHECKS_THE_GIL: bool
 MAX_SOURCES: int
 
 def best_isa() -> int: ...

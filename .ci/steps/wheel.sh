@@ -1,4 +1,5 @@
 # An sdist, and a wheel built from that, work in a clean environment outside the checkout.
+unset H2AD_ASSERTS
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 python -m build --no-isolation --outdir "$work" . >"$work/log" 2>&1 || { cat "$work/log"; exit 1; }
