@@ -6,7 +6,8 @@ include(GNUInstallDirs)
 
 option(H2AD_INSTALL "Install the library, its headers and its CMake package" ON)
 option(H2AD_WERROR "Treat warnings as errors" OFF)
-if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+if(CMAKE_SOURCE_DIR STREQUAL PROJECT_SOURCE_DIR
+    AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
 endif()
 
@@ -19,6 +20,11 @@ function(h2ad_strict target)
   target_compile_options(${target} PRIVATE
     -ffp-contract=off -fno-math-errno -fno-trapping-math
     -Wall -Wextra -Wpedantic -Wshadow -Wvla $<$<BOOL:${H2AD_WERROR}>:-Werror>)
+  # The build type is a parent project's to choose. If it has chosen neither one nor an -O level,
+  # only our own targets take the release flags, ahead of any options that it adds.
+  if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES AND NOT CMAKE_C_FLAGS MATCHES "(^| )-O")
+    target_compile_options(${target} BEFORE PRIVATE "SHELL:${CMAKE_C_FLAGS_RELEASE}")
+  endif()
 endfunction()
 
 # Add the plain C `sources` to `target` again for each x86 instruction set: see src/core/lanes.h.

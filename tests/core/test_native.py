@@ -18,7 +18,9 @@ TOOLS = {
     "clang": ["clang"],
     "sanitized": ["clang"],
     "aarch64": ["aarch64-linux-gnu-gcc", "qemu-aarch64"],
+    "arm": ["arm-linux-gnueabihf-gcc", "qemu-arm"],
 }
+EMULATORS = {"aarch64": ["qemu-aarch64"], "arm": ["qemu-arm"]}
 DEFINITIONS = {
     "host": [],
     "clang": ["CMAKE_C_COMPILER=clang"],
@@ -33,6 +35,14 @@ DEFINITIONS = {
         "CMAKE_C_COMPILER=aarch64-linux-gnu-gcc",
         "CMAKE_EXE_LINKER_FLAGS=-static",
     ],
+    # ARM mode, as on a Raspberry Pi. The Cortex-M7's tests run the Thumb build.
+    "arm": [
+        "CMAKE_SYSTEM_NAME=Linux",
+        "CMAKE_SYSTEM_PROCESSOR=arm",
+        "CMAKE_C_COMPILER=arm-linux-gnueabihf-gcc",
+        "CMAKE_C_FLAGS=-marm -mcpu=cortex-a7 -mfpu=neon-vfpv4",
+        "CMAKE_EXE_LINKER_FLAGS=-static",
+    ],
 }
 X86 = platform.machine() == "x86_64"
 VECTORISED = sorted(set(isa.AVAILABLE) - {"generic"})
@@ -41,6 +51,7 @@ INSTRUCTION_SETS = {
     "clang": VECTORISED,
     "sanitized": ["avx2", "avx512"] if X86 else VECTORISED,
     "aarch64": ["neon"],
+    "arm": ["arm-dsp"],
 }
 FUSED = re.compile(r"\s(v?fn?m(add|sub)\w*|fml[as]|fcmla)\s")
 
@@ -55,8 +66,7 @@ def built(name):
 
 @cache
 def output(build, program, *arguments):
-    emulator = ["qemu-aarch64"] if build == "aarch64" else []
-    return run(*emulator, built(build) / program, *arguments).splitlines()
+    return run(*EMULATORS.get(build, []), built(build) / program, *arguments).splitlines()
 
 
 def test_every_method_is_run_and_gives_finite_numbers():

@@ -1,5 +1,6 @@
-# Test programs for the C core, built for the host, under the sanitizers, and for AArch64.
+# Test programs for the C core, built for the host, under the sanitizers, and for Arm.
 cmake_minimum_required(VERSION 3.20)
+set(CMAKE_BUILD_TYPE Release CACHE STRING "")
 project(h2ad_tests LANGUAGES C)
 
 add_subdirectory(../../csrc csrc)

@@ -1,4 +1,4 @@
-/* Cortex-M4 and M7: one instruction adds both of a sample's products to a 64-bit sum. */
+/* 32-bit Arm with DSP: one instruction adds both of a sample's products to a 64-bit sum. */
 #include "kernels/kernels.h"
 
 #ifdef __ARM_FEATURE_SIMD32
@@ -15,10 +15,16 @@ static inline double to_double(int64_t sum) {
     return (double)(int32_t)(sum >> 32) * 4294967296.0 + (double)(uint32_t)sum;
 }
 
-/* Written out, because gcc pairs plain loads only when the registers happen to suit it. "Uv"
- * is an address that a VLDR takes, and so one that an LDRD does. */
 static inline void load_two(const sample *at, sample *first, sample *second) {
+#ifdef __thumb2__
+    /* Written out, because gcc pairs plain loads only when the registers happen to suit it. "Uv"
+     * is an address that a VLDR takes, and so one that Thumb's LDRD does. */
     __asm__ volatile("ldrd %0, %1, %2" : "=r"(*first), "=r"(*second) : "Uv"(at[0]), "m"(at[1]));
+#else
+    /* In ARM mode LDRD takes only an even register and the next, which no constraint asks for. */
+    *first = at[0];
+    *second = at[1];
+#endif
 }
 
 /* One pair of channels at a time. That leaves the registers to load two snapshots of each with one
