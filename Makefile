@@ -3,6 +3,7 @@ BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 # With the folders, so that removing a file rebuilds too; "/." keeps them apart from targets.
 NATIVE := CMakeLists.txt $(shell find csrc/. firmware_sim/. bindings/. models/.)
+MODULES := .venv/.modules-$(firstword $(shell find pyh2ad -name '*.py' | sort | cksum))
 export PATH := $(CURDIR)/$(BIN):$(PATH)
 
 .PHONY: build demo test accuracy bench lint format clean
@@ -14,8 +15,13 @@ build: .venv/.built
 	$(PIP) --upgrade pip "scikit-build-core>=0.11" "pybind11>=3" "cffi>=1.17.1" cmake ninja
 	touch $@
 
+# An editable install lists each module's file, so it is stale once a module moves.
+$(MODULES): | .venv/.ready
+	rm -f .venv/.modules-*
+	touch $@
+
 # An editable install keeps its old binary after a C edit, so this rule installs again.
-.venv/.built: .venv/.ready pyproject.toml $(NATIVE)
+.venv/.built: .venv/.ready pyproject.toml $(NATIVE) $(MODULES)
 	$(PIP) --no-build-isolation --editable ".[test]"
 	touch $@
 
@@ -48,6 +54,7 @@ lint: .venv/.extra-lint
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
+	$(BIN)/lint-imports --no-logo
 	@$(BIN)/clang-format --dry-run --Werror $(C_FILES)
 
 format: .venv/.extra-lint

@@ -269,7 +269,7 @@ Result from_struct(bool vector, std::string_view bytes) {
 
 void bind_result(py::module_ &module) {
     // Indexed by one code it gives a Status, and by a batch's codes an array of them.
-    const py::object statuses = py::module_::import("pyh2ad.status").attr("BY_CODE");
+    const py::object statuses = py::module_::import("pyh2ad.base.status").attr("BY_CODE");
     py::class_<Result>(module, "Result",
                        "What an estimator found in one block, or in each of a batch.")
         .def_property_readonly("angles",

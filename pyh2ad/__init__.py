@@ -11,24 +11,24 @@ __path__ = extend_path(__path__, __name__)
 
 # Each name loads on first use, which keeps the import and the command lines quick to start.
 _MODULES = {
-    "Calibration": "calibration",
-    "Estimator": "estimator",
-    "HybridArray": "arrays",
+    "Calibration": "sensors.gains",
+    "Estimator": "estimation.estimator",
+    "HybridArray": "sensors.hybrid",
     "Result": "_core",
-    "Spectrum": "estimator",
-    "Status": "status",
-    "crlb": "bound",
-    "estimate": "estimator",
+    "Spectrum": "estimation.estimator",
+    "Status": "base.status",
+    "crlb": "estimation.bound",
+    "estimate": "estimation.estimator",
     "stages": "stages",
     "Flaws": "simulation",
     "simulate": "simulation",
-    "calibrate": "calibrating",
-    "steered_code": "codes",
-    "wide_code": "codes",
+    "calibrate": "calibration.from_samples",
+    "steered_code": "sensors.codes",
+    "wide_code": "sensors.codes",
     "Board": "board",
-    "VectorSensor": "vector",
-    "Tracker": "tracking",
-    "open_recording": "recordings",
+    "VectorSensor": "sensors.vector",
+    "Tracker": "estimation.tracking",
+    "open_recording": "analysis.opening",
     "load_array": "array_files",
     "save_array": "array_files",
     "sweep": "studies",
@@ -38,25 +38,25 @@ __all__ = list(_MODULES)
 if TYPE_CHECKING:
     from pyh2ad import stages as stages
     from pyh2ad._core import Result as Result
+    from pyh2ad.analysis.opening import open_recording as open_recording
     from pyh2ad.array_files import load_array as load_array
     from pyh2ad.array_files import save_array as save_array
-    from pyh2ad.arrays import HybridArray as HybridArray
+    from pyh2ad.base.status import Status as Status
     from pyh2ad.board import Board as Board
-    from pyh2ad.bound import crlb as crlb
-    from pyh2ad.calibrating import calibrate as calibrate
-    from pyh2ad.calibration import Calibration as Calibration
-    from pyh2ad.codes import steered_code as steered_code
-    from pyh2ad.codes import wide_code as wide_code
-    from pyh2ad.estimator import Estimator as Estimator
-    from pyh2ad.estimator import Spectrum as Spectrum
-    from pyh2ad.estimator import estimate as estimate
-    from pyh2ad.recordings import open_recording as open_recording
+    from pyh2ad.calibration.from_samples import calibrate as calibrate
+    from pyh2ad.estimation.bound import crlb as crlb
+    from pyh2ad.estimation.estimator import Estimator as Estimator
+    from pyh2ad.estimation.estimator import Spectrum as Spectrum
+    from pyh2ad.estimation.estimator import estimate as estimate
+    from pyh2ad.estimation.tracking import Tracker as Tracker
+    from pyh2ad.sensors.codes import steered_code as steered_code
+    from pyh2ad.sensors.codes import wide_code as wide_code
+    from pyh2ad.sensors.gains import Calibration as Calibration
+    from pyh2ad.sensors.hybrid import HybridArray as HybridArray
+    from pyh2ad.sensors.vector import VectorSensor as VectorSensor
     from pyh2ad.simulation import Flaws as Flaws
     from pyh2ad.simulation import simulate as simulate
-    from pyh2ad.status import Status as Status
     from pyh2ad.studies import sweep as sweep
-    from pyh2ad.tracking import Tracker as Tracker
-    from pyh2ad.vector import VectorSensor as VectorSensor
 
 
 def __getattr__(name: str) -> Any:

@@ -3,7 +3,7 @@ from typing import Any
 
 from numpy.typing import ArrayLike
 
-from pyh2ad.checks import Complexes, Reals
+from pyh2ad.base.checks import Complexes, Reals
 
 ARITHMETIC_REVISION: int
 CHECKS_THE_GIL: bool

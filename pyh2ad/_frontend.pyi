@@ -3,8 +3,8 @@ from typing import Any
 from numpy.typing import NDArray
 
 from pyh2ad._core import Array
-from pyh2ad.checks import Complexes, Reals
-from pyh2ad.flaws import Flaws
+from pyh2ad.base.checks import Complexes, Reals
+from pyh2ad.simulation.flaws import Flaws
 
 class Scenes:
     def __init__(

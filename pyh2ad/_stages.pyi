@@ -3,7 +3,7 @@ from collections.abc import Sequence
 from numpy.typing import ArrayLike
 
 from pyh2ad._core import Array
-from pyh2ad.checks import Complexes, Reals
+from pyh2ad.base.checks import Complexes, Reals
 
 def covariance(isa: int, x: ArrayLike, /) -> Complexes: ...
 def eigen(isa: int, matrix: ArrayLike, count: int, /) -> tuple[Reals, Complexes]: ...

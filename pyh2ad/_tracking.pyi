@@ -1,7 +1,7 @@
 from typing import Any
 
 from pyh2ad._core import Array, Result
-from pyh2ad.checks import Reals
+from pyh2ad.base.checks import Reals
 
 def default_options() -> dict[str, Any]: ...
 

@@ -1,5 +1,5 @@
 from pyh2ad._core import Array
-from pyh2ad.checks import Complexes, Reals
+from pyh2ad.base.checks import Complexes, Reals
 
 MAX_SOURCES: int
 

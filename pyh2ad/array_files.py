@@ -3,13 +3,13 @@
 from collections.abc import Mapping
 from typing import Any
 
-from pyh2ad.arrays import HybridArray
-from pyh2ad.calibration import Calibration
-from pyh2ad.checks import positive_number, real_array, whole_number
-from pyh2ad.codes import steered_code, wide_code
-from pyh2ad.files import PathLike, check_keys, check_version, naming, read_toml, write_toml
-from pyh2ad.sensor import Sensor, require_sensor
-from pyh2ad.vector.sensor import VectorSensor
+from pyh2ad.base.checks import positive_number, real_array, whole_number
+from pyh2ad.base.files import PathLike, check_keys, check_version, naming, read_toml, write_toml
+from pyh2ad.sensors.codes import steered_code, wide_code
+from pyh2ad.sensors.gains import Calibration
+from pyh2ad.sensors.hybrid import HybridArray
+from pyh2ad.sensors.sensor import Sensor, require_sensor
+from pyh2ad.sensors.vector import VectorSensor
 
 VERSION = 1
 SPEED_OF_LIGHT = 299_792_458.0

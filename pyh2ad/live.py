@@ -7,13 +7,13 @@ from functools import lru_cache
 from typing import Any
 
 from pyh2ad._core import Result
-from pyh2ad.arrays import HybridArray
+from pyh2ad.base.checks import Reals, flag, whole_number
 from pyh2ad.board import Block, Board
-from pyh2ad.checks import Reals, flag, whole_number
-from pyh2ad.codes import steered_code, wide_code
-from pyh2ad.estimator import Estimator
-from pyh2ad.sensor import Sensor
-from pyh2ad.tracking import LONGEST_GAP, Track, Tracker, TrackState
+from pyh2ad.estimation.estimator import Estimator
+from pyh2ad.estimation.tracking import LONGEST_GAP, Track, Tracker, TrackState
+from pyh2ad.sensors.codes import steered_code, wide_code
+from pyh2ad.sensors.hybrid import HybridArray
+from pyh2ad.sensors.sensor import Sensor
 
 # The beam moves in steps of this share of the narrowest subarray's width, which costs 0.04 dB at
 # most. So there are few codes, and the board need not plan anew for every block.

@@ -9,10 +9,11 @@ from collections.abc import Iterable
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pyh2ad import _stages, isa
-from pyh2ad.arrays import HybridArray
-from pyh2ad.bound import crlb
-from pyh2ad.checks import Complexes, Reals, positive_number, real_array, whole_number
+from pyh2ad import _stages
+from pyh2ad.base import isa
+from pyh2ad.base.checks import Complexes, Reals, positive_number, real_array, whole_number
+from pyh2ad.estimation.bound import crlb
+from pyh2ad.sensors.hybrid import HybridArray
 
 
 def covariance(x: ArrayLike) -> Complexes:

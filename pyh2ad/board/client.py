@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from pyh2ad._abi import lib
+from pyh2ad.base.checks import Complexes, Reals, positive_number, real_number, whole_number
 from pyh2ad.board.codec import MAX_PIECE, piece_bytes
 from pyh2ad.board.errors import BoardError, LinkError
 from pyh2ad.board.link import DEFAULT_BAUD, DEFAULT_TIMEOUT_S, Link, LinkCounters
@@ -16,10 +17,9 @@ from pyh2ad.board.records import Block, Description, nearest_codes
 from pyh2ad.board.scene import Scene, Source
 from pyh2ad.board.session import Session
 from pyh2ad.board.stream import Stream
-from pyh2ad.calibration import Calibration
-from pyh2ad.checks import Complexes, Reals, positive_number, real_number, whole_number
-from pyh2ad.estimator import checked_view
-from pyh2ad.sensor import Sensor
+from pyh2ad.estimation.estimator import checked_view
+from pyh2ad.sensors.gains import Calibration
+from pyh2ad.sensors.sensor import Sensor
 
 _DEFAULT_SNAPSHOTS = 200
 

@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterable
 from dataclasses import replace
 from typing import Any
 
-from pyh2ad.checks import real_number, whole_number
-from pyh2ad.flaws import Flaws
+from pyh2ad.base.checks import real_number, whole_number
+from pyh2ad.simulation.flaws import Flaws
 
 
 def _index(value: str) -> int:

@@ -9,12 +9,12 @@ from numpy.typing import ArrayLike, NDArray
 
 from pyh2ad._abi import ffi, lib
 from pyh2ad._core import Result
-from pyh2ad.arrays import HybridArray
+from pyh2ad.base.checks import Complexes, real_array
 from pyh2ad.board.codec import PROTOCOL_VERSION, text
-from pyh2ad.calibration import Calibration
-from pyh2ad.checks import Complexes, real_array
-from pyh2ad.sensor import Sensor
-from pyh2ad.vector.sensor import VectorSensor
+from pyh2ad.sensors.gains import Calibration
+from pyh2ad.sensors.hybrid import HybridArray
+from pyh2ad.sensors.sensor import Sensor
+from pyh2ad.sensors.vector import VectorSensor
 
 Codes = NDArray[np.uint8]
 Samples = NDArray[np.int16]

@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 
 from pyh2ad._abi import ffi, lib
-from pyh2ad.checks import Reals, real_array, real_number, whole_number
-from pyh2ad.sensor import Sensor
+from pyh2ad.base.checks import Reals, real_array, real_number, whole_number
+from pyh2ad.sensors.sensor import Sensor
+from pyh2ad.sensors.vector import VectorSensor
 from pyh2ad.simulation import SIGNALS
-from pyh2ad.vector.sensor import VectorSensor
 
 _FOR_EVER = 2**32 - 1
 

@@ -12,7 +12,7 @@ from pyh2ad.board.errors import BoardError, LinkError, SessionLost
 from pyh2ad.board.link import Link
 from pyh2ad.board.records import Codes, Description, Settings, pack_calibration, unpack_calibration
 from pyh2ad.board.scene import Scene
-from pyh2ad.calibration import Calibration
+from pyh2ad.sensors.gains import Calibration
 
 T = TypeVar("T")
 

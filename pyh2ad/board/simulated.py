@@ -13,18 +13,18 @@ from typing import Any, Self, TextIO
 
 import numpy as np
 
-from pyh2ad import isa
 from pyh2ad._abi import ffi, lib
-from pyh2ad.arrays import HybridArray
+from pyh2ad.base import isa
+from pyh2ad.base.checks import positive_number, whole_number
 from pyh2ad.board.client import Board
 from pyh2ad.board.faults import with_faults
 from pyh2ad.board.link import DEFAULT_BAUD, DEFAULT_TIMEOUT_S
 from pyh2ad.board.records import nearest_codes
 from pyh2ad.board.scene import Scene, Source
-from pyh2ad.checks import positive_number, whole_number
-from pyh2ad.flaws import LAST_SEED, Flaws
-from pyh2ad.sensor import Sensor, require_sensor
-from pyh2ad.vector.sensor import VectorSensor
+from pyh2ad.sensors.hybrid import HybridArray
+from pyh2ad.sensors.sensor import Sensor, require_sensor
+from pyh2ad.sensors.vector import VectorSensor
+from pyh2ad.simulation.flaws import LAST_SEED, Flaws
 
 PAPER_ARRAY = HybridArray((7, 11, 13), 16)
 

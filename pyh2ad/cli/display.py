@@ -9,10 +9,10 @@ from rich.console import Console, ConsoleOptions, Group, RenderResult
 from rich.table import Table
 from rich.text import Text
 
-from pyh2ad.arrays import HybridArray
+from pyh2ad.base.status import Status
+from pyh2ad.estimation.tracking import TrackState
 from pyh2ad.live import Follower, Update
-from pyh2ad.status import Status
-from pyh2ad.tracking import TrackState
+from pyh2ad.sensors.hybrid import HybridArray
 
 _STYLES = {
     Status.OK: "green",

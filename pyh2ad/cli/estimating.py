@@ -10,13 +10,13 @@ from typing import Any, TextIO
 
 import click
 
-from pyh2ad import isa
-from pyh2ad.arrays import HybridArray
+from pyh2ad.analysis.bearings import Bearings
+from pyh2ad.analysis.recording import Recording
+from pyh2ad.base import isa
+from pyh2ad.base.files import replacing
 from pyh2ad.cli import results
 from pyh2ad.cli.progress import progress
-from pyh2ad.files import replacing
-from pyh2ad.recordings import Recording
-from pyh2ad.recordings.bearings import Bearings
+from pyh2ad.sensors.hybrid import HybridArray
 
 
 def _say(text: str) -> None:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 if TYPE_CHECKING:
-    from pyh2ad.sensor import Sensor
+    from pyh2ad.sensors.sensor import Sensor
 
 Command = Callable[..., Any]
 Decorator = Callable[[Command], Command]
@@ -100,7 +100,7 @@ class ArrayOptions:
         """The array given, or else `default`, with the changes asked for. `frequency` converts a
         spacing in metres if there is no --frequency."""
         from pyh2ad.array_files import HOW_TO_GIVE, array_from_dict, array_to_dict, overridden
-        from pyh2ad.files import naming
+        from pyh2ad.base.files import naming
 
         table = self.stated()
         if not self.given:

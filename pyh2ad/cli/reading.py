@@ -11,7 +11,7 @@ import click
 from pyh2ad.cli.options import ArrayOptions, option, option_group
 
 if TYPE_CHECKING:
-    from pyh2ad.recordings import Recording
+    from pyh2ad.analysis.recording import Recording
 
 _MOST_CHANNELS = 1 << 16
 
@@ -60,8 +60,9 @@ def _show(message: Warning | str, *_: Any, **__: Any) -> None:
 
 def open_with(paths: Sequence[Path], array: ArrayOptions, reading: dict[str, Any]) -> "Recording":
     """The recording that a command's options describe. Its warnings become one line each."""
+    from pyh2ad.analysis.opening import open_recording
     from pyh2ad.array_files import SPEED_OF_LIGHT
-    from pyh2ad.recordings import RecordingWarning, open_recording
+    from pyh2ad.recordings import RecordingWarning
 
     warnings.showwarning = _show
     warnings.simplefilter("always", RecordingWarning)

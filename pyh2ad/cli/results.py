@@ -9,10 +9,10 @@ import numpy as np
 import orjson
 
 from pyh2ad._core import Result
-from pyh2ad.tracking import Track
+from pyh2ad.estimation.tracking import Track
 
 if TYPE_CHECKING:
-    from pyh2ad.recordings.bearings import Bearings
+    from pyh2ad.analysis.bearings import Bearings
 
 Record = dict[str, Any]
 

@@ -2,6 +2,6 @@
 
 from pyh2ad.hil.bench import Bench, load_bench
 from pyh2ad.hil.outcome import Outcome, Verdict
-from pyh2ad.hil.runner import CHECKS, Run
+from pyh2ad.hil.runner import CHECKS, HilRun
 
-__all__ = ["CHECKS", "Bench", "Outcome", "Run", "Verdict", "load_bench"]
+__all__ = ["CHECKS", "Bench", "HilRun", "Outcome", "Verdict", "load_bench"]

@@ -11,13 +11,13 @@ from rich.text import Text
 from pyh2ad import __version__
 from pyh2ad.array_files import array_to_dict
 from pyh2ad.hil.outcome import Verdict
-from pyh2ad.hil.runner import CHECKS, Run
+from pyh2ad.hil.runner import CHECKS, HilRun
 
 VERSION = 1
 _SHOWN_FINDINGS = 8
 
 
-def table(run: Run) -> Table:
+def table(run: HilRun) -> Table:
     grid = Table("check", "result", "what was found", box=None, pad_edge=False)
     for name, outcome in run.outcomes.items():
         lines, hidden = outcome.lines, len(outcome.findings) - _SHOWN_FINDINGS
@@ -29,7 +29,7 @@ def table(run: Run) -> Table:
     return grid
 
 
-def conclusion(run: Run) -> str:
+def conclusion(run: HilRun) -> str:
     skipped = [name for name, outcome in run.outcomes.items() if outcome.verdict == Verdict.SKIP]
     broken = [name for name in run.failed if name not in skipped]
     resets = run.link.resets
@@ -43,7 +43,7 @@ def conclusion(run: Run) -> str:
     return f"The run FAILED, as {', '.join(run.failed)} could not run: see --allow-skip.{note}"
 
 
-def as_json(run: Run, port: str, error: str | None) -> str:
+def as_json(run: HilRun, port: str, error: str | None) -> str:
     board: dict[str, Any] | None = None
     if run.info is not None:
         board = {field.name: getattr(run.info, field.name) for field in fields(run.info)}
@@ -68,7 +68,7 @@ def as_json(run: Run, port: str, error: str | None) -> str:
     return json.dumps(report, indent=1, allow_nan=False) + "\n"
 
 
-def as_junit(run: Run, error: str | None) -> str:
+def as_junit(run: HilRun, error: str | None) -> str:
     """A check that a dead link kept from finishing is an error."""
     root = ElementTree.Element("testsuites")
     suite = ElementTree.SubElement(root, "testsuite", name="pyh2ad-hil")

@@ -6,16 +6,16 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pyh2ad.arrays import HybridArray
+from pyh2ad.base.checks import Complexes, Reals, real_number
+from pyh2ad.base.files import naming
 from pyh2ad.board import Board, Source
-from pyh2ad.calibration import Calibration
-from pyh2ad.checks import Complexes, Reals, real_number
-from pyh2ad.codes import steered_code
-from pyh2ad.files import naming
 from pyh2ad.hil.bench import Bench, Stimulus
 from pyh2ad.hil.outcome import CannotRun
-from pyh2ad.sensor import Sensor
-from pyh2ad.vector.sensor import VectorSensor
+from pyh2ad.sensors.codes import steered_code
+from pyh2ad.sensors.gains import Calibration
+from pyh2ad.sensors.hybrid import HybridArray
+from pyh2ad.sensors.sensor import Sensor
+from pyh2ad.sensors.vector import VectorSensor
 
 T = TypeVar("T")
 

@@ -7,11 +7,11 @@ from time import perf_counter
 
 from pyh2ad.board import Board, BoardError, Description
 from pyh2ad.board.link import LinkCounters
-from pyh2ad.calibration import Calibration
 from pyh2ad.hil.bench import Bench
 from pyh2ad.hil.checks import arithmetic, bearings, channels, latency, link, shifters, wiring
 from pyh2ad.hil.outcome import CannotRun, Finding, Outcome, Verdict
 from pyh2ad.hil.rig import Rig
+from pyh2ad.sensors.gains import Calibration
 
 CHECKS: dict[str, Callable[[Rig], Outcome]] = {
     "link": link.check,
@@ -24,7 +24,7 @@ CHECKS: dict[str, Callable[[Rig], Outcome]] = {
 }
 
 
-class Run:
+class HilRun:
     """One run of every check. If the link dies, it keeps what it had found.
 
     A check that cannot run fails it, unless `allow_skip` names the check.

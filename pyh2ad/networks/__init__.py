@@ -5,18 +5,18 @@ from functools import partial
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from pyh2ad import _core, _networks, isa
-from pyh2ad.checks import Reals, real_array
-from pyh2ad.estimator import methods
-from pyh2ad.files import PathLike
+from pyh2ad import _core, _networks
+from pyh2ad.base import isa
+from pyh2ad.base.checks import Reals, real_array
+from pyh2ad.base.files import PathLike
 from pyh2ad.networks import catalog
-from pyh2ad.networks.session import Session
-from pyh2ad.sensor import Sensor, require_sensor
+from pyh2ad.networks.runtime import LoadedModel
+from pyh2ad.sensors.sensor import Sensor, require_sensor
 
 
-class Engine:
-    def __init__(self, native: _networks.Network, session: Session, sources: int) -> None:
-        infer = session.inference(sources)
+class NetworkEngine:
+    def __init__(self, native: _networks.Network, model: LoadedModel, sources: int) -> None:
+        infer = model.inference(sources)
         self.estimate = partial(native.estimate, infer)
         self.from_covariance = partial(native.from_covariance, infer)
 
@@ -26,16 +26,16 @@ class Engine:
 
 def plan(
     array: Sensor, method: str, options: _core.Options, threads: int, model: PathLike | None
-) -> Engine:
+) -> NetworkEngine:
     """Run `method` with the model in that file, or else with the one shipped for this array."""
     native = _networks.Network(array._native, options, method, threads)
     found = catalog.shipped(array, method) if model is None else catalog.load(model, array, method)
-    return Engine(native, Session(found, native), options.sources)
+    return NetworkEngine(native, LoadedModel(found, native), options.sources)
 
 
 def halves(array: Sensor, method: str) -> _networks.Network:
     """The C core's part of `method`, with default options."""
-    known = [name for name in methods(require_sensor(array)) if name in catalog.METHODS]
+    known = require_sensor(array).networks
     if method not in known:
         raise ValueError(f"this array's networks are {' and '.join(known)}, not {method!r}")
     options = _core.Options(

@@ -15,12 +15,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from pyh2ad import _core
-from pyh2ad.arrays import HybridArray
-from pyh2ad.files import PathLike, check_version, naming
-from pyh2ad.sensor import Sensor
-from pyh2ad.vector.sensor import VectorSensor
+from pyh2ad.base.files import PathLike, check_version, naming
+from pyh2ad.sensors.hybrid import HybridArray
+from pyh2ad.sensors.sensor import Sensor
+from pyh2ad.sensors.vector import VectorSensor
 
-METHODS = ("mbdnn", "mbdnn-paper", "dnn", "dnn-paper")
 VERSION = 1
 """Of the description, the features and the outputs; the manifest has the same one."""
 FOLDER = Path(_core.__file__).with_name("models")

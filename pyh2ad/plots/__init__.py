@@ -9,8 +9,8 @@ from matplotlib.backend_bases import RendererBase
 from matplotlib.figure import Figure
 from matplotlib.rcsetup import cycler
 
-from pyh2ad.files import PathLike, check_writable, replacing
-from pyh2ad.status import Status
+from pyh2ad.base.files import PathLike, check_writable, replacing
+from pyh2ad.base.status import Status
 
 # Okabe and Ito's palette, which stays distinct under the common kinds of colour blindness.
 COLORS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#999999")

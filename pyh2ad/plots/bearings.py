@@ -8,14 +8,14 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from pyh2ad.arrays import HybridArray
-from pyh2ad.checks import Reals
+from pyh2ad.base.checks import Reals
 from pyh2ad.plots import ANGLE_LABEL, COLORS, MARKERS, STATUS_COLORS, figure, style
 from pyh2ad.plots.sky import sky_map
 from pyh2ad.plots.spectrum import spectrum_plot
+from pyh2ad.sensors.hybrid import HybridArray
 
 if TYPE_CHECKING:
-    from pyh2ad.recordings.bearings import Bearings
+    from pyh2ad.analysis.bearings import Bearings
 
 _MOST_BLOCKS = 10_000
 _CONSTANT, _TRUTH = "constant offset", "truth"

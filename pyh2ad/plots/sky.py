@@ -6,10 +6,10 @@ from matplotlib.figure import Figure
 from numpy.typing import ArrayLike
 
 from pyh2ad._core import Result
-from pyh2ad.checks import Reals
-from pyh2ad.estimator import Spectrum
+from pyh2ad.base.checks import Reals
+from pyh2ad.base.status import Status
+from pyh2ad.estimation.estimator import Spectrum
 from pyh2ad.plots import COLORS, STATUS_COLORS, figure, style
-from pyh2ad.status import Status
 
 _DEPTH_DB = 50.0
 

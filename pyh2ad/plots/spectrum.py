@@ -5,7 +5,7 @@ from matplotlib.figure import Figure
 from numpy.typing import ArrayLike
 
 from pyh2ad._core import Result
-from pyh2ad.estimator import Spectrum
+from pyh2ad.estimation.estimator import Spectrum
 from pyh2ad.plots import ANGLE_LABEL, COLORS, figure, style
 
 

@@ -7,8 +7,8 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from pyh2ad.checks import Reals
-from pyh2ad.recordings.source import Source
+from pyh2ad.base.checks import Reals
+from pyh2ad.recordings.samples import SampleSource
 
 
 class RecordingWarning(UserWarning):
@@ -42,7 +42,7 @@ class Request:
     datatype: str | None = None
 
 
-class Truth(NamedTuple):
+class RecordedTruth(NamedTuple):
     """The sources' directions at a capture's first snapshot, and their change each snapshot."""
 
     angles: Reals
@@ -62,7 +62,7 @@ class Setting(NamedTuple):
 class Capture(NamedTuple):
     """An unbroken run of snapshots."""
 
-    source: Source
+    source: SampleSource
     start: int
     snapshots: int
     setting: Setting = Setting()
@@ -70,7 +70,7 @@ class Capture(NamedTuple):
     """Seconds after the first capture."""
     number: int | None = None
     """Its first block's, where the recorder counted blocks that it dropped."""
-    truth: Truth | None = None
+    truth: RecordedTruth | None = None
     bearing: tuple[float, float] | None = None
     """The truth as SigMF's clockwise azimuth and its elevation."""
 

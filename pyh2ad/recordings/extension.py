@@ -3,9 +3,9 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from pyh2ad.checks import real_array
-from pyh2ad.files import check_version, naming
-from pyh2ad.recordings.contents import Truth
+from pyh2ad.base.checks import real_array
+from pyh2ad.base.files import check_version, naming
+from pyh2ad.recordings.contents import RecordedTruth
 
 NAME, VERSION = "pyh2ad", "1.0.0"
 
@@ -55,15 +55,15 @@ def read_phases(captures: Sequence[Mapping[str, Any]]) -> list[tuple[float, ...]
     return phases
 
 
-def read_truth(capture: Mapping[str, Any], snapshots: int) -> Truth | None:
+def read_truth(capture: Mapping[str, Any], snapshots: int) -> RecordedTruth | None:
     if TRUE_ANGLES not in capture:
         return None
     angles = real_array(TRUE_ANGLES, capture[TRUE_ANGLES])
     if angles.ndim not in (1, 2) or angles.shape[1:] not in ((), (2,)):
         raise ValueError(f"{TRUE_ANGLES} must list angles, or pairs of azimuth and elevation")
     if TRUE_RATE not in capture:
-        return Truth(angles)
+        return RecordedTruth(angles)
     rate = real_array(TRUE_RATE, capture[TRUE_RATE])
     if rate.shape != angles.shape:
         raise ValueError(f"{TRUE_RATE} must have one rate for each angle")
-    return Truth(angles - rate / 2, rate / snapshots)
+    return RecordedTruth(angles - rate / 2, rate / snapshots)

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from pyh2ad.recordings.contents import Capture, Contents, Request, warn
-from pyh2ad.recordings.source import interleaved
+from pyh2ad.recordings.samples import interleaved
 from pyh2ad.recordings.storage import Region
 
 _COMPONENTS = ("f64", "f32", "i32", "i16", "i8", "u32", "u16", "u8")

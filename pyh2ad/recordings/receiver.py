@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from pyh2ad.array_files import HOW_TO_GIVE, SHAPE_KEYS, array_from_dict, overridden
 from pyh2ad.recordings.contents import Contents, Setting
 from pyh2ad.recordings.spatial import Line, uniform_line
-from pyh2ad.sensor import Sensor
+from pyh2ad.sensors.sensor import Sensor
 
 NO_ARRAY = f"it does not describe its array: {HOW_TO_GIVE}"
 

@@ -7,13 +7,13 @@ from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
-from pyh2ad.checks import positive_number, real_number, whole_number
-from pyh2ad.files import check_keys, naming
+from pyh2ad.base.checks import positive_number, real_number, whole_number
+from pyh2ad.base.files import check_keys, naming
 from pyh2ad.recordings import extension, spatial
 from pyh2ad.recordings.contents import Capture, Contents, Request, Setting, warn
 from pyh2ad.recordings.raw import component_type
+from pyh2ad.recordings.samples import SampleSource, Stack, interleaved
 from pyh2ad.recordings.sigmf_files import Found, find
-from pyh2ad.recordings.source import Source, Stack, interleaved
 
 _ANY_INDEX = 2**63 - 1
 _READ: dict[str, Any] = {}
@@ -50,7 +50,7 @@ class _Stream:
         self.channels = int(self.fields.get("core:num_channels", 1))
         component = component_type(self.fields["core:datatype"])
         region = found.data.trimmed(0, int(self.fields.get("core:trailing_bytes", 0)))
-        self.sources: list[Source] = []
+        self.sources: list[SampleSource] = []
         self.count = 0
         for start, capture in zip(self.starts, self.captures, strict=True):
             if (header := _index(capture, "core:header_bytes")) or not self.sources:
@@ -123,9 +123,9 @@ class _Channels:
         if len({stream.fields.get("core:sample_rate") for stream in streams}) > 1:
             raise ValueError("its recordings have different sample rates")
         self.streams, self.collection = streams, collection
-        self._last: tuple[Any, Source] | None = None
+        self._last: tuple[Any, SampleSource] | None = None
 
-    def source(self, start: int) -> Source:
+    def source(self, start: int) -> SampleSource:
         parts = [stream.sources[stream.at(start)] for stream in self.streams]
         if len(parts) == 1:
             return parts[0]

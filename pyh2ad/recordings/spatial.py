@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from pyh2ad.checks import Reals, real_array, real_number
+from pyh2ad.base.checks import Reals, real_array, real_number
 
 Points = tuple[tuple[float, float, float], ...]
 

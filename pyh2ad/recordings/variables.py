@@ -4,7 +4,7 @@ import math
 from collections.abc import Mapping
 
 from pyh2ad.recordings.contents import Capture, Contents, Request, warn
-from pyh2ad.recordings.source import Axes, StoredSource, iq_fields
+from pyh2ad.recordings.samples import Axes, StoredSource, iq_fields
 from pyh2ad.recordings.storage import Mapped, Stored
 
 # Where the channels' number is open, an axis this many times shorter than the other is theirs.

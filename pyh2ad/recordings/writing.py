@@ -16,12 +16,12 @@ from numpy.typing import ArrayLike
 
 from pyh2ad import __version__
 from pyh2ad.array_files import array_to_dict
-from pyh2ad.checks import positive_number, real_array, real_number
-from pyh2ad.files import PathLike, check_writable, replacing
+from pyh2ad.base.checks import positive_number, real_array, real_number
+from pyh2ad.base.files import PathLike, check_writable, replacing
 from pyh2ad.recordings import extension
+from pyh2ad.recordings.samples import Samples, as_complex, as_pairs
 from pyh2ad.recordings.sigmf_files import ARCHIVES, DATA, META
-from pyh2ad.recordings.source import Samples, as_complex, as_pairs
-from pyh2ad.sensor import Sensor
+from pyh2ad.sensors.sensor import Sensor
 
 BARE = (".npy", ".npz", ".mat")
 """The extensions of files that get the samples alone."""

@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullFormatter
 
 from pyh2ad import plots
-from pyh2ad.studies.results import Row, matching
+from pyh2ad.studies.rows import Row, matching
 
 LABELS = {
     "snr_db": "SNR (dB)",

@@ -9,13 +9,13 @@ from typing import Any
 import numpy as np
 
 from pyh2ad.array_files import array_from_dict
-from pyh2ad.arrays import HybridArray
-from pyh2ad.bound import crlb
-from pyh2ad.checks import Reals, positive_number, real_number, whole_number
-from pyh2ad.estimator import Estimator
+from pyh2ad.base.checks import Reals, positive_number, real_number, whole_number
+from pyh2ad.base.progress import progress_bar
+from pyh2ad.estimation.bound import crlb
+from pyh2ad.estimation.estimator import Estimator
+from pyh2ad.sensors.hybrid import HybridArray
 from pyh2ad.simulation import scene_uniform, simulate_covariance
-from pyh2ad.studies.progress import progress_bar
-from pyh2ad.studies.results import Row
+from pyh2ad.studies.rows import Row
 from pyh2ad.studies.runner import sweep
 from pyh2ad.studies.workers import cores
 
@@ -131,7 +131,7 @@ def thresholds(
 
 
 @dataclass(frozen=True)
-class Analysis:
+class ArrayAnalysis:
     array: HybridArray
     conditions: Conditions
     blind_angles: list[Reals]
@@ -154,13 +154,13 @@ def analyse(
     trials: int = 100,
     points: int = 121,
     progress: bool = False,
-) -> Analysis:
+) -> ArrayAnalysis:
     """Blind angles and aliases, and the bound and threshold at `points` angles across the view."""
     if not isinstance(array, HybridArray):
         raise TypeError("design is for line arrays: a vector sensor has no geometry to choose")
     conditions = conditions or Conditions()
     angles = np.linspace(-conditions.view, conditions.view, whole_number("points", points, 2))
-    return Analysis(
+    return ArrayAnalysis(
         array,
         conditions,
         blind_angles(array),

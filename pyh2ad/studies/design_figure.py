@@ -7,10 +7,10 @@ from matplotlib.figure import Figure
 
 from pyh2ad import plots
 from pyh2ad.studies.curves import legend, log_axis, look
-from pyh2ad.studies.design import BLIND_DB, Analysis, bounds, group_gains_db
+from pyh2ad.studies.design import BLIND_DB, ArrayAnalysis, bounds, group_gains_db
 
 
-def design_figure(analysis: Analysis) -> Figure:
+def design_figure(analysis: ArrayAnalysis) -> Figure:
     array, conditions = analysis.array, analysis.conditions
     angles = np.linspace(-conditions.view, conditions.view, 1200)
     with plots.style():

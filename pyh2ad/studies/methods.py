@@ -14,12 +14,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pyh2ad._core import Result
-from pyh2ad.arrays import HybridArray
-from pyh2ad.checks import Reals, flag
-from pyh2ad.estimator import Estimator
-from pyh2ad.files import check_keys
-from pyh2ad.sensor import Sensor
-from pyh2ad.status import Status
+from pyh2ad.base.checks import Reals, flag
+from pyh2ad.base.files import check_keys
+from pyh2ad.base.status import Status
+from pyh2ad.estimation.estimator import Estimator
+from pyh2ad.sensors.hybrid import HybridArray
+from pyh2ad.sensors.sensor import Sensor
 
 _ESTIMATOR_KEYS = ("smoothing", "model", "noise_bandwidth", "full_scale", "power_spread_db", "view")
 

@@ -6,10 +6,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from pyh2ad.arrays import HybridArray
-from pyh2ad.bound import crlb
-from pyh2ad.checks import Reals
-from pyh2ad.sensor import Sensor
+from pyh2ad.base.checks import Reals
+from pyh2ad.estimation.bound import crlb
+from pyh2ad.sensors.hybrid import HybridArray
+from pyh2ad.sensors.sensor import Sensor
 from pyh2ad.simulation import Flaws, random_polarization, scene_uniform, simulate
 from pyh2ad.vector import VectorSensor, random_scenes
 
@@ -17,7 +17,7 @@ GROUP = 50
 """Random scenes are drawn this many at a time, so work is shared out in multiples of it."""
 
 
-class Truth(NamedTuple):
+class TrueScenes(NamedTuple):
     angles: Reals
     snr_db: Reals
     polarization: Reals | None
@@ -42,7 +42,7 @@ class Point:
     polarization: Reals | None
     seed: int
 
-    def truth(self, first: int, trials: int) -> Truth:
+    def truth(self, first: int, trials: int) -> TrueScenes:
         """The scenes of these trials, from a multiple of GROUP. Every point has the same seed, so
         curves differ by their settings and not by their luck."""
         uniform = scene_uniform(2 * self.sources, self.seed, trials, first)
@@ -54,7 +54,7 @@ class Point:
             angles = self._line_angles(uniform[:, self.sources :])
         else:
             angles = self._directions(first, trials)
-        return Truth(angles, self.snr_db + offsets, self._polarization(first, trials))
+        return TrueScenes(angles, self.snr_db + offsets, self._polarization(first, trials))
 
     def _line_angles(self, uniform: Reals) -> Reals:
         """Uniform over the scenes that keep the separation: shrink the view, then open the gaps."""
@@ -78,7 +78,7 @@ class Point:
             return random_polarization(self.sources, self.seed, trials, first)
         return np.broadcast_to(shared, (trials, self.sources, 2))
 
-    def blocks(self, truth: Truth, first: int, part: slice) -> NDArray[Any]:
+    def blocks(self, truth: TrueScenes, first: int, part: slice) -> NDArray[Any]:
         """The samples of part of `truth`, whose first trial is `first`."""
         return simulate(
             self.array,
@@ -101,7 +101,7 @@ class Point:
         )
         return self.angles is not None and self.power_spread_db == 0 and known
 
-    def bound_square(self, truth: Truth, trial: int) -> float:
+    def bound_square(self, truth: TrueScenes, trial: int) -> float:
         """The Cramér-Rao bound on one trial's mean squared error, for flawless hardware and
         uncorrelated sources."""
         if self.snr_db == np.inf:

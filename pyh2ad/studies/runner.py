@@ -9,9 +9,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from pyh2ad.files import PathLike, check_version, check_writable, naming, write_text
+from pyh2ad.base.files import PathLike, check_version, check_writable, naming, write_text
+from pyh2ad.base.progress import progress_bar
 from pyh2ad.studies.point import GROUP
-from pyh2ad.studies.progress import progress_bar
 from pyh2ad.studies.results import Results
 from pyh2ad.studies.study import Study
 from pyh2ad.studies.tally import Tally

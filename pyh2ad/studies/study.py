@@ -12,11 +12,11 @@ import numpy as np
 
 from pyh2ad import __version__, _core, vector
 from pyh2ad.array_files import array_from_dict, array_to_dict, load_array, overridden
-from pyh2ad.arrays import HybridArray
-from pyh2ad.checks import Reals, positive_number, real_array, real_number, whole_number
-from pyh2ad.files import PathLike, check_keys, check_version, naming, read_toml
-from pyh2ad.flaws import LAST_BLOCK, LAST_SEED, Flaws
-from pyh2ad.sensor import Sensor
+from pyh2ad.base.checks import Reals, positive_number, real_array, real_number, whole_number
+from pyh2ad.base.files import PathLike, check_keys, check_version, naming, read_toml
+from pyh2ad.sensors.hybrid import HybridArray
+from pyh2ad.sensors.sensor import Sensor
+from pyh2ad.simulation.flaws import LAST_BLOCK, LAST_SEED, Flaws
 from pyh2ad.studies.methods import read_method
 from pyh2ad.studies.point import Point
 

@@ -8,7 +8,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from pyh2ad.checks import Reals
+from pyh2ad.base.checks import Reals
 
 Z95 = 1.959964
 _BINS_A_DECADE = 200  # a quantile is then good to 0.6%

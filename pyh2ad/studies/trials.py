@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pyh2ad.checks import Reals
+from pyh2ad.base.checks import Reals
 from pyh2ad.studies.methods import Estimates, Method
 from pyh2ad.studies.point import Point
 from pyh2ad.studies.tally import Tally

@@ -10,8 +10,8 @@ from concurrent.futures import BrokenExecutor, Executor, Future
 from contextlib import ExitStack
 from typing import Any, Self, TypeVar
 
-from pyh2ad.checks import whole_number
-from pyh2ad.files import naming
+from pyh2ad.base.checks import whole_number
+from pyh2ad.base.files import naming
 
 Work = TypeVar("Work")
 Done = TypeVar("Done")

@@ -7,28 +7,25 @@ import copy
 import importlib.util
 import json
 import tempfile
-from collections.abc import Callable, Sequence
 from contextlib import suppress
 from hashlib import sha256
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
 from pyh2ad import networks
-from pyh2ad.arrays import HybridArray
-from pyh2ad.checks import positive_number, whole_number
-from pyh2ad.files import PathLike, check_writable, replacing, write_text
+from pyh2ad.base.checks import positive_number, whole_number
+from pyh2ad.base.files import PathLike, check_writable, replacing, write_text
 from pyh2ad.networks import catalog
-from pyh2ad.networks.session import Session
-from pyh2ad.sensor import Sensor
-from pyh2ad.training import line_examples, vector_examples
+from pyh2ad.networks.runtime import LoadedModel
+from pyh2ad.sensors.sensor import Sensor
+from pyh2ad.training.drawing import draw_examples, save_examples
 from pyh2ad.training.evaluation import evaluate
 from pyh2ad.training.examples import Examples
-from pyh2ad.vector import MAX_SOURCES, VectorSensor
 
 if TYPE_CHECKING:
     import onnx
+
+    from pyh2ad.training.pipeline import Report
 
 __all__ = [
     "Examples",
@@ -39,39 +36,6 @@ __all__ = [
     "save_model",
     "train",
 ]
-
-Report = Callable[[str, int, int, float], None]
-"""Told a network's name, its epochs done and planned, and its best validation loss."""
-
-
-def draw_examples(
-    array: Sensor,
-    method: str,
-    count: int,
-    seed: int | Sequence[int] = 0,
-    sources: int | None = None,
-) -> Examples:
-    """Examples as `train` draws them. For a vector sensor, `sources=n` gives those of the network
-    that locates n sources, and None those of the one that counts."""
-    networks.halves(array, method)
-    count, random = whole_number("count", count), np.random.default_rng(seed)
-    if sources is not None:
-        most = 1 if isinstance(array, HybridArray) else MAX_SOURCES
-        sources = whole_number("sources", sources, most=most)
-    array = array.with_calibration(None)
-    if isinstance(array, HybridArray):
-        draw = line_examples.scoring if method == "mbdnn" else line_examples.paper
-        return draw(array, count, random)
-    assert isinstance(array, VectorSensor)
-    if sources is None:
-        return vector_examples.counting(array, method, count, random)
-    return vector_examples.locating(array, method, count, random, sources)
-
-
-def save_examples(examples: Examples, path: PathLike, force: bool = False) -> None:
-    """Write an .npz file with the fields of `examples`, and `version`."""
-    with replacing(path, force) as temporary, temporary.open("wb") as file:
-        np.savez(file, version=catalog.VERSION, **examples._asdict())
 
 
 def save_model(
@@ -93,7 +57,7 @@ def save_model(
     model.metadata_props.extend(others)
     model.metadata_props.add(key="pyh2ad", value=catalog.describe(array, method, **notes))
     data = catalog.seal(model.SerializeToString())
-    Session(catalog.parse(data, path, array, method), native)
+    LoadedModel(catalog.parse(data, path, array, method), native)
     with replacing(path, force) as temporary:
         temporary.write_bytes(data)
 
@@ -109,7 +73,7 @@ def train(
     checkpoints: PathLike | None = None,
     trials: int = 2000,
     force: bool = False,
-    report: Report | None = None,
+    report: "Report | None" = None,
 ) -> dict[str, Any]:
     """Train, quantize, write `path`, and measure that file. Returns its entry for a manifest.
 

@@ -4,10 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from pyh2ad.arrays import HybridArray
-from pyh2ad.estimator import Estimator
-from pyh2ad.files import PathLike
-from pyh2ad.sensor import Sensor
+from pyh2ad.base.files import PathLike
+from pyh2ad.estimation.estimator import Estimator
+from pyh2ad.sensors.hybrid import HybridArray
+from pyh2ad.sensors.sensor import Sensor
 from pyh2ad.simulation import simulate_covariance
 from pyh2ad.vector import MAX_SOURCES, VectorSensor, axis_errors, random_scenes, scene_errors
 

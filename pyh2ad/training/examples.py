@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pyh2ad import networks
-from pyh2ad.checks import Reals
-from pyh2ad.sensor import Sensor
+from pyh2ad.base.checks import Reals
+from pyh2ad.sensors.sensor import Sensor
 from pyh2ad.simulation import Flaws, simulate_covariance
 
 _MATRIX_ENTRIES = 2**18

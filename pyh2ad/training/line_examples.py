@@ -5,9 +5,9 @@ from contextlib import suppress
 import numpy as np
 from numpy.typing import NDArray
 
-from pyh2ad.arrays import HybridArray
-from pyh2ad.checks import Reals
+from pyh2ad.base.checks import Reals
 from pyh2ad.networks.catalog import subarray_codes
+from pyh2ad.sensors.hybrid import HybridArray
 from pyh2ad.training.examples import Examples, joined, log_uniform, observe, shares
 
 BRANCH_COLUMNS, SHARED_COLUMNS = 11, 5

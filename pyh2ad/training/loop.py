@@ -13,7 +13,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from pyh2ad.files import check_version, naming, replacing
+from pyh2ad.base.files import check_version, naming, replacing
 from pyh2ad.training.examples import Examples
 from pyh2ad.training.soap import Soap
 

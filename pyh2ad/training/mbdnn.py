@@ -8,7 +8,7 @@ from itertools import accumulate, pairwise
 import torch
 from torch import Tensor, nn
 
-from pyh2ad.arrays import HybridArray
+from pyh2ad.sensors.hybrid import HybridArray
 from pyh2ad.training.graph import Exportable, Graph, Standardize
 from pyh2ad.training.line_examples import BRANCH_COLUMNS, PAPER_EXAMPLES, SHARED_COLUMNS
 from pyh2ad.training.loop import Schedule

@@ -1,6 +1,7 @@
 """From an array to its trained networks, as ONNX."""
 
 import zlib
+from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
@@ -9,14 +10,18 @@ import torch
 from torch import nn
 
 from pyh2ad import networks
-from pyh2ad.arrays import HybridArray
 from pyh2ad.networks import catalog
-from pyh2ad.sensor import Sensor
-from pyh2ad.training import Report, dnn, draw_examples, mbdnn
+from pyh2ad.sensors.hybrid import HybridArray
+from pyh2ad.sensors.sensor import Sensor
+from pyh2ad.training import dnn, mbdnn
+from pyh2ad.training.drawing import draw_examples
 from pyh2ad.training.examples import Examples
 from pyh2ad.training.graph import Exportable, Rounded, quantize, to_onnx
 from pyh2ad.training.loop import Progress, fit
 from pyh2ad.training.recipe import Part
+
+Report = Callable[[str, int, int, float], None]
+"""Told a network's name, its epochs done and planned, and its best validation loss."""
 
 
 class Trained(NamedTuple):

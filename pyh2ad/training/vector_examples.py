@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from pyh2ad.checks import Reals
+from pyh2ad.base.checks import Reals
 from pyh2ad.training.examples import Examples, joined, log_uniform, observe, shares
 from pyh2ad.vector import FULL_VIEW, MAX_SOURCES, VectorSensor, random_scenes, unit_vectors
 

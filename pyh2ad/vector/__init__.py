@@ -1,15 +1,9 @@
-"""The electromagnetic vector sensor, with random scenes to try it on and the scoring of results."""
+"""Trying out a vector sensor: random scenes, and the scoring of results."""
 
+from pyh2ad.sensors.sphere import directions_of, great_circle, unit_vectors
+from pyh2ad.sensors.vector import CHANNELS, MAX_SOURCES, VectorSensor
 from pyh2ad.vector.scenes import FULL_VIEW, LIMITED_VIEW, Scenes, random_scenes
-from pyh2ad.vector.scoring import (
-    assign,
-    axis_errors,
-    directions_of,
-    great_circle,
-    scene_errors,
-    unit_vectors,
-)
-from pyh2ad.vector.sensor import CHANNELS, MAX_SOURCES, VectorSensor
+from pyh2ad.vector.scoring import assign, axis_errors, scene_errors
 
 __all__ = [
     "CHANNELS",

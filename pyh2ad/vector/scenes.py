@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pyh2ad.checks import Complexes, Reals, real_array, real_number, whole_number
-from pyh2ad.vector.sensor import VectorSensor, checked_polarizations
+from pyh2ad.base.checks import Complexes, Reals, real_array, real_number, whole_number
+from pyh2ad.sensors.vector import VectorSensor, checked_polarizations
 
 FULL_VIEW = ((0.0, 360.0), (-90.0, 90.0))
 LIMITED_VIEW = ((30.0, 330.0), (-80.0, 80.0))

@@ -9,7 +9,7 @@ from collections.abc import Callable
 import numpy as np
 from scipy.optimize import least_squares, minimize
 
-from pyh2ad.checks import Reals
+from pyh2ad.base.checks import Reals
 
 Predictor = Callable[[Reals], Reals]
 

@@ -8,13 +8,14 @@ from typing import Any
 import numpy as np
 from scipy.special import ellipe
 
-from pyh2ad.bound import crlb
-from pyh2ad.checks import Complexes, Reals, real_array, whole_number
-from pyh2ad.estimator import Estimator
+from pyh2ad.base.checks import Complexes, Reals, real_array, whole_number
+from pyh2ad.estimation.bound import crlb
+from pyh2ad.estimation.estimator import Estimator
+from pyh2ad.sensors.sphere import directions_of, unit_vectors
+from pyh2ad.sensors.vector import VectorSensor
 from pyh2ad.simulation import simulate_covariance
 from pyh2ad.vector.scenes import random_scenes
-from pyh2ad.vector.scoring import axis_errors, directions_of, scene_errors, unit_vectors
-from pyh2ad.vector.sensor import VectorSensor
+from pyh2ad.vector.scoring import axis_errors, scene_errors
 from pyh2ad.vector.trainers import TRAINERS
 
 _SENSOR = VectorSensor(polarization=(30.0, 60.0))

@@ -1,7 +1,8 @@
 """The core's plain C interface, through cffi."""
 
-from pyh2ad import HybridArray, Result, estimate, isa, simulate
+from pyh2ad import HybridArray, Result, estimate, simulate
 from pyh2ad._abi import ffi, lib
+from pyh2ad.base import isa
 from support.boards import bits
 
 

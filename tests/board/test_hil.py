@@ -9,7 +9,7 @@ from pyh2ad import HybridArray, VectorSensor
 from pyh2ad.board import Board, Source, ordinary_flaws
 from pyh2ad.board.session import Session
 from pyh2ad.board.simulated import PAPER_ARRAY
-from pyh2ad.hil import CHECKS, Bench, Run
+from pyh2ad.hil import CHECKS, Bench, HilRun
 from pyh2ad.hil.bench import Budget, Stimulus, Tolerances
 from support.boards import PATIENCE_S, SMALL, patient_board
 
@@ -22,7 +22,7 @@ UNHURRIED = Bench(
 
 
 def run_on(array, *, bench=UNHURRIED, allow_skip=(), seed=0, **options):
-    run = Run(bench, allow_skip, seed)
+    run = HilRun(bench, allow_skip, seed)
     with patient_board(array, seed=seed, **options) as board:
         found = board.array, board.gain_db
         run.test(board)
@@ -62,7 +62,7 @@ def blamed(run, check, part="channels"):
 
 
 def test_each_port_passes(port):
-    run = Run(UNHURRIED)
+    run = HilRun(UNHURRIED)
     with Board(port, timeout=PATIENCE_S) as board:
         assert run.test(board), said(run)
     assert {outcome.verdict for outcome in run.outcomes.values()} == {"pass"}

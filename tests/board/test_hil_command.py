@@ -12,8 +12,8 @@ import pytest
 from pyh2ad.array_files import load_calibration
 from pyh2ad.board import SimulatedBoard
 from pyh2ad.cli.errors import run
+from pyh2ad.cli.hil import command
 from pyh2ad.hil import CHECKS, Bench, load_bench
-from pyh2ad.hil.cli import command
 from support.boards import PATIENCE_S, SMALL
 from support.paths import ROOT
 

@@ -3,7 +3,8 @@
 import numpy as np
 import pytest
 
-from pyh2ad import Estimator, HybridArray, isa, stages
+from pyh2ad import Estimator, HybridArray, stages
+from pyh2ad.base import isa
 from reference import covariance, eigen, fusion, products, root_music
 from support.blocks import block, to_int16
 

@@ -8,8 +8,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from pyh2ad import HybridArray, VectorSensor, isa
-from pyh2ad.estimator import methods
+from pyh2ad import HybridArray, VectorSensor
+from pyh2ad.base import isa
+from pyh2ad.estimation.estimator import methods
 from support.native import cmake_build, require, run
 
 SANITIZERS = "-O1 -g1 -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all"

@@ -5,7 +5,8 @@ import math
 import numpy as np
 import pytest
 
-from pyh2ad import HybridArray, crlb, isa, stages
+from pyh2ad import HybridArray, crlb, stages
+from pyh2ad.base import isa
 from reference import elementary
 from support.blocks import block, lapack_roots, noise, response
 

@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 from pyh2ad import Estimator, HybridArray, VectorSensor, simulate
-from pyh2ad.estimator import methods
+from pyh2ad.estimation.estimator import methods
 from support.blocks import noise
 
 PAPER = HybridArray((7, 11, 13), 16)

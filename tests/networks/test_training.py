@@ -9,7 +9,7 @@ from pyh2ad import Estimator, HybridArray, VectorSensor, simulate, steered_code,
 from pyh2ad.array_files import save_array
 from pyh2ad.cli import group
 from pyh2ad.networks import catalog, halves
-from pyh2ad.networks.session import start
+from pyh2ad.networks.runtime import start
 
 torch = pytest.importorskip("torch", reason="needs the train extra")
 onnx = pytest.importorskip("onnx", reason="needs the train extra")

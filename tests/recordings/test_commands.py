@@ -9,7 +9,7 @@ import pytest
 import sigmf
 
 import pyh2ad as package
-from pyh2ad.recordings import recording as streaming
+from pyh2ad.analysis import recording as streaming
 from pyh2ad.recordings import write_recording
 from support.commands import estimate, pyh2ad, refusal
 from support.paths import ROOT

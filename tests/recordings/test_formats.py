@@ -10,7 +10,8 @@ import sigmf as sigmf_package
 from scipy.io import savemat
 
 import pyh2ad
-from pyh2ad.recordings import recording, storage
+from pyh2ad.analysis import recording
+from pyh2ad.recordings import storage
 from support.commands import estimate, refusal
 from support.commands import pyh2ad as run
 from support.recordings import ANGLE, ULA, block, encoded, mat73, pairs, sigmf

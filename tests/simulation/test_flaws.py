@@ -3,8 +3,9 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from pyh2ad import Calibration, Flaws, HybridArray, VectorSensor, isa, simulate
-from pyh2ad.flaws import frontend
+from pyh2ad import Calibration, Flaws, HybridArray, VectorSensor, simulate
+from pyh2ad.base import isa
+from pyh2ad.simulation.flaws import frontend
 from reference import adc
 
 ARRAY = HybridArray((2, 3), 4)

@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from pyh2ad import Flaws, HybridArray, VectorSensor, isa, simulate
+from pyh2ad import Flaws, HybridArray, VectorSensor, simulate
+from pyh2ad.base import isa
 from pyh2ad.simulation import random_polarization, scene_uniform
 
 PAPER = HybridArray((7, 11, 13), 16)

@@ -6,7 +6,7 @@ import pytest
 from pyh2ad import HybridArray, sweep
 from pyh2ad.studies.figures import FIGURES, chosen_figures, fingerprints, hybrid, reproduce_each
 from pyh2ad.studies.figures import vector as vector_figures
-from pyh2ad.studies.figures.run import MODELS, Run
+from pyh2ad.studies.figures.run import MODELS, FigureRun
 from pyh2ad.studies.workers import Workers
 from pyh2ad.vector import scene_errors
 
@@ -17,7 +17,7 @@ def test_each_figure_has_labelled_axes_and_the_default_method(name, tmp_path, mo
     if name == "vector-7":
         pytest.importorskip("xgboost", reason="needs the train extra")
         monkeypatch.setattr(vector_figures, "_TRAINING_EXAMPLES", 100)
-    rows, drawing = FIGURES[name](Run(name, tmp_path, Workers(1), 2, seed=1, progress=False))
+    rows, drawing = FIGURES[name](FigureRun(name, tmp_path, Workers(1), 2, seed=1, progress=False))
     assert "likelihood" in str(rows)
     assert any(axes.get_xlabel() for axes in drawing.axes)
     assert drawing.get_supylabel() or any(axes.get_ylabel() for axes in drawing.axes)

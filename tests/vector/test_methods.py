@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 from scipy.optimize import minimize
 
-from pyh2ad import Calibration, Estimator, Flaws, VectorSensor, crlb, estimate, isa, simulate
+from pyh2ad import Calibration, Estimator, Flaws, VectorSensor, crlb, estimate, simulate
+from pyh2ad.base import isa
 from pyh2ad.plots import save
 from pyh2ad.plots.sky import sky_map
 from pyh2ad.simulation import simulate_covariance

@@ -1,3 +1,6 @@
+import cmath
+import math
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -6,6 +9,14 @@ import click
 
 from pyh2ad.cli.options import OUTPUT, ArrayOptions, Numbers, array_options, force_option
 from pyh2ad.cli.reading import open_with, reading_options
+
+
+def _print_gains(gains: Sequence[complex], errors: Sequence[float]) -> None:
+    print("channel  gain (dB)  phase (°)  phase std (°)")
+    for channel, (gain, error) in enumerate(zip(gains, errors, strict=True)):
+        level, phase = 20 * math.log10(abs(gain)), math.degrees(cmath.phase(gain))
+        spread = math.degrees(error / math.sqrt(2))
+        print(f"{channel:7}  {level:z9.2f}  {phase:z9.1f}  {spread:13.2f}")
 
 
 @click.command()
@@ -39,8 +50,8 @@ def command(
     for each channel. Give the result to other commands with --calibration.
     """
     from pyh2ad.array_files import save_calibration
-    from pyh2ad.cli.calibrating import calibrate_recordings, print_gains
-    from pyh2ad.files import check_outputs
+    from pyh2ad.base.files import check_outputs
+    from pyh2ad.calibration.from_recordings import calibrate_recordings
 
     if splitter and angles:
         raise click.UsageError("give either --angle or --splitter")
@@ -55,6 +66,7 @@ def command(
     each = len(files) // count
     runs = [files[first : first + each] for first in range(0, len(files), each)]
     recordings = [(str(run[0]), open_with(run, array, reading)) for run in runs]
+    click.echo(f"Array: {recordings[0][1].array.with_calibration(None)}", err=True)
     calibration, errors = calibrate_recordings(recordings, angles, splitter)
     save_calibration(calibration, output, force)
-    print_gains(calibration, errors)
+    _print_gains(calibration.gains, errors.tolist())

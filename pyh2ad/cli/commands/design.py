@@ -17,7 +17,7 @@ from pyh2ad.cli.options import (
 from pyh2ad.cli.studies import json_option, print_json, print_table
 
 if TYPE_CHECKING:
-    from pyh2ad.studies.design import Analysis
+    from pyh2ad.studies.design import ArrayAnalysis
 
 _budget_options = option_group(
     "budget",
@@ -37,7 +37,7 @@ _condition_options = option_group(
 )
 
 
-def _ambiguity(analysis: "Analysis") -> str:
+def _ambiguity(analysis: "ArrayAnalysis") -> str:
     if not analysis.unambiguous:
         return f"no: directions {analysis.alias_period:.4g} apart in sin θ look the same"
     if analysis.phase_period < 2 - 1e-9:
@@ -48,7 +48,7 @@ def _ambiguity(analysis: "Analysis") -> str:
     return "yes"
 
 
-def _report(analysis: "Analysis") -> None:
+def _report(analysis: "ArrayAnalysis") -> None:
     import numpy as np
 
     def spread(values: Any, form: str) -> str:
@@ -67,7 +67,7 @@ def _report(analysis: "Analysis") -> None:
     click.echo(f"  threshold of {conditions.method}: {spread(analysis.threshold_db, '{:.1f} dB')}")
 
 
-def _as_row(analysis: "Analysis") -> dict[str, Any]:
+def _as_row(analysis: "ArrayAnalysis") -> dict[str, Any]:
     from pyh2ad.array_files import array_to_dict
 
     return {
@@ -119,8 +119,8 @@ def command(
     """
     from pyh2ad import plots
     from pyh2ad.array_files import save_array
-    from pyh2ad.checks import whole_number
-    from pyh2ad.files import check_writable
+    from pyh2ad.base.checks import whole_number
+    from pyh2ad.base.files import check_writable
     from pyh2ad.studies.design import Conditions, analyse, best_arrays
     from pyh2ad.studies.design_figure import design_figure
 

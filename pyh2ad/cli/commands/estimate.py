@@ -45,8 +45,8 @@ def command(
 
     FILES is one SigMF, .npy, .npz, .mat, CSV or raw I/Q file, or one file for each channel.
     """
+    from pyh2ad.base.files import check_outputs
     from pyh2ad.cli.estimating import report
-    from pyh2ad.files import check_outputs
 
     if as_json and as_csv:
         raise click.UsageError("give only one of --json and --csv")

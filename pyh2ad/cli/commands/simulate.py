@@ -111,9 +111,9 @@ def command(
 
     import numpy as np
 
-    from pyh2ad.arrays import HybridArray
     from pyh2ad.cli.progress import progress
     from pyh2ad.recordings.writing import BARE, write_recording
+    from pyh2ad.sensors.hybrid import HybridArray
     from pyh2ad.simulation import Flaws, random_polarization, simulate
 
     if noise_only and angles:

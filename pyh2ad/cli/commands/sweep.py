@@ -32,7 +32,7 @@ def command(
     If it is interrupted, the same command resumes it. A study may name Python files, and runs them.
     """
     from pyh2ad import plots
-    from pyh2ad.files import check_writable
+    from pyh2ad.base.files import check_writable
     from pyh2ad.studies import Study, sweep
 
     study = Study.load(study_file, **{k: v for k, v in changes.items() if v is not None})

@@ -11,7 +11,7 @@ import click
 from pyh2ad.cli.options import OUTPUT, ArrayOptions, array_options, force_option
 
 if TYPE_CHECKING:
-    from pyh2ad.training import Report
+    from pyh2ad.training.pipeline import Report
 
 _METHODS = click.Choice(["mbdnn", "mbdnn-paper", "dnn", "dnn-paper"])
 
@@ -49,7 +49,7 @@ def command(
     After an interruption, the same command resumes. Use the model with --model OUT.
     """
     from pyh2ad import HybridArray, training
-    from pyh2ad.files import check_outputs
+    from pyh2ad.base.files import check_outputs
     from pyh2ad.networks.catalog import read_manifest
 
     sensor = array.resolve()

@@ -8,19 +8,19 @@ from itertools import product
 import numpy as np
 
 from pyh2ad._core import ARITHMETIC_REVISION, Result
+from pyh2ad.base.status import Status
 from pyh2ad.board import BoardError
 from pyh2ad.board.codec import Failure
 from pyh2ad.board.records import Samples
-from pyh2ad.calibration import Calibration
-from pyh2ad.codes import wide_code
-from pyh2ad.estimator import estimate, methods
-from pyh2ad.flaws import Flaws
+from pyh2ad.estimation.estimator import estimate, methods
 from pyh2ad.hil.outcome import CannotRun, Finding, Outcome
 from pyh2ad.hil.rig import Rig
+from pyh2ad.sensors.codes import wide_code
+from pyh2ad.sensors.gains import Calibration
+from pyh2ad.sensors.sphere import great_circle
+from pyh2ad.sensors.vector import VectorSensor
 from pyh2ad.simulation import simulate
-from pyh2ad.status import Status
-from pyh2ad.vector.scoring import great_circle
-from pyh2ad.vector.sensor import VectorSensor
+from pyh2ad.simulation.flaws import Flaws
 
 _SNAPSHOTS = 43  # odd, to run the tail of any unrolled loop
 _FIELDS = ("status", "count", "angles", "std", "snr_db", "polarization", "aliases", "clipped")

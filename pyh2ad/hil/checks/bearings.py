@@ -6,16 +6,16 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from pyh2ad._core import Result
+from pyh2ad.base.checks import Reals
+from pyh2ad.base.status import Status
 from pyh2ad.board import Source
-from pyh2ad.bound import crlb
-from pyh2ad.checks import Reals
-from pyh2ad.codes import wide_code
-from pyh2ad.estimator import Estimator
+from pyh2ad.estimation.bound import crlb
+from pyh2ad.estimation.estimator import Estimator
 from pyh2ad.hil.outcome import CannotRun, Finding, Outcome
 from pyh2ad.hil.rig import Rig
-from pyh2ad.sensor import Sensor
-from pyh2ad.status import Status
-from pyh2ad.vector.sensor import VectorSensor
+from pyh2ad.sensors.codes import wide_code
+from pyh2ad.sensors.sensor import Sensor
+from pyh2ad.sensors.vector import VectorSensor
 
 _VIEW = 60.0
 # Of 24 errors at the bound, the RMS passes twice the bound less than once in 10^9 sweeps.

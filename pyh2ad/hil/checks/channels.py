@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from pyh2ad.calibration import Calibration
-from pyh2ad.checks import Complexes, Reals
+from pyh2ad.base.checks import Complexes, Reals
 from pyh2ad.hil.outcome import CannotRun, Finding, Outcome, channel_list
 from pyh2ad.hil.rig import Rig, decibels
+from pyh2ad.sensors.gains import Calibration
 
 _NOISE_SNAPSHOTS = 192
 _REGRESSORS = 16

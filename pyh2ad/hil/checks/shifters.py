@@ -11,8 +11,8 @@ from itertools import product
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from pyh2ad.base.checks import Complexes, Reals
 from pyh2ad.board.records import nearest_codes
-from pyh2ad.checks import Complexes, Reals
 from pyh2ad.hil.outcome import CannotRun, Finding, Outcome, channel_list
 from pyh2ad.hil.rig import Rig, decibels
 

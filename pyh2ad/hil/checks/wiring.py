@@ -3,10 +3,10 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from pyh2ad.checks import Complexes
+from pyh2ad.base.checks import Complexes
 from pyh2ad.hil.outcome import CannotRun, Finding, Outcome, channel_list
 from pyh2ad.hil.rig import Rig, decibels
-from pyh2ad.vector.sensor import VectorSensor
+from pyh2ad.sensors.vector import VectorSensor
 
 Sources = NDArray[np.int_]
 """For each channel, whose antennas it carries."""

@@ -4,15 +4,15 @@ from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
 from pyh2ad import plots
-from pyh2ad.checks import whole_number
-from pyh2ad.files import PathLike, check_writable
-from pyh2ad.flaws import LAST_SEED
+from pyh2ad.base.checks import whole_number
+from pyh2ad.base.files import PathLike, check_writable
+from pyh2ad.simulation.flaws import LAST_SEED
 from pyh2ad.studies.figures import fingerprints, hybrid, vector
-from pyh2ad.studies.figures.run import Drawn, Run
-from pyh2ad.studies.results import write_csv
+from pyh2ad.studies.figures.run import Drawn, FigureRun
+from pyh2ad.studies.rows import write_csv
 from pyh2ad.studies.workers import Workers
 
-FIGURES: dict[str, Callable[[Run], Drawn]] = {
+FIGURES: dict[str, Callable[[FigureRun], Drawn]] = {
     "h2ad-5": hybrid.against_snr,
     "h2ad-6": hybrid.against_snapshots,
     "h2ad-7": hybrid.against_subarrays,
@@ -63,7 +63,7 @@ def reproduce_each(
             for suffix in ("csv", "png"):
                 check_writable(out / f"{name}.{suffix}", force)
         for name in names:
-            run = Run(name, out, pool, trials, seed, progress)
+            run = FigureRun(name, out, pool, trials, seed, progress)
             with plots.style():
                 rows, drawing = FIGURES[name](run)
             write_csv(out / f"{name}.csv", rows, force)

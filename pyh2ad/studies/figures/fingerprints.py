@@ -7,13 +7,13 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from pyh2ad import plots
-from pyh2ad.checks import Complexes, Reals
-from pyh2ad.estimator import Estimator
+from pyh2ad.base.checks import Complexes, Reals
+from pyh2ad.estimation.estimator import Estimator
 from pyh2ad.simulation import simulate_covariance
 from pyh2ad.studies.curves import legend, look
-from pyh2ad.studies.figures.run import Drawn, Run
+from pyh2ad.studies.figures.run import Drawn, FigureRun
 from pyh2ad.studies.figures.vector import SENSOR, SNAPSHOTS, draw_scenes, label_sky, likelihood
-from pyh2ad.studies.results import Row
+from pyh2ad.studies.rows import Row
 from pyh2ad.vector import CHANNELS, LIMITED_VIEW, Scenes, great_circle, scene_errors
 
 _UPPER = np.triu_indices(len(CHANNELS))
@@ -38,7 +38,7 @@ def _label_entries(axes: Axes) -> None:
     axes.set_xlabel("Entry of the upper triangle")
 
 
-def covariance_shapes(run: Run) -> Drawn:
+def covariance_shapes(run: FigureRun) -> Drawn:
     direction, levels, lengths = (50.0, 25.0), (10, 5, 0, -5), (100, 10_000, 1_000_000)
     a, find = SENSOR.steering(direction), Estimator(SENSOR, sources=1)
     exact = np.outer(a, a.conj())[_UPPER]
@@ -74,7 +74,7 @@ class _Search(NamedTuple):
     targets: int
 
 
-def _search(run: Run) -> _Search:
+def _search(run: FigureRun) -> _Search:
     """The stored five-source scenes nearest to each of many targets, of which one is drawn."""
     from scipy.spatial import distance
 
@@ -106,7 +106,7 @@ def _search_look(index: int) -> dict[str, Any]:
     return look(index % (_NEIGHBOURS + 1))
 
 
-def neighbour_features(run: Run) -> Drawn:
+def neighbour_features(run: FigureRun) -> Drawn:
     search, drawing, rows = _search(run), plots.figure(8.0, 6.5), []
     real, imaginary = drawing.subplots(2, sharex=True)
     for index, (name, entries) in enumerate(zip(search.names, search.prints, strict=True)):
@@ -121,7 +121,7 @@ def neighbour_features(run: Run) -> Drawn:
     return Drawn(rows, drawing)
 
 
-def neighbour_directions(run: Run) -> Drawn:
+def neighbour_directions(run: FigureRun) -> Drawn:
     search, drawing, rows = _search(run), plots.figure(8.0, 5.5), []
     axes = drawing.subplots()
     for index, (name, angles) in enumerate(zip(search.names, search.angles, strict=True)):

@@ -5,10 +5,10 @@ from itertools import pairwise
 from typing import Any
 
 from pyh2ad import plots
-from pyh2ad.arrays import HybridArray
+from pyh2ad.sensors.hybrid import HybridArray
 from pyh2ad.studies.curves import LABELS, legend, look, sweep_figure
-from pyh2ad.studies.figures.run import MODELS, Drawn, Run
-from pyh2ad.studies.results import Row, matching
+from pyh2ad.studies.figures.run import MODELS, Drawn, FigureRun
+from pyh2ad.studies.rows import Row, matching
 
 PAPER = HybridArray((7, 11, 13), 16)
 SIZES = ((5, 7, 11), (7, 11, 13), (11, 13, 17))
@@ -32,7 +32,7 @@ def _methods(sizes: tuple[int, ...]) -> list[Any]:
     return ["likelihood", "crlb-ratio", *networks]
 
 
-def _sweep(run: Run, part: str = "", **keys: Any) -> list[Row]:
+def _sweep(run: FigureRun, part: str = "", **keys: Any) -> list[Row]:
     return run.sweep(_TRIALS, part, angle=_ANGLE, **keys)
 
 
@@ -41,7 +41,7 @@ def _drawn(rows: list[Row], x: str, others: list[str], title: str) -> Drawn:
     return Drawn(rows, sweep_figure(rows, x, others, title, gross_deg=1))
 
 
-def against_snr(run: Run) -> Drawn:
+def against_snr(run: FigureRun) -> Drawn:
     # It has the inputs and the output of the paper's network, so the same code runs it.
     baseline = {"name": BASELINE, "method": "mbdnn-paper", "model": MODELS / BASELINE_MODEL}
     methods = [*_methods(PAPER.subarray_sizes), "crlb-weighted", baseline]
@@ -49,13 +49,13 @@ def against_snr(run: Run) -> Drawn:
     return _drawn(rows, "snr_db", [], "16 subarrays each of 7, 11 and 13; 100 snapshots")
 
 
-def against_snapshots(run: Run) -> Drawn:
+def against_snapshots(run: FigureRun) -> Drawn:
     methods, snapshots = _methods(PAPER.subarray_sizes), (20, 50, 100, 200, 500)
     rows = _sweep(run, array=PAPER, method=methods, snr_db=_THREE_SNRS, snapshots=snapshots)
     return _drawn(rows, "snapshots", ["snr_db"], "16 subarrays each of 7, 11 and 13")
 
 
-def against_subarrays(run: Run) -> Drawn:
+def against_subarrays(run: FigureRun) -> Drawn:
     sizes = SIZES[-1]
     arrays = {str(k): {"subarray_sizes": sizes, "subarrays": k} for k in range(16, 65, 8)}
     named = [{"name": name} | table for name, table in arrays.items()]
@@ -64,7 +64,7 @@ def against_subarrays(run: Run) -> Drawn:
     return _drawn(rows, "subarrays", ["snr_db"], "Subarrays of 11, 13 and 17; 200 snapshots")
 
 
-def against_sizes(run: Run) -> Drawn:
+def against_sizes(run: FigureRun) -> Drawn:
     rows = []
     for sizes in SIZES:
         array = HybridArray(sizes, 16)
@@ -83,7 +83,7 @@ def paper_operations(sizes: tuple[int, ...]) -> dict[str, int]:
     }
 
 
-def complexity(run: Run) -> Drawn:
+def complexity(run: FigureRun) -> Drawn:
     rows = []
     for sizes in SIZES:
         array, counted = HybridArray(sizes, 16), paper_operations(sizes)

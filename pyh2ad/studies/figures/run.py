@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from matplotlib.figure import Figure
 
-from pyh2ad.studies.results import Row
+from pyh2ad.studies.rows import Row
 from pyh2ad.studies.runner import run_study
 from pyh2ad.studies.study import Study
 from pyh2ad.studies.workers import Workers
@@ -21,7 +21,7 @@ class Drawn(NamedTuple):
 
 
 @dataclass
-class Run:
+class FigureRun:
     name: str
     folder: Path
     workers: Workers

@@ -14,8 +14,8 @@ import torch
 from torch import Tensor, nn
 
 from pyh2ad import networks, training
-from pyh2ad.arrays import HybridArray
-from pyh2ad.files import replacing
+from pyh2ad.base.files import replacing
+from pyh2ad.sensors.hybrid import HybridArray
 from pyh2ad.studies.figures import hybrid, vector
 from pyh2ad.training.dnn import PaperLocator
 from pyh2ad.training.graph import Exportable, Graph, Standardize, quantize, to_onnx

@@ -10,13 +10,13 @@ from matplotlib.axes import Axes
 from matplotlib.colors import LogNorm
 
 from pyh2ad import networks, plots
-from pyh2ad.checks import Complexes, Reals
-from pyh2ad.estimator import Estimator
-from pyh2ad.networks.session import start
+from pyh2ad.base.checks import Complexes, Reals
+from pyh2ad.estimation.estimator import Estimator
+from pyh2ad.networks.runtime import start
 from pyh2ad.simulation import simulate_covariance
 from pyh2ad.studies.curves import BOUND, LABELS, legend, log_axis, look
-from pyh2ad.studies.figures.run import MODELS, Drawn, Run
-from pyh2ad.studies.results import Row, matching
+from pyh2ad.studies.figures.run import MODELS, Drawn, FigureRun
+from pyh2ad.studies.rows import Row, matching
 from pyh2ad.studies.workers import cores
 from pyh2ad.vector import (
     FULL_VIEW,
@@ -86,7 +86,7 @@ def _shorter_way(found: Reals, truth: Reals) -> Reals:
     return np.asarray((found - truth + 180) % 360 - 180)
 
 
-def error_quiver(run: Run) -> Drawn:
+def error_quiver(run: FigureRun) -> Drawn:
     scenes, r = draw_scenes(run.trials or 1000, 2, 10, FULL_VIEW, run.seed)
     drawing, rows = plots.figure(8.0, 10.0), []
     panels = drawing.subplots(3, sharex=True)
@@ -106,7 +106,7 @@ def error_quiver(run: Run) -> Drawn:
     return Drawn(rows, drawing)
 
 
-def confusion(run: Run) -> Drawn:
+def confusion(run: FigureRun) -> Drawn:
     trials, counts = run.trials or 400, range(1, MAX_SOURCES + 1)
     matrices = [draw_scenes(trials, n, SNR_RANGE, FULL_VIEW, run.seed)[1] for n in counts]
     drawing, rows = plots.figure(11.5, 4.2), []
@@ -133,7 +133,7 @@ def _column(rows: Sequence[Row], name: str) -> list[Any]:
     return [row[name] for row in rows]
 
 
-def training_methods(run: Run) -> Drawn:
+def training_methods(run: FigureRun) -> Drawn:
     from pyh2ad.vector.training_methods import compare_training_methods
 
     rows = compare_training_methods(
@@ -158,7 +158,7 @@ def _label_azimuth(axes: Axes) -> None:
     axes.set(xlim=(0, 360), xticks=range(0, 361, 90), xlabel="True azimuth (°)")
 
 
-def noiseless_scatter(run: Run) -> Drawn:
+def noiseless_scatter(run: FigureRun) -> Drawn:
     scenes, r = draw_scenes(run.trials or 3000, 1, _NO_NOISE_DB, FULL_VIEW, run.seed)
     drawing, rows = plots.figure(11.0, 6.5), []
     grid = drawing.subplots(2, 3, sharex=True, sharey="row")
@@ -188,7 +188,7 @@ def view_network(view: str, r: Complexes) -> Reals:
     return np.asarray(session.run(None, {"features": features})[0], float).reshape(len(r), -1, 2)
 
 
-def field_of_view(run: Run) -> Drawn:
+def field_of_view(run: FigureRun) -> Drawn:
     drawing, rows = plots.figure(11.0, 7.5), []
     grid = drawing.subplots(2, 3, sharex=True, sharey=True)
     for panels, (tested, view) in zip(grid, VIEWS.items(), strict=True):
@@ -216,7 +216,7 @@ def field_of_view(run: Run) -> Drawn:
     return Drawn(rows, drawing)
 
 
-def against_snr(run: Run) -> Drawn:
+def against_snr(run: FigureRun) -> Drawn:
     levels, counts, rows = (0, 5, 10, 20, _NO_NOISE_DB), range(1, MAX_SOURCES + 1), []
     keys = {"array": SENSOR, "sources": counts, "snr_db": levels, "snapshots": SNAPSHOTS}
     for spread, name, others in (

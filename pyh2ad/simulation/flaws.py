@@ -3,9 +3,10 @@
 from dataclasses import dataclass, fields
 from functools import lru_cache
 
-from pyh2ad import _frontend, isa
-from pyh2ad.checks import Complexes, flag, real_number, whole_number
-from pyh2ad.sensor import Sensor, require_sensor
+from pyh2ad import _frontend
+from pyh2ad.base import isa
+from pyh2ad.base.checks import Complexes, flag, real_number, whole_number
+from pyh2ad.sensors.sensor import Sensor, require_sensor
 
 LAST_SEED = 2**64 - 1
 LAST_BLOCK = 2**48 - 1

@@ -1,18 +1,16 @@
-"""The work of `pyh2ad calibrate`."""
+"""A calibration from recordings."""
 
-import sys
 import warnings
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-import numpy as np
-
 from pyh2ad import stages
-from pyh2ad.calibrating import Measurement, fit_gains, responses
-from pyh2ad.calibration import Calibration
-from pyh2ad.checks import Complexes, Reals
-from pyh2ad.files import naming
-from pyh2ad.recordings import Batch, Recording
+from pyh2ad.analysis.batch import Batch
+from pyh2ad.analysis.recording import Recording
+from pyh2ad.base.checks import Complexes, Reals
+from pyh2ad.base.files import naming
+from pyh2ad.calibration.fit import Measurement, fit_gains, responses
+from pyh2ad.sensors.gains import Calibration
 
 # Each measurement holds a whole covariance.
 _MOST_MEASUREMENTS = 256
@@ -24,7 +22,6 @@ def calibrate_recordings(
     """The calibration and its errors, from named recordings: at one of the `angles` each, through
     a splitter, or else at the directions that they carry."""
     _, first = recordings[0]
-    print(f"Array: {first.array.with_calibration(None)}", file=sys.stderr)
     measurements: list[Measurement] = []
     for index, (name, recording) in enumerate(recordings):
         with naming(name):
@@ -79,10 +76,3 @@ def _responses(batch: Batch, angle: Sequence[float] | None, splitter: bool) -> C
     if batch.truth.shape[1] != 1:
         raise ValueError(f"it has {batch.truth.shape[1]} sources, and calibration needs one")
     return responses(batch.array, batch.truth[:, 0], len(batch))
-
-
-def print_gains(calibration: Calibration, errors: Reals) -> None:
-    print("channel  gain (dB)  phase (°)  phase std (°)")
-    for channel, (gain, error) in enumerate(zip(calibration.gains, errors, strict=True)):
-        level, phase = 20 * np.log10(abs(gain)), np.angle(gain, deg=True)
-        print(f"{channel:7}  {level:z9.2f}  {phase:z9.1f}  {np.degrees(error / np.sqrt(2)):13.2f}")

@@ -5,8 +5,8 @@ from functools import lru_cache
 
 import numpy as np
 
-from pyh2ad.arrays import HybridArray
-from pyh2ad.checks import Complexes, Reals, real_number, whole_number
+from pyh2ad.base.checks import Complexes, Reals, real_number, whole_number
+from pyh2ad.sensors.hybrid import HybridArray
 
 _MOST_BITS = 16
 _ROUNDS = 240

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pyh2ad.checks import positive_number
+from pyh2ad.base.checks import positive_number
 
 
 @dataclass(frozen=True, init=False)

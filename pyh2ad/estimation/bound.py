@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pyh2ad.checks import Reals, real_array, real_number
-from pyh2ad.sensor import Sensor, require_sensor
+from pyh2ad.base.checks import Reals, real_array, real_number
+from pyh2ad.sensors.sensor import Sensor, require_sensor
 
 
 def source_snr(snr_db: ArrayLike, sources: int) -> Reals:

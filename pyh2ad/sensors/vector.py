@@ -6,9 +6,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from pyh2ad import _core, _vector
-from pyh2ad.calibration import Calibration
-from pyh2ad.checks import Complexes, Reals, flag, real_array, real_number
-from pyh2ad.sensor import Sensor
+from pyh2ad.base.checks import Complexes, Reals, flag, real_array, real_number
+from pyh2ad.sensors.gains import Calibration
+from pyh2ad.sensors.sensor import Sensor
 
 CHANNELS = ("Ex", "Ey", "Ez", "Hx", "Hy", "Hz")
 MAX_SOURCES = _vector.MAX_SOURCES
@@ -38,6 +38,7 @@ class VectorSensor(Sensor):
 
     polarization: tuple[float, float] | None
     physical_h: bool
+    networks = ("dnn", "dnn-paper")
 
     def __init__(
         self,

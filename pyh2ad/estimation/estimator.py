@@ -8,11 +8,12 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pyh2ad import _core, isa
+from pyh2ad import _core
 from pyh2ad._core import Result
-from pyh2ad.arrays import HybridArray
-from pyh2ad.checks import Reals, positive_number, real_array, real_number, whole_number
-from pyh2ad.sensor import Sensor, require_sensor
+from pyh2ad.base import isa
+from pyh2ad.base.checks import Reals, positive_number, real_array, real_number, whole_number
+from pyh2ad.sensors.hybrid import HybridArray
+from pyh2ad.sensors.sensor import Sensor, require_sensor
 
 
 class Engine(Protocol):
@@ -32,11 +33,7 @@ class Spectrum(NamedTuple):
 
 def methods(array: Sensor) -> list[str]:
     """The names of the methods for this kind of sensor, the default first."""
-    return array._native.methods() + _networks(array)
-
-
-def _networks(array: Sensor) -> list[str]:
-    return ["mbdnn", "mbdnn-paper"] if isinstance(array, HybridArray) else ["dnn", "dnn-paper"]
+    return array._native.methods() + list(array.networks)
 
 
 def checked_view(view: ArrayLike) -> list[list[float]]:
@@ -115,12 +112,12 @@ class Estimator:
         )
         threads = whole_number("threads", threads, most=1024)
         self._engine: Engine
-        if method in _networks(array):
+        if method in array.networks:
             from pyh2ad import networks
 
             self._engine = networks.plan(array, method, options, threads, model)
         elif model is not None:
-            raise ValueError(f"only {' and '.join(_networks(array))} take a model, not {method}")
+            raise ValueError(f"only {' and '.join(array.networks)} take a model, not {method}")
         else:
             self._engine = _core.Plan(array._native, options, method, threads)
         self._estimate = self._engine.estimate

@@ -3,21 +3,19 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from pyh2ad.checks import Reals, whole_number
-from pyh2ad.recordings import conditioning
-from pyh2ad.recordings.conditioning import Band
+from pyh2ad.analysis import conditioning
+from pyh2ad.analysis.batch import Batch
+from pyh2ad.analysis.bearings import BatchEstimator, Bearings
+from pyh2ad.analysis.conditioning import Band
+from pyh2ad.base.checks import Reals, whole_number
 from pyh2ad.recordings.contents import Capture, Contents, Setting, warn
 from pyh2ad.recordings.receiver import Receiver, receiver
-from pyh2ad.recordings.source import Samples
-from pyh2ad.sensor import Sensor
-
-if TYPE_CHECKING:
-    from pyh2ad.recordings.bearings import Bearings
+from pyh2ad.recordings.samples import Samples
 
 DEFAULT_SNAPSHOTS = 4096
 
@@ -38,42 +36,6 @@ class Tuning:
     bandwidth: float | None
     conjugate: bool
     remove_dc: bool
-
-
-@dataclass(frozen=True)
-class Batch:
-    """Blocks that share an array and a frequency. The other arrays have one row a block."""
-
-    raw: Samples
-    """With the channels in the array's order, but neither filtered nor freed of DC."""
-    array: Sensor
-    frequency: float | None
-    numbers: NDArray[np.int64]
-    """From 0. A recording from `live` keeps its numbers, so a gap is a dropped block."""
-    starts: NDArray[np.int64]
-    """The first snapshot's place in the file."""
-    times: Reals | None
-    """Seconds from the recording's start to the block's."""
-    clock: Reals
-    """The same in blocks, for a tracker."""
-    truth: Reals | None
-    """The sources' directions in the middle of the block."""
-    band: Band | None
-    remove_dc: bool
-
-    @cached_property
-    def samples(self) -> Samples:
-        """What an estimator takes. With a band, its FFT bins stand for the snapshots."""
-        return self.conditioned(self.raw, self.remove_dc)
-
-    def conditioned(self, raw: Samples, remove_dc: bool) -> Samples:
-        with np.errstate(invalid="ignore", over="ignore"):
-            if self.band is not None:
-                return self.band(raw, remove_dc)
-            return conditioning.without_mean(raw) if remove_dc else raw
-
-    def __len__(self) -> int:
-        return len(self.numbers)
 
 
 class _Piece(NamedTuple):
@@ -223,14 +185,13 @@ class Recording:
 
     def estimate(
         self, snapshots: int | None = None, *, track: Any = False, **options: Any
-    ) -> Iterator["Bearings"]:
+    ) -> Iterator[Bearings]:
         """Each batch's bearings. It takes the options of `Estimator`; `track` is True or a
         `Tracker`. Unless a method is given, those with which `live` recorded are the defaults."""
-        from pyh2ad.recordings.bearings import Analysis
-
         if options.get("method") is None:
             options = (self._contents.estimator or {}) | options
-        return map(Analysis(self, track, options), self.batches(snapshots))
+        estimator = BatchEstimator(self.array, self.noise_bandwidth, track, options)
+        return map(estimator, self.batches(snapshots))
 
     def _batches(self, snapshots: int | None) -> Iterator[Batch]:
         run: list[_Piece] = []

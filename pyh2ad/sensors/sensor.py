@@ -7,14 +7,16 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from pyh2ad import _core
-from pyh2ad.calibration import Calibration
-from pyh2ad.checks import Complexes, Reals
+from pyh2ad.base.checks import Complexes, Reals
+from pyh2ad.sensors.gains import Calibration
 
 
 class Sensor(ABC):
     """An immutable, hashable description of a receiver. `str()` gives it in one line."""
 
     calibration: Calibration | None
+    networks: tuple[str, ...] = ()
+    """The neural methods that serve it, the best first."""
     _native: _core.Array
 
     @property

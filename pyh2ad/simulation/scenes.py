@@ -1,4 +1,4 @@
-"""Samples and covariances from the front-end model, which the simulated board runs too."""
+"""The sources of simulated blocks, and the random numbers to draw them with."""
 
 import secrets
 from collections.abc import Sequence
@@ -8,11 +8,10 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from pyh2ad import _core, _frontend
-from pyh2ad.checks import Complexes, Reals, real_array, real_number, whole_number
-from pyh2ad.flaws import LAST_BLOCK, LAST_SEED, frontend
-from pyh2ad.flaws import Flaws as Flaws
-from pyh2ad.sensor import Sensor
-from pyh2ad.vector.sensor import VectorSensor, checked_polarizations
+from pyh2ad.base.checks import Reals, real_array, real_number, whole_number
+from pyh2ad.sensors.sensor import Sensor
+from pyh2ad.sensors.vector import VectorSensor, checked_polarizations
+from pyh2ad.simulation.flaws import LAST_BLOCK, LAST_SEED
 
 SIGNALS = ("gaussian", "tone", "qpsk")
 """In the order of the C model's `h2ad_waveform`."""
@@ -54,7 +53,7 @@ def random_polarization(sources: int, seed: int, blocks: int, first_block: int =
     return _frontend.polarization(*_key(seed, blocks, first_block), sources)
 
 
-class _Scenes:
+class SceneTable:
     """A checked table of every block's sources."""
 
     def __init__(
@@ -177,107 +176,3 @@ class _Scenes:
 
     def native(self, gain_db: float | None) -> _frontend.Scenes:
         return _frontend.Scenes(self.table, self.seed, self.first_block, gain_db)
-
-
-def simulate(
-    array: Sensor,
-    angles: ArrayLike,
-    snr_db: ArrayLike = 0.0,
-    snapshots: int = 200,
-    seed: int | None = None,
-    *,
-    blocks: int | None = None,
-    first_block: int = 0,
-    flaws: Flaws | None = None,
-    signal: str | Sequence[str] = "gaussian",
-    tone_frequency: ArrayLike | None = None,
-    correlation: ArrayLike = 0.0,
-    polarization: ArrayLike | None = None,
-    rate: ArrayLike = 0.0,
-    test_tone_db: float | None = None,
-    gain_db: float | None = None,
-    threads: int = 1,
-) -> NDArray[Any]:
-    """Complex64 (channels, snapshots), or with an ADC int16 (channels, snapshots, 2).
-
-    A block depends only on the seed and its index, so a batch may be made in any pieces, on any
-    machine. What describes a source is one value for all, one a source, or (blocks, sources).
-
-    Args:
-        array: The receiver. Its calibration gives the channels' gains, unless `flaws` has gain or
-            phase errors.
-        angles: Degrees: (sources,), or for a vector sensor (sources, 2). Empty for noise alone.
-            A leading axis makes a batch.
-        snr_db: At one antenna, over noise of power 1. With `inf` the sources have power 1 and
-            there is no noise; with `-inf` a source is absent.
-        seed: None for a fresh one.
-        blocks: Makes a batch of this many.
-        first_block: The index of the first block.
-        signal: "gaussian", "tone" or "qpsk" (a symbol a snapshot).
-        tone_frequency: Cycles a snapshot. By default each tone has its own.
-        correlation: Each later source's with the first; may be complex. 1 is a coherent echo.
-        polarization: (gamma, eta) in degrees. By default the sensor's, or else random.
-        rate: Degrees a block. In the middle of block k a source is at `angles + k * rate`.
-        test_tone_db: The SNR of a tone fed to every antenna in phase.
-        gain_db: The ADC's full scale is 1, so this is also the noise's level in dBFS. By default
-            0, or with an ADC what puts the strongest channel 12 dB under full scale.
-        threads: How many share a batch.
-    """
-    model = frontend(array, flaws)
-    scenes = _Scenes(array, angles, seed, blocks, first_block)
-    scenes.set_levels(snr_db)
-    scenes.set_correlation(correlation)
-    scenes.set_polarization(polarization)
-    scenes.set_signals(signal, tone_frequency)
-    scenes.set_motion(rate)
-    if test_tone_db is not None:
-        scenes.add_test_tone(test_tone_db)
-    if gain_db is not None:
-        gain_db = real_number("gain_db", gain_db, -200, 200)
-    elif flaws is None or flaws.adc_bits is None:
-        gain_db = 0.0
-    samples = model.capture(
-        scenes.native(gain_db),
-        whole_number("snapshots", snapshots),
-        whole_number("threads", threads, most=1024),
-    )
-    return samples if scenes.batch else samples[0]
-
-
-def simulate_covariance(
-    array: Sensor,
-    angles: ArrayLike,
-    snr_db: ArrayLike = 0.0,
-    snapshots: ArrayLike = 200,
-    seed: int | None = None,
-    *,
-    blocks: int | None = None,
-    first_block: int = 0,
-    flaws: Flaws | None = None,
-    correlation: ArrayLike = 0.0,
-    polarization: ArrayLike | None = None,
-    threads: int = 1,
-) -> Complexes:
-    """The (channels, channels) sample covariance x xᴴ / snapshots of Gaussian sources, drawn from
-    the Wishart distribution at a cost that does not grow with the snapshots.
-
-    The arguments are those of `simulate`; `snapshots` may also be one number a block.
-    """
-    model = frontend(array, flaws)
-    if flaws is not None and flaws.adc_bits is not None:
-        raise ValueError("an ADC's covariance is not Wishart: use simulate() with adc_bits")
-    scenes = _Scenes(array, angles, seed, blocks, first_block)
-    scenes.set_levels(snr_db)
-    scenes.set_correlation(correlation)
-    scenes.set_polarization(polarization)
-    counts = np.asarray(snapshots)
-    if counts.dtype.kind not in "iu" or counts.shape not in ((), scenes.shape[:1]):
-        raise TypeError("snapshots must be a whole number, or one for each block")
-    if ((counts < 1) | (counts > 10**12)).any():
-        raise ValueError("snapshots must be from 1 to 10**12")
-    matrices = model.wishart(
-        scenes.native(0.0),
-        np.full(scenes.shape[0], counts, dtype=np.float64),
-        whole_number("threads", threads, most=1024),
-    )
-    return matrices if scenes.batch else matrices[0]

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from pyh2ad import _networks
 from pyh2ad.networks.catalog import Model
-from pyh2ad.vector.sensor import MAX_SOURCES
+from pyh2ad.sensors.vector import MAX_SOURCES
 
 Floats = NDArray[np.float32]
 Answer = tuple[Floats, NDArray[np.intp] | None]
@@ -36,7 +36,7 @@ def start(data: bytes) -> Any:
     return onnxruntime.InferenceSession(data, options, providers=["CPUExecutionProvider"])
 
 
-class Session:
+class LoadedModel:
     """A model whose inputs and outputs have been seen to fit the C core's."""
 
     def __init__(self, model: Model, native: _networks.Network) -> None:

@@ -14,7 +14,7 @@ from pyh2ad.board.scene import Source
 from pyh2ad.board.simulated import PAPER_ARRAY, SimulatedBoard, default_source, ordinary_flaws
 from pyh2ad.cli.errors import run
 from pyh2ad.cli.options import ArrayOptions, Numbers, array_options
-from pyh2ad.sensor import Sensor
+from pyh2ad.sensors.sensor import Sensor
 from pyh2ad.simulation import SIGNALS
 
 Direction = tuple[float, ...]

@@ -16,7 +16,7 @@ Samples = NDArray[Any]
 """Complex (blocks, channels, snapshots), or int16 with a last axis for I and Q."""
 
 
-class Source(Protocol):
+class SampleSource(Protocol):
     @property
     def channels(self) -> int: ...
     def read(self, start: int, blocks: int, snapshots: int, /) -> Samples:
@@ -142,7 +142,7 @@ def interleaved(
 class Stack:
     """The channels of several sources, each turned back by its phase offset in degrees."""
 
-    parts: Sequence[Source]
+    parts: Sequence[SampleSource]
     phase_offsets: Sequence[float] = ()
 
     @property

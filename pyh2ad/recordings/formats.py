@@ -1,25 +1,19 @@
-"""From file names to a recording."""
+"""Which reader a file needs."""
 
-import os
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
-from pyh2ad.array_files import array_to_dict
-from pyh2ad.checks import flag, positive_number, real_number, whole_number
-from pyh2ad.files import PathLike, naming
+from pyh2ad.base.files import naming
 from pyh2ad.recordings import raw, sigmf_files
 from pyh2ad.recordings.contents import Capture, Contents, Request, warn
 from pyh2ad.recordings.matlab import read_mat
 from pyh2ad.recordings.numpy_files import read_npy, read_npz
-from pyh2ad.recordings.receiver import NO_ARRAY, stated_channels
-from pyh2ad.recordings.recording import Recording, Tuning
+from pyh2ad.recordings.receiver import NO_ARRAY
+from pyh2ad.recordings.samples import Stack
 from pyh2ad.recordings.sigmf_reader import read_sigmf
-from pyh2ad.recordings.source import Stack
 from pyh2ad.recordings.text import read_csv
-from pyh2ad.sensor import Sensor
 
 _READERS: dict[str, Callable[[Path, Request], Contents]] = {
     "npy": read_npy,
@@ -44,83 +38,7 @@ _APPLIES = {
 }
 
 
-def open_recording(
-    path: PathLike | Sequence[PathLike],
-    array: Sensor | Mapping[str, Any] | None = None,
-    *,
-    format: str | None = None,
-    variable: str | None = None,
-    channel_axis: int | None = None,
-    datatype: str | None = None,
-    file_channels: int | None = None,
-    channels: Sequence[int] | None = None,
-    conjugate: bool = False,
-    remove_dc: bool = False,
-    frequency: float | None = None,
-    sample_rate: float | None = None,
-    offset: float = 0.0,
-    bandwidth: float | None = None,
-) -> Recording:
-    """Open SigMF, NumPy, MATLAB, CSV or raw samples, to be read a few megabytes at a time.
-
-    Args:
-        path: One file, or one for each channel.
-        array: The receiver, or some keys of an array file that change the recording's own. Phases
-            that the file records apply unless this has some.
-        format: "sigmf", "npy", "npz", "mat", "csv" or "raw"; by default from the extension.
-        variable: Which of a file's variables, or of an archive's recordings, to read.
-        channel_axis: The axis of the channels, where more than one would fit.
-        datatype: Of a raw file, as SigMF names it: "cf32", "ci16_be", "cu8" and so on.
-        file_channels: How many channels the file has, if the array does not use all.
-        channels: The file's channel, from 0, for each of the array's.
-        conjugate: For a receiver that swaps I and Q.
-        remove_dc: Subtract each channel's mean from each block.
-        frequency: The centre frequency in hertz, in place of the recording's.
-        sample_rate: In hertz, in place of the recording's.
-        offset: The transmitter's distance from the centre frequency, in hertz.
-        bandwidth: Use only this many hertz around `offset`.
-    """
-    paths = [_existing(Path(p)) for p in ([path] if isinstance(path, str | os.PathLike) else path)]
-    if not paths:
-        raise ValueError("no file is given")
-    stated = (
-        dict(array) if isinstance(array, Mapping) else {} if array is None else array_to_dict(array)
-    )
-    selected = None if channels is None else _selection(channels)
-    tuning = Tuning(
-        _optional(positive_number, "frequency", frequency),
-        _optional(positive_number, "sample_rate", sample_rate),
-        real_number("offset", offset),
-        _optional(positive_number, "bandwidth", bandwidth),
-        flag("conjugate", conjugate),
-        flag("remove_dc", remove_dc),
-    )
-    request = Request(
-        _optional(whole_number, "file_channels", file_channels) or stated_channels(stated),
-        max(selected) + 1 if selected and file_channels is None else 0,
-        variable,
-        None if channel_axis is None else whole_number("channel_axis", channel_axis, 0, 2),
-        datatype,
-    )
-    with naming(paths[0] if len(paths) == 1 else f"{paths[0]} to {paths[-1]}"):
-        contents = _read(paths, format, request)
-        if file_channels not in (None, contents.channels):
-            raise ValueError(f"it has {contents.channels} channels, not {file_channels}")
-        return Recording(contents, stated, selected, tuning)
-
-
-def _optional(check: Callable[[str, object], Any], name: str, value: object) -> Any:
-    return None if value is None else check(name, value)
-
-
-def _selection(channels: Sequence[int]) -> list[int]:
-    selected = [whole_number("a channel", channel, least=0) for channel in channels]
-    if not selected or len(set(selected)) < len(selected):
-        raise ValueError(f"channels must name each channel once, not {selected}")
-    return selected
-
-
-def _existing(path: Path) -> Path:
+def existing(path: Path) -> Path:
     """A SigMF pair may be named without its extension."""
     if not path.exists() and (meta := Path(f"{path}{sigmf_files.META}")).exists():
         return meta
@@ -145,7 +63,7 @@ def _format(path: Path, request: Request, several: bool) -> str:
     return "raw"
 
 
-def _read(paths: list[Path], format: str | None, request: Request) -> Contents:
+def read_contents(paths: list[Path], format: str | None, request: Request) -> Contents:
     formats = {format or _format(path, request, len(paths) > 1) for path in paths}
     if len(formats) > 1:
         raise ValueError(f"the files are of different kinds: {', '.join(sorted(formats))}")

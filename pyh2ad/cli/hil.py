@@ -13,16 +13,16 @@ from rich.progress import BarColumn, Progress, TimeElapsedColumn
 
 from pyh2ad import __version__
 from pyh2ad.array_files import save_calibration
+from pyh2ad.base.files import check_writable, replacing, write_text
 from pyh2ad.board import Board, LinkError, Source, simulated_board
 from pyh2ad.board.link import DEFAULT_BAUD, DEFAULT_TIMEOUT_S
-from pyh2ad.board.serve import fault_option
 from pyh2ad.board.simulated import PAPER_ARRAY
+from pyh2ad.cli.board import fault_option
 from pyh2ad.cli.errors import run as run_command
 from pyh2ad.cli.options import INPUT, OUTPUT, ArrayOptions, array_options, force_option
-from pyh2ad.files import check_writable, replacing, write_text
 from pyh2ad.hil import reports
 from pyh2ad.hil.bench import load_bench
-from pyh2ad.hil.runner import CHECKS, Run
+from pyh2ad.hil.runner import CHECKS, HilRun
 
 _INTERRUPTED = "the run was interrupted"
 
@@ -37,7 +37,7 @@ class _Target:
     array: ArrayOptions
     faults: tuple[str, ...]
 
-    def connect(self, run: Run, log: TextIO | None) -> AbstractContextManager[Board]:
+    def connect(self, run: HilRun, log: TextIO | None) -> AbstractContextManager[Board]:
         if self.port is not None:
             return Board(self.port, self.baud or DEFAULT_BAUD, timeout=self.timeout, log=log)
         options: dict[str, Any] = {}
@@ -66,7 +66,7 @@ class _Target:
                 )
 
 
-def _test(target: _Target, run: Run, log: TextIO | None) -> str | None:
+def _test(target: _Target, run: HilRun, log: TextIO | None) -> str | None:
     """Returns what cut the run short, if anything."""
     messages = Console(stderr=True)
     bar = Progress(
@@ -143,7 +143,7 @@ def command(
     if target.port is not None and target.faults:
         raise click.UsageError("--fault is for the simulated board, so it cannot go with --port")
     skips = [name.strip() for names in allow_skip for name in names.split(",")]
-    run = Run(None if bench is None else load_bench(bench), skips, seed)
+    run = HilRun(None if bench is None else load_bench(bench), skips, seed)
     _check_outputs([junit, report, log, calibration_file], bench, force)
 
     with ExitStack() as stack:

@@ -8,9 +8,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from pyh2ad import _core
-from pyh2ad.calibration import Calibration
-from pyh2ad.checks import Complexes, Reals, flag, real_array, real_number, whole_number
-from pyh2ad.sensor import Sensor
+from pyh2ad.base.checks import Complexes, Reals, flag, real_array, real_number, whole_number
+from pyh2ad.sensors.gains import Calibration
+from pyh2ad.sensors.sensor import Sensor
 
 
 def _counts(name: str, values: int | Iterable[int], repeat: int) -> tuple[int, ...]:
@@ -32,6 +32,7 @@ class HybridArray(Sensor):
     spacing: float
     phases_rad: Reals | None
     coherent: bool
+    networks = ("mbdnn", "mbdnn-paper")
 
     def __init__(
         self,

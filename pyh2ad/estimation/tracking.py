@@ -8,8 +8,8 @@ from numpy.typing import ArrayLike
 
 from pyh2ad import _tracking
 from pyh2ad._core import Result
-from pyh2ad.checks import real_array, real_number, whole_number
-from pyh2ad.sensor import Sensor, require_sensor
+from pyh2ad.base.checks import real_array, real_number, whole_number
+from pyh2ad.sensors.sensor import Sensor, require_sensor
 
 LONGEST_GAP = 1e9
 """In blocks."""

@@ -1,5 +1,6 @@
 """Estimating from a recording's batches, whatever is wrong with some of their blocks."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
@@ -9,14 +10,14 @@ from numpy.typing import NDArray
 
 from pyh2ad import _recordings
 from pyh2ad._core import Result
-from pyh2ad.checks import Reals, positive_number
-from pyh2ad.estimator import Estimator
-from pyh2ad.recordings.recording import Batch, Recording
-from pyh2ad.recordings.source import Samples, as_complex, as_pairs
-from pyh2ad.sensor import Sensor
-from pyh2ad.status import Status
-from pyh2ad.tracking import LONGEST_GAP, Track, Tracker
-from pyh2ad.vector import great_circle
+from pyh2ad.analysis.batch import Batch
+from pyh2ad.base.checks import Reals, positive_number
+from pyh2ad.base.status import Status
+from pyh2ad.estimation.estimator import Estimator
+from pyh2ad.estimation.tracking import LONGEST_GAP, Track, Tracker
+from pyh2ad.recordings.samples import Samples, as_complex, as_pairs
+from pyh2ad.sensors.sensor import Sensor
+from pyh2ad.sensors.sphere import great_circle
 
 Flags = NDArray[np.bool_]
 
@@ -42,19 +43,23 @@ class Bearings:
     tracks: list[list[Track]] | None
 
 
-class Analysis:
+class BatchEstimator:
     """Turns one recording's batches, in order, into `Bearings`."""
 
     def __init__(
-        self, recording: Recording, track: bool | Tracker, options: dict[str, Any]
+        self,
+        array: Sensor,
+        noise_bandwidth: Callable[[Batch, float | None], float],
+        track: bool | Tracker,
+        options: dict[str, Any],
     ) -> None:
         if "frequency" in options:
             raise TypeError("give frequency to open_recording, which needs it for the array")
-        self._recording, self._options = recording, dict(options)
+        self._noise_bandwidth, self._options = noise_bandwidth, dict(options)
         self._share = self._options.pop("noise_bandwidth", None)
         if self._share is not None:
             positive_number("noise_bandwidth", self._share, most=1)
-        self._tracker = Tracker(recording.array) if track is True else track or None
+        self._tracker = Tracker(array) if track is True else track or None
         self._clock: float | None = None
         self._planned = lru_cache(maxsize=8)(self._plan)
 
@@ -62,7 +67,7 @@ class Analysis:
         return Estimator(array, frequency=frequency, noise_bandwidth=share, **self._options)
 
     def __call__(self, batch: Batch) -> Bearings:
-        share = self._recording.noise_bandwidth(batch, self._share)
+        share = self._noise_bandwidth(batch, self._share)
         estimator = self._planned(batch.array, batch.frequency, share)
         result, invalid = _estimate(estimator, batch.samples)
         constant = np.zeros(result.snr_db.shape, dtype=bool)

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from pyh2ad.checks import Reals
-from pyh2ad.recordings.source import Samples, as_complex
+from pyh2ad.base.checks import Reals
+from pyh2ad.recordings.samples import Samples, as_complex
 
 # Half of the window is taper. Its leakage falls 18 dB an octave, and it keeps 76% of the snapshots.
 _TAPER = 0.5

@@ -1,0 +1,1 @@
+"""From a recording to its blocks, and from those to bearings."""

@@ -1,0 +1,1 @@
+"""From samples to bearings, with their bounds and their tracks."""

@@ -1,0 +1,1 @@
+"""Every kind of array, with its phase codes and its channels' gains."""
