@@ -129,7 +129,7 @@ class Samples {
         } else {
             const bool real = std::strchr("fiub", dtype.kind()) != nullptr;
             throw py::type_error(std::string(real ? "real-valued samples" : "samples") +
-                                 " of type " + std::string(py::str(dtype)) +
+                                 " of type " + std::string(py::str(py::handle(dtype))) +
                                  " carry no phase: give complex samples, or int16 I and Q pairs");
         }
         const bool parted =
