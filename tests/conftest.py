@@ -1,6 +1,7 @@
 import pytest
 
 from pyh2ad import HybridArray
+from support.accuracy import Gate
 from support.paths import SHARED
 
 
@@ -14,7 +15,7 @@ def pytest_configure(config):
 
 
 def _fail_skips(report, config):
-    # The measured data and the baseline lie outside the project, so they may always be absent.
+    # The measured data and the shared released files lie outside the project, and may be absent.
     if (
         report.skipped
         and config.getoption("--no-skips")
@@ -38,6 +39,11 @@ def pytest_make_collect_report(collector):
 @pytest.fixture(scope="session")
 def full(request):
     return request.config.getoption("--full")
+
+
+@pytest.fixture
+def gate(request, full):
+    return Gate(request.node.name, full)
 
 
 @pytest.fixture(scope="session")

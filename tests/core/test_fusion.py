@@ -5,6 +5,7 @@ import pytest
 from scipy.io import loadmat
 
 from pyh2ad import Estimator, HybridArray, crlb, estimate, stages
+from support import line_trials
 from support.blocks import algorithm_1, block, noise, response, to_int16
 
 FUSIONS = ["crlb-ratio", "crlb-weighted"]
@@ -22,14 +23,16 @@ def batch(rng, array, angles, snr_db, snapshots=200):
 
 
 @pytest.mark.accuracy
-@pytest.mark.parametrize("snr_db", range(-10, 31, 5))
-def test_crlb_ratio_is_algorithm_1(paper_array, snr_db, full):
-    rng = np.random.default_rng(1000 * full + 100 + snr_db)
-    x = batch(rng, paper_array, rng.uniform(-90, 90, 2000 if full else 40), snr_db)
-    found = estimate(x, paper_array, "crlb-ratio", 1).angles[:, 0]
-    agree = np.mean(np.abs(found - [algorithm_1(one, paper_array) for one in x]) < 0.001)
-    print(f"{snr_db} dB: {agree:.2%} within 0.001° of NumPy")
-    assert agree >= 0.995
+def test_crlb_ratio_is_algorithm_1(paper_array, gate):
+    """NumPy takes milliseconds a block, so the quick run pools the levels."""
+    levels = range(-10, 31, 5)
+    for blocks, seed in gate.rounds(1100, full=2000 * len(levels)):
+        for snr_db in levels:
+            rng = np.random.default_rng(seed + snr_db)
+            x = batch(rng, paper_array, rng.uniform(-90, 90, blocks // len(levels)), snr_db)
+            found = estimate(x, paper_array, "crlb-ratio", 1).angles[:, 0]
+            agree = np.abs(found - [algorithm_1(one, paper_array) for one in x]) < 0.001
+            gate.share("0.001° from NumPy" + f" at {snr_db} dB" * gate.full, ~agree, 0.005)
 
 
 @pytest.mark.accuracy
@@ -48,15 +51,13 @@ def test_rmse_is_near_the_bound(paper_array, method, full):
 @pytest.mark.accuracy
 @pytest.mark.parametrize("method", FUSIONS)
 @pytest.mark.parametrize("snr_db", [-15, -5, 10])
-def test_ok_means_right(paper_array, method, snr_db, full):
-    rng = np.random.default_rng(1000 * full + 200 + snr_db)
-    angles = rng.uniform(-60, 60, 4000 if full else 300)
-    found = estimate(batch(rng, paper_array, angles, snr_db), paper_array, method, 1)
-    wrong, ok = np.abs(found.angles[:, 0] - angles) > 1, found.status == "ok"
-    both = np.sum(ok & wrong)
-    print(f"{method} at {snr_db} dB: {wrong.mean():.1%} wrong, {ok.mean():.1%} ok, {both} both")
-    assert both <= 0.002 * len(angles)
-    assert ok.mean() > {-15: 0.04, -5: 0.2, 10: 0.7}[snr_db]
+def test_ok_means_right(paper_array, method, snr_db, gate):
+    for blocks, seed in gate.rounds(1200 + snr_db, full=4000):
+        angles = line_trials.directions(seed, blocks)
+        trials = line_trials.run(paper_array, angles, snr_db, seed, method=method, sources=1)
+        ok = trials.status == "ok"
+        gate.share("ok and wrong", ok & ~trials.within(1), 0.002)
+        gate.share("not ok", ~ok, {-15: 0.96, -5: 0.8, 10: 0.3}[snr_db])
 
 
 @pytest.mark.parametrize("method", FUSIONS)

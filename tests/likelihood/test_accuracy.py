@@ -1,10 +1,11 @@
 """The default estimator's accuracy: the paper's array, 200 snapshots, uniform within ±60°.
 
-`make accuracy` holds each figure to its target over thousands of blocks. The quick run has too few
-for that, and allows what a rate at the target could give by chance.
+`make accuracy` holds each figure to its target over thousands of blocks. The quick run draws as
+many as it takes to tell the target from twice that: see support/accuracy.py.
 """
 
 import zlib
+from functools import partial
 
 import numpy as np
 import pytest
@@ -18,7 +19,6 @@ from support.line_trials import (
     WIDE,
     ZERO,
     directions,
-    rms,
     run,
 )
 
@@ -28,27 +28,9 @@ RANDOM = ZERO.with_phases(np.random.default_rng(0).uniform(0, 2 * np.pi, ZERO.an
 
 
 @pytest.fixture
-def seed(request):
-    return zlib.crc32(request.node.name.encode())
-
-
-@pytest.fixture
-def blocks(full):
-    return 2000 if full else 120
-
-
-@pytest.fixture
-def at_most(full, request):
-    """Print a figure, and hold it to its limit: a share of blocks if given flags for them."""
-
-    def check(name, figure, limit):
-        slack = 0.2 * limit
-        if np.ndim(figure):
-            figure, slack = np.mean(figure), 3 * np.sqrt(limit / len(figure))
-        print(f"\n{request.node.name}: {name} {figure:.4g} (at most {limit:g})", end="")
-        assert figure <= (limit if full else limit + slack)
-
-    return check
+def rounds(gate, request):
+    """Each test has a seed of its own, from its name."""
+    return partial(gate.rounds, zlib.crc32(request.node.name.encode()))
 
 
 def bounds(array, angles, snr_db):
@@ -57,63 +39,68 @@ def bounds(array, angles, snr_db):
 
 @pytest.mark.parametrize("sources", [None, 1])
 @pytest.mark.parametrize("snr_db", [0, 10, 40])
-def test_zero_phases_are_right_at_every_angle(snr_db, sources, seed, blocks, at_most):
-    sines = np.concatenate([2 * np.arange(1, size) / size for size in ZERO.subarray_sizes])
-    nulls = np.degrees(np.arcsin(sines[sines < np.sin(np.radians(60))]))
-    angles = np.vstack([directions(seed, 2 * blocks), nulls[:, None], -nulls[:, None]])
-    trials = run(ZERO, angles, snr_db, seed, sources=sources)
-    right = trials.within(1)
-    at_most("wrong", ~right, 0.001)
-    at_most("not ok", trials.status != "ok", 0.01)
-    at_most(
-        "RMSE / bound", rms(trials.errors[right]) / rms(bounds(ZERO, angles[right], snr_db)), 1.1
-    )
+def test_zero_phases_are_right_at_every_angle(snr_db, sources, gate, rounds):
+    for blocks, seed in rounds(full=4000):
+        sines = np.concatenate([2 * np.arange(1, size) / size for size in ZERO.subarray_sizes])
+        nulls = np.degrees(np.arcsin(sines[sines < np.sin(np.radians(60))]))
+        angles = np.vstack([directions(seed, blocks), nulls[:, None], -nulls[:, None]])
+        trials = run(ZERO, angles, snr_db, seed, sources=sources)
+        right = trials.within(1)
+        gate.share("wrong", ~right, 0.001)
+        gate.share("not ok", trials.status != "ok", 0.01)
+        gate.rms("RMSE / bound", trials.errors[right], 1.1, bounds(ZERO, angles[right], snr_db))
 
 
 @pytest.mark.parametrize("size", ZERO.subarray_sizes)
-def test_exact_nulls(size, seed, blocks, at_most):
-    nulls = np.degrees(np.arcsin(2 * np.arange(1, int(0.433 * size) + 1) / size))
-    trials = run(ZERO, np.resize(nulls, (blocks, 1)), 0, seed, sources=1)
-    at_most("wrong", ~trials.within(1), 0.001)
-    at_most("not ok", trials.status != "ok", 0.01)
+def test_exact_nulls(size, gate, rounds):
+    for blocks, seed in rounds():
+        nulls = np.degrees(np.arcsin(2 * np.arange(1, int(0.433 * size) + 1) / size))
+        trials = run(ZERO, np.resize(nulls, (blocks, 1)), 0, seed, sources=1)
+        gate.share("wrong", ~trials.within(1), 0.001)
+        gate.share("not ok", trials.status != "ok", 0.01)
 
 
-def test_zero_phases_at_minus_5_db(seed, blocks, at_most):
-    angles = directions(seed, 2 * blocks)
-    given, counted = run(ZERO, angles, -5, seed, sources=1), run(ZERO, angles, -5, seed)
-    at_most("wrong", ~given.within(1), 0.035)
-    at_most("not ok", given.status != "ok", 0.25)
-    at_most("counted, wrong", ~counted.within(1) & (counted.count > 0), 0.035)
-    at_most("counted, no-signal", counted.count == 0, 0.04)
-    at_most("counted, not ok", counted.status != "ok", 0.25)
+def test_zero_phases_at_minus_5_db(gate, rounds):
+    for blocks, seed in rounds(full=4000):
+        angles = directions(seed, blocks)
+        given, counted = run(ZERO, angles, -5, seed, sources=1), run(ZERO, angles, -5, seed)
+        gate.share("wrong", ~given.within(1), 0.035)
+        gate.share("not ok", given.status != "ok", 0.25)
+        gate.share("counted, wrong", ~counted.within(1) & (counted.count > 0), 0.035)
+        gate.share("counted, no-signal", counted.count == 0, 0.04)
+        gate.share("counted, not ok", counted.status != "ok", 0.25)
 
 
 @pytest.mark.parametrize("snr_db", [-25, -20, -15, -10, -5, 0, 20, 40])
 @pytest.mark.parametrize("code", ARRAYS)
-def test_ok_can_be_believed(code, snr_db, seed, blocks, at_most):
-    trials = run(ARRAYS[code], directions(seed, blocks), snr_db, seed)
-    ok, right = trials.status == "ok", trials.within(1)
-    at_most("ok and wrong", ok & ~right, 0.002)
-    if snr_db >= -15:
-        ratio = rms(trials.std[ok & right]) / rms(trials.errors[ok & right])
-        at_most("std off by", abs(ratio - 1), 0.2 if (ok & right).sum() > 200 else 0.35)
+def test_ok_can_be_believed(code, snr_db, gate, rounds):
+    for blocks, seed in rounds():
+        trials = run(ARRAYS[code], directions(seed, blocks), snr_db, seed)
+        ok, right = trials.status == "ok", trials.within(1)
+        gate.share("ok and wrong", ok & ~right, 0.002)
+        if snr_db >= -15:
+            std, errors = trials.std[ok & right], trials.errors[ok & right]
+            gate.rms("std / error", std, 1.2, over=errors)
+            gate.rms("error / std", errors, 1 / 0.8, over=std)
 
 
 @pytest.mark.parametrize("code", ["steered", "random"])
-def test_ok_can_be_believed_with_other_codes(code, seed, blocks, at_most):
-    rng = np.random.default_rng(seed)
-    phases = steered_code(ZERO, 25) if code == "steered" else rng.uniform(0, 2 * np.pi, 496)
-    snr_db = rng.uniform(-25, 10, (2 * blocks, 1))
-    trials = run(ZERO.with_phases(phases), directions(seed, 2 * blocks), snr_db, seed)
-    at_most("ok and wrong", (trials.status == "ok") & ~trials.within(1), 0.002)
+def test_ok_can_be_believed_with_other_codes(code, gate, rounds):
+    for blocks, seed in rounds(full=4000):
+        rng = np.random.default_rng(seed)
+        phases = steered_code(ZERO, 25) if code == "steered" else rng.uniform(0, 2 * np.pi, 496)
+        snr_db = rng.uniform(-25, 10, (blocks, 1))
+        trials = run(ZERO.with_phases(phases), directions(seed, blocks), snr_db, seed)
+        gate.share("ok and wrong", (trials.status == "ok") & ~trials.within(1), 0.002)
 
 
 @pytest.mark.parametrize("unequal", [False, True])
 @pytest.mark.parametrize("code", ARRAYS)
-def test_noise_is_no_signal(code, unequal, seed, blocks, at_most):
-    scene = {"snapshots": 2000, "flaws": UNEQUAL_GAINS} if unequal else {}
-    trials = run(ARRAYS[code], directions(seed, 3 * blocks, 0), 0, seed, **scene)
-    at_most("not no-signal", trials.status != "no-signal", 0.002)
+def test_noise_is_no_signal(code, unequal, gate, rounds):
+    for blocks, seed in rounds(full=6000):
+        scene = {"snapshots": 2000, "flaws": UNEQUAL_GAINS} if unequal else {}
+        trials = run(ARRAYS[code], directions(seed, blocks, 0), 0, seed, **scene)
+        gate.share("not no-signal", trials.status != "no-signal", 0.002)
 
 
 @pytest.mark.parametrize(
@@ -133,35 +120,38 @@ def test_noise_is_no_signal(code, unequal, seed, blocks, at_most):
         "uncalibrated wide",
     ],
 )
-def test_a_wrong_description_is_a_mismatch(array, read, flaws, seed, blocks, at_most):
-    trials = run(array, directions(seed, blocks), 10, seed, read=read, flaws=flaws)
-    at_most("ok", trials.status == "ok", 0.02)
-    at_most("not mismatch", trials.status != "mismatch", 0.05)
-    at_most("several sources", trials.count > 1, 0.02)
+def test_a_wrong_description_is_a_mismatch(array, read, flaws, gate, rounds):
+    for blocks, seed in rounds():
+        trials = run(array, directions(seed, blocks), 10, seed, read=read, flaws=flaws)
+        gate.share("ok", trials.status == "ok", 0.02)
+        gate.share("not mismatch", trials.status != "mismatch", 0.05)
+        gate.share("several sources", trials.count > 1, 0.02)
 
 
 @pytest.mark.parametrize("sources", [None, 1])
 @pytest.mark.parametrize("steered", ["received", "read"])
-def test_a_steered_code_and_zero_phases_confused(steered, sources, seed, blocks, at_most):
+def test_a_steered_code_and_zero_phases_confused(steered, sources, gate, rounds):
     """Only the groups' gains differ, and from some directions hardly those: that must be `ok`."""
-    runs = []
-    for n, aim in enumerate(directions(seed, 20)[:, 0]):
-        pair = ZERO.with_phases(steered_code(ZERO, aim)), ZERO
-        array, read = pair if steered == "received" else pair[::-1]
-        angles = directions(seed + n + 1, blocks // 20)
-        runs.append(run(array, angles, 10, seed + n, read=read, sources=sources))
-    status = np.concatenate([trials.status for trials in runs])
-    right = np.concatenate([trials.within(1) for trials in runs])
-    at_most("ok and wrong", (status == "ok") & ~right, 0.002)
-    at_most("ok", status == "ok", 0.07)
-    at_most("not mismatch", status != "mismatch", 0.15)
+    for blocks, seed in rounds():
+        runs = []
+        for n, aim in enumerate(directions(seed, blocks // 10)[:, 0]):
+            pair = ZERO.with_phases(steered_code(ZERO, aim)), ZERO
+            array, read = pair if steered == "received" else pair[::-1]
+            angles = directions(seed + n + 1, 10)
+            runs.append(run(array, angles, 10, seed + n, read=read, sources=sources))
+        status = np.concatenate([trials.status for trials in runs])
+        right = np.concatenate([trials.within(1) for trials in runs])
+        gate.share("ok and wrong", (status == "ok") & ~right, 0.002)
+        gate.share("ok", status == "ok", 0.07)
+        gate.share("not mismatch", status != "mismatch", 0.15)
 
 
 @pytest.mark.parametrize(("code", "limit"), [("wide", 0.04), ("coherent", 0.01)])
-def test_wide_code_at_minus_15_db(code, limit, seed, blocks, at_most):
-    trials = run(ARRAYS[code], directions(seed, 2 * blocks), -15, seed)
-    at_most("wrong", ~trials.within(1), 0.001)
-    at_most("RMSE", rms(trials.errors[trials.within(1)]), limit)
+def test_wide_code_at_minus_15_db(code, limit, gate, rounds):
+    for blocks, seed in rounds(full=4000):
+        trials = run(ARRAYS[code], directions(seed, blocks), -15, seed)
+        gate.share("wrong", ~trials.within(1), 0.001)
+        gate.rms("RMSE", trials.errors[trials.within(1)], limit)
 
 
 SCENES = {
@@ -173,18 +163,20 @@ SCENES = {
 
 
 @pytest.mark.parametrize("scene", SCENES)
-def test_several_sources_are_counted_and_found(scene, seed, blocks, at_most):
-    sources, snr_db, options = SCENES[scene]
-    trials = run(WIDE, directions(seed, blocks, sources), snr_db, seed, **options)
-    at_most("missed", ~trials.within(0.2), 0.03)
+def test_several_sources_are_counted_and_found(scene, gate, rounds):
+    for blocks, seed in rounds():
+        sources, snr_db, options = SCENES[scene]
+        trials = run(WIDE, directions(seed, blocks, sources), snr_db, seed, **options)
+        gate.share("missed", ~trials.within(0.2), 0.03)
 
 
 @pytest.mark.parametrize(("sources", "correlation"), [(15, 0), (4, 1)])
 @pytest.mark.parametrize("code", ["wide", "coherent"])
-def test_many_sources_of_one_strength(code, sources, correlation, seed, blocks, at_most):
-    angles = directions(seed, blocks // 4, sources)
-    trials = run(ARRAYS[code], angles, 10, seed, correlation=correlation)
-    at_most("missed", ~trials.within(0.2), 0.01)
+def test_many_sources_of_one_strength(code, sources, correlation, gate, rounds):
+    for blocks, seed in rounds(least=50, full=500):
+        angles = directions(seed, blocks, sources)
+        trials = run(ARRAYS[code], angles, 10, seed, correlation=correlation)
+        gate.share("missed", ~trials.within(0.2), 0.01)
 
 
 @pytest.mark.parametrize(
@@ -198,61 +190,70 @@ def test_many_sources_of_one_strength(code, sources, correlation, seed, blocks, 
         (15, 10, 0.95, 0.15),
     ],
 )
-def test_several_sources_with_zero_phases(sources, snr_db, missed, believed, seed, blocks, at_most):
-    angles = directions(seed, blocks if sources < 10 else blocks // 4, sources)
-    trials = run(ZERO, angles, snr_db, seed)
-    ok, stray = trials.status == "ok", trials.stray > 1
-    at_most("missed", ~trials.within(0.2), missed)
-    at_most("ok with a wrong bearing", ok & stray, believed)
-    at_most("ok with a wrong count alone", ok & ~stray & (trials.count != sources), 2 * believed)
+def test_several_sources_with_zero_phases(sources, snr_db, missed, believed, gate, rounds):
+    for blocks, seed in rounds(least=50, full=2000 if sources < 10 else 500):
+        angles = directions(seed, blocks, sources)
+        trials = run(ZERO, angles, snr_db, seed)
+        ok, stray = trials.status == "ok", trials.stray > 1
+        gate.share("missed", ~trials.within(0.2), missed)
+        gate.share("ok with a wrong bearing", ok & stray, believed)
+        gate.share(
+            "ok with a wrong count alone", ok & ~stray & (trials.count != sources), 2 * believed
+        )
 
 
 @pytest.mark.parametrize("snapshots", [200, 20_000])
-def test_a_coherent_pair_with_zero_phases(snapshots, seed, blocks, at_most):
-    trials = run(ZERO, directions(seed, blocks, 2), 10, seed, snapshots, correlation=1)
-    at_most("missed", ~trials.within(0.2), 0.03)
+def test_a_coherent_pair_with_zero_phases(snapshots, gate, rounds):
+    for blocks, seed in rounds():
+        trials = run(ZERO, directions(seed, blocks, 2), 10, seed, snapshots, correlation=1)
+        gate.share("missed", ~trials.within(0.2), 0.03)
 
 
 @pytest.mark.parametrize("snr_db", [-5, 5])
-def test_unequal_gains_are_neither_ghosts_nor_a_mismatch(snr_db, seed, blocks, at_most):
-    trials = run(ZERO, directions(seed, blocks), snr_db, seed, 2000, flaws=UNEQUAL_GAINS)
-    at_most("not one ok source", (trials.status != "ok") | ~trials.within(1), 0.02)
+def test_unequal_gains_are_neither_ghosts_nor_a_mismatch(snr_db, gate, rounds):
+    for blocks, seed in rounds():
+        trials = run(ZERO, directions(seed, blocks), snr_db, seed, 2000, flaws=UNEQUAL_GAINS)
+        gate.share("not one ok source", (trials.status != "ok") | ~trials.within(1), 0.02)
 
 
-def test_groups_wrongly_taken_as_coherent_make_no_crowd(seed, blocks, at_most):
-    flaws = Flaws(group_phase_deg=180, redraw=True)
-    trials = run(COHERENT, directions(seed, blocks // 4), 10, seed, flaws=flaws)
-    at_most("several sources", trials.count > 1, 0.02)
-    at_most("not mismatch", trials.status != "mismatch", 0.15)
-
-
-@pytest.mark.parametrize("code", ARRAYS)
-def test_antenna_errors_make_no_ghosts(code, seed, blocks, at_most):
-    trials = run(ARRAYS[code], directions(seed, blocks), 30, seed, flaws=ANTENNA_ERRORS)
-    at_most("not one source", trials.count != 1, 0.01)
-    at_most("not ok", trials.status != "ok", 0.04)
+def test_groups_wrongly_taken_as_coherent_make_no_crowd(gate, rounds):
+    for blocks, seed in rounds(least=50, full=500):
+        flaws = Flaws(group_phase_deg=180, redraw=True)
+        trials = run(COHERENT, directions(seed, blocks), 10, seed, flaws=flaws)
+        gate.share("several sources", trials.count > 1, 0.02)
+        gate.share("not mismatch", trials.status != "mismatch", 0.15)
 
 
 @pytest.mark.parametrize("code", ARRAYS)
-def test_calibration_restores_the_accuracy(code, seed, blocks, at_most):
-    array, known = ARRAYS[code], [-3.0, 2.0, 25.0]
-    flaws = Flaws(seed=seed, channel_phase_deg=180, channel_gain_db=2)
-    x = simulate(array, np.reshape(known, (3, 1)), 20, 2000, seed, flaws=flaws)
-    calibrated = array.with_calibration(calibrate(x, array, known))
-    angles = directions(seed, blocks)
-    flawless = run(array, angles, 0, seed, sources=1)
-    flawed = run(array, angles, 0, seed, sources=1, read=calibrated, flaws=flaws)
-    at_most("wrong", ~flawed.within(1), 0.002)
-    ratio = rms(flawed.errors[flawed.within(1)]) / rms(flawless.errors[flawless.within(1)])
-    at_most("RMSE / flawless", ratio, 1.2)
+def test_antenna_errors_make_no_ghosts(code, gate, rounds):
+    for blocks, seed in rounds():
+        trials = run(ARRAYS[code], directions(seed, blocks), 30, seed, flaws=ANTENNA_ERRORS)
+        gate.share("not one source", trials.count != 1, 0.01)
+        gate.share("not ok", trials.status != "ok", 0.04)
 
 
 @pytest.mark.parametrize("code", ARRAYS)
-def test_wide_angles_stay_near_the_bound(code, seed, blocks, at_most):
-    angles = directions(seed, blocks, view=(60, 85)) * np.resize([[1], [-1]], (blocks, 1))
-    trials = run(ARRAYS[code], angles, 10, seed, sources=1)
-    at_most("wrong", ~trials.within(1), 0.001)
-    at_most("error / bound", rms(trials.errors / bounds(ARRAYS[code], angles, 10)), 1.1)
+def test_calibration_restores_the_accuracy(code, gate, rounds):
+    for blocks, seed in rounds():
+        array, known = ARRAYS[code], [-3.0, 2.0, 25.0]
+        flaws = Flaws(seed=seed, channel_phase_deg=180, channel_gain_db=2)
+        x = simulate(array, np.reshape(known, (3, 1)), 20, 2000, seed, flaws=flaws)
+        calibrated = array.with_calibration(calibrate(x, array, known))
+        angles = directions(seed, blocks)
+        flawless = run(array, angles, 0, seed, sources=1)
+        flawed = run(array, angles, 0, seed, sources=1, read=calibrated, flaws=flaws)
+        gate.share("wrong", ~flawed.within(1), 0.002)
+        right = flawed.within(1) & flawless.within(1)
+        gate.rms("RMSE / flawless", flawed.errors[right], 1.2, over=flawless.errors[right])
+
+
+@pytest.mark.parametrize("code", ARRAYS)
+def test_wide_angles_stay_near_the_bound(code, gate, rounds):
+    for blocks, seed in rounds():
+        angles = directions(seed, blocks, view=(60, 85)) * np.resize([[1], [-1]], (blocks, 1))
+        trials = run(ARRAYS[code], angles, 10, seed, sources=1)
+        gate.share("wrong", ~trials.within(1), 0.001)
+        gate.rms("error / bound", trials.errors / bounds(ARRAYS[code], angles, 10), 1.1)
 
 
 OTHER_ARRAYS = {
@@ -264,48 +265,57 @@ OTHER_ARRAYS = {
 
 
 @pytest.mark.parametrize("name", OTHER_ARRAYS)
-def test_other_arrays_reach_the_bound(name, seed, blocks, at_most):
-    array, angles = OTHER_ARRAYS[name], directions(seed, blocks)
-    trials = run(array, angles, 15, seed)
-    ok = (trials.status == "ok") & (trials.count == 1)
-    at_most("not one ok source", ~ok, 0.01)
-    at_most("error / bound", rms(trials.errors[ok] / bounds(array, angles[ok], 15)), 1.1)
-    noise = run(array, directions(seed, blocks, 0), 0, seed, 2000, flaws=UNEQUAL_GAINS)
-    at_most("noise, not no-signal", noise.status != "no-signal", 0.004)
+def test_other_arrays_reach_the_bound(name, gate, rounds):
+    for blocks, seed in rounds():
+        array, angles = OTHER_ARRAYS[name], directions(seed, blocks)
+        trials = run(array, angles, 15, seed)
+        ok = (trials.status == "ok") & (trials.count == 1)
+        gate.share("not one ok source", ~ok, 0.01)
+        gate.rms("error / bound", trials.errors[ok] / bounds(array, angles[ok], 15), 1.1)
+        noise = run(array, directions(seed, blocks, 0), 0, seed, 2000, flaws=UNEQUAL_GAINS)
+        gate.share("noise, not no-signal", noise.status != "no-signal", 0.004)
 
 
 @pytest.mark.parametrize("antennas", [4, 5, 8, 16])
-def test_small_flawed_arrays_find_one_source(antennas, seed, blocks, at_most):
-    trials = run(
-        HybridArray.ula(antennas), directions(seed, blocks), 30, seed, flaws=ANTENNA_ERRORS
-    )
-    at_most("not one ok source", (trials.status != "ok") | (trials.count != 1), 0.01)
+def test_small_flawed_arrays_find_one_source(antennas, gate, rounds):
+    for blocks, seed in rounds():
+        trials = run(
+            HybridArray.ula(antennas), directions(seed, blocks), 30, seed, flaws=ANTENNA_ERRORS
+        )
+        gate.share("not one ok source", (trials.status != "ok") | (trials.count != 1), 0.01)
 
 
 @pytest.mark.parametrize(
     ("method", "limit"),
     [("likelihood", 1.1), ("music", 1.1), ("capon", 1.2), ("bartlett", 1.1), ("esprit", 1.9)],
 )
-def test_every_method_on_a_ula(method, limit, seed, blocks, at_most):
-    array, angles = HybridArray.ula(16), directions(seed, blocks)
-    trials = run(array, angles, 0, seed, method=method, sources=1)
-    at_most("error / bound", rms(trials.errors / bounds(array, angles, 0)), limit)
-    at_most("std off by", abs(rms(trials.errors / trials.std) - 1), 0.2)
+def test_every_method_on_a_ula(method, limit, gate, rounds):
+    for blocks, seed in rounds():
+        array, angles = HybridArray.ula(16), directions(seed, blocks)
+        trials = run(array, angles, 0, seed, method=method, sources=1)
+        gate.rms("error / bound", trials.errors / bounds(array, angles, 0), limit)
+        gate.rms("error / std", trials.errors / trials.std, 1.2)
+        gate.rms("its inverse", 1, 1 / 0.8, over=trials.errors / trials.std)
 
 
 @pytest.mark.parametrize("snr_db", [-10, -5, 0, 10])
-def test_no_method_beats_the_default_with_zero_phases(snr_db, seed, blocks, at_most):
-    angles = directions(seed, blocks)
+def test_no_method_beats_the_default_with_zero_phases(snr_db, full, request):
+    """Every method gets the same blocks, so the comparison needs no allowance for chance."""
+    seed = zlib.crc32(request.node.name.encode())
+    angles = directions(seed, 2000 if full else 300)
     wrong = {
         method: np.mean(~run(ZERO, angles, snr_db, seed, method=method, sources=1).within(1))
         for method in ("likelihood", "bartlett", "capon", "music", "crlb-ratio")
     }
     print(f"\nwrong at {snr_db} dB: " + ", ".join(f"{m} {w:.2%}" for m, w in wrong.items()), end="")
-    at_most("wrong", wrong.pop("likelihood"), min(wrong.values()))
+    assert wrong.pop("likelihood") <= min(wrong.values())
 
 
 @pytest.mark.parametrize(("antennas", "limit"), [(4, 0.45), (8, 0.05), (16, 0.002)])
-def test_small_uncalibrated_arrays(antennas, limit, seed, blocks, at_most):
+def test_small_uncalibrated_arrays(antennas, limit, gate, rounds):
     """The fewer the channels, the likelier that random phases pass for a plane wave."""
-    trials = run(HybridArray.ula(antennas), directions(seed, blocks), 10, seed, flaws=UNCALIBRATED)
-    at_most("ok", trials.status == "ok", limit)
+    for blocks, seed in rounds():
+        trials = run(
+            HybridArray.ula(antennas), directions(seed, blocks), 10, seed, flaws=UNCALIBRATED
+        )
+        gate.share("ok", trials.status == "ok", limit)

@@ -124,21 +124,21 @@ def test_options_that_training_fixes_are_refused():
 # only guards that figure.
 @pytest.mark.accuracy
 @pytest.mark.parametrize(("sources", "most"), [(1, 0.5), (2, 1.0), (3, 2.5), (4, 6), (5, 12.5)])
-def test_mean_error_and_the_worth_of_ok(full, sources, most):
-    r, truth = observed(10_000 if full else 2000, sources, 100 + sources)
-    found = Estimator(SENSOR, "dnn", sources).from_covariance(r, 4000)
-    errors = scene_errors(found.angles, truth)
-    std = assign(found.angles, truth, found.std)
-    spread = np.hypot(std[..., 0] * np.cos(np.radians(truth[..., 1])), std[..., 1])
-    ok = found.status == "ok"
-    misled = ok & ((errors > 5) & (errors > 4 * spread)).any(axis=1)
-    print(
-        f"dnn, {sources} sources: {errors.mean():.3f}° (median {np.median(errors):.2f}°); "
-        f"{ok.mean():.1%} ok, {np.mean(found.status == 'mismatch'):.1%} mismatch, "
-        f"{misled.mean():.2%} ok and far off"
-    )
-    assert errors.mean() <= most
-    assert misled.mean() <= 0.01
+def test_mean_error_and_the_worth_of_ok(gate, sources, most):
+    for blocks, seed in gate.rounds(100 + sources, least=2000, full=10_000):
+        r, truth = observed(blocks, sources, seed)
+        found = Estimator(SENSOR, "dnn", sources).from_covariance(r, 4000)
+        errors = scene_errors(found.angles, truth)
+        std = assign(found.angles, truth, found.std)
+        spread = np.hypot(std[..., 0] * np.cos(np.radians(truth[..., 1])), std[..., 1])
+        ok = found.status == "ok"
+        misled = ok & ((errors > 5) & (errors > 4 * spread)).any(axis=1)
+        print(
+            f"dnn, {sources} sources: {errors.mean():.3f}° (median {np.median(errors):.2f}°); "
+            f"{ok.mean():.1%} ok, {np.mean(found.status == 'mismatch'):.1%} mismatch"
+        )
+        assert errors.mean() <= most
+        gate.share("ok and far off", misled, 0.01)
 
 
 @pytest.mark.accuracy
@@ -150,10 +150,13 @@ def test_counting(full):
         )
         for n in range(1, 6)
     ]
-    noise = run.from_covariance(
-        simulate_covariance(SENSOR, [], 0, 4000, 9, blocks=5 * scenes), 4000
-    )
-    quiet = np.mean(noise.status == "no-signal")
-    print(f"dnn counts {np.mean(right):.1%} right, {np.round(right, 3)}; noise {quiet:.2%} quiet")
+    print(f"dnn counts {np.mean(right):.1%} right, {np.round(right, 3)}")
     assert np.mean(right) >= 0.85
-    assert quiet >= 0.998
+
+
+@pytest.mark.accuracy
+def test_noise_is_no_signal(gate):
+    for blocks, seed in gate.rounds(9, full=10_000):
+        r = simulate_covariance(SENSOR, [], 0, 4000, seed, blocks=blocks)
+        status = Estimator(SENSOR, "dnn").from_covariance(r, 4000).status
+        gate.share("not no-signal", status != "no-signal", 0.002)

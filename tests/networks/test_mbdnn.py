@@ -106,11 +106,11 @@ def test_the_features_are_what_the_manual_says(paper_array):
 @pytest.mark.parametrize(
     ("snr_db", "most"), [(-15, 0.81), (-10, 0.55), (-5, 0.08), (0, 0.004), (10, 0.001)]
 )
-def test_share_of_wrong_blocks(paper_array, full, snr_db, most):
-    angles = directions(10_000 if full else 500, 600 + snr_db)
-    errors = line_errors(Estimator(paper_array, "mbdnn", 1), angles, snr_db, 200, 700 + snr_db)
-    print(f"mbdnn at {snr_db} dB: {np.mean(errors > 1):.2%} more than 1° wrong")
-    assert np.mean(errors > 1) <= most
+def test_share_of_wrong_blocks(paper_array, gate, snr_db, most):
+    run = Estimator(paper_array, "mbdnn", 1)
+    for blocks, seed in gate.rounds(600 + snr_db, least=500, full=10_000):
+        errors = line_errors(run, directions(blocks, seed), snr_db, 200, seed + 100)
+        gate.share("more than 1° wrong", errors > 1, most)
 
 
 @pytest.mark.accuracy
@@ -146,26 +146,26 @@ def test_rmse_against_the_fusion_and_the_bound(paper_array, full, snr_db):
         ((11, 13, 17), 48, 200, 0, 60),
     ],
 )
-def test_other_conditions_beside_the_likelihood(full, sizes, subarrays, snapshots, snr_db, view):
-    array, angles = HybridArray(sizes, subarrays), directions(1000 if full else 100, 11, view)
-    ours, best = (
-        np.mean(line_errors(Estimator(array, method, 1), angles, snr_db, snapshots, 12) > 1)
-        for method in ("mbdnn", "likelihood")
-    )
-    print(f"{array}, {snapshots} snapshots, {snr_db} dB: {ours:.1%} wrong, likelihood {best:.1%}")
-    assert ours <= best + 0.02
+def test_other_conditions_beside_the_likelihood(gate, sizes, subarrays, snapshots, snr_db, view):
+    runs = [Estimator(HybridArray(sizes, subarrays), name, 1) for name in ("mbdnn", "likelihood")]
+    for blocks, seed in gate.rounds(11, full=1000):
+        angles = directions(blocks, seed, view)
+        ours, best = (line_errors(run, angles, snr_db, snapshots, seed + 1) > 1 for run in runs)
+        gate.share("wrong where the likelihood is right", ours & ~best, 0.02)
 
 
 @pytest.mark.accuracy
 @pytest.mark.parametrize("method", METHODS)
-def test_ok_can_be_believed(paper_array, full, method):
-    angles = directions(4000 if full else 400, 13)[:, None]
-    snr_db = np.random.default_rng(14).uniform(-15, 5, angles.shape)
-    found = estimate(simulate(paper_array, angles, snr_db, seed=15), paper_array, method, 1)
-    ok, wrong = found.status == "ok", np.abs(found.angles - angles)[:, 0] > 1
-    print(f"{method}: {ok.mean():.1%} ok, {wrong.mean():.1%} wrong, {(ok & wrong).mean():.2%} both")
-    assert (ok & wrong).mean() <= 0.01
-    assert method == "mbdnn-paper" or ok.mean() > 0.5
+def test_ok_can_be_believed(paper_array, gate, method):
+    for blocks, seed in gate.rounds(13, least=400, full=4000):
+        angles = directions(blocks, seed)[:, None]
+        snr_db = np.random.default_rng(seed + 1).uniform(-15, 5, angles.shape)
+        x = simulate(paper_array, angles, snr_db, seed=seed + 2)
+        found = estimate(x, paper_array, method, 1)
+        ok, wrong = found.status == "ok", np.abs(found.angles - angles)[:, 0] > 1
+        gate.share("ok and wrong", ok & wrong, 0.01)
+        if method == "mbdnn":
+            gate.share("not ok", ~ok, 0.5)
 
 
 @pytest.mark.accuracy

@@ -1,12 +1,45 @@
 """The manifest's figures, measured again on other scenes."""
 
+import numpy as np
 import pytest
 
-from pyh2ad import HybridArray, VectorSensor
+from pyh2ad import Estimator, HybridArray, VectorSensor
 from pyh2ad.networks import catalog
 from pyh2ad.training import evaluate
+from pyh2ad.training.evaluation import line_errors
+from support.vector import SNAPSHOTS, draw
 
 ENTRIES = catalog.manifest()
+
+
+def array_of(entry):
+    if entry["method"].startswith("mbdnn"):
+        return HybridArray(subarrays=16, **entry["array"])
+    return VectorSensor(**entry["array"])
+
+
+def upper_limit(stated, trials):
+    """The most that a share can be, given its measured value: Wilson's bound at three sigma."""
+    reach = 3 * np.sqrt(stated * (1 - stated) * trials + 9 / 4)
+    return (stated * trials + 9 / 2 + reach) / (trials + 9)
+
+
+@pytest.mark.accuracy
+@pytest.mark.parametrize("name", ENTRIES)
+def test_no_share_is_worse_than_the_manifest_says(gate, name):
+    entry = ENTRIES[name]
+    array, method = array_of(entry), entry["method"]
+    for row in entry["accuracy"]:
+        for blocks, seed in gate.rounds(2025):
+            if "snr_db" in row:
+                case, stated = f"wrong at {row['snr_db']} dB", row["share_over_1_deg"]
+                angles = np.random.default_rng(seed).uniform(-60, 60, blocks)
+                bad = line_errors(Estimator(array, method, 1), angles, row["snr_db"], 200, seed) > 1
+            else:
+                case, stated = f"{row['sources']} miscounted", 1 - row["share_counted"]
+                _, r = draw(array, blocks, row["sources"], seed, snr_db=(0, 20))
+                bad = Estimator(array, method).from_covariance(r, SNAPSHOTS).count != row["sources"]
+            gate.share(case, bad, upper_limit(stated, entry["trials"]))
 
 
 @pytest.mark.accuracy
@@ -14,8 +47,7 @@ ENTRIES = catalog.manifest()
 def test_the_manifest_is_true(full, name):
     entry, trials = ENTRIES[name], 2000 if full else 150
     line = entry["method"].startswith("mbdnn")
-    array = HybridArray(subarrays=16, **entry["array"]) if line else VectorSensor(**entry["array"])
-    rows = evaluate(array, entry["method"], trials=trials, seed=2024)
+    rows = evaluate(array_of(entry), entry["method"], trials=trials, seed=2024)
     for row, stated in zip(rows, entry["accuracy"], strict=True):
         print(name, row)
         share = "share_over_1_deg" if line else "share_counted"

@@ -1,10 +1,11 @@
 """Geometry, frequency, captures, filtered noise and DC."""
 
 import json
+from itertools import product
 
 import numpy as np
 import pytest
-from scipy.signal import firwin, lfilter
+from scipy.signal import firwin, oaconvolve
 
 from pyh2ad import Calibration, HybridArray, VectorSensor, _recordings, open_recording, simulate
 from pyh2ad.array_files import save_calibration
@@ -112,7 +113,7 @@ def test_the_default_block_length(tmp_path):
 
 def filtered(x, share, centre=0.0):
     taps = firwin(255, share, window=("kaiser", 9)) * np.exp(2j * np.pi * centre * np.arange(255))
-    return lfilter(taps, 1, x)[..., 256:]
+    return oaconvolve(x, taps[None].astype(x.dtype), axes=-1)[:, 256 : x.shape[1]]
 
 
 def transmitter(angle, snr_db, centre, snapshots, seed, array=ULA):
@@ -140,21 +141,23 @@ def statuses(recording, snapshots):
 
 
 @pytest.mark.accuracy
-@pytest.mark.parametrize("array", [ULA, HybridArray.ula(16), VectorSensor()], ids=str)
-@pytest.mark.parametrize("how", ["band", "radio 0.1", "radio 0.5", "radio 0.8"])
-def test_filtered_noise_is_no_signal(tmp_path, full, array, how):
-    blocks = 2000 if full else 100
-    x = simulate(array, [], 0, 1024 * blocks + 256, seed=7102)
-    np.save(tmp_path / "a.npy", x[:, 256:] if how == "band" else filtered(x, float(how[5:])))
-    band = {"sample_rate": 1, "bandwidth": 0.1, "offset": 0.2} if how == "band" else {}
-    false = np.mean(
-        statuses(open_recording(tmp_path / "a.npy", array, **band), 1024) != "no-signal"
+@pytest.mark.parametrize("widths", [[None], [0.1, 0.5, 0.8]], ids=["band", "radio"])
+def test_filtered_noise_is_no_signal(tmp_path, gate, widths):
+    """These blocks must be samples, which are slow, so the quick run pools the cases."""
+    cases, path = (
+        list(product([ULA, HybridArray.ula(16), VectorSensor()], widths)),
+        tmp_path / "a.npy",
     )
-    print(
-        f"\n{how}, {array.channels} channels: {100 * false:.2f}% of {blocks} blocks of noise pass"
-    )
-    (tmp_path / "a.npy").unlink()
-    assert false <= (0.002 if full else 0.01)
+    for blocks, seed in gate.rounds(7102, least=50 * len(cases), full=2000 * len(cases)):
+        for number, (array, width) in enumerate(cases):
+            snapshots = 1024 * (blocks // len(cases))
+            x = simulate(array, [], 0, snapshots + 256, seed=seed + number)
+            np.save(path, x[:, 256:] if width is None else filtered(x, width))
+            band = {"sample_rate": 1, "bandwidth": 0.1, "offset": 0.2} if width is None else {}
+            found = statuses(open_recording(path, array, **band), 1024)
+            case = f", {array.channels} channels, width {width or 0.1}" * gate.full
+            gate.share(f"not no-signal{case}", found != "no-signal", 0.002)
+            path.unlink()
 
 
 @pytest.mark.accuracy

@@ -23,11 +23,6 @@ TARGETS = {
 }
 
 
-def assert_mean_at_most(values, target, full):
-    """The quick part has few scenes, so it is allowed three standard errors."""
-    assert np.mean(values) <= target + (0 if full else 3 * np.std(values) / len(values) ** 0.5)
-
-
 def test_one_source_reaches_the_bound():
     scenes, matrices = draw(SHARED, 2000, 1, seed=101)
     found = Estimator(SHARED, sources=1, power_spread_db=3).from_covariance(matrices, SNAPSHOTS)
@@ -42,76 +37,69 @@ def test_one_source_reaches_the_bound():
 @pytest.mark.parametrize(
     ("setting", "sources"), [(name, n) for name, row in TARGETS.items() for n in row]
 )
-def test_mean_error(full, setting, sources):
+def test_mean_error(gate, setting, sources):
     sensor, options = SETTINGS[setting]
-    spread = options["power_spread_db"]
-    scenes, matrices = draw(sensor, 2000 if full else 120, sources, 102, power_spread_db=spread)
-    found = Estimator(sensor, sources=sources, **options).from_covariance(matrices, SNAPSHOTS)
-    errors = scene_errors(found.angles, scenes.angles).mean(axis=1)
-    by_axis = axis_errors(found.angles, scenes.angles).mean(axis=(0, 1)).round(2)
-    print(
-        f"\n{setting}, {sources} sources: {errors.mean():.3f}° ± "
-        f"{errors.std() / len(errors) ** 0.5:.3f}, by axis {by_axis}"
-    )
-    assert_mean_at_most(errors, TARGETS[setting][sources], full)
+    run, spread = Estimator(sensor, sources=sources, **options), options["power_spread_db"]
+    for blocks, seed in gate.rounds(102):
+        scenes, matrices = draw(sensor, blocks, sources, seed, power_spread_db=spread)
+        found = run.from_covariance(matrices, SNAPSHOTS)
+        by_axis = axis_errors(found.angles, scenes.angles).mean(axis=(0, 1)).round(2)
+        print(f"\n{setting}, {sources} sources: by axis {by_axis}", end="")
+        errors = scene_errors(found.angles, scenes.angles).mean(axis=1)
+        gate.mean("error", errors, TARGETS[setting][sources])
 
 
 @pytest.mark.parametrize(("name", "least"), [("unknown", 0.97), ("shared", 0.79)])
-def test_counting_from_0_to_20_db(full, name, least):
-    sensor, wrong = SENSORS[name], []
-    for sources in range(1, 6):
-        _, matrices = draw(sensor, 400 if full else 40, sources, 203, snr_db=(0, 20))
-        wrong.extend(Estimator(sensor).from_covariance(matrices, SNAPSHOTS).count != sources)
-    print(f"\n{name}: {1 - np.mean(wrong):.2%} counted right")
-    assert_mean_at_most(wrong, 1 - least, full)
+def test_counting_from_0_to_20_db(gate, name, least):
+    run = Estimator(SENSORS[name])
+    for blocks, seed in gate.rounds(203):
+        for sources in range(1, 6):
+            _, matrices = draw(run.array, blocks // 5, sources, seed, snr_db=(0, 20))
+            counts = run.from_covariance(matrices, SNAPSHOTS).count
+            gate.share("miscounted", counts != sources, 1 - least)
 
 
 @pytest.mark.parametrize("name", SENSORS)
 @pytest.mark.parametrize("snapshots", [20, SNAPSHOTS])
-def test_noise_is_no_signal(full, name, snapshots):
-    blocks = 20_000 if full else 1000
-    matrices = simulate_covariance(UNKNOWN, [], 0, snapshots, 104, blocks=blocks)
-    alarms = Estimator(SENSORS[name]).from_covariance(matrices, snapshots).status != "no-signal"
-    print(f"\n{name}, {snapshots} snapshots: {1 - alarms.mean():.3%} no-signal")
-    assert_mean_at_most(alarms, 0.002, full)
+def test_noise_is_no_signal(gate, name, snapshots):
+    for blocks, seed in gate.rounds(104, full=20_000):
+        matrices = simulate_covariance(UNKNOWN, [], 0, snapshots, seed, blocks=blocks)
+        status = Estimator(SENSORS[name]).from_covariance(matrices, snapshots).status
+        gate.share("not no-signal", status != "no-signal", 0.002)
 
 
 @pytest.mark.parametrize("given", [True, False], ids=["given", "counted"])
 @pytest.mark.parametrize("name", [*SENSORS, "shared-unstated"])
-def test_ok_is_seldom_wrong_by_default(full, name, given):
+def test_ok_is_seldom_wrong_by_default(gate, name, given):
     sensor, sky = SENSORS.get(name, UNKNOWN), SENSORS.get(name, SHARED)
     for sources in range(1, 6):
-        scenes, matrices = draw(sky, 2000 if full else 60, sources, 305)
-        found = Estimator(sensor, sources=sources if given else None).from_covariance(
-            matrices, SNAPSHOTS
-        )
-        errors = scene_errors(found.angles, scenes.angles)
-        across, up = np.moveaxis(assign(found.angles, scenes.angles, found.std), -1, 0)
-        elevation = np.radians(assign(found.angles, scenes.angles)[..., 1])
-        # A source that was not counted has no std, and so is not "off": the count's test has it.
-        off = (errors > 5) & (errors > 4 * np.hypot(across * np.cos(elevation), up))
-        ok = found.status == "ok"
-        wrong = ok & off.any(axis=1)
-        print(
-            f"\n{name}, {sources} {'given' if given else 'counted'}: {errors.mean():.2f}°, "
-            f"{ok.mean():.1%} ok, {wrong.mean():.2%} ok and wrong",
-            end="",
-        )
-        assert_mean_at_most(wrong, 0.01, full)
-        assert sources > 2 or ok.mean() > 0.95
+        run = Estimator(sensor, sources=sources if given else None)
+        for blocks, seed in gate.rounds(305):
+            scenes, matrices = draw(sky, blocks, sources, seed)
+            found = run.from_covariance(matrices, SNAPSHOTS)
+            errors = scene_errors(found.angles, scenes.angles)
+            across, up = np.moveaxis(assign(found.angles, scenes.angles, found.std), -1, 0)
+            elevation = np.radians(assign(found.angles, scenes.angles)[..., 1])
+            # A source that was not counted has no std, so is not "off": the count's test has it.
+            off = (errors > 5) & (errors > 4 * np.hypot(across * np.cos(elevation), up))
+            ok = found.status == "ok"
+            print(f"\n{sources} sources: {errors.mean():.2f}°, {ok.mean():.1%} ok", end="")
+            gate.share(f"{sources} sources, ok and wrong", ok & off.any(axis=1), 0.01)
+            if sources <= 2:
+                gate.share(f"{sources} sources, not ok", ~ok, 0.05)
 
 
 @pytest.mark.parametrize("name", SENSORS)
-def test_sources_20_db_apart_are_both_found(full, name):
+def test_sources_20_db_apart_are_both_found(gate, name):
     sensor = SENSORS[name]
-    scenes = random_scenes(
-        2000 if full else 150, 2, seed=106, power_spread_db=0, polarization=sensor.polarization
-    )
-    scenes.snr_db[:, 0] += 20
-    found = Estimator(sensor).from_covariance(observed(scenes, 106), SNAPSHOTS)
-    missed = (found.count != 2) | (scene_errors(found.angles, scenes.angles).max(axis=1) > 5)
-    print(f"\n{name}: {1 - missed.mean():.2%} count 2, both within 5°")
-    assert_mean_at_most(missed, 0.02, full)
+    for blocks, seed in gate.rounds(106):
+        scenes = random_scenes(
+            blocks, 2, seed=seed, power_spread_db=0, polarization=sensor.polarization
+        )
+        scenes.snr_db[:, 0] += 20
+        found = Estimator(sensor).from_covariance(observed(scenes, seed), SNAPSHOTS)
+        missed = (found.count != 2) | (scene_errors(found.angles, scenes.angles).max(axis=1) > 5)
+        gate.share("not both within 5°", missed, 0.02)
 
 
 @pytest.mark.parametrize(
@@ -126,12 +114,11 @@ def test_sources_20_db_apart_are_both_found(full, name):
         ("music", "unknown", 3, 2.5),
     ],
 )
-def test_the_other_methods(full, method, name, sources, target):
-    scenes, matrices = draw(SENSORS[name], 2000 if full else 150, sources, 107)
-    found = Estimator(SENSORS[name], method, sources).from_covariance(matrices, SNAPSHOTS)
-    errors = scene_errors(found.angles, scenes.angles).mean(axis=1)
-    print(f"\n{method}, {name}, {sources} sources: {errors.mean():.3f}°")
-    assert_mean_at_most(errors, target, full)
+def test_the_other_methods(gate, method, name, sources, target):
+    for blocks, seed in gate.rounds(107, least=300):
+        scenes, matrices = draw(SENSORS[name], blocks, sources, seed)
+        found = Estimator(SENSORS[name], method, sources).from_covariance(matrices, SNAPSHOTS)
+        gate.mean("error", scene_errors(found.angles, scenes.angles).mean(axis=1), target)
 
 
 def test_calibration_restores_the_flawless_error(full):
