@@ -3,26 +3,20 @@
 from collections.abc import Mapping
 from typing import Any
 
-from pyh2ad.base.checks import positive_number, real_array, whole_number
+from pyh2ad.base.checks import real_array
 from pyh2ad.base.files import PathLike, check_keys, check_version, naming, read_toml, write_toml
 from pyh2ad.sensors.codes import steered_code, wide_code
 from pyh2ad.sensors.gains import Calibration
-from pyh2ad.sensors.hybrid import HybridArray
+from pyh2ad.sensors.kinds import DEFAULT_KIND, KINDS
 from pyh2ad.sensors.sensor import Sensor, require_sensor
-from pyh2ad.sensors.vector import VectorSensor
 
 VERSION = 1
-SPEED_OF_LIGHT = 299_792_458.0
 
 HOW_TO_GIVE = "use --array FILE, --ula N, --subarray-sizes with --subarrays, or --vector-sensor"
-SHAPE_KEYS = frozenset({"kind", "ula", "subarray_sizes", "subarrays"})
+SHAPE_KEYS = frozenset({"kind"}).union(*(kind._shape_keys for kind in KINDS.values()))
 """A table with any of these describes a whole array."""
 
-_LINE_KEYS = (
-    *("kind", "subarray_sizes", "subarrays", "ula", "spacing", "spacing_m", "coherent"),
-    *("phases_rad", "code", "steer", "code_bits", "calibration"),
-)
-_VECTOR_KEYS = ("kind", "polarization", "physical_h", "calibration")
+_KEYS = ("kind", *(key for kind in KINDS.values() for key in kind._file_keys))
 # Of each set, a table may hold one key.
 _ALTERNATIVES = (
     ("ula", "subarray_sizes"),
@@ -82,8 +76,7 @@ def calibration_from_dict(table: object) -> Calibration:
 
 def array_to_dict(array: Sensor) -> dict[str, Any]:
     """Numbers, text, lists and dicts only, which JSON and TOML both hold exactly."""
-    kind = "hybrid" if isinstance(require_sensor(array), HybridArray) else "vector-sensor"
-    table: dict[str, Any] = {"kind": kind}
+    table: dict[str, Any] = {"kind": require_sensor(array).kind}
     for key, value in array._arguments().items():
         if isinstance(value, Calibration):
             table[key] = calibration_to_dict(value)
@@ -94,16 +87,20 @@ def array_to_dict(array: Sensor) -> dict[str, Any]:
 
 def array_from_dict(table: object, frequency: float | None = None) -> Sensor:
     """The inverse of `array_to_dict`. It also reads the short forms of docs/formats.md."""
-    fields = check_keys(table, _LINE_KEYS + _VECTOR_KEYS)
-    kind = fields.pop("kind", "hybrid")
-    if kind not in ("hybrid", "vector-sensor"):
-        raise ValueError(f"kind must be 'hybrid' or 'vector-sensor', not {kind!r}")
+    fields = check_keys(table, _KEYS)
+    kind = fields.pop("kind", DEFAULT_KIND)
+    if not isinstance(kind, str) or kind not in KINDS:
+        raise ValueError(f"kind must be {' or '.join(map(repr, KINDS))}, not {kind!r}")
     for key in fields:
-        if key not in (_LINE_KEYS if kind == "hybrid" else _VECTOR_KEYS):
+        if key not in KINDS[kind]._file_keys:
             raise ValueError(f"{key} does not apply to an array of kind {kind!r}")
     if "calibration" in fields:
         fields["calibration"] = calibration_from_dict(fields["calibration"])
-    return _line_array(fields, frequency) if kind == "hybrid" else VectorSensor(**fields)
+    for keys in _ALTERNATIVES:
+        if len(given := [key for key in keys if key in fields]) > 1:
+            raise ValueError(f"give only one of {' and '.join(given)}")
+    code, steer, bits = (fields.pop(key, None) for key in ("code", "steer", "code_bits"))
+    return _coded(KINDS[kind]._from_file(fields, frequency), code, steer, bits)
 
 
 def overridden(table: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
@@ -112,28 +109,14 @@ def overridden(table: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str
     return {key: value for key, value in table.items() if key not in dropped} | dict(changes)
 
 
-def _line_array(fields: dict[str, Any], frequency: float | None) -> HybridArray:
-    for keys in _ALTERNATIVES:
-        if len(given := [key for key in keys if key in fields]) > 1:
-            raise ValueError(f"give only one of {' and '.join(given)}")
-    if "ula" in fields:
-        fields |= {"subarray_sizes": 1, "subarrays": whole_number("ula", fields.pop("ula"))}
-    if not {"subarray_sizes", "subarrays"} <= fields.keys():
-        raise ValueError("a line array needs both subarray_sizes and subarrays, or else ula")
-    if "spacing_m" in fields:
-        if frequency is None:
-            raise ValueError("a spacing in metres needs the frequency: give --frequency")
-        wavelength = SPEED_OF_LIGHT / positive_number("frequency", frequency)
-        fields["spacing"] = positive_number("spacing_m", fields.pop("spacing_m")) / wavelength
-    code, steer, bits = (fields.pop(key, None) for key in ("code", "steer", "code_bits"))
+def _coded(array: Sensor, code: str | None, steer: float | None, bits: int | None) -> Sensor:
     if code not in (None, "zero", "wide"):
         raise ValueError(f"code must be 'zero' or 'wide', not {code!r}")
     if bits is not None and code != "wide" and steer is None:
         raise ValueError("code_bits applies only to the wide code or a steered one")
     bits = 4 if bits is None else bits
-    array = HybridArray(**fields)
     if code == "wide":
-        return array.with_phases(wide_code(array, bits=bits))
+        return array.replace(phases_rad=wide_code(array, bits=bits))
     if steer is not None:
-        return array.with_phases(steered_code(array, steer, bits=bits))
+        return array.replace(phases_rad=steered_code(array, steer, bits=bits))
     return array

@@ -12,7 +12,7 @@ from pyh2ad.board import Block, Board
 from pyh2ad.estimation.estimator import Estimator
 from pyh2ad.estimation.tracking import LONGEST_GAP, Track, Tracker, TrackState
 from pyh2ad.sensors.codes import steered_code, wide_code
-from pyh2ad.sensors.hybrid import HybridArray
+from pyh2ad.sensors.hybrid import HybridArray, require_line
 from pyh2ad.sensors.sensor import Sensor
 
 # The beam moves in steps of this share of the narrowest subarray's width, which costs 0.04 dB at
@@ -107,8 +107,9 @@ class Follower:
         self._asked["method"] = self.method
         self._tracker = tracker or Tracker(info.array)
         self._beam = None
-        if isinstance(info.array, HybridArray) and info.shifter_bits:
-            self._beam = _Beam(info.array, info.shifter_bits, self._options)
+        if info.array.shifters and info.shifter_bits:
+            line = require_line(info.array, "steering at a track")
+            self._beam = _Beam(line, info.shifter_bits, self._options)
         self._steer = flag("steer", steer)
         self._search_every = whole_number("search_every", search_every, least=2)
         self._full_gain = board.gain_db if auto_gain and info.gain_range_db else None

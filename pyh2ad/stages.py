@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 
 from pyh2ad import _stages
 from pyh2ad.base import isa
-from pyh2ad.base.checks import Complexes, Reals, positive_number, real_array, whole_number
+from pyh2ad.base.checks import Complexes, Reals, positive_number, real_array, unmasked, whole_number
 from pyh2ad.estimation.bound import crlb
 from pyh2ad.sensors.hybrid import HybridArray
 
@@ -23,7 +23,7 @@ def covariance(x: ArrayLike) -> Complexes:
 
 def eigen(r: ArrayLike, count: int = 1) -> tuple[Reals, Complexes]:
     """A Hermitian matrix's `count` largest eigenvalues, descending, and vectors as columns."""
-    matrix = np.asarray(r, dtype=np.complex128)
+    matrix = unmasked("the matrix", r, np.complex128)
     if not np.isfinite(matrix).all():
         raise ValueError("the matrix is not finite: it holds NaN or infinity")
     scale = np.ldexp(1.0, max(np.frexp(np.abs(matrix).max(initial=0))[1] - 1, -1022))
@@ -33,7 +33,8 @@ def eigen(r: ArrayLike, count: int = 1) -> tuple[Reals, Complexes]:
 
 def _roots(r: ArrayLike, sources: int, smoothing: int | None, every: bool) -> Complexes:
     window = 0 if smoothing is None else whole_number("smoothing", smoothing)
-    return _stages.roots(isa.code(), r, whole_number("sources", sources), window, every)
+    matrix = unmasked("the matrix", r)
+    return _stages.roots(isa.code(), matrix, whole_number("sources", sources), window, every)
 
 
 def roots(r: ArrayLike, sources: int = 1, smoothing: int | None = None) -> Complexes:

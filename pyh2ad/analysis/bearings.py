@@ -17,7 +17,6 @@ from pyh2ad.estimation.estimator import Estimator
 from pyh2ad.estimation.tracking import LONGEST_GAP, Track, Tracker
 from pyh2ad.recordings.samples import Samples, as_complex, as_pairs
 from pyh2ad.sensors.sensor import Sensor
-from pyh2ad.sensors.sphere import great_circle
 
 Flags = NDArray[np.bool_]
 
@@ -128,20 +127,15 @@ def _suspects(batch: Batch, result: Result, share: float) -> Flags:
     return np.asarray((result.status != Status.NO_SIGNAL) & ~(small & np.isfinite(power)))
 
 
-def _distances(ours: Reals, theirs: Reals) -> Reals:
-    if ours.ndim == 2:
-        return np.abs(ours[:, :, None] - theirs[:, None])
-    known = np.isfinite(ours[:, :, None, 0] + theirs[:, None, :, 0])
-    ours, theirs = np.nan_to_num(ours), np.nan_to_num(theirs)
-    return np.where(known, great_circle(ours[:, :, None], theirs[:, None]), np.nan)
-
-
-def _found_again(result: Result, blocks: Flags, again: Result, least_change_db: float) -> Flags:
+def _found_again(
+    array: Sensor, result: Result, blocks: Flags, again: Result, least_change_db: float
+) -> Flags:
     """Which bearings of these blocks a second estimate has too, with that gain in SNR or more."""
     angles, snr_db, std = result.angles[blocks], result.snr_db[blocks], result.std[blocks]
     reach = np.maximum(5 * (std if std.ndim == 2 else std.min(axis=2)), 1.0)[..., None]
-    near = _distances(angles, again.angles) <= reach
-    near |= (_distances(angles, again.aliases) <= reach).any(axis=2, keepdims=True)
+    near = array.separation(angles[:, :, None], again.angles[:, None]) <= reach
+    to_aliases = array.separation(angles[:, :, None], again.aliases[:, None])
+    near |= (to_aliases <= reach).any(axis=2, keepdims=True)
     kept = near & (again.snr_db[:, None] > snr_db[..., None] + least_change_db)
     return np.asarray(kept.any(axis=2) & (again.status != Status.NO_SIGNAL)[:, None])
 
@@ -151,12 +145,12 @@ def _from_constant(batch: Batch, estimator: Estimator, result: Result, suspects:
     constant = np.isfinite(result.snr_db) & suspects[:, None]
     if suspects.any():
         bare = batch.conditioned(batch.raw[suspects], remove_dc=True)
-        constant[suspects] &= ~_found_again(result, suspects, estimator(bare), -3)
+        constant[suspects] &= ~_found_again(batch.array, result, suspects, estimator(bare), -3)
         # An ambiguous bearing may vanish at any small change, so it must also grow with the mean.
         unsure = constant.any(axis=1) & (result.status == Status.AMBIGUOUS)
         if unsure.any():
             doubled = 2 * as_complex(batch.samples[unsure]) - bare[unsure[suspects]]
-            constant[unsure] &= _found_again(result, unsure, estimator(doubled), 2)
+            constant[unsure] &= _found_again(batch.array, result, unsure, estimator(doubled), 2)
     return constant
 
 

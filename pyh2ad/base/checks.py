@@ -2,9 +2,11 @@
 
 import math
 import numbers
+import sys
+from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 Reals = NDArray[np.float64]
 Complexes = NDArray[np.complex128]
@@ -42,9 +44,23 @@ def positive_number(name: str, value: object, most: float = math.inf) -> float:
     return number
 
 
+def _hides_entries(values: object) -> bool:
+    if isinstance(values, list | tuple):
+        return any(_hides_entries(part) for part in values if not isinstance(part, float | int))
+    return bool(np.ma.is_masked(values))
+
+
+def unmasked(name: str, values: ArrayLike, dtype: DTypeLike | None = None) -> NDArray[Any]:
+    """As `np.asarray`, which would drop a mask and use what lies under it."""
+    # NumPy loads numpy.ma on first use, which is slow. Until then no masked array exists.
+    if "numpy.ma" in sys.modules and _hides_entries(values):
+        raise ValueError(f"{name} must have no masked entries: fill them, or leave them out")
+    return np.asarray(values, dtype)
+
+
 def real_array(name: str, values: ArrayLike) -> Reals:
     """A finite float64 copy."""
-    array = np.asarray(values)
+    array = unmasked(name, values)
     if array.dtype.kind not in "iuf":
         raise TypeError(f"{name} must be real numbers, not {array.dtype}")
     if not np.isfinite(array).all():

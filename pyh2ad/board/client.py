@@ -9,7 +9,14 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from pyh2ad._abi import lib
-from pyh2ad.base.checks import Complexes, Reals, positive_number, real_number, whole_number
+from pyh2ad.base.checks import (
+    Complexes,
+    Reals,
+    positive_number,
+    real_number,
+    unmasked,
+    whole_number,
+)
 from pyh2ad.board.codec import MAX_PIECE, piece_bytes
 from pyh2ad.board.errors import BoardError, LinkError
 from pyh2ad.board.link import DEFAULT_BAUD, DEFAULT_TIMEOUT_S, Link, LinkCounters
@@ -239,7 +246,7 @@ class Board:
         return whole_number("snapshots", snapshots, most=self.info.max_snapshots)
 
     def _injected(self, x: ArrayLike, snapshots: int | None) -> bytes:
-        block, channels = np.asarray(x), self.info.array.channels
+        block, channels = unmasked("samples", x), self.info.array.channels
         if block.dtype.kind != "i" or block.itemsize != 2:
             raise TypeError(f"a board takes int16 samples, not {block.dtype}")
         if block.ndim != 3 or block.shape[::2] != (channels, 2):

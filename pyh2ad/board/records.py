@@ -10,11 +10,10 @@ from numpy.typing import ArrayLike, NDArray
 from pyh2ad._abi import ffi, lib
 from pyh2ad._core import Result
 from pyh2ad.base.checks import Complexes, real_array
+from pyh2ad.board.arrays import from_struct
 from pyh2ad.board.codec import PROTOCOL_VERSION, text
 from pyh2ad.sensors.gains import Calibration
-from pyh2ad.sensors.hybrid import HybridArray
 from pyh2ad.sensors.sensor import Sensor
-from pyh2ad.sensors.vector import VectorSensor
 
 Codes = NDArray[np.uint8]
 Samples = NDArray[np.int16]
@@ -23,16 +22,6 @@ Samples = NDArray[np.int16]
 def nearest_codes(phases_rad: ArrayLike, bits: int) -> Codes:
     steps = np.rint(real_array("phases_rad", phases_rad) * (2**bits / (2 * np.pi)))
     return np.asarray(steps % 2**bits, dtype=np.uint8)
-
-
-def _sensor(array: Any) -> Sensor:
-    if array.kind == lib.H2AD_VECTOR_SENSOR:
-        vector = array.vector
-        polarization = (vector.gamma, vector.eta) if vector.polarization_known else None
-        return VectorSensor(polarization, vector.physical_h)
-    line = array.line
-    sizes, subarrays = line.subarray_size[0 : line.groups], line.subarrays[0 : line.groups]
-    return HybridArray(sizes, subarrays, line.spacing, coherent=line.coherent)
 
 
 @dataclass(frozen=True)
@@ -66,7 +55,7 @@ class Description:
             name=text(hello.name),
             protocol_version=PROTOCOL_VERSION,
             arithmetic_revision=hello.arithmetic_revision,
-            array=_sensor(hello.array),
+            array=from_struct(hello.array),
             shifter_bits=hello.shifter_bits,
             full_scale=hello.full_scale,
             max_snapshots=hello.max_snapshots,
@@ -79,12 +68,10 @@ class Description:
             has_scene=bool(can & lib.H2AD_CAN_SET_SCENE),
         )
 
-    @cached_property
+    @property
     def apertures(self) -> tuple[slice, ...]:
-        """The runs of channels that share a phase reference."""
-        if isinstance(self.array, HybridArray) and not self.array.coherent:
-            return self.array.group_slices
-        return (slice(0, self.array.channels),)
+        """Its array's runs of channels that share a phase reference."""
+        return self.array.apertures
 
     def unpack_covariance(self, data: bytes) -> Complexes:
         """Each aperture's square has real parts from the diagonal up, and imaginary ones below."""
@@ -174,6 +161,6 @@ class Block:
             settings,
         )
         if report.has_result:
-            vector = isinstance(settings.description.array, VectorSensor)
-            block.result = Result.from_struct(vector, ffi.buffer(ffi.addressof(report.result))[:])
+            data = ffi.buffer(ffi.addressof(report.result))[:]
+            block.result = Result.from_struct(settings.description.array.polarized, data)
         return block

@@ -8,8 +8,9 @@ import numpy as np
 
 from pyh2ad._abi import ffi, lib
 from pyh2ad.base.checks import Reals, real_array, real_number, whole_number
+from pyh2ad.board.arrays import kind_code
+from pyh2ad.sensors.polarization import checked_polarizations
 from pyh2ad.sensors.sensor import Sensor
-from pyh2ad.sensors.vector import VectorSensor
 from pyh2ad.simulation import SIGNALS
 
 _FOR_EVER = 2**32 - 1
@@ -43,9 +44,9 @@ class Source:
         if self.signal not in SIGNALS:
             raise ValueError(f"unknown signal {self.signal!r}: there are {', '.join(SIGNALS)}")
         gamma = eta = 0.0
-        if isinstance(array, VectorSensor):
+        if array.polarized:
             given = self.polarization or array.polarization or (30.0, 60.0)
-            ((gamma, eta),) = array._polarizations(given, 1)
+            ((gamma, eta),) = checked_polarizations(given, 1)
         elif self.polarization is not None:
             raise ValueError("only a vector sensor sees polarization")
         first = whole_number("start", self.start, 0, _FOR_EVER)
@@ -69,17 +70,17 @@ class Scene:
         if len(sources) > lib.H2AD_MAX_SOURCES:
             raise ValueError(f"the limit is {lib.H2AD_MAX_SOURCES} sources, not {len(sources)}")
         self.sources, self.start = tuple(sources), start
-        self._vector = isinstance(array, VectorSensor)
+        self._array = array
         natives = [source._native(array) for source in sources]
         self._native = ffi.new("h2ad_scenario *", {"count": len(natives), "sources": natives})
 
     def truth(self, index: int) -> Reals:
         """Where the sources are in the middle of the board's block `index`: (n,) or (n, 2)."""
         block = whole_number("index", index, self.start, _FOR_EVER) - self.start
-        kind = lib.H2AD_VECTOR_SENSOR if self._vector else lib.H2AD_LINE_ARRAY
+        kind = kind_code(self._array)
         sources = (self._native.sources + i for i in range(self._native.count))
         found = [
             lib.h2ad_source_direction(s, kind, block) for s in sources if s.first <= block < s.end
         ]
         pairs = np.array([(where.angle, where.elevation) for where in found]).reshape(-1, 2)
-        return pairs if self._vector else pairs[:, 0]
+        return pairs if self._array.direction_shape else pairs[:, 0]

@@ -16,6 +16,7 @@ import numpy as np
 from pyh2ad._abi import ffi, lib
 from pyh2ad.base import isa
 from pyh2ad.base.checks import positive_number, whole_number
+from pyh2ad.board.arrays import to_struct
 from pyh2ad.board.client import Board
 from pyh2ad.board.faults import with_faults
 from pyh2ad.board.link import DEFAULT_BAUD, DEFAULT_TIMEOUT_S
@@ -23,7 +24,6 @@ from pyh2ad.board.records import nearest_codes
 from pyh2ad.board.scene import Scene, Source
 from pyh2ad.sensors.hybrid import HybridArray
 from pyh2ad.sensors.sensor import Sensor, require_sensor
-from pyh2ad.sensors.vector import VectorSensor
 from pyh2ad.simulation.flaws import LAST_SEED, Flaws
 
 PAPER_ARRAY = HybridArray((7, 11, 13), 16)
@@ -33,19 +33,10 @@ _MEMORY_BYTES = 256 << 20  # only the pages that an estimator touches become rea
 _ERRORS = [field.name for field in fields(Flaws) if field.type is float]
 
 
-def _native_array(array: Sensor) -> dict[str, Any]:
-    if isinstance(array, VectorSensor):
-        vector = [array.polarization is not None, *(array.polarization or (0, 0)), array.physical_h]
-        return {"kind": lib.H2AD_VECTOR_SENSOR, "vector": vector}
-    assert isinstance(array, HybridArray)
-    line = {"groups": array.groups, "spacing": array.spacing, "coherent": array.coherent}
-    return {"line": line | {"subarray_size": array.subarray_sizes, "subarrays": array.subarrays}}
-
-
 def ordinary_flaws(array: Sensor, seed: int = 0) -> Flaws:
     """The errors of a sound board: a simulated one's by default."""
     seed = whole_number("seed", seed, 0, LAST_SEED)
-    native = ffi.new("h2ad_array *", _native_array(require_sensor(array)))
+    native = ffi.new("h2ad_array *", to_struct(require_sensor(array)))
     flaws = lib.h2ad_ordinary_flaws(native, seed)
     errors = {name: getattr(flaws, name) for name in _ERRORS}
     bits = flaws.shifter_bits or None
@@ -64,9 +55,7 @@ def _digital(flaws: Flaws, array: Sensor) -> Flaws:
     """A board has an ADC, and shifters with codes, where `Flaws` may have ideal ones."""
     if flaws.redraw:
         raise ValueError("a board is one piece of hardware, so its flaws cannot be redrawn")
-    shifters = isinstance(array, HybridArray) and (
-        array.antennas > array.channels or array.phases_rad is not None
-    )
+    shifters = array.antennas > array.channels or array.phases_rad is not None
     bits = flaws.shifter_bits or (lib.H2AD_MAX_SHIFTER_BITS if shifters else None)
     if flaws.stuck_shifter is not None and bits is None:
         raise ValueError("this board has no phase shifters, so none can be stuck")
@@ -84,7 +73,7 @@ class _Firmware:
             gains = np.array(array.calibration.gains)
             board.array.calibration_re = self._keep(gains.real.copy())
             board.array.calibration_im = self._keep(gains.imag.copy())
-        if isinstance(array, HybridArray) and array.phases_rad is not None and bits:
+        if array.phases_rad is not None and bits:
             board.codes = self._keep(nearest_codes(array.phases_rad, bits))
         reason = lib.h2ad_simulation_refusal(
             ffi.addressof(board.array), ffi.addressof(config.simulation)
@@ -210,7 +199,7 @@ class SimulatedBoard:
         }
         config = {
             "board": {
-                "array": _native_array(array),
+                "array": to_struct(array),
                 "isa": isa.code(),
                 "frequency": frequency or 0,
             },
@@ -277,11 +266,11 @@ class SimulatedBoard:
 
 
 def default_source(array: Sensor) -> Source:
-    native = ffi.new("h2ad_array *", _native_array(array))
+    native = ffi.new("h2ad_array *", to_struct(array))
     simulation = lib.h2ad_default_simulation(native, 0)
     source = simulation.scene.sources[0]
     direction = source.direction.angle, source.direction.elevation
-    return Source(direction if isinstance(array, VectorSensor) else direction[0], source.snr_db)
+    return Source(direction if array.direction_shape else direction[0], source.snr_db)
 
 
 @contextmanager

@@ -10,9 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from pyh2ad import stages
 from pyh2ad.base.checks import Complexes, Reals
-from pyh2ad.sensors.hybrid import HybridArray
 from pyh2ad.sensors.sensor import Sensor
-from pyh2ad.sensors.vector import VectorSensor
 
 _FEWEST_SNAPSHOTS = 8
 # Shares of the signal's energy: of a second signal, and of what the gains leave unexplained.
@@ -50,18 +48,16 @@ def responses(
     array: Sensor, angles: ArrayLike | None, count: int, polarization: ArrayLike | None = None
 ) -> Complexes:
     """(count, channels) responses to one direction or `count`, or with None to a splitter."""
-    if polarization is not None and not isinstance(array, VectorSensor):
+    if polarization is not None and not array.polarized:
         raise ValueError("only a vector sensor takes a polarization")
-    if angles is None and isinstance(array, VectorSensor):
-        return np.ones((count, array.channels), dtype=np.complex128)
-    # To a line array, a splitter is a source at broadside.
-    directions = array._directions(0.0 if angles is None else angles)
+    if angles is None:
+        return np.tile(array.splitter_response(), (count, 1))
+    directions = array._directions(angles)
     if len(directions) not in (1, count):
         raise ValueError(f"give one direction, or {count}, one each: not {len(directions)}")
     directions = np.broadcast_to(directions, (count, *directions.shape[1:]))
-    if isinstance(array, VectorSensor):
-        return array.steering(directions, polarization).T
-    return array.steering(directions).T
+    options = {} if polarization is None else {"polarization": polarization}
+    return array.steering(directions, **options).T
 
 
 def fit_gains(measurements: Sequence[Measurement], array: Sensor) -> GainFit:
@@ -71,9 +67,9 @@ def fit_gains(measurements: Sequence[Measurement], array: Sensor) -> GainFit:
     try:
         gains, errors, _ = _fit_channels(measurements, slice(0, array.channels))
     except _DisagreementError:
-        if not isinstance(array, HybridArray) or array.coherent or array.groups == 1:
+        if len(array.apertures) == 1:
             raise
-        gains, errors = _fit_groups(measurements, array)
+        gains, errors = _fit_apertures(measurements, array)
         warnings.warn(
             "the groups kept no common phase, so each is calibrated alone: do not use the array "
             "as coherent",
@@ -178,10 +174,10 @@ def _errors(energy: Reals) -> Reals:
     return np.asarray(np.sqrt(np.abs(np.linalg.inv(information).diagonal())))
 
 
-def _fit_groups(measurements: Sequence[Measurement], array: HybridArray) -> tuple[Complexes, Reals]:
-    """Each group alone, scaled so that all hear the source equally strongly."""
+def _fit_apertures(measurements: Sequence[Measurement], array: Sensor) -> tuple[Complexes, Reals]:
+    """Each aperture alone, scaled so that all hear the source equally strongly."""
     gains, errors = [], []
-    for channels in array.group_slices:
+    for channels in array.apertures:
         own, own_errors, amplitudes = _fit_channels(measurements, channels)
         heard = np.array([np.linalg.norm(own * m.response[channels]) ** 2 for m in measurements])
         gains.append(

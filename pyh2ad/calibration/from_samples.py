@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from pyh2ad import stages
-from pyh2ad.base.checks import flag
+from pyh2ad.base.checks import flag, unmasked
 from pyh2ad.calibration.fit import Measurement, fit_gains, responses
 from pyh2ad.sensors.gains import Calibration
 from pyh2ad.sensors.sensor import Sensor, require_sensor
@@ -48,7 +48,9 @@ def _blocks(x: ArrayLike | Sequence[ArrayLike], channels: int) -> list[NDArray[A
     """Each as (channels, snapshots), or for int16 (channels, snapshots, 2)."""
     listed = isinstance(x, Sequence) and all(np.ndim(part) >= 2 for part in x)
     blocks = []
-    for samples in map(np.asarray, x if isinstance(x, Sequence) and listed else [x]):
+    parts: Any = x if listed else [x]
+    for part in parts:
+        samples = unmasked("samples", part)
         batch = samples.ndim - (samples.dtype == np.int16) == 3
         for block in samples if batch else [samples]:
             if block.ndim < 2 or channels not in block.shape[:2]:

@@ -12,7 +12,6 @@ from rich.text import Text
 from pyh2ad.base.status import Status
 from pyh2ad.estimation.tracking import TrackState
 from pyh2ad.live import Follower, Update
-from pyh2ad.sensors.hybrid import HybridArray
 
 _STYLES = {
     Status.OK: "green",
@@ -125,8 +124,8 @@ class Display:
 
     def _waterfall(self, updates: list[Update], width: int) -> RenderResult:
         """A scale of angle or azimuth, and under it the bearings, newest first."""
-        line = isinstance(self.follower.board.info.array, HybridArray)
-        low, span = (-90, 180) if line else (0, 360)
+        low, high = map(round, self.follower.board.info.array.axes[0].span)
+        span = high - low
         cells = max((width - 7) // 6, 1) * 6
 
         def place(angle: float) -> int:

@@ -16,7 +16,6 @@ from pyh2ad.base import isa
 from pyh2ad.base.files import replacing
 from pyh2ad.cli import results
 from pyh2ad.cli.progress import progress
-from pyh2ad.sensors.hybrid import HybridArray
 
 
 def _say(text: str) -> None:
@@ -40,10 +39,8 @@ def _describe(recording: Recording, first: Bearings, snapshots: int | None) -> N
         total = first.batch.raw.shape[2]
         independent = first.noise_bandwidth * first.batch.samples.shape[2]
         _say(f"Noise:     filtered; {independent:,.0f} of {total:,} snapshots count as independent")
-    if not isinstance(recording.array, HybridArray):
-        _say("Angles:    azimuth from +x toward +y, and elevation above the x-y plane")
-    elif recording.line is None:
-        _say("Angles:    from broadside, positive toward the last channel")
+    if recording.line is None:
+        _say(f"Angles:    {recording.array.angle_convention}")
     elif recording.line.axis[1] > 0.999:
         _say("Angles:    from broadside, positive toward +Y; SigMF's azimuth has the other sign")
     else:
@@ -60,12 +57,12 @@ class _AboveBar:
 
 
 def _writer(form: str, stream: TextIO, first: Bearings) -> Any:
-    vector, tracking = not isinstance(first.batch.array, HybridArray), first.tracks is not None
+    array, tracking = first.batch.array, first.tracks is not None
     if form == "json":
         return results.JsonLines(stream)
     if form == "csv":
-        return results.Csv(stream, vector, tracking)
-    return results.Table(stream, vector, tracking, timed=first.batch.times is not None)
+        return results.Csv(stream, array, tracking)
+    return results.Table(stream, array, tracking, timed=first.batch.times is not None)
 
 
 class _Tally:

@@ -61,8 +61,8 @@ def _show(message: Warning | str, *_: Any, **__: Any) -> None:
 def open_with(paths: Sequence[Path], array: ArrayOptions, reading: dict[str, Any]) -> "Recording":
     """The recording that a command's options describe. Its warnings become one line each."""
     from pyh2ad.analysis.opening import open_recording
-    from pyh2ad.array_files import SPEED_OF_LIGHT
     from pyh2ad.recordings import RecordingWarning
+    from pyh2ad.sensors.sensor import SPEED_OF_LIGHT
 
     warnings.showwarning = _show
     warnings.simplefilter("always", RecordingWarning)

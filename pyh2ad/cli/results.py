@@ -10,6 +10,7 @@ import orjson
 
 from pyh2ad._core import Result
 from pyh2ad.estimation.tracking import Track
+from pyh2ad.sensors.sensor import Sensor
 
 if TYPE_CHECKING:
     from pyh2ad.analysis.bearings import Bearings
@@ -45,7 +46,7 @@ def _columns(result: Result, invalid: Any) -> dict[str, list[Any]]:
         "snr_db": _trimmed(field("snr_db").round(2), counts),
         "aliases": _trimmed(aliases, np.where(invalid, 0, listed).tolist()),
     }
-    if aliases.ndim == 3:
+    if result.polarization is not None:
         columns["polarization"] = _trimmed(field("polarization"), counts)
     for block in np.flatnonzero(invalid):
         columns["status"][block] = INVALID
@@ -105,13 +106,14 @@ def _rows(record: Record) -> Iterator[tuple[int | None, Record | None]]:
 class _Rows:
     """What CSV and the table share: directions take one column, or two."""
 
-    def __init__(self, vector: bool, tracking: bool) -> None:
-        self.vector, self.tracking = vector, tracking
-        self.axes = ("azimuth", "elevation") if vector else ("angle",)
+    def __init__(self, array: Sensor, tracking: bool) -> None:
+        self.polarized, self.tracking = array.polarized, tracking
+        self.axes = [axis.name for axis in array.axes]
+        self.paired = len(self.axes) == 2
         self.blank = [None] * len(self.axes)
 
     def spread(self, value: Any) -> list[Any]:
-        return list(value) if self.vector else [value]
+        return list(value) if self.paired else [value]
 
     def bearing(self, record: Record, source: int | None) -> list[Any]:
         if source is None:
@@ -129,15 +131,15 @@ class _Rows:
 
 
 class Csv(_Rows):
-    def __init__(self, stream: TextIO, vector: bool, tracking: bool) -> None:
-        super().__init__(vector, tracking)
+    def __init__(self, stream: TextIO, array: Sensor, tracking: bool) -> None:
+        super().__init__(array, tracking)
         self._writer = csv.writer(stream, lineterminator="\n")
-        errors = [f"{axis}_std" for axis in self.axes] if vector else ["std"]
+        errors = [f"{axis}_std" for axis in self.axes] if self.paired else ["std"]
         tracked = [f"track_{axis}{kind}" for kind in ("", "_rate") for axis in self.axes]
         self._writer.writerow(
             [
                 *("block", "sample", "time", "status", *self.axes, *errors, "snr_db"),
-                *["gamma", "eta"] * vector,
+                *["gamma", "eta"] * self.polarized,
                 *("constant", "clipped", "aliases"),
                 *["track", *tracked] * tracking,
             ]
@@ -149,8 +151,8 @@ class Csv(_Rows):
     def _row(self, record: Record, source: int | None, track: Record | None) -> list[Any]:
         row = [record["block"], record["sample"], record["time"], record["status"]]
         row += self.bearing(record, source)
-        if self.vector:
-            row += self.blank if source is None else record["polarization"][source]
+        if self.polarized:
+            row += [None, None] if source is None else record["polarization"][source]
         # In brackets, so that a spreadsheet does not take a leading minus for a formula.
         aliases = record["aliases"] and f"[{' '.join(self.listed(record['aliases'], '.4f'))}]"
         constant = None if source is None else int(record["constant"][source])
@@ -162,10 +164,10 @@ class Table(_Rows):
 
     _SHOWN_ALIASES = 4
 
-    def __init__(self, stream: TextIO, vector: bool, tracking: bool, timed: bool) -> None:
-        super().__init__(vector, tracking)
+    def __init__(self, stream: TextIO, array: Sensor, tracking: bool, timed: bool) -> None:
+        super().__init__(array, tracking)
         self._stream, self._time = stream, "time" if timed else "sample"
-        rates = [f"{axis[:2]} °/block" for axis in self.axes] if vector else ["°/block"]
+        rates = [f"{axis[:2]} °/block" for axis in self.axes] if self.paired else ["°/block"]
         angles = [(f"{axis} (°)".rjust(10), "z.4f") for axis in self.axes]
         columns = [
             (" block", "d"),

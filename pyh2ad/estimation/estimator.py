@@ -12,7 +12,6 @@ from pyh2ad import _core
 from pyh2ad._core import Result
 from pyh2ad.base import isa
 from pyh2ad.base.checks import Reals, positive_number, real_array, real_number, whole_number
-from pyh2ad.sensors.hybrid import HybridArray
 from pyh2ad.sensors.sensor import Sensor, require_sensor
 
 
@@ -137,7 +136,7 @@ class Estimator:
         """The method's spectrum, by default over the whole view."""
         directions = self.array._scan() if angles is None else self.array._directions(angles)
         levels = self._engine.spectrum(x, directions)
-        axes = directions.ndim - (0 if isinstance(self.array, HybridArray) else 1)
+        axes = directions.ndim - len(self.array.direction_shape)
         peak = levels.max(axis=tuple(range(-axes, 0)), keepdims=True, initial=-np.inf)
         return Spectrum(directions, levels - peak)
 

@@ -13,9 +13,8 @@ from pyh2ad.hil.bench import Bench, Stimulus
 from pyh2ad.hil.outcome import CannotRun
 from pyh2ad.sensors.codes import steered_code
 from pyh2ad.sensors.gains import Calibration
-from pyh2ad.sensors.hybrid import HybridArray
+from pyh2ad.sensors.hybrid import require_line
 from pyh2ad.sensors.sensor import Sensor
-from pyh2ad.sensors.vector import VectorSensor
 
 T = TypeVar("T")
 
@@ -50,18 +49,13 @@ class Rig:
         self.miswired: set[int] = set()
 
     @property
-    def line(self) -> HybridArray:
-        assert isinstance(self.info.array, HybridArray)
-        return self.info.array
-
-    @property
     def uses_tone(self) -> bool:
         return self.stimulus is not None and self.stimulus.kind == "test-tone"
 
     @property
     def direction(self) -> tuple[float, ...]:
-        """To a line array the test tone is a source at broadside."""
-        return (self.stimulus and self.stimulus.angle) or (0.0,)
+        """The emitter's, or that which the test tone seems to come from, if there is one."""
+        return (self.stimulus and self.stimulus.angle) or self.info.array.splitter_direction or ()
 
     @property
     def polarization(self) -> dict[str, Any]:
@@ -78,12 +72,12 @@ class Rig:
 
     def aim(self) -> Reals:
         """The phases that point every subarray at the stimulus."""
-        return steered_code(self.line, self.direction[0], self.info.shifter_bits)
+        return steered_code(self.info.array, self.direction[0], self.info.shifter_bits)
 
     def response(self, array: Sensor) -> Complexes:
         """What each channel of a perfect board would make of the stimulus."""
-        if self.uses_tone and isinstance(array, VectorSensor):
-            return np.ones(array.channels, complex)
+        if self.uses_tone:
+            return array.splitter_response()
         return array.steering(self.direction, **self.polarization).ravel()
 
     def stimulate(self) -> None:
@@ -128,7 +122,7 @@ class Rig:
             self.board.restore_scene()
         if self.info.gain_range_db is not None:
             self.board.set_gain(self._found_gain_db)
-        self.board.set_phases(getattr(self.found_array, "phases_rad", None))
+        self.board.set_phases(self.found_array.phases_rad)
         self.board.load_calibration(self.found_array.calibration)
 
     def _default_stimulus(self) -> Stimulus | None:
@@ -137,10 +131,11 @@ class Rig:
             return Stimulus("test-tone")
         if not self.info.has_scene:
             return None
-        if isinstance(array, VectorSensor):
+        if array.polarized:
             return Stimulus("emitter", (50.0, 20.0), array.polarization or (30.0, 60.0))
         # One turn of phase along the line tells its channels apart best.
-        sine = min(0.5, 1 / (self.line.antennas * self.line.spacing))
+        line = require_line(array, "a stimulus without a bench file")
+        sine = min(0.5, 1 / (line.antennas * line.spacing))
         return Stimulus("emitter", (float(np.degrees(np.arcsin(sine))),))
 
     def _check_stimulus(self) -> None:

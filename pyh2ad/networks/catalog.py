@@ -8,7 +8,6 @@ import hashlib
 import json
 import math
 from functools import cache
-from itertools import accumulate
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -16,9 +15,7 @@ import numpy as np
 
 from pyh2ad import _core
 from pyh2ad.base.files import PathLike, check_version, naming
-from pyh2ad.sensors.hybrid import HybridArray
 from pyh2ad.sensors.sensor import Sensor
-from pyh2ad.sensors.vector import VectorSensor
 
 VERSION = 1
 """Of the description, the features and the outputs; the manifest has the same one."""
@@ -33,27 +30,6 @@ class Model(NamedTuple):
     description: dict[str, Any]
     remedy: str
     """How to get a model that works."""
-
-
-def fit_of(array: Sensor) -> dict[str, Any]:
-    """All of an array that a network depends on. Subarray counts and calibration are not."""
-    if isinstance(array, VectorSensor):
-        return {"polarization": list(array.polarization or ())}
-    assert isinstance(array, HybridArray)
-    fit: dict[str, Any] = {"subarray_sizes": list(array.subarray_sizes), "spacing": array.spacing}
-    if array.phases_rad is not None and array.phases_rad.any():
-        fit["phases_rad"] = np.concatenate(subarray_codes(array)).tolist()
-    return fit
-
-
-def subarray_codes(array: HybridArray) -> list[np.ndarray[Any, Any]]:
-    """The phases of each group's first subarray, which for Root-MUSIC are those of them all."""
-    phases = np.zeros(array.antennas) if array.phases_rad is None else array.phases_rad
-    antennas = [m * k for m, k in zip(array.subarray_sizes, array.subarrays, strict=True)]
-    starts = accumulate(antennas, initial=0)
-    return [
-        phases[start:][:size] for start, size in zip(starts, array.subarray_sizes, strict=False)
-    ]
 
 
 def _difference(trained: dict[str, Any], wanted: dict[str, Any]) -> str | None:
@@ -73,14 +49,7 @@ def _same(first: np.ndarray[Any, Any], second: np.ndarray[Any, Any]) -> bool:
 
 
 def train_command(array: Sensor, method: str, path: str = "model.onnx") -> str:
-    if isinstance(array, HybridArray):
-        sizes, counts = (",".join(map(str, n)) for n in (array.subarray_sizes, array.subarrays))
-        options = f"--subarray-sizes {sizes} --subarrays {counts} --spacing {array.spacing!r}"
-        if "phases_rad" in fit_of(array):
-            options = "--array array.toml"
-    else:
-        options = "--vector-sensor --polarization {!r},{!r}".format(*fit_of(array)["polarization"])
-    return f"pyh2ad train {path} --method {method} {options}"
+    return f"pyh2ad train {path} --method {method} {array._command_options()}"
 
 
 def _remedy(array: Sensor, method: str) -> str:
@@ -92,7 +61,7 @@ def _remedy(array: Sensor, method: str) -> str:
 def describe(array: Sensor, method: str, **notes: Any) -> str:
     """The metadata for a model that is still to be sealed."""
     head = {"pyh2ad_sha256": _BLANK.decode(), "version": VERSION, "method": method}
-    return json.dumps(head | {"array": fit_of(array)} | notes)
+    return json.dumps(head | {"array": array._network_fit()} | notes)
 
 
 def seal(data: bytes) -> bytes:
@@ -123,7 +92,7 @@ def parse(data: bytes, path: PathLike, array: Sensor, method: str) -> Model:
         description = _description(data)
         if description["method"] != method:
             raise ValueError(f"it is for {description['method']}, not {method}")
-        if difference := _difference(description["array"], fit_of(array)):
+        if difference := _difference(description["array"], array._network_fit()):
             raise ValueError(f"it was trained for {difference}")
     except ValueError as error:
         raise ValueError(f"cannot use the model {path}: {error}. {remedy}") from None
@@ -149,11 +118,11 @@ def manifest() -> dict[str, dict[str, Any]]:
 def shipped(array: Sensor, method: str) -> Model:
     entries = {name: entry for name, entry in manifest().items() if entry["method"] == method}
     for name, entry in entries.items():
-        if _difference(entry["array"], fit_of(array)) is None:
+        if _difference(entry["array"], array._network_fit()) is None:
             return load(FOLDER / name, array, method)
     covered = "; ".join(
         ", ".join(f"{key.replace('_', ' ')} {value}" for key, value in entry["array"].items())
-        + ", zero phases" * isinstance(array, HybridArray)
+        + ", zero phases" * bool(array.shifters)
         for entry in entries.values()
     )
     raise ValueError(

@@ -11,6 +11,7 @@ from matplotlib.rcsetup import cycler
 
 from pyh2ad.base.files import PathLike, check_writable, replacing
 from pyh2ad.base.status import Status
+from pyh2ad.sensors.axes import BROADSIDE
 
 # Okabe and Ito's palette, which stays distinct under the common kinds of colour blindness.
 COLORS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#999999")
@@ -22,7 +23,7 @@ STATUS_COLORS = {
     Status.NO_SIGNAL: COLORS[7],
 }
 COLORMAP = "cividis"
-ANGLE_LABEL = "Angle from broadside (°)"
+ANGLE_LABEL = BROADSIDE.label
 
 _FORMATS = (".png", ".svg", ".pdf")
 

@@ -12,7 +12,6 @@ from pyh2ad.base.checks import Reals
 from pyh2ad.plots import ANGLE_LABEL, COLORS, MARKERS, STATUS_COLORS, figure, style
 from pyh2ad.plots.sky import sky_map
 from pyh2ad.plots.spectrum import spectrum_plot
-from pyh2ad.sensors.hybrid import HybridArray
 
 if TYPE_CHECKING:
     from pyh2ad.analysis.bearings import Bearings
@@ -37,12 +36,12 @@ class History:
         # Under a mark's name or a track's id, rows of a block's count, its time and a direction.
         self._series: dict[str | int, list[Reals]] = defaultdict(list)
         self._seen, self._stride = 0, 1
-        self._vector, self._timed = False, True
+        self._labels, self._timed = [ANGLE_LABEL], True
         self._span = [np.inf, -np.inf]
 
     def add(self, found: "Bearings") -> None:
         batch = found.batch
-        self._vector = not isinstance(batch.array, HybridArray)
+        self._labels = [axis.label for axis in batch.array.axes]
         self._timed = batch.times is not None
         when = batch.numbers if batch.times is None else batch.times
         stamps = np.column_stack([self._seen + np.arange(len(batch)), when]).astype(np.float64)
@@ -80,7 +79,7 @@ class History:
                 del self._series[name]
 
     def figure(self, title: str | None = None) -> Figure:
-        labels = ["Azimuth (°)", "Elevation (°)"] if self._vector else [ANGLE_LABEL]
+        labels = self._labels
         with style():
             drawing = figure(8, 2 + 2.2 * len(labels))
             panels = drawing.subplots(len(labels), sharex=True, squeeze=False)[:, 0]
@@ -143,5 +142,5 @@ class BlockPlot:
         truth = None if found.batch.truth is None else found.batch.truth[place]
         if title is not None and self._number is not None:
             title = f"{title}, block {self._number}"
-        draw = spectrum_plot if isinstance(found.batch.array, HybridArray) else sky_map
+        draw = spectrum_plot if len(found.batch.array.axes) == 1 else sky_map
         return draw(found.result[place], spectrum, truth=truth, title=title)

@@ -6,7 +6,7 @@ from matplotlib.figure import Figure
 from numpy.typing import ArrayLike
 
 from pyh2ad._core import Result
-from pyh2ad.base.checks import Reals
+from pyh2ad.base.checks import Reals, unmasked
 from pyh2ad.base.status import Status
 from pyh2ad.estimation.estimator import Spectrum
 from pyh2ad.plots import COLORS, STATUS_COLORS, figure, style
@@ -26,7 +26,7 @@ def sky_map(
     One block also shows its standard errors and aliases. `spectrum` is one block's, over the
     default grid.
     """
-    if result.polarization is None:
+    if result.angles.ndim != np.ndim(result.count) + 2:
         raise ValueError("a sky map shows a vector sensor's result, not a line array's")
     batch = np.ndim(result.count) > 0
     with style():
@@ -45,7 +45,7 @@ def sky_map(
             )
             _mark(axes, result.aliases, "Alias", "^", COLORS[3], 35)
         if truth is not None:
-            _mark(axes, np.asarray(truth, dtype=float), "Truth", "P", COLORS[6], 35)
+            _mark(axes, unmasked("truth", truth, float), "Truth", "P", COLORS[6], 35)
         axes.set(xlim=(0, 360), xticks=range(0, 361, 45), xlabel="Azimuth from +x toward +y (°)")
         axes.set(ylim=(-90, 90), yticks=range(-90, 91, 30), ylabel="Elevation (°)", aspect="equal")
         summary = f"{len(result.count)} blocks" if batch else _summary(result)

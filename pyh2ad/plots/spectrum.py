@@ -5,6 +5,7 @@ from matplotlib.figure import Figure
 from numpy.typing import ArrayLike
 
 from pyh2ad._core import Result
+from pyh2ad.base.checks import unmasked
 from pyh2ad.estimation.estimator import Spectrum
 from pyh2ad.plots import ANGLE_LABEL, COLORS, figure, style
 
@@ -30,7 +31,7 @@ def spectrum_plot(
         marks = [
             (f"Bearing ({result.status})", result.angles, COLORS[1], "--"),
             ("Alias", result.aliases, COLORS[4], "-."),
-            ("Truth", np.ravel([] if truth is None else truth), COLORS[6], ":"),
+            ("Truth", unmasked("truth", [] if truth is None else truth).ravel(), COLORS[6], ":"),
         ]
         across = axes.get_xaxis_transform()
         for label, angles, color, dashes in marks:

@@ -57,8 +57,8 @@ def receiver(
     if bare.channels != len(channels):
         has = "the recording has" if selected is None else "--channels selects"
         raise ValueError(f"the array has {bare.channels} channels, but {has} {len(channels)}")
-    antennas = getattr(bare, "antennas", None)
-    if antennas is not None:
+    antennas = bare.antennas
+    if not bare.collocated:
         if contents.array is not None and "spacing" in contents.array:
             table["spacing"] = contents.array["spacing"]
         elif setting.geometry is not None and antennas == bare.channels:

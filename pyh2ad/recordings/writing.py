@@ -16,7 +16,7 @@ from numpy.typing import ArrayLike
 
 from pyh2ad import __version__
 from pyh2ad.array_files import array_to_dict
-from pyh2ad.base.checks import positive_number, real_array, real_number
+from pyh2ad.base.checks import positive_number, real_array, real_number, unmasked
 from pyh2ad.base.files import PathLike, check_writable, replacing
 from pyh2ad.recordings import extension
 from pyh2ad.recordings.samples import Samples, as_complex, as_pairs
@@ -39,7 +39,7 @@ def pair_of(path: PathLike) -> tuple[Path, Path]:
 
 
 def _batch(samples: ArrayLike, array: Sensor) -> Samples:
-    values = np.asarray(samples)
+    values = unmasked("samples", samples)
     if values.dtype.name not in _DATATYPES:
         raise TypeError(f"samples must be {', '.join(_DATATYPES)}, not {values.dtype}")
     pairs = as_pairs(values)
@@ -95,7 +95,7 @@ def _capture(
 
 
 def _phases(array: Sensor) -> list[float] | None:
-    phases = getattr(array, "phases_rad", None)
+    phases = array.phases_rad
     return None if phases is None else list(phases.tolist())
 
 
@@ -308,7 +308,7 @@ class Recorder:
 
     def _code(self, array: Sensor) -> dict[str, Any]:
         """A code that an earlier capture lists is named, which keeps the metadata small."""
-        phases = getattr(array, "phases_rad", None)
+        phases = array.phases_rad
         if phases is None:
             return {}
         if (key := phases.tobytes()) in self._codes:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pyh2ad.base.checks import positive_number
+from pyh2ad.base.checks import positive_number, unmasked
 
 
 @dataclass(frozen=True, init=False)
@@ -17,7 +17,7 @@ class Calibration:
     frequency: float | None
 
     def __init__(self, gains: ArrayLike, frequency: float | None = None) -> None:
-        values = np.asarray(gains, dtype=np.complex128)
+        values = unmasked("gains", gains, np.complex128)
         if values.ndim != 1 or not np.isfinite(values).all() or not values.all():
             raise ValueError("a calibration needs one finite, non-zero gain for each channel")
         if frequency is not None:

@@ -1,6 +1,7 @@
 """Hybrid analog-digital line arrays."""
 
 from collections.abc import Iterable
+from functools import cached_property
 from itertools import accumulate, pairwise
 from typing import Any, Self
 
@@ -8,9 +9,20 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from pyh2ad import _core
-from pyh2ad.base.checks import Complexes, Reals, flag, real_array, real_number, whole_number
+from pyh2ad.base.checks import (
+    Complexes,
+    Reals,
+    flag,
+    positive_number,
+    real_array,
+    real_number,
+    unmasked,
+    whole_number,
+)
+from pyh2ad.sensors.axes import BROADSIDE
 from pyh2ad.sensors.gains import Calibration
-from pyh2ad.sensors.sensor import Sensor
+from pyh2ad.sensors.sensor import SPEED_OF_LIGHT, Sensor
+from pyh2ad.sensors.wide_search import group_code
 
 
 def _counts(name: str, values: int | Iterable[int], repeat: int) -> tuple[int, ...]:
@@ -32,7 +44,18 @@ class HybridArray(Sensor):
     spacing: float
     phases_rad: Reals | None
     coherent: bool
+
+    kind = "hybrid"
+    axes = (BROADSIDE,)
+    angle_convention = "from broadside, positive toward the last channel"
     networks = ("mbdnn", "mbdnn-paper")
+    splitter_direction = (0.0,)
+    _shape_keys = ("subarray_sizes", "subarrays", "ula")
+    _file_keys = (
+        *(*_shape_keys, "spacing", "spacing_m", "coherent"),
+        *("phases_rad", "code", "steer", "code_bits", "calibration"),
+    )
+    _struct_kind = "H2AD_LINE_ARRAY"
 
     def __init__(
         self,
@@ -84,8 +107,29 @@ class HybridArray(Sensor):
         return sum(self.subarrays)
 
     @property
+    def antennas_per_channel(self) -> tuple[int, ...]:
+        return tuple(np.repeat(self.subarray_sizes, self.subarrays).tolist())
+
+    @property
     def antennas(self) -> int:
-        return sum(m * k for m, k in zip(self.subarray_sizes, self.subarrays, strict=True))
+        return sum(self._group_antennas)
+
+    @property
+    def shifters(self) -> int:
+        return self.antennas
+
+    @property
+    def apertures(self) -> tuple[slice, ...]:
+        return super().apertures if self.coherent else self.group_slices
+
+    @property
+    def label(self) -> str:
+        groups = zip(self.subarrays, self.subarray_sizes, strict=True)
+        ula = self.subarray_sizes == (1,)
+        parts = [f"ULA {self.channels}" if ula else " + ".join(f"{k}×{m}" for k, m in groups)]
+        parts += [f"spacing {self.spacing:g}"] * (self.spacing != 0.5)
+        parts += ["coded"] * (self.phases_rad is not None) + ["coherent"] * self.coherent
+        return ", ".join(parts + ["calibrated"] * (self.calibration is not None))
 
     @property
     def group_slices(self) -> tuple[slice, ...]:
@@ -97,6 +141,26 @@ class HybridArray(Sensor):
         (channels,) for one angle in degrees, (channels, n) for n."""
         rows = _core.line_steering(self._native, np.sin(np.radians(self._directions(angles))))
         return rows[0] if np.ndim(angles) == 0 else rows.T
+
+    def separation(self, first: ArrayLike, second: ArrayLike) -> Reals:
+        return np.asarray(np.abs(unmasked("directions", first) - unmasked("directions", second)))
+
+    def subarray_codes(self) -> list[Reals]:
+        """The phases of each group's first subarray, which for Root-MUSIC are those of them all."""
+        phases = np.zeros(self.antennas) if self.phases_rad is None else self.phases_rad
+        starts = accumulate(self._group_antennas[:-1], initial=0)
+        return [
+            phases[at : at + size] for at, size in zip(starts, self.subarray_sizes, strict=True)
+        ]
+
+    @property
+    def _group_antennas(self) -> list[int]:
+        return [m * k for m, k in zip(self.subarray_sizes, self.subarrays, strict=True)]
+
+    @cached_property
+    def _places(self) -> Reals:
+        """Each antenna's place in its subarray."""
+        return np.concatenate([np.arange(float(size)) for size in self.antennas_per_channel])
 
     def _arguments(self) -> dict[str, Any]:
         return {
@@ -126,6 +190,49 @@ class HybridArray(Sensor):
             raise TypeError(f"a line array's bound takes no {', '.join(options)}")
         return _core.line_bound(self._native, angles, snr, snapshots)
 
+    def _to_struct(self) -> dict[str, Any]:
+        line = {"groups": self.groups, "spacing": self.spacing, "coherent": self.coherent}
+        return {"line": line | {"subarray_size": self.subarray_sizes, "subarrays": self.subarrays}}
+
+    @classmethod
+    def _from_struct(cls, struct: Any) -> Self:
+        line = struct.line
+        sizes, subarrays = line.subarray_size[0 : line.groups], line.subarrays[0 : line.groups]
+        return cls(sizes, subarrays, line.spacing, coherent=line.coherent)
+
+    @classmethod
+    def _from_file(cls, fields: dict[str, Any], frequency: float | None) -> Self:
+        if "ula" in fields:
+            fields |= {"subarray_sizes": 1, "subarrays": whole_number("ula", fields.pop("ula"))}
+        if not {"subarray_sizes", "subarrays"} <= fields.keys():
+            raise ValueError("a line array needs both subarray_sizes and subarrays, or else ula")
+        if "spacing_m" in fields:
+            if frequency is None:
+                raise ValueError("a spacing in metres needs the frequency: give --frequency")
+            wavelength = SPEED_OF_LIGHT / positive_number("frequency", frequency)
+            fields["spacing"] = positive_number("spacing_m", fields.pop("spacing_m")) / wavelength
+        return cls(**fields)
+
+    def _steered_turns(self, angle: Any) -> Reals:
+        step = self.spacing * np.sin(np.radians(real_number("angle", angle, -90, 90)))
+        return np.asarray(step * self._places)
+
+    def _wide_steps(self, levels: int) -> Reals:
+        groups = enumerate(zip(self.subarray_sizes, self.subarrays, strict=True))
+        return np.concatenate([group_code(m, k, levels, seed) for seed, (m, k) in groups])
+
+    def _network_fit(self) -> dict[str, Any]:
+        fit: dict[str, Any] = {"subarray_sizes": list(self.subarray_sizes), "spacing": self.spacing}
+        if self.phases_rad is not None and self.phases_rad.any():
+            fit["phases_rad"] = np.concatenate(self.subarray_codes()).tolist()
+        return fit
+
+    def _command_options(self) -> str:
+        if "phases_rad" in self._network_fit():
+            return super()._command_options()
+        sizes, counts = (",".join(map(str, n)) for n in (self.subarray_sizes, self.subarrays))
+        return f"--subarray-sizes {sizes} --subarrays {counts} --spacing {self.spacing!r}"
+
     def __str__(self) -> str:
         if self.subarray_sizes == (1,):
             parts = [f"uniform line array of {self.channels} antennas"]
@@ -142,3 +249,10 @@ class HybridArray(Sensor):
 
     def __repr__(self) -> str:
         return f"<HybridArray: {self}>"
+
+
+def require_line(array: object, purpose: str) -> HybridArray:
+    """For the few things that are defined on a line's groups of subarrays, and on nothing else."""
+    if not isinstance(array, HybridArray):
+        raise TypeError(f"{purpose} is for line arrays, not a {type(array).__name__}")
+    return array

@@ -1,31 +1,100 @@
 """What the estimators, the simulator and the bound need of any kind of sensor."""
 
 from abc import ABC, abstractmethod
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from pyh2ad import _core
 from pyh2ad.base.checks import Complexes, Reals
+from pyh2ad.sensors.axes import Axis
 from pyh2ad.sensors.gains import Calibration
+
+SPEED_OF_LIGHT = 299_792_458.0
 
 
 class Sensor(ABC):
-    """An immutable, hashable description of a receiver. `str()` gives it in one line."""
+    """An immutable, hashable description of a receiver. `str()` gives it in one line.
 
-    calibration: Calibration | None
+    Other code asks it what it can do, and never what class it is. A new kind overrides what
+    differs from these defaults, and has a row in `kinds.KINDS`.
+    """
+
+    kind: ClassVar[str]
+    """Its name in an array file."""
+    axes: tuple[Axis, ...]
+    """The one or two angles of a direction."""
+    angle_convention: str
+    """Where those are measured from, in words."""
+    max_sources: int = _core.MAX_SOURCES
     networks: tuple[str, ...] = ()
     """The neural methods that serve it, the best first."""
+    collocated: bool = False
+    """Its antennas share one place, so that no path difference sharpens a bearing."""
+    polarized: bool = False
+    """Its response depends on a source's polarization, which `steering` and `crlb` then take."""
+    polarization: tuple[float, float] | None = None
+    """The (gamma, eta) that it assumes of every source."""
+    phases_rad: Reals | None = None
+    """Its shifters' phases; None is zeros."""
+    splitter_direction: tuple[float, ...] | None = None
+    """Where a source reaches all antennas in phase, as a splitter's signal does."""
+    calibration: Calibration | None
+
     _native: _core.Array
+    _file_keys: ClassVar[tuple[str, ...]]
+    """What an array file may say of it."""
+    _shape_keys: ClassVar[tuple[str, ...]] = ()
+    """Those of the keys that describe a whole array, and do not merely change one."""
+    _struct_kind: ClassVar[str]
+    """The name of its `h2ad_array.kind`."""
 
     @property
     @abstractmethod
     def channels(self) -> int: ...
 
+    @property
+    def antennas_per_channel(self) -> tuple[int, ...]:
+        return (1,) * self.channels
+
+    @property
+    def antennas(self) -> int:
+        return sum(self.antennas_per_channel)
+
+    @property
+    def shifters(self) -> int:
+        """How many phases a code has; 0 if it takes none."""
+        return 0
+
+    @property
+    def apertures(self) -> tuple[slice, ...]:
+        """The runs of channels that share a phase reference."""
+        return (slice(0, self.channels),)
+
+    @property
+    def direction_shape(self) -> tuple[int, ...]:
+        """That of one direction in an array of them: () for one angle, and (2,) for two."""
+        return () if len(self.axes) == 1 else (len(self.axes),)
+
+    @property
+    def label(self) -> str:
+        """A short name, for a table or a legend."""
+        return str(self)
+
     @abstractmethod
     def steering(self, angles: ArrayLike) -> Complexes:
         """Each channel's response to a unit source: (channels,), or (channels, n) for n."""
+
+    @abstractmethod
+    def separation(self, first: ArrayLike, second: ArrayLike) -> Reals:
+        """The degrees between directions, which broadcast. It is NaN where one of them is."""
+
+    def splitter_response(self) -> Complexes:
+        """Each channel's response to the same signal at every antenna's port."""
+        if self.splitter_direction is None:
+            return np.ones(self.channels, dtype=np.complex128)
+        return self.steering(self.splitter_direction).ravel()
 
     @abstractmethod
     def _arguments(self) -> dict[str, Any]:
@@ -42,6 +111,39 @@ class Sensor(ABC):
     @abstractmethod
     def _bound(self, angles: Reals, snr: Reals, snapshots: float, **options: Any) -> Reals:
         """The Cramér-Rao bound, for `_directions` and each one's SNR as a power ratio."""
+
+    @abstractmethod
+    def _to_struct(self) -> dict[str, Any]:
+        """Its own members of the `h2ad_array` that a board is given."""
+
+    @classmethod
+    @abstractmethod
+    def _from_struct(cls, struct: Any) -> Self:
+        """From the `h2ad_array` that a board reports."""
+
+    @classmethod
+    def _from_file(cls, fields: dict[str, Any], frequency: float | None) -> Self:
+        """From an array file's keys, less those that name a code. `frequency` converts metres."""
+        return cls(**fields)
+
+    def _steered_turns(self, angle: Any) -> Reals:
+        """The shifters' exact phases, in turns, that point every channel at a direction."""
+        raise self._no_shifters()
+
+    def _wide_steps(self, levels: int) -> Reals:
+        """Each shifter's step, of `levels` in a turn, in a code with no blind direction."""
+        raise self._no_shifters()
+
+    def _no_shifters(self) -> TypeError:
+        return TypeError(f"only a HybridArray has phase shifters, not a {type(self).__name__}")
+
+    def _network_fit(self) -> dict[str, Any]:
+        """All of it that one of its `networks` depends on, as a model's metadata holds it."""
+        return {}
+
+    def _command_options(self) -> str:
+        """The options with which `pyh2ad train` makes a network for it."""
+        return "--array array.toml"
 
     def replace(self, **changes: Any) -> Self:
         """A copy with some of the constructor's arguments changed."""

@@ -3,18 +3,18 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pyh2ad.base.checks import Reals
+from pyh2ad.base.checks import Reals, unmasked
 
 
 def unit_vectors(directions: ArrayLike) -> Reals:
-    azimuth, elevation = np.moveaxis(np.radians(np.asarray(directions, dtype=float)), -1, 0)
+    azimuth, elevation = np.moveaxis(np.radians(unmasked("directions", directions, float)), -1, 0)
     level = np.cos(elevation)
     return np.stack([level * np.cos(azimuth), level * np.sin(azimuth), np.sin(elevation)], axis=-1)
 
 
 def directions_of(vectors: ArrayLike) -> Reals:
     """The inverse of `unit_vectors`, for vectors of any length."""
-    x, y, z = np.moveaxis(np.asarray(vectors, dtype=float), -1, 0)
+    x, y, z = np.moveaxis(unmasked("vectors", vectors, float), -1, 0)
     azimuth, elevation = np.degrees([np.arctan2(y, x), np.arctan2(z, np.hypot(x, y))])
     return np.stack([azimuth % 360, elevation], axis=-1)
 

@@ -1,30 +1,20 @@
 """Six collocated antennas that measure the electric and the magnetic field."""
 
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from pyh2ad import _core, _vector
 from pyh2ad.base.checks import Complexes, Reals, flag, real_array, real_number
+from pyh2ad.sensors.axes import AZIMUTH, ELEVATION
 from pyh2ad.sensors.gains import Calibration
+from pyh2ad.sensors.polarization import checked_polarizations
 from pyh2ad.sensors.sensor import Sensor
+from pyh2ad.sensors.sphere import great_circle
 
 CHANNELS = ("Ex", "Ey", "Ez", "Hx", "Hy", "Hz")
 MAX_SOURCES = _vector.MAX_SOURCES
-
-
-def checked_polarizations(polarization: ArrayLike, sources: int) -> Reals:
-    """(sources, 2) degrees, from one (gamma, eta) for all sources or one each."""
-    degrees = real_array("polarization", polarization)
-    if degrees.shape not in ((2,), (1, 2), (sources, 2)):
-        raise ValueError(
-            f"polarization must be (gamma, eta), once or for each source, not shape {degrees.shape}"
-        )
-    gamma, eta = degrees.T
-    if (gamma < 0).any() or (gamma > 90).any() or (np.abs(eta) > 360).any():
-        raise ValueError("polarization is (gamma, eta) in degrees: 0 to 90, and -360 to 360")
-    return np.broadcast_to(degrees, (sources, 2))
 
 
 class VectorSensor(Sensor):
@@ -38,7 +28,16 @@ class VectorSensor(Sensor):
 
     polarization: tuple[float, float] | None
     physical_h: bool
+
+    kind = "vector-sensor"
+    axes = (AZIMUTH, ELEVATION)
+    angle_convention = "azimuth from +x toward +y, and elevation above the x-y plane"
+    max_sources = MAX_SOURCES
     networks = ("dnn", "dnn-paper")
+    collocated = True
+    polarized = True
+    _file_keys = ("polarization", "physical_h", "calibration")
+    _struct_kind = "H2AD_VECTOR_SENSOR"
 
     def __init__(
         self,
@@ -69,6 +68,9 @@ class VectorSensor(Sensor):
         polarizations = self._polarizations(polarization, len(directions))
         rows = _vector.steering(self._native, directions, polarizations)
         return rows[0] if np.ndim(angles) == 1 else rows.T
+
+    def separation(self, first: ArrayLike, second: ArrayLike) -> Reals:
+        return great_circle(first, second)
 
     def _polarizations(self, polarization: ArrayLike | None, sources: int) -> Reals:
         given = self.polarization if polarization is None else polarization
@@ -107,6 +109,23 @@ class VectorSensor(Sensor):
         spread = -1.0 if spread is None else real_number("power_spread_db", spread, least=0)
         snr_db = 10 * np.log10(snr)
         return _vector.bound(self._native, angles, polarizations, snr_db, snapshots, spread)
+
+    def _to_struct(self) -> dict[str, Any]:
+        known = self.polarization is not None
+        return {"vector": [known, *(self.polarization or (0, 0)), self.physical_h]}
+
+    @classmethod
+    def _from_struct(cls, struct: Any) -> Self:
+        vector = struct.vector
+        polarization = (vector.gamma, vector.eta) if vector.polarization_known else None
+        return cls(polarization, vector.physical_h)
+
+    def _network_fit(self) -> dict[str, Any]:
+        return {"polarization": list(self.polarization or ())}
+
+    def _command_options(self) -> str:
+        known = ",".join(map(repr, self.polarization or ()))
+        return "--vector-sensor" + f" --polarization {known}" * bool(known)
 
     def __str__(self) -> str:
         parts = ["vector sensor", "polarization unknown"]

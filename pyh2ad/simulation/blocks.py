@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from pyh2ad.base.checks import Complexes, real_number, whole_number
+from pyh2ad.base.checks import Complexes, real_number, unmasked, whole_number
 from pyh2ad.sensors.sensor import Sensor
 from pyh2ad.simulation.flaws import Flaws, frontend
 from pyh2ad.simulation.scenes import SceneTable
@@ -103,7 +103,7 @@ def simulate_covariance(
     scenes.set_levels(snr_db)
     scenes.set_correlation(correlation)
     scenes.set_polarization(polarization)
-    counts = np.asarray(snapshots)
+    counts = unmasked("snapshots", snapshots)
     if counts.dtype.kind not in "iu" or counts.shape not in ((), scenes.shape[:1]):
         raise TypeError("snapshots must be a whole number, or one for each block")
     if ((counts < 1) | (counts > 10**12)).any():

@@ -8,9 +8,9 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from pyh2ad import _core, _frontend
-from pyh2ad.base.checks import Reals, real_array, real_number, whole_number
+from pyh2ad.base.checks import Reals, real_array, real_number, unmasked, whole_number
+from pyh2ad.sensors.polarization import checked_polarizations
 from pyh2ad.sensors.sensor import Sensor
-from pyh2ad.sensors.vector import VectorSensor, checked_polarizations
 from pyh2ad.simulation.flaws import LAST_BLOCK, LAST_SEED
 
 SIGNALS = ("gaussian", "tone", "qpsk")
@@ -60,7 +60,7 @@ class SceneTable:
         self, array: Sensor, angles: ArrayLike, seed: int | None, blocks: int | None, first: int
     ) -> None:
         self.array = array
-        self.width = 2 if isinstance(array, VectorSensor) else 1
+        self.width = len(array.axes)
         directions = self._shaped(real_array("angles", angles))
         given = len(directions) if directions.ndim == 3 else None
         if blocks is not None and given is not None and given != blocks:
@@ -95,7 +95,7 @@ class SceneTable:
             self.array._directions(directions.reshape((-1, 2) if self.width == 2 else -1))
 
     def set_levels(self, snr_db: ArrayLike) -> None:
-        levels = np.asarray(snr_db)
+        levels = unmasked("snr_db", snr_db)
         if levels.dtype.kind not in "iuf":
             raise TypeError(f"snr_db must be real numbers, not {levels.dtype}")
         if not (np.isinf(levels) | (np.abs(levels) <= 300)).all():
@@ -107,7 +107,7 @@ class SceneTable:
             raise ValueError("snr_db=inf removes the noise, so it must hold for all the sources")
 
     def set_correlation(self, correlation: ArrayLike) -> None:
-        values = np.asarray(correlation)
+        values = unmasked("correlation", correlation)
         if values.dtype.kind not in "iufc" or not (np.abs(values) <= 1 + 1e-7).all():
             raise ValueError("correlation must be numbers of magnitude 1 or less")
         if values.any():
@@ -116,7 +116,7 @@ class SceneTable:
             self.table[..., _CORRELATION_IM] = spread.imag
 
     def set_polarization(self, polarization: ArrayLike | None) -> None:
-        if not isinstance(self.array, VectorSensor):
+        if not self.array.polarized:
             if polarization is not None:
                 raise ValueError("only a vector sensor sees polarization")
             return
@@ -133,7 +133,7 @@ class SceneTable:
         self.table[..., _POLARIZATION] = _spread("polarization", pairs, (*self.shape, 2))
 
     def set_signals(self, signal: str | Sequence[str], frequency: ArrayLike | None) -> None:
-        names = np.asarray(signal).ravel().tolist()
+        names = unmasked("signal", signal).ravel().tolist()
         for name in names:
             if name not in SIGNALS:
                 raise ValueError(f"unknown signal {name!r}: there are {', '.join(SIGNALS)}")

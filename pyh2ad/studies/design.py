@@ -13,7 +13,7 @@ from pyh2ad.base.checks import Reals, positive_number, real_number, whole_number
 from pyh2ad.base.progress import progress_bar
 from pyh2ad.estimation.bound import crlb
 from pyh2ad.estimation.estimator import Estimator
-from pyh2ad.sensors.hybrid import HybridArray
+from pyh2ad.sensors.hybrid import HybridArray, require_line
 from pyh2ad.simulation import scene_uniform, simulate_covariance
 from pyh2ad.studies.rows import Row
 from pyh2ad.studies.runner import sweep
@@ -81,7 +81,7 @@ def phase_period(array: HybridArray) -> float:
 def alias_period(array: HybridArray) -> float:
     """The least step in sin θ that leaves the covariance the same but for the source's power, or
     infinity if that is 2 or more. Unequal gains and phase codes make it longer than the phases'."""
-    apertures = [slice(None)] if array.coherent else array.group_slices
+    apertures = array.apertures
 
     def shape(sine: float) -> Reals:
         a = array.steering(_arcsin(np.array([sine])))[:, 0]
@@ -107,8 +107,8 @@ def thresholds(
     where 40 dB is not enough."""
     threads = cores()
     run = Estimator(array, conditions.method, sources=1, threads=threads)
-    lengths = [m * k for m, k in zip(array.subarray_sizes, array.subarrays, strict=True)]
-    lobe = min(1 / (array.spacing * (sum(lengths) if array.coherent else max(lengths))), 0.5)
+    longest = max(sum(array.antennas_per_channel[channels]) for channels in array.apertures)
+    lobe = min(1 / (array.spacing * longest), 0.5)
     truth = np.repeat(angles, whole_number("trials", trials))
     batch = max(threads, _BATCH_BYTES // (16 * array.channels**2))
     low, high = (np.full(len(angles), end) for end in _THRESHOLD_RANGE_DB)
@@ -156,8 +156,7 @@ def analyse(
     progress: bool = False,
 ) -> ArrayAnalysis:
     """Blind angles and aliases, and the bound and threshold at `points` angles across the view."""
-    if not isinstance(array, HybridArray):
-        raise TypeError("design is for line arrays: a vector sensor has no geometry to choose")
+    array = require_line(array, "design")
     conditions = conditions or Conditions()
     angles = np.linspace(-conditions.view, conditions.view, whole_number("points", points, 2))
     return ArrayAnalysis(
@@ -195,8 +194,8 @@ def _shortlist(
     angles = conditions.view * (2 * scene_uniform(96, seed=0, blocks=1)[0] - 1)
     arrays: dict[HybridArray, float] = {}
     for sizes in sets[:_MOST_SCREENED]:
-        array = array_from_dict({**keys, "subarray_sizes": sizes, "subarrays": counts})
-        assert isinstance(array, HybridArray)
+        table = {**keys, "subarray_sizes": sizes, "subarrays": counts}
+        array = require_line(array_from_dict(table), "design")
         if alias_period(array) >= 2 * math.sin(math.radians(conditions.view)):
             arrays[array] = float(np.sort(bounds(array, angles, conditions))[-3])
     return sorted(arrays, key=arrays.__getitem__)[:_SHORTLIST]

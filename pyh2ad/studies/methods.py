@@ -14,11 +14,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pyh2ad._core import Result
-from pyh2ad.base.checks import Reals, flag
+from pyh2ad.base.checks import Reals, flag, unmasked
 from pyh2ad.base.files import check_keys
 from pyh2ad.base.status import Status
 from pyh2ad.estimation.estimator import Estimator
-from pyh2ad.sensors.hybrid import HybridArray
 from pyh2ad.sensors.sensor import Sensor
 
 _ESTIMATOR_KEYS = ("smoothing", "model", "noise_bandwidth", "full_scale", "power_spread_db", "view")
@@ -64,14 +63,10 @@ def _estimator(
     return Estimator(array, method, sources, **dict(options))
 
 
-def _direction_shape(array: Sensor) -> tuple[int, ...]:
-    return () if isinstance(array, HybridArray) else (2,)
-
-
 def _estimates(found: Any, array: Sensor, blocks: int | None = None) -> Estimates:
     if isinstance(found, Result):
         return Estimates(found.angles, np.asarray(found.status == Status.OK))
-    angles, one = np.asarray(found), _direction_shape(array)
+    angles, one = unmasked("its angles", found), array.direction_shape
     leading = () if blocks is None else (blocks,)
     rest = angles.shape[len(leading) :]
     if (
@@ -88,7 +83,7 @@ def _estimates(found: Any, array: Sensor, blocks: int | None = None) -> Estimate
 def _stacked(found: list[Any], array: Sensor) -> Estimates:
     each = [_estimates(one, array) for one in found]
     most = max(len(one.angles) for one in each)
-    angles = np.full((len(each), most, *_direction_shape(array)), np.nan)
+    angles = np.full((len(each), most, *array.direction_shape), np.nan)
     for row, one in zip(angles, each, strict=True):
         row[: len(one.angles)] = one.angles
     return Estimates(angles, np.array([one.believed for one in each]))

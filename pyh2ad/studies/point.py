@@ -8,10 +8,9 @@ from numpy.typing import NDArray
 
 from pyh2ad.base.checks import Reals
 from pyh2ad.estimation.bound import crlb
-from pyh2ad.sensors.hybrid import HybridArray
 from pyh2ad.sensors.sensor import Sensor
 from pyh2ad.simulation import Flaws, random_polarization, scene_uniform, simulate
-from pyh2ad.vector import VectorSensor, random_scenes
+from pyh2ad.vector import random_scenes
 
 GROUP = 50
 """Random scenes are drawn this many at a time, so work is shared out in multiples of it."""
@@ -50,7 +49,7 @@ class Point:
         offsets[:, 0] = 0
         if self.angles is not None:
             angles = np.broadcast_to(self.angles, (trials, *self.angles.shape))
-        elif isinstance(self.array, HybridArray):
+        elif len(self.array.axes) == 1:
             angles = self._line_angles(uniform[:, self.sources :])
         else:
             angles = self._directions(first, trials)
@@ -71,7 +70,7 @@ class Point:
         return np.concatenate(groups)[:trials]
 
     def _polarization(self, first: int, trials: int) -> Reals | None:
-        if not isinstance(self.array, VectorSensor):
+        if not self.array.polarized:
             return None
         shared = self.array.polarization if self.polarization is None else self.polarization
         if shared is None:
@@ -96,7 +95,7 @@ class Point:
     @property
     def fixed(self) -> bool:
         """Whether every trial has the same scene."""
-        known = not isinstance(self.array, VectorSensor) or not (
+        known = not self.array.polarized or not (
             self.polarization is None and self.array.polarization is None
         )
         return self.angles is not None and self.power_spread_db == 0 and known
@@ -107,9 +106,9 @@ class Point:
         if self.snr_db == np.inf:
             return 0.0
         angles, snr_db = truth.angles[trial], truth.snr_db[trial]
-        if truth.polarization is None:
-            return float(np.mean(crlb(self.array, angles, snr_db, self.snapshots) ** 2))
-        azimuth, elevation = crlb(
-            self.array, angles, snr_db, self.snapshots, polarization=truth.polarization[trial]
-        ).T
+        options = {} if truth.polarization is None else {"polarization": truth.polarization[trial]}
+        bounds = crlb(self.array, angles, snr_db, self.snapshots, **options)
+        if len(self.array.axes) == 1:
+            return float(np.mean(bounds**2))
+        azimuth, elevation = bounds.T
         return float(np.mean((azimuth * np.cos(np.radians(angles[:, 1]))) ** 2 + elevation**2))

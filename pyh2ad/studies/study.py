@@ -10,11 +10,18 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from pyh2ad import __version__, _core, vector
+from pyh2ad import __version__, _core
 from pyh2ad.array_files import array_from_dict, array_to_dict, load_array, overridden
-from pyh2ad.base.checks import Reals, positive_number, real_array, real_number, whole_number
+from pyh2ad.base.checks import (
+    Reals,
+    positive_number,
+    real_array,
+    real_number,
+    unmasked,
+    whole_number,
+)
 from pyh2ad.base.files import PathLike, check_keys, check_version, naming, read_toml
-from pyh2ad.sensors.hybrid import HybridArray
+from pyh2ad.sensors.polarization import checked_polarizations
 from pyh2ad.sensors.sensor import Sensor
 from pyh2ad.simulation.flaws import LAST_BLOCK, LAST_SEED, Flaws
 from pyh2ad.studies.methods import read_method
@@ -49,7 +56,7 @@ def _listed(entry: Any) -> list[Any]:
             raise ValueError(f"a range must rise, in fewer than {MOST_POINTS:,} steps")
         return [round(ends["from"] + k * ends["step"], 10) for k in range(int(steps + 1e-9) + 1)]
     if isinstance(entry, np.ndarray | np.generic):
-        entry = entry.tolist()
+        entry = unmasked("the list", entry).tolist()
     values = list(entry) if isinstance(entry, list | tuple | range) else [entry]
     if not values:
         raise ValueError("the list is empty")
@@ -62,26 +69,15 @@ def _distinct(labels: Sequence[Any]) -> None:
             raise ValueError(f"{label!r} occurs twice: leave one out, or give each its own name")
 
 
-def _array_name(array: Sensor) -> str:
-    if not isinstance(array, HybridArray):
-        return str(array)
-    groups = zip(array.subarrays, array.subarray_sizes, strict=True)
-    ula = array.subarray_sizes == (1,)
-    parts = [f"ULA {array.channels}" if ula else " + ".join(f"{k}×{m}" for k, m in groups)]
-    parts += [f"spacing {array.spacing:g}"] * (array.spacing != 0.5)
-    parts += ["coded"] * (array.phases_rad is not None) + ["coherent"] * array.coherent
-    return ", ".join(parts + ["calibrated"] * (array.calibration is not None))
-
-
 def _read_array(entry: Any, folder: Path) -> Value:
     if isinstance(entry, str | Path):
         return Value(Path(entry).stem, load_array(folder / entry))
     if isinstance(entry, Sensor):
-        return Value(_array_name(entry), entry)
+        return Value(entry.label, entry)
     if not isinstance(entry, Mapping):
         raise TypeError(f"expected a table or an array file's name, not {entry!r:.60}")
     array = array_from_dict({key: entry[key] for key in entry if key != "name"})
-    return Value(str(entry.get("name", _array_name(array))), array)
+    return Value(str(entry.get("name", array.label)), array)
 
 
 def _read_code(entry: Any) -> Value:
@@ -101,12 +97,16 @@ def _read_flaws(entry: Any) -> Value:
     return Value(str(name or " ".join(words) or "none"), entry)
 
 
-def _read_angle(entry: Any, line: bool) -> Value:
+def _read_angle(entry: Any, one_angle: bool) -> Value:
     degrees = real_array("each", entry)
-    if degrees.size == 0 or degrees.ndim > 2 - line or not (line or degrees.shape[-1:] == (2,)):
-        one = "an angle" if line else "[azimuth, elevation]"
+    if (
+        degrees.size == 0
+        or degrees.ndim > 2 - one_angle
+        or not (one_angle or degrees.shape[-1:] == (2,))
+    ):
+        one = "an angle" if one_angle else "[azimuth, elevation]"
         raise ValueError(f"a scene is {one} or a list of them, not {entry!r:.60}")
-    scene = degrees.reshape(-1 if line else (-1, 2))
+    scene = degrees.reshape(-1 if one_angle else (-1, 2))
     if scene.size == 1:
         return Value(scene.item(), scene)
     words = [", ".join(f"{x:.10g}" for x in np.atleast_1d(source)) for source in scene]
@@ -130,25 +130,25 @@ def _read_axes(table: dict[str, Any], folder: Path) -> dict[str, list[Value]]:
         return values
 
     axes = {"array": read("array", lambda entry: _read_array(entry, folder))}
-    kinds = {isinstance(array, HybridArray) for _, array in axes["array"]}
-    if len(kinds) > 1:
+    arrays: list[Sensor] = [array for _, array in axes["array"]]
+    if len({(array.axes, array.polarized) for array in arrays}) > 1:
         raise ValueError("array: a study has line arrays or vector sensors, not both")
-    (line,) = kinds
+    one_angle = len(arrays[0].axes) == 1
     if "angle" in table:
         if clash := sorted(table.keys() & {"sources", "view", "separation"}):
             raise ValueError(f"{clash[0]} is for random scenes: give it or angle, not both")
-        if not line and all(np.ndim(entry) == 0 for entry in _listed(table["angle"])):
+        if not one_angle and all(np.ndim(entry) == 0 for entry in _listed(table["angle"])):
             table["angle"] = [table["angle"]]
     else:
         table.setdefault("sources", 1)
-    most = _core.MAX_SOURCES if line else vector.MAX_SOURCES
+    most = min(array.max_sources for array in arrays)
     readers: dict[str, Callable[[Any], Value]] = {
         "code": _read_code,
         "flaws": _read_flaws,
         "signal": _plain(str),
         "correlation": _plain(lambda entry: real_number("each", entry, -1, 1)),
         "sources": _plain(lambda entry: whole_number("each", entry, most=most)),
-        "angle": lambda entry: _read_angle(entry, line),
+        "angle": lambda entry: _read_angle(entry, one_angle),
         "snapshots": _plain(lambda entry: whole_number("each", entry)),
         "snr_db": _read_snr,
     }
@@ -156,13 +156,13 @@ def _read_axes(table: dict[str, Any], folder: Path) -> dict[str, list[Value]]:
 
 
 def _read_view(entry: Any, array: Sensor) -> Reals:
-    line = isinstance(array, HybridArray)
+    shape = (*array.direction_shape, 2)
     if entry is None:
-        return np.array((-60.0, 60.0) if line else vector.FULL_VIEW)
+        return np.reshape([axis.view for axis in array.axes], shape)
     view = real_array("view", entry)
-    if view.shape != ((2,) if line else (2, 2)):
-        one = "[lowest, highest]"
-        raise ValueError(f"view must be {one if line else f'{one} azimuth, then elevation'}")
+    if view.shape != shape:
+        names = ", then ".join(axis.name for axis in array.axes)
+        raise ValueError("view must be [lowest, highest]" + f" {names}" * (len(array.axes) > 1))
     with naming("view"):
         array._directions(view.T)
     if np.diff(view.ravel()[-2:]) < 0:
@@ -172,17 +172,19 @@ def _read_view(entry: Any, array: Sensor) -> Reals:
 
 def _read_scene(table: Mapping[str, Any], array: Sensor) -> dict[str, Any]:
     """The fields that all the points share."""
-    line = isinstance(array, HybridArray)
-    for key in table.keys() & ({"polarization"} if line else {"separation", "code"}):
-        raise ValueError(f"{key} is only for a {'vector sensor' if line else 'line array'}")
+    for key, applies, whose in (
+        ("polarization", array.polarized, "vector sensor"),
+        ("separation", len(array.axes) == 1, "line array"),
+        ("code", array.shifters > 0, "line array"),
+    ):
+        if key in table and not applies:
+            raise ValueError(f"{key} is only for a {whose}")
     shared = table.get("polarization")
     return {
         "view": _read_view(table.get("view"), array),
         "separation": real_number("separation", table.get("separation", 0), least=0),
         "power_spread_db": real_number("power_spread_db", table.get("power_spread_db", 0), 0, 50),
-        "polarization": None
-        if shared is None
-        else np.array(vector.VectorSensor(shared).polarization),
+        "polarization": None if shared is None else checked_polarizations(shared, 1)[0],
         "seed": whole_number("seed", table.get("seed", 0), 0, LAST_SEED),
     }
 
@@ -224,7 +226,7 @@ class Study:
         array = axes["array"][0].value
         self.title = str(table.get("title", ""))
         self.trials = whole_number("trials", table.get("trials", 1000), most=LAST_BLOCK)
-        gross_deg = table.get("gross_deg", 1 if isinstance(array, HybridArray) else 5)
+        gross_deg = table.get("gross_deg", 5 if array.collocated else 1)
         self.gross_deg = positive_number("gross_deg", gross_deg)
         self.swept = [axis for axis in axes if len(axes[axis]) > 1]
         self.x: str = table.get("x", (self.swept or ["snr_db"])[-1])

@@ -114,7 +114,7 @@ def train(
             folder.rmdir()
     return {
         "method": method,
-        "array": catalog.fit_of(array),
+        "array": array._network_fit(),
         "command": command,
         "seed": seed,
         "sha256": sha256(path.read_bytes()).hexdigest(),

@@ -8,11 +8,10 @@ from pyh2ad import networks
 from pyh2ad.base.checks import whole_number
 from pyh2ad.base.files import PathLike, replacing
 from pyh2ad.networks import catalog
-from pyh2ad.sensors.hybrid import HybridArray
+from pyh2ad.sensors.hybrid import HybridArray, require_line
 from pyh2ad.sensors.sensor import Sensor
 from pyh2ad.training import line_examples, vector_examples
 from pyh2ad.training.examples import Examples
-from pyh2ad.vector import MAX_SOURCES, VectorSensor
 
 
 def draw_examples(
@@ -27,13 +26,12 @@ def draw_examples(
     networks.halves(array, method)
     count, random = whole_number("count", count), np.random.default_rng(seed)
     if sources is not None:
-        most = 1 if isinstance(array, HybridArray) else MAX_SOURCES
+        most = 1 if method in HybridArray.networks else array.max_sources
         sources = whole_number("sources", sources, most=most)
     array = array.with_calibration(None)
-    if isinstance(array, HybridArray):
+    if method in HybridArray.networks:
         draw = line_examples.scoring if method == "mbdnn" else line_examples.paper
-        return draw(array, count, random)
-    assert isinstance(array, VectorSensor)
+        return draw(require_line(array, method), count, random)
     if sources is None:
         return vector_examples.counting(array, method, count, random)
     return vector_examples.locating(array, method, count, random, sources)

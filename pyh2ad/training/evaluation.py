@@ -6,10 +6,9 @@ import numpy as np
 
 from pyh2ad.base.files import PathLike
 from pyh2ad.estimation.estimator import Estimator
-from pyh2ad.sensors.hybrid import HybridArray
 from pyh2ad.sensors.sensor import Sensor
 from pyh2ad.simulation import simulate_covariance
-from pyh2ad.vector import MAX_SOURCES, VectorSensor, axis_errors, random_scenes, scene_errors
+from pyh2ad.vector import axis_errors, random_scenes, scene_errors
 
 Row = dict[str, Any]
 
@@ -27,13 +26,12 @@ def evaluate(
     paper's limited view, powers within ±3 dB of the first, and 4,000 snapshots.
     """
     random = np.random.default_rng([seed, _STREAM])
-    if isinstance(array, HybridArray):
+    if len(array.axes) == 1:
         run = Estimator(array, method, 1, model=model)
         return [_line_row(run, snr_db, trials, random) for snr_db in (-15, -10, -5, 0, 5, 10)]
-    assert isinstance(array, VectorSensor)
     return [
         _vector_row(array, method, model, sources, trials, random)
-        for sources in range(1, MAX_SOURCES + 1)
+        for sources in range(1, array.max_sources + 1)
     ]
 
 
@@ -66,7 +64,7 @@ def _line_row(run: Estimator, snr_db: float, trials: int, random: np.random.Gene
 
 
 def _vector_row(
-    sensor: VectorSensor,
+    sensor: Sensor,
     method: str,
     model: PathLike | None,
     sources: int,

@@ -6,7 +6,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pyh2ad.base.checks import Reals
-from pyh2ad.networks.catalog import subarray_codes
 from pyh2ad.sensors.hybrid import HybridArray
 from pyh2ad.training.examples import Examples, joined, log_uniform, observe, shares
 
@@ -54,7 +53,7 @@ def scoring(array: HybridArray, count: int, random: np.random.Generator) -> Exam
 def _with_subarrays(array: HybridArray, subarrays: int) -> HybridArray:
     phases = None
     if array.phases_rad is not None:
-        phases = np.concatenate([np.tile(code, subarrays) for code in subarray_codes(array)])
+        phases = np.concatenate([np.tile(code, subarrays) for code in array.subarray_codes()])
     return array.replace(subarrays=subarrays, phases_rad=phases)
 
 

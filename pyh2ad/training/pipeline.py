@@ -10,8 +10,7 @@ import torch
 from torch import nn
 
 from pyh2ad import networks
-from pyh2ad.networks import catalog
-from pyh2ad.sensors.hybrid import HybridArray
+from pyh2ad.sensors.hybrid import HybridArray, require_line
 from pyh2ad.sensors.sensor import Sensor
 from pyh2ad.training import dnn, mbdnn
 from pyh2ad.training.drawing import draw_examples
@@ -32,8 +31,9 @@ class Trained(NamedTuple):
 
 def parts(array: Sensor, method: str) -> list[Part]:
     native = networks.halves(array, method)
-    if isinstance(array, HybridArray):
-        return mbdnn.parts(array, native.outputs) if method == "mbdnn" else mbdnn.paper_parts(array)
+    if method in HybridArray.networks:
+        line = require_line(array, method)
+        return mbdnn.parts(line, native.outputs) if method == "mbdnn" else mbdnn.paper_parts(line)
     return dnn.parts(native.width) if method == "dnn" else dnn.paper_parts(native.width)
 
 
@@ -51,7 +51,7 @@ def fit_part(
             planned = progress.epoch if progress.finished(part.schedule) else part.schedule.epochs
             report(part.name, progress.epoch, planned, progress.best_loss)
 
-    purpose = f"{method} {catalog.fit_of(array)} channels={array.channels}"
+    purpose = f"{method} {array._network_fit()} channels={array.channels}"
     network = fit(
         part.build,
         draw,

@@ -6,8 +6,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pyh2ad.base.checks import Reals
+from pyh2ad.sensors.sensor import Sensor
 from pyh2ad.training.examples import Examples, joined, log_uniform, observe, shares
-from pyh2ad.vector import FULL_VIEW, MAX_SOURCES, VectorSensor, random_scenes, unit_vectors
+from pyh2ad.vector import FULL_VIEW, MAX_SOURCES, random_scenes, unit_vectors
 
 
 class _Conditions(NamedTuple):
@@ -32,7 +33,7 @@ def _conditions(method: str, sources: int) -> list[_Conditions]:
 
 
 def locating(
-    sensor: VectorSensor, method: str, count: int, random: np.random.Generator, sources: int
+    sensor: Sensor, method: str, count: int, random: np.random.Generator, sources: int
 ) -> Examples:
     mix = _conditions(method, sources)
     pieces = []
@@ -64,9 +65,7 @@ def _by_elevation(angles: Reals) -> Reals:
     return np.take_along_axis(angles, angles[..., 1:].argsort(axis=1), axis=1)
 
 
-def counting(
-    sensor: VectorSensor, method: str, count: int, random: np.random.Generator
-) -> Examples:
+def counting(sensor: Sensor, method: str, count: int, random: np.random.Generator) -> Examples:
     pieces = []
     for n, size in enumerate(shares(count, [1] * MAX_SOURCES), 1):
         features, _, angles, snr_db, snapshots = locating(sensor, method, size, random, n)

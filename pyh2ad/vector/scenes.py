@@ -6,8 +6,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pyh2ad.base.checks import Complexes, Reals, real_array, real_number, whole_number
-from pyh2ad.sensors.vector import VectorSensor, checked_polarizations
+from pyh2ad.base.checks import Complexes, Reals, real_array, real_number, unmasked, whole_number
+from pyh2ad.sensors.polarization import checked_polarizations
+from pyh2ad.sensors.vector import VectorSensor
 
 FULL_VIEW = ((0.0, 360.0), (-90.0, 90.0))
 LIMITED_VIEW = ((30.0, 330.0), (-80.0, 80.0))
@@ -26,7 +27,7 @@ class Scenes(NamedTuple):
         """The expected x xᴴ of one snapshot with unit noise power: (scenes, 6, 6)."""
         columns = sensor.steering(self.angles.reshape(-1, 2), self.polarization.reshape(-1, 2))
         rows = columns.T.reshape(*self.snr_db.shape, sensor.channels)
-        rows = rows * 10 ** (self.snr_db[..., None] / 20)
+        rows = rows * 10 ** (unmasked("snr_db", self.snr_db)[..., None] / 20)
         return np.asarray(rows.mT @ rows.conj() + np.eye(sensor.channels))
 
 

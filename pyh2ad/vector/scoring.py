@@ -5,7 +5,7 @@ from itertools import permutations
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pyh2ad.base.checks import Reals
+from pyh2ad.base.checks import Reals, unmasked
 from pyh2ad.sensors.sphere import great_circle
 from pyh2ad.sensors.vector import MAX_SOURCES
 
@@ -19,8 +19,8 @@ def assign(found: ArrayLike, truth: ArrayLike, values: ArrayLike | None = None) 
 
     With `values`, such as the estimates' `std` or `snr_db`, it is those that are put in order.
     """
-    found, truth = np.asarray(found, dtype=float), np.asarray(truth, dtype=float)
-    values = found if values is None else np.asarray(values, dtype=float)
+    found, truth = unmasked("found", found, float), unmasked("truth", truth, float)
+    values = found if values is None else unmasked("values", values, float)
     axis, sources = found.ndim - 2, truth.shape[-2]
     slots = max(found.shape[axis], sources)
     if slots > MAX_SOURCES:

@@ -1,3 +1,5 @@
+import hashlib
+import tracemalloc
 import zlib
 
 import numpy as np
@@ -76,3 +78,14 @@ def test_bad_arguments():
         steered_code(ZERO, 100)
     with pytest.raises(TypeError, match="phase shifters"):
         wide_code(VectorSensor())
+
+
+def test_a_large_wide_code_takes_little_memory_and_is_the_released_one():
+    tracemalloc.start()
+    try:
+        code = wide_code(HybridArray(19, 256))
+        _, peak = tracemalloc.get_traced_memory()
+    finally:
+        tracemalloc.stop()
+    assert peak < 50e6
+    assert hashlib.sha256(code.astype("<f8").tobytes()).hexdigest()[:16] == "50bf934c2520e887"

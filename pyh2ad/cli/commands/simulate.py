@@ -51,13 +51,13 @@ _signal_options = option_group(
 )
 
 
-def _per_source(name: str, lists: tuple[tuple[float, ...], ...], vector: bool) -> Any:
+def _per_source(name: str, lists: tuple[tuple[float, ...], ...], paired: bool) -> Any:
     import numpy as np
 
     numbers = np.array([number for numbers in lists for number in numbers])
-    if vector and len(numbers) % 2:
+    if paired and len(numbers) % 2:
         raise ValueError(f"a vector sensor's {name} takes pairs of numbers, not {len(numbers)}")
-    return numbers.reshape(-1, 2) if vector else numbers
+    return numbers.reshape(-1, 2) if paired else numbers
 
 
 def _list_option(*names: str, metavar: str, text: str) -> Decorator:
@@ -121,19 +121,19 @@ def command(
     sensor = array.resolve(default=HybridArray((7, 11, 13), 16))
     if sensor.calibration is not None:
         sensor.calibration.check_frequency(array.frequency)
-    vector = not isinstance(sensor, HybridArray)
-    default = () if noise_only else ((41.0, 20.0)[: 1 + vector],)
-    truth = _per_source("--angles", angles or default, vector)
+    paired = len(sensor.axes) == 2
+    default = () if noise_only else ((41.0, 20.0)[: len(sensor.axes)],)
+    truth = _per_source("--angles", angles or default, paired)
     seed = secrets.randbits(32) if seed is None else seed
     scene: dict[str, Any] = {"snr_db": (10.0,), "seed": seed} | signals
     if "signal" in scene:
         scene["signal"] = scene["signal"].split(",")
     if rate:
-        scene["rate"] = _per_source("--rate", rate, vector).tolist()
+        scene["rate"] = _per_source("--rate", rate, paired).tolist()
     if source_polarization:
-        pairs = _per_source("--source-polarization", source_polarization, vector=True)
+        pairs = _per_source("--source-polarization", source_polarization, paired=True)
         scene["polarization"] = pairs.tolist()
-    elif vector and getattr(sensor, "polarization", None) is None:
+    elif sensor.polarized and sensor.polarization is None:
         scene["polarization"] = random_polarization(len(truth), seed, 1)[0].tolist()
     hardware = Flaws(seed=flaws.pop("flaw_seed", 0), **flaws)
 

@@ -48,12 +48,12 @@ def command(
 
     After an interruption, the same command resumes. Use the model with --model OUT.
     """
-    from pyh2ad import HybridArray, training
+    from pyh2ad import training
     from pyh2ad.base.files import check_outputs
     from pyh2ad.networks.catalog import read_manifest
 
     sensor = array.resolve()
-    method = method or ("mbdnn" if isinstance(sensor, HybridArray) else "dnn")
+    method = method or sensor.networks[0]
     click.echo(f"Array: {sensor}", err=True)
     inputs = [array.file, array.calibration]
     check_outputs([out], inputs, settings["force"])

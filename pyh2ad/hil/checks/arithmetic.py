@@ -17,8 +17,6 @@ from pyh2ad.hil.outcome import CannotRun, Finding, Outcome
 from pyh2ad.hil.rig import Rig
 from pyh2ad.sensors.codes import wide_code
 from pyh2ad.sensors.gains import Calibration
-from pyh2ad.sensors.sphere import great_circle
-from pyh2ad.sensors.vector import VectorSensor
 from pyh2ad.simulation import simulate
 from pyh2ad.simulation.flaws import Flaws
 
@@ -32,7 +30,7 @@ def _blocks(rig: Rig) -> Iterator[tuple[str, Samples]]:
     channels, snapshots = board.array.channels, min(_SNAPSHOTS, rig.info.max_snapshots)
 
     def scene(sources: int, snr_db: float) -> Samples:
-        shape = (sources, 2) if isinstance(board.array, VectorSensor) else sources
+        shape = (sources, *board.array.direction_shape)
         angles, seed = rng.uniform(-60, 60, shape), int(rng.integers(2**63))
         return simulate(board.array, angles, snr_db, snapshots, seed, flaws=Flaws(adc_bits=16))
 
@@ -45,7 +43,7 @@ def _blocks(rig: Rig) -> Iterator[tuple[str, Samples]]:
     board.load_calibration(Calibration(gains))
     yield "a weak source", scene(1, -3)
     if rig.info.shifter_bits:
-        board.set_phases(wide_code(rig.line, rig.info.shifter_bits))
+        board.set_phases(wide_code(rig.info.array, rig.info.shifter_bits))
     yield "two sources", scene(2, 10)
 
 
@@ -65,13 +63,12 @@ def _bit_difference(theirs: Result, ours: Result) -> str | None:
     return None
 
 
-def _angle_difference(theirs: Result, ours: Result, tolerance: float) -> str | None:
+def _angle_difference(rig: Rig, theirs: Result, ours: Result) -> str | None:
     if ours.status != Status.OK:
         return None  # a near tie, which other arithmetic may fairly break the other way
     if theirs.count == ours.count:
-        vector = ours.polarization is not None
-        apart = great_circle(theirs.angles, ours.angles) if vector else theirs.angles - ours.angles
-        if (np.abs(apart) <= tolerance).all():
+        apart = rig.info.array.separation(theirs.angles, ours.angles)
+        if (apart <= rig.tolerances.arithmetic_deg).all():
             return None
     return f"angles {theirs.angles.tolist()} on the board, {ours.angles.tolist()} on the host"
 
@@ -88,7 +85,7 @@ def _compare(rig: Rig, x: Samples, method: str, sources: int | None) -> str | No
     assert theirs is not None
     if rig.info.arithmetic_revision == ARITHMETIC_REVISION:
         return _bit_difference(theirs, ours)
-    return _angle_difference(theirs, ours, rig.tolerances.arithmetic_deg)
+    return _angle_difference(rig, theirs, ours)
 
 
 def check(rig: Rig) -> Outcome:

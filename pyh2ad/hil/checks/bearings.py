@@ -14,8 +14,8 @@ from pyh2ad.estimation.estimator import Estimator
 from pyh2ad.hil.outcome import CannotRun, Finding, Outcome
 from pyh2ad.hil.rig import Rig
 from pyh2ad.sensors.codes import wide_code
+from pyh2ad.sensors.hybrid import require_line
 from pyh2ad.sensors.sensor import Sensor
-from pyh2ad.sensors.vector import VectorSensor
 
 _VIEW = 60.0
 # Of 24 errors at the bound, the RMS passes twice the bound less than once in 10^9 sweeps.
@@ -49,11 +49,12 @@ def _simulated(rig: Rig, snapshots: int) -> Iterator[_Point]:
     truths = _spread(rig, _POINTS)[:, None]
     options: dict[str, Any] = {}
     snr_db = -5.0 if array.channels >= 8 else 0.0
-    if isinstance(array, VectorSensor):
+    if len(array.axes) == 2:
         truths = np.column_stack([np.arange(_POINTS) * 137.5 % 360, truths])
+    if array.polarized:
         snr_db, options = 10.0, {"polarization": array.polarization or (30.0, 60.0)}
     rig.silence()
-    board.set_phases(wide_code(rig.line, rig.info.shifter_bits) if rig.info.shifter_bits else None)
+    board.set_phases(wide_code(array, rig.info.shifter_bits) if rig.info.shifter_bits else None)
     for truth in rig.steps(truths):
         rig.play([Source(truth.tolist(), snr_db, **options)])
         block = board.estimate(snapshots=snapshots, sources=1)
@@ -65,7 +66,7 @@ def _electronic(rig: Rig, snapshots: int) -> Iterator[_Point]:
 
     The host estimates from the board's covariance, as the board itself knows of the ramp.
     """
-    line = rig.line
+    line = require_line(rig.info.array, "an electronic sweep")
     wide = wide_code(line, rig.info.shifter_bits)
     for truth in rig.steps(_spread(rig, _ELECTRONIC_POINTS)[:, None]):
         shift = np.sin(np.radians(truth)) - np.sin(np.radians(rig.direction))
@@ -81,7 +82,7 @@ def _electronic(rig: Rig, snapshots: int) -> Iterator[_Point]:
 
 def _fixed(rig: Rig, snapshots: int) -> Iterator[_Point]:
     """Without shifters, all that can be taken is the one bearing, again and again."""
-    if rig.uses_tone and isinstance(rig.info.array, VectorSensor):
+    if rig.uses_tone and rig.info.array.splitter_direction is None:
         raise CannotRun("to a vector sensor the test tone is no direction: give --bench an emitter")
     truth = np.array(rig.direction)
     for _ in rig.steps(range(_POINTS)):

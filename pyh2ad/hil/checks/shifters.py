@@ -37,7 +37,7 @@ class _Readings:
 class _Meter:
     def __init__(self, rig: Rig) -> None:
         self.rig, self.bits = rig, rig.info.shifter_bits
-        self.sizes = np.repeat(rig.line.subarray_sizes, rig.line.subarrays)
+        self.sizes = np.array(rig.info.array.antennas_per_channel)
         self.channel_of = np.repeat(np.arange(len(self.sizes)), self.sizes)
         self.place_of = np.concatenate([np.arange(size) for size in self.sizes])
         self.codes = nearest_codes(rig.aim(), self.bits)

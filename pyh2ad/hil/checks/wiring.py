@@ -6,7 +6,6 @@ from numpy.typing import NDArray
 from pyh2ad.base.checks import Complexes
 from pyh2ad.hil.outcome import CannotRun, Finding, Outcome, channel_list
 from pyh2ad.hil.rig import Rig, decibels
-from pyh2ad.sensors.vector import VectorSensor
 
 Sources = NDArray[np.int_]
 """For each channel, whose antennas it carries."""
@@ -15,12 +14,12 @@ _UNKNOWN = -1
 _CONTRAST_DB = 6.0
 # How far a response may lie from the expected one, as a share of it: 0.5 is 29° of phase. Along a
 # line, an emitter placed a degree off uses much of that; a vector sensor has no length.
-_LINE_MISFIT, _VECTOR_MISFIT = 0.5, 0.2
+_SPREAD_MISFIT, _COLLOCATED_MISFIT = 0.5, 0.2
 
 
 def _by_nulls(rig: Rig) -> Sources:
     """For each bit of a channel's number, null the subarrays that have it and see which fade."""
-    sizes = np.repeat(rig.line.subarray_sizes, rig.line.subarrays)
+    sizes = np.array(rig.info.array.antennas_per_channel)
     null = np.concatenate([np.pi * (np.arange(size) % 2) for size in sizes])  # down by M or more
     aim, numbers = rig.aim(), np.arange(len(sizes))
     bits = range((len(sizes) - 1).bit_length())
@@ -53,7 +52,7 @@ def _by_geometry(rig: Rig) -> Sources:
     known = rig.found_array.calibration
     expected = rig.response(rig.board.array)
     gains = rig.gains / (1 if known is None else np.array(known.gains))
-    limit = _VECTOR_MISFIT if isinstance(rig.info.array, VectorSensor) else _LINE_MISFIT
+    limit = _COLLOCATED_MISFIT if rig.info.array.collocated else _SPREAD_MISFIT
     sources = np.arange(len(gains))
     for run in rig.info.apertures:
         # The gain that most channels share is the one nearest to all the others.
@@ -99,7 +98,7 @@ def _findings(sources: Sources, deaf: set[int]) -> list[Finding]:
 
 def check(rig: Rig) -> Outcome:
     rig.stimulate()
-    if rig.info.shifter_bits and min(rig.line.subarray_sizes) > 1:
+    if rig.info.shifter_bits and min(rig.info.array.antennas_per_channel) > 1:
         how, sources = "by nulling their subarrays", _by_nulls(rig)
     elif rig.uses_tone and rig.info.routes_test_tone:
         how, sources = "with the test tone", _by_routing(rig)
