@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from pyh2ad import _recordings
 from pyh2ad._core import Result
 from pyh2ad.analysis.batch import Batch
+from pyh2ad.analysis.clipping import clipped_shares
 from pyh2ad.base.checks import Reals, positive_number
 from pyh2ad.base.status import Status
 from pyh2ad.estimation.estimator import Estimator
@@ -20,7 +21,6 @@ from pyh2ad.sensors.sensor import Sensor
 
 Flags = NDArray[np.bool_]
 
-_INT16_RAIL = 0x7F00
 # In a shorter block any signal is nearly constant.
 _LEAST_SNAPSHOTS = 8
 
@@ -75,7 +75,8 @@ class BatchEstimator:
             constant = _from_constant(batch, estimator, result, suspects)
         clipped = result.clipped
         if batch.samples is not batch.raw:
-            clipped = _clipped(batch.raw, self._options.get("full_scale"))
+            # Filtering hides clipping from the estimator.
+            clipped = clipped_shares(batch.raw, self._options.get("full_scale"))
         tracks = self._tracks(batch, result)
         return Bearings(batch, estimator, share, result, invalid, constant, clipped, tracks)
 
@@ -152,12 +153,3 @@ def _from_constant(batch: Batch, estimator: Estimator, result: Result, suspects:
             doubled = 2 * as_complex(batch.samples[unsure]) - bare[unsure[suspects]]
             constant[unsure] &= _found_again(batch.array, result, unsure, estimator(doubled), 2)
     return constant
-
-
-def _clipped(raw: Samples, full_scale: float | None) -> Reals:
-    """Filtering hides clipping from the estimator, so it is counted here."""
-    if full_scale is None and raw.dtype.kind == "c":
-        return np.zeros(len(raw))
-    rail = _INT16_RAIL if full_scale is None else full_scale
-    hits = (as_pairs(raw) >= rail) | (as_pairs(raw) <= -rail)
-    return np.asarray((hits[..., 0] | hits[..., 1]).mean(axis=(1, 2)))

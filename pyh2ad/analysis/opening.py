@@ -8,7 +8,8 @@ from typing import Any
 from pyh2ad.analysis.recording import Recording, Tuning
 from pyh2ad.array_files import array_to_dict
 from pyh2ad.base.checks import flag, positive_number, real_number, whole_number
-from pyh2ad.base.files import PathLike, naming
+from pyh2ad.base.files import PathLike
+from pyh2ad.base.tables import naming
 from pyh2ad.recordings.contents import Request
 from pyh2ad.recordings.formats import existing, read_contents
 from pyh2ad.recordings.receiver import stated_channels

@@ -40,8 +40,14 @@ class GainFit(NamedTuple):
     """Each one's standard error from noise, as a share of it."""
 
 
-class _DisagreementError(ValueError):
-    """The signal is not one source through one set of gains."""
+class ChannelFit(NamedTuple):
+    gains: Complexes
+    amplitudes: Complexes
+    """Each measurement's, over the RMS of its channels. Only products with `gains` are fixed."""
+    energy: Reals
+    """Each measurement's signal-to-noise energy in each channel."""
+    doubt: str | None
+    """Why the signal is not one source through one set of gains."""
 
 
 def responses(
@@ -64,11 +70,12 @@ def fit_gains(measurements: Sequence[Measurement], array: Sensor) -> GainFit:
     """The gains that best turn each known response into the measured one."""
     for measurement in measurements:
         _require_signal(measurement)
-    try:
-        gains, errors, _ = _fit_channels(measurements, slice(0, array.channels))
-    except _DisagreementError:
-        if len(array.apertures) == 1:
-            raise
+    whole = fit_channels(measurements, slice(0, array.channels))
+    if whole.doubt is None:
+        gains, errors = whole.gains, _errors(whole.energy)
+    elif len(array.apertures) == 1:
+        raise ValueError(whole.doubt)
+    else:
         gains, errors = _fit_apertures(measurements, array)
         warnings.warn(
             "the groups kept no common phase, so each is calibrated alone: do not use the array "
@@ -113,9 +120,9 @@ def _require_signal(measurement: Measurement) -> None:
         raise ValueError(f"{measurement.name} holds no signal that the channels share")
 
 
-def _signal(measurement: Measurement, channels: slice) -> tuple[Complexes, Reals]:
+def _signal(measurement: Measurement, channels: slice) -> tuple[Complexes, Reals, bool]:
     """The v and the noise powers of R = v vᴴ + diag(noise), by principal factors: unlike an
-    eigenvector, they are right when the channels' noise differs."""
+    eigenvector, they are right when the channels' noise differs. And whether that explains R."""
     r = measurement.sums[channels, channels] / measurement.sums.diagonal().real.mean()
     powers = r.diagonal().real
     (value,), vector = stages.eigen(r)
@@ -126,42 +133,45 @@ def _signal(measurement: Measurement, channels: slice) -> tuple[Complexes, Reals
         v = 0.5 * (v + (r @ v - noise * v) / (np.vdot(v, v).real + 1e-150))
     chance = noise.sum() ** 2 / measurement.snapshots
     left = np.linalg.norm(r - np.outer(v, v.conj()) - np.diag(noise)) ** 2
-    if left > chance * (1 + 8 / len(r)) + (_MOST_INTERFERENCE * np.vdot(v, v).real) ** 2:
-        raise _DisagreementError(
-            f"{measurement.name} holds more than one signal, or the source moves, or the channels "
-            "keep no common phase"
-        )
-    return v, np.maximum(noise, 0.1 * noise.mean() + 1e-12)
+    allowed = chance * (1 + 8 / len(r)) + (_MOST_INTERFERENCE * np.vdot(v, v).real) ** 2
+    return v, np.maximum(noise, 0.1 * noise.mean() + 1e-12), bool(left <= allowed)
 
 
-def _fit_channels(
-    measurements: Sequence[Measurement], channels: slice
-) -> tuple[Complexes, Reals, Complexes]:
-    """Alternating least squares on v[b, k] = amplitude[b] gain[k] response[b, k]. Returns the
-    gains, their errors and the amplitudes."""
-    v, noise = map(np.array, zip(*(_signal(m, channels) for m in measurements), strict=True))
+def fit_channels(measurements: Sequence[Measurement], channels: slice) -> ChannelFit:
+    """Alternating least squares on v[b, k] = amplitude[b] gain[k] response[b, k], for channels
+    that share a phase reference. It refuses nothing: a dead channel's gain is 0."""
+    signals = (_signal(measurement, channels) for measurement in measurements)
+    v, noise, alone = map(np.array, zip(*signals, strict=True))
     known = np.array([m.response[channels] for m in measurements])
     snapshots = np.array([[m.snapshots] for m in measurements])
     # Above 30 dB the array's own errors outweigh the noise, and no recording should rule the rest.
     weights = snapshots / (noise + 1e-3 * np.mean(np.abs(v) ** 2, axis=1, keepdims=True))
     products, squares = weights * v * known.conj(), weights * np.abs(known) ** 2
+
     gains = np.linalg.svd(products, full_matrices=False)[2][0] + 1e-3
     for _ in range(100):
         amplitudes = products @ gains.conj() / (squares @ np.abs(gains) ** 2 + 1e-150)
         gains = amplitudes.conj() @ products / (np.abs(amplitudes) ** 2 @ squares + 1e-150)
+
     fitted = amplitudes[:, None] * gains * known
     misfit = np.sum(np.abs(v - fitted) ** 2, axis=1)
     # A blind channel's v is noise, of about this size.
     allowed = _MOST_MISFIT * np.sum(np.abs(v) ** 2, axis=1) + 4 * np.sum(
         noise / np.sqrt(snapshots), axis=1
     )
-    if len(v) > 1 and (misfit > allowed).any():
-        worst = measurements[int(np.argmax(misfit / allowed))]
-        raise _DisagreementError(
-            f"{worst.name} disagrees with the others: check the angles and their sign, the spacing "
-            "and the phase code, and look for reflections"
+    doubt = None
+    if not alone.all():
+        doubt = (
+            f"{measurements[int(np.argmin(alone))].name} holds more than one signal, or the source "
+            "moves, or the channels keep no common phase"
         )
-    return gains, _errors(snapshots * np.abs(fitted) ** 2 / noise), amplitudes
+    elif len(v) > 1 and (misfit > allowed).any():
+        doubt = (
+            f"{measurements[int(np.argmax(misfit / allowed))].name} disagrees with the others: "
+            "check the angles and their sign, the spacing and the phase code, and look for "
+            "reflections"
+        )
+    return ChannelFit(gains, amplitudes, snapshots * np.abs(fitted) ** 2 / noise, doubt)
 
 
 def _errors(energy: Reals) -> Reals:
@@ -178,12 +188,14 @@ def _fit_apertures(measurements: Sequence[Measurement], array: Sensor) -> tuple[
     """Each aperture alone, scaled so that all hear the source equally strongly."""
     gains, errors = [], []
     for channels in array.apertures:
-        own, own_errors, amplitudes = _fit_channels(measurements, channels)
+        own, amplitudes, energy, doubt = fit_channels(measurements, channels)
+        if doubt is not None:
+            raise ValueError(doubt)
         heard = np.array([np.linalg.norm(own * m.response[channels]) ** 2 for m in measurements])
         gains.append(
             own * np.sqrt(np.abs(amplitudes) ** 2 @ heard / (_powers(measurements) @ heard))
         )
-        errors.append(own_errors)
+        errors.append(_errors(energy))
     return np.concatenate(gains), np.concatenate(errors)
 
 

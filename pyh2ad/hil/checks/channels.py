@@ -3,6 +3,7 @@
 import numpy as np
 
 from pyh2ad.base.checks import Complexes, Reals
+from pyh2ad.calibration.fit import Measurement, fit_channels
 from pyh2ad.hil.outcome import CannotRun, Finding, Outcome, channel_list
 from pyh2ad.hil.rig import Rig, decibels
 from pyh2ad.sensors.gains import Calibration
@@ -43,11 +44,11 @@ def _background(rig: Rig) -> tuple[Reals, Complexes]:
 
 def _gains(rig: Rig, signal: Complexes, expected: Complexes) -> Complexes:
     """From the stimulus's own covariance. The median is 0 dB, and each aperture's phase 0."""
-    power, gains = signal.diagonal().real, np.zeros(len(signal), complex)
+    stimulus = Measurement("the stimulus", signal, rig.snapshots, expected)
+    gains = np.zeros(len(signal), complex)
     for run in rig.info.apertures:
-        strongest = run.start + np.argmax(power[run])
-        seen = signal[run, strongest] / np.sqrt(max(power[strongest], 1.0))
-        gains[run] = seen * expected[run].conj() / np.maximum(np.abs(expected[run]) ** 2, 1e-12)
+        fit = fit_channels([stimulus], run)
+        gains[run] = fit.amplitudes * fit.gains
         gains[run] *= np.exp(-1j * np.angle(gains[run].sum()))
     return np.asarray(gains / max(np.median(np.abs(gains)), 1e-12))
 
