@@ -4,7 +4,8 @@ from collections.abc import Mapping
 from typing import Any
 
 from pyh2ad.base.checks import real_array
-from pyh2ad.base.files import PathLike, check_keys, check_version, naming, read_toml, write_toml
+from pyh2ad.base.files import PathLike
+from pyh2ad.base.tables import check_keys, check_version, naming, read_toml, write_toml
 from pyh2ad.sensors.codes import steered_code, wide_code
 from pyh2ad.sensors.gains import Calibration
 from pyh2ad.sensors.kinds import DEFAULT_KIND, KINDS

@@ -8,7 +8,7 @@ from pyh2ad import stages
 from pyh2ad.analysis.batch import Batch
 from pyh2ad.analysis.recording import Recording
 from pyh2ad.base.checks import Complexes, Reals
-from pyh2ad.base.files import naming
+from pyh2ad.base.tables import naming
 from pyh2ad.calibration.fit import Measurement, fit_gains, responses
 from pyh2ad.sensors.gains import Calibration
 

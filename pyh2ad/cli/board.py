@@ -1,6 +1,5 @@
 """`pyh2ad-board`: the simulated board as a process of its own."""
 
-import signal
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -113,7 +112,4 @@ def command(
 
 
 def main() -> None:
-    for ending in (signal.SIGTERM, signal.SIGHUP):
-        if signal.getsignal(ending) != signal.SIG_IGN:  # as under nohup
-            signal.signal(ending, signal.default_int_handler)
-    run(command)
+    run(command, interrupt=True)

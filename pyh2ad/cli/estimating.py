@@ -14,8 +14,8 @@ from pyh2ad.analysis.bearings import Bearings
 from pyh2ad.analysis.recording import Recording
 from pyh2ad.base import isa
 from pyh2ad.base.files import replacing
+from pyh2ad.base.progress import progress_bar
 from pyh2ad.cli import results
-from pyh2ad.cli.progress import progress
 
 
 def _say(text: str) -> None:
@@ -112,13 +112,13 @@ def report(
             temporary = stack.enter_context(replacing(output, force))
             stream = stack.enter_context(temporary.open("w", encoding="utf-8"))
         writer = _writer(form, stream, first)
-        with progress(total, shown, eager=shared) as advance:
+        with progress_bar("Blocks", total, shown, transient=True) as bar:
             for bearings in chain([first], found):
                 blocks = results.records(bearings)
                 writer.write(blocks)
                 tally.add(bearings, blocks)
                 if watch is not None:
                     watch(bearings)
-                advance(len(blocks))
+                bar.advance(len(blocks), redraw=shared)
         sys.stdout.flush()
         tally.report()

@@ -10,6 +10,7 @@ from types import FrameType
 
 import click
 
+from pyh2ad.base.signals import ENDINGS
 from pyh2ad.board import LinkError, Scene
 from pyh2ad.cli import results
 from pyh2ad.cli.display import Display
@@ -17,9 +18,6 @@ from pyh2ad.live import Follower, Update
 from pyh2ad.recordings import Recorder
 
 _RETRY_S = 0.25
-_ENDINGS = [
-    getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, name)
-]
 
 
 class _Ending:
@@ -36,9 +34,7 @@ class _Ending:
     @contextmanager
     def caught(self) -> Iterator[None]:
         # Under nohup a hang-up is ignored, and must stay so.
-        wanted = [
-            n for n in _ENDINGS if n == signal.SIGINT or signal.getsignal(n) != signal.SIG_IGN
-        ]
+        wanted = [signal.SIGINT, *(n for n in ENDINGS if signal.getsignal(n) != signal.SIG_IGN)]
         before = {number: signal.signal(number, self) for number in wanted}
         try:
             with suppress(KeyboardInterrupt):

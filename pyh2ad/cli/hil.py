@@ -1,19 +1,18 @@
 """`pyh2ad-hil`: test a board."""
 
-import signal
 import sys
-from contextlib import AbstractContextManager, ExitStack, nullcontext
+from contextlib import AbstractContextManager, ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TextIO
 
 import click
 from rich.console import Console
-from rich.progress import BarColumn, Progress, TimeElapsedColumn
 
 from pyh2ad import __version__
 from pyh2ad.array_files import save_calibration
-from pyh2ad.base.files import check_writable, replacing, write_text
+from pyh2ad.base.files import claim_outputs, replacing, write_text
+from pyh2ad.base.progress import progress_bar
 from pyh2ad.board import Board, LinkError, Source, simulated_board
 from pyh2ad.board.link import DEFAULT_BAUD, DEFAULT_TIMEOUT_S
 from pyh2ad.board.simulated import PAPER_ARRAY
@@ -66,36 +65,32 @@ class _Target:
                 )
 
 
+def _run_checks(run: HilRun, board: Board) -> None:
+    """A log gets a line for each check, in place of the bar."""
+    started: set[str] = set()
+    with progress_bar("", 1, transient=True) as bar:
+
+        def show(name: str, share: float) -> None:
+            if name not in started and not sys.stderr.isatty():
+                click.echo(f"[{len(started) + 1}/{len(CHECKS)}] {name}", err=True)
+            started.add(name)
+            bar.update(name, share, 1)
+
+        run.test(board, show)
+
+
 def _test(target: _Target, run: HilRun, log: TextIO | None) -> str | None:
     """Returns what cut the run short, if anything."""
-    messages = Console(stderr=True)
-    bar = Progress(
-        "{task.description}", BarColumn(), TimeElapsedColumn(), console=messages, transient=True
-    )
-    task = bar.add_task("", total=1)
-
-    def show(name: str, share: float) -> None:
-        if not messages.is_terminal and name != bar.tasks[0].description:
-            click.echo(f"[{len(run.outcomes) + 1}/{len(CHECKS)}] {name}", err=True)
-        bar.update(task, description=name, completed=share)
-
     try:
         with target.connect(run, log) as board:
             target.confirm(board)
             click.echo(f"Testing {board.info.name} on {board.port}: {board.info.array}", err=True)
-            with bar if messages.is_terminal else nullcontext():
-                run.test(board, show)
+            _run_checks(run, board)
     except LinkError as error:
         return str(error)
     except KeyboardInterrupt:
         return _INTERRUPTED
     return None
-
-
-def _check_outputs(paths: list[Path | None], bench: Path | None, force: bool) -> None:
-    outputs = [check_writable(path, force).resolve() for path in paths if path is not None]
-    if len(set(outputs)) < len(outputs) or (bench is not None and bench.resolve() in outputs):
-        raise ValueError("the bench file and each output need names of their own")
 
 
 @click.command(context_settings={"help_option_names": ["-h", "--help"]})
@@ -144,13 +139,13 @@ def command(
         raise click.UsageError("--fault is for the simulated board, so it cannot go with --port")
     skips = [name.strip() for names in allow_skip for name in names.split(",")]
     run = HilRun(None if bench is None else load_bench(bench), skips, seed)
-    _check_outputs([junit, report, log, calibration_file], bench, force)
+    claim_outputs([junit, report, log, calibration_file], force)
 
     with ExitStack() as stack:
         traffic = None
         if log is not None:
             temporary = stack.enter_context(replacing(log, force))
-            traffic = stack.enter_context(temporary.open("w", encoding="utf-8"))
+            traffic = stack.enter_context(temporary.open("w", encoding="utf-8", errors="replace"))
         error = _test(target, run, traffic)
     if junit is not None:
         write_text(junit, reports.as_junit(run, error), force)
@@ -175,5 +170,4 @@ def command(
 
 
 def main() -> None:
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
-    run_command(command)
+    run_command(command, interrupt=True)

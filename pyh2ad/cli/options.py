@@ -1,4 +1,4 @@
-"""Options that several commands share. This module imports only click, to keep --help quick."""
+"""Options that several commands share. It imports no NumPy, to keep --help quick."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -8,13 +8,25 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from pyh2ad.base.ledger import note_input
+
 if TYPE_CHECKING:
     from pyh2ad.sensors.sensor import Sensor
 
 Command = Callable[..., Any]
 Decorator = Callable[[Command], Command]
 
-INPUT = click.Path(exists=True, dir_okay=False, path_type=Path)
+
+class _Input(click.Path):
+    """A file that no output may replace, even before it has been read."""
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        path: Any = super().convert(value, param, ctx)
+        note_input(path)
+        return path
+
+
+INPUT = _Input(exists=True, dir_okay=False, path_type=Path)
 OUTPUT = click.Path(dir_okay=False, path_type=Path)
 
 force_option = click.option("--force", is_flag=True, help="Overwrite files that exist.")
@@ -100,7 +112,7 @@ class ArrayOptions:
         """The array given, or else `default`, with the changes asked for. `frequency` converts a
         spacing in metres if there is no --frequency."""
         from pyh2ad.array_files import HOW_TO_GIVE, array_from_dict, array_to_dict, overridden
-        from pyh2ad.base.files import naming
+        from pyh2ad.base.tables import naming
 
         table = self.stated()
         if not self.given:

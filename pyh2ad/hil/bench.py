@@ -4,7 +4,8 @@ from dataclasses import dataclass, field, fields
 from typing import Any, Self
 
 from pyh2ad.base.checks import positive_number, real_array, real_number
-from pyh2ad.base.files import PathLike, check_keys, check_version, naming, read_toml
+from pyh2ad.base.files import PathLike
+from pyh2ad.base.tables import check_keys, check_version, naming, read_toml
 
 VERSION = 1
 

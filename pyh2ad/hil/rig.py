@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from pyh2ad.base.checks import Complexes, Reals, real_number
-from pyh2ad.base.files import naming
+from pyh2ad.base.tables import naming
 from pyh2ad.board import Board, Source
 from pyh2ad.hil.bench import Bench, Stimulus
 from pyh2ad.hil.outcome import CannotRun

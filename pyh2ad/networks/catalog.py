@@ -14,7 +14,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from pyh2ad import _core
-from pyh2ad.base.files import PathLike, check_version, naming
+from pyh2ad.base.files import PathLike
+from pyh2ad.base.tables import check_version, naming
 from pyh2ad.sensors.sensor import Sensor
 
 VERSION = 1

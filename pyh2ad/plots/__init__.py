@@ -1,6 +1,7 @@
 """The style that all figures share, and saving them. Figures are built without pyplot, so they need
 no display and leave the caller's own matplotlib state alone."""
 
+import re
 from contextlib import AbstractContextManager
 from pathlib import Path
 
@@ -8,6 +9,7 @@ import matplotlib as mpl
 from matplotlib.backend_bases import RendererBase
 from matplotlib.figure import Figure
 from matplotlib.rcsetup import cycler
+from matplotlib.text import Text
 
 from pyh2ad.base.files import PathLike, check_writable, replacing
 from pyh2ad.base.status import Status
@@ -26,6 +28,7 @@ COLORMAP = "cividis"
 ANGLE_LABEL = BROADSIDE.label
 
 _FORMATS = (".png", ".svg", ".pdf")
+_SURROGATES = re.compile(r"[\ud800-\udfff]")
 
 
 def style() -> AbstractContextManager[None]:
@@ -55,6 +58,9 @@ class _Figure(Figure):
             if axis.get_scale() != "linear":
                 for label in axis.get_ticklabels(which="both"):
                     label.set_parse_math(True)
+        # A file's name that is not UTF-8 holds surrogates, which no font can be asked for.
+        for text in self.findobj(Text):
+            text.set_text(_SURROGATES.sub("\ufffd", text.get_text()))
         super().draw(renderer)
 
 

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from pyh2ad.base.checks import real_array
-from pyh2ad.base.files import check_version, naming
+from pyh2ad.base.tables import check_version, naming
 from pyh2ad.recordings.contents import RecordedTruth
 
 NAME, VERSION = "pyh2ad", "1.0.0"

@@ -5,7 +5,8 @@ from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
-from pyh2ad.base.files import naming
+from pyh2ad.base.ledger import note_input
+from pyh2ad.base.tables import naming
 from pyh2ad.recordings import raw, sigmf_files
 from pyh2ad.recordings.contents import Capture, Contents, Request, warn
 from pyh2ad.recordings.matlab import read_mat
@@ -48,6 +49,7 @@ def existing(path: Path) -> Path:
         raise ValueError(f"{path}: it is not a regular file")
     if not path.stat().st_size:
         raise ValueError(f"{path}: it is empty")
+    note_input(path)
     return path
 
 

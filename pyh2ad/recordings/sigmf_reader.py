@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from pyh2ad.base.checks import positive_number, real_number, whole_number
-from pyh2ad.base.files import check_keys, naming
+from pyh2ad.base.tables import check_keys, naming
 from pyh2ad.recordings import extension, spatial
 from pyh2ad.recordings.contents import Capture, Contents, Request, Setting, warn
 from pyh2ad.recordings.raw import component_type

@@ -17,6 +17,8 @@ from typing import IO, Any, Protocol, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from pyh2ad.base.ledger import note_input
+
 _CHUNK_BYTES = 1 << 20
 # Smaller members of a zip file are unpacked even if stored plainly, which checks their CRC.
 _CHECKED_BYTES = 64 << 20
@@ -44,6 +46,7 @@ class Region:
 
     @classmethod
     def whole(cls, path: Path) -> Self:
+        note_input(path)
         return cls(path, 0, path.stat().st_size)
 
     def trimmed(self, head: int, tail: int = 0) -> Self:

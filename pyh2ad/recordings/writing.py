@@ -17,7 +17,7 @@ from numpy.typing import ArrayLike
 from pyh2ad import __version__
 from pyh2ad.array_files import array_to_dict
 from pyh2ad.base.checks import positive_number, real_array, real_number, unmasked
-from pyh2ad.base.files import PathLike, check_writable, replacing
+from pyh2ad.base.files import PathLike, claim_outputs, replacing
 from pyh2ad.recordings import extension
 from pyh2ad.recordings.samples import Samples, as_complex, as_pairs
 from pyh2ad.recordings.sigmf_files import ARCHIVES, DATA, META
@@ -144,8 +144,7 @@ def write_recording(
     single = name.endswith(BARE + ARCHIVES[:3])
     if name.endswith((".csv", ".sigmf.zip", ".sigmf-collection")):
         raise ValueError(f"cannot write {path}: use {', '.join((META, *ARCHIVES[:3], *BARE))}")
-    for target in [path] if single else pair_of(path):
-        check_writable(target, force)
+    claim_outputs([path] if single else pair_of(path), force)
     fields = _global_fields(sample_rate, noise_bandwidth)
     if simulation is not None:
         fields[extension.SIMULATION] = simulation
@@ -262,7 +261,8 @@ class Recorder:
     ) -> None:
         if Path(path).name.lower().endswith((*ARCHIVES, *BARE, ".csv")):
             raise ValueError(f"cannot record to {path}: only a {META} pair survives a kill")
-        self.path, self._data_path = (check_writable(name, force) for name in pair_of(path))
+        self.path, self._data_path = pair_of(path)
+        claim_outputs([self.path, self._data_path], force)
         self.blocks = 0
         self._force, self._frequency = force, frequency
         options = estimator or {}

@@ -112,7 +112,7 @@ def thresholds(
     truth = np.repeat(angles, whole_number("trials", trials))
     batch = max(threads, _BATCH_BYTES // (16 * array.channels**2))
     low, high = (np.full(len(angles), end) for end in _THRESHOLD_RANGE_DB)
-    with progress_bar("threshold SNR", _BISECTIONS * len(truth), progress) as advance:
+    with progress_bar("threshold SNR", _BISECTIONS * len(truth), progress) as bar:
         for _ in range(_BISECTIONS):
             middle = (low + high) / 2
             levels, found = np.repeat(middle, trials), np.empty(len(truth))
@@ -123,7 +123,7 @@ def thresholds(
                     array, *scene, conditions.seed, first_block=first, threads=threads
                 )
                 found[part] = run.from_covariance(r, conditions.snapshots).angles[:, 0]
-                advance(len(r))
+                bar.advance(len(r))
             missed = np.abs(np.sin(np.radians(found)) - np.sin(np.radians(truth))) > lobe
             holds = missed.reshape(-1, trials).mean(axis=1) <= OUTLIERS
             low, high = np.where(holds, low, middle), np.where(holds, middle, high)

@@ -15,8 +15,8 @@ from numpy.typing import NDArray
 
 from pyh2ad._core import Result
 from pyh2ad.base.checks import Reals, flag, unmasked
-from pyh2ad.base.files import check_keys
 from pyh2ad.base.status import Status
+from pyh2ad.base.tables import check_keys
 from pyh2ad.estimation.estimator import Estimator
 from pyh2ad.sensors.sensor import Sensor
 

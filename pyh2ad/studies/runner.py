@@ -9,8 +9,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from pyh2ad.base.files import PathLike, check_version, check_writable, naming, write_text
+from pyh2ad.base.files import PathLike, claim_outputs, write_text
 from pyh2ad.base.progress import progress_bar
+from pyh2ad.base.tables import check_version, naming
 from pyh2ad.studies.point import GROUP
 from pyh2ad.studies.results import Results
 from pyh2ad.studies.study import Study
@@ -34,7 +35,8 @@ class _State:
 
 class _Checkpoint:
     def __init__(self, path: PathLike, study: Study) -> None:
-        self.path, self.fingerprint = check_writable(path, force=True), study.fingerprint()
+        claim_outputs([path], force=True, update=True)
+        self.path, self.fingerprint = Path(path), study.fingerprint()
 
     def load(self) -> _State:
         if not self.path.exists():
@@ -100,10 +102,10 @@ def run_study(
     total = len(study.points) * len(starts)
     title = (study.title or "sweep") + " (resumed)" * (resumed > 0)
     try:
-        with progress_bar(title, total, progress, resumed) as advance:
+        with progress_bar(title, total, progress, resumed) as bar:
             for tallies in workers.map(run_task, _tasks(study, starts, resumed)):
                 state = _advanced(state, tallies, study, len(starts))
-                advance(1)
+                bar.advance(1)
                 if store and time.monotonic() - saved_at > _SAVE_EVERY_S:
                     store.save(state)
                     saved_at = time.monotonic()

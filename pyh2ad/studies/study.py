@@ -20,7 +20,8 @@ from pyh2ad.base.checks import (
     unmasked,
     whole_number,
 )
-from pyh2ad.base.files import PathLike, check_keys, check_version, naming, read_toml
+from pyh2ad.base.files import PathLike
+from pyh2ad.base.tables import check_keys, check_version, naming, read_toml
 from pyh2ad.sensors.polarization import checked_polarizations
 from pyh2ad.sensors.sensor import Sensor
 from pyh2ad.simulation.flaws import LAST_BLOCK, LAST_SEED, Flaws

@@ -11,7 +11,7 @@ from contextlib import ExitStack
 from typing import Any, Self, TypeVar
 
 from pyh2ad.base.checks import whole_number
-from pyh2ad.base.files import naming
+from pyh2ad.base.tables import naming
 
 Work = TypeVar("Work")
 Done = TypeVar("Done")

@@ -13,7 +13,8 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from pyh2ad.base.files import check_version, naming, replacing
+from pyh2ad.base.files import replacing
+from pyh2ad.base.tables import check_version, naming
 from pyh2ad.training.examples import Examples
 from pyh2ad.training.soap import Soap
 
@@ -178,8 +179,8 @@ def _save(
         "optimizer": optimizer.state_dict(),
         "progress": vars(progress),
     }
-    with replacing(path, force=True) as temporary:
-        torch.save(state, temporary)
+    with replacing(path, force=True) as temporary, temporary.open("wb") as file:
+        torch.save(state, file)
 
 
 def _resume(path: Path, run: str, network: Trainable, optimizer: torch.optim.Optimizer) -> Progress:

@@ -10,6 +10,7 @@ import torch
 from torch import nn
 
 from pyh2ad import networks
+from pyh2ad.base.files import claim_outputs
 from pyh2ad.sensors.hybrid import HybridArray, require_line
 from pyh2ad.sensors.sensor import Sensor
 from pyh2ad.training import dnn, mbdnn
@@ -74,15 +75,16 @@ def train_networks(
     folder: Path,
     report: Report | None,
 ) -> Trained:
-    trained, checkpoints = [], []
+    trained, planned = [], parts(array, method)
+    checkpoints = [folder / f"{part.name}.pt" for part in planned]
+    claim_outputs(checkpoints, force=True, update=True)
     rounded: dict[nn.Module, Rounded] = {}
     threads_before = torch.get_num_threads()
     torch.set_num_threads(threads)
     try:
-        for part in parts(array, method):
+        for part, checkpoint in zip(planned, checkpoints, strict=True):
             scaled = part._replace(schedule=part.schedule.scaled(effort))
-            checkpoints.append(folder / f"{part.name}.pt")
-            network, weights = fit_part(array, method, scaled, seed, checkpoints[-1], report)
+            network, weights = fit_part(array, method, scaled, seed, checkpoint, report)
             trained.append(network)
             rounded |= weights
     finally:

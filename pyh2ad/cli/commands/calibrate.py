@@ -50,7 +50,7 @@ def command(
     for each channel. Give the result to other commands with --calibration.
     """
     from pyh2ad.array_files import save_calibration
-    from pyh2ad.base.files import check_outputs
+    from pyh2ad.base.files import claim_outputs
     from pyh2ad.calibration.from_recordings import calibrate_recordings
 
     if splitter and angles:
@@ -58,7 +58,6 @@ def command(
     count = 1 if splitter else len(angles) or len(files)
     if len(files) % count:
         raise click.UsageError(f"{len(files)} files cannot be shared between {count} angles")
-    check_outputs([output], [*files, array.file], force)
     # The old calibration plays no part, and may well be from another frequency.
     stated = array.stated()
     if stated.pop("calibration", None) is not None:
@@ -66,6 +65,7 @@ def command(
     each = len(files) // count
     runs = [files[first : first + each] for first in range(0, len(files), each)]
     recordings = [(str(run[0]), open_with(run, array, reading)) for run in runs]
+    claim_outputs([output], force)
     click.echo(f"Array: {recordings[0][1].array.with_calibration(None)}", err=True)
     calibration, errors = calibrate_recordings(recordings, angles, splitter)
     save_calibration(calibration, output, force)

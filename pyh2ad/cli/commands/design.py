@@ -120,13 +120,12 @@ def command(
     from pyh2ad import plots
     from pyh2ad.array_files import save_array
     from pyh2ad.base.checks import whole_number
-    from pyh2ad.base.files import check_writable
+    from pyh2ad.base.files import claim_outputs
     from pyh2ad.studies.design import Conditions, analyse, best_arrays
     from pyh2ad.studies.design_figure import design_figure
 
     conditions, trials = Conditions(**given), whole_number("trials", trials)
-    if out is not None:
-        check_writable(out, force)
+    claim_outputs([out, plot], force)
     if plot is not None:
         plots.check_plot_path(plot, force)
     chosen: Any

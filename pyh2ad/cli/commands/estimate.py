@@ -45,18 +45,18 @@ def command(
 
     FILES is one SigMF, .npy, .npz, .mat, CSV or raw I/Q file, or one file for each channel.
     """
-    from pyh2ad.base.files import check_outputs
+    from pyh2ad.base.files import claim_outputs
     from pyh2ad.cli.estimating import report
 
     if as_json and as_csv:
         raise click.UsageError("give only one of --json and --csv")
     if plot_block is not None and plot is None:
         raise click.UsageError("--plot-block needs --plot")
-    check_outputs([output, plot], [*files, array.file, array.calibration], force)
     implied = "table" if output is None else _FORMS.get(output.suffix.lower(), "table")
     form = "json" if as_json else "csv" if as_csv else implied
     recording = open_with(files, array, reading)
     found = recording.estimate(snapshots, track=track, **estimator)
+    claim_outputs([output, plot], force)
     if plot is None:
         report(recording, found, snapshots, form, output, force, None)
         return

@@ -111,7 +111,7 @@ def command(
 
     import numpy as np
 
-    from pyh2ad.cli.progress import progress
+    from pyh2ad.base.progress import progress_bar
     from pyh2ad.recordings.writing import BARE, write_recording
     from pyh2ad.sensors.hybrid import HybridArray
     from pyh2ad.simulation import Flaws, random_polarization, simulate
@@ -152,12 +152,12 @@ def command(
     made(blocks - 1, 1)
     click.echo(f"Array: {sensor}", err=True)
     step = max(_BATCH_SAMPLES // (sensor.channels * snapshots), 1)
-    with progress(blocks, blocks > step) as advance:
+    with progress_bar("Blocks", blocks, blocks > step, transient=True) as bar:
 
         def batches() -> Any:
             for first in range(0, blocks, step):
                 yield made(first, count := min(step, blocks - first))
-                advance(count)
+                bar.advance(count)
 
         # JSON has no infinity, which is the SNR of a scene without noise.
         levels = [level if np.isfinite(level) else str(level) for level in scene["snr_db"]]

@@ -32,14 +32,14 @@ def command(
     If it is interrupted, the same command resumes it. A study may name Python files, and runs them.
     """
     from pyh2ad import plots
-    from pyh2ad.base.files import check_writable
+    from pyh2ad.base.files import claim_outputs
     from pyh2ad.studies import Study, sweep
 
     study = Study.load(study_file, **{k: v for k, v in changes.items() if v is not None})
-    out = check_writable(out or study_file.with_suffix(".csv"), force)
-    plot = plots.check_plot_path(plot or out.with_suffix(".png"), force)
-    if len({study_file.resolve(), out.resolve(), plot.resolve()}) < 3:
-        raise ValueError("the study, --out and --plot must be three different files")
+    out = out or study_file.with_suffix(".csv")
+    plot = plot or out.with_suffix(".png")
+    claim_outputs([out, plot], force)
+    plots.check_plot_path(plot, force)
     checkpoint = out.with_name(f"{out.name}.resume")
     for name in dict.fromkeys(str(point.array) for point in study.points):
         click.echo(name, err=True)

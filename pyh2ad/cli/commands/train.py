@@ -1,17 +1,12 @@
 """pyh2ad train"""
 
 import json
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
 from pyh2ad.cli.options import OUTPUT, ArrayOptions, array_options, force_option
-
-if TYPE_CHECKING:
-    from pyh2ad.training.pipeline import Report
 
 _METHODS = click.Choice(["mbdnn", "mbdnn-paper", "dnn", "dnn-paper"])
 
@@ -49,14 +44,14 @@ def command(
     After an interruption, the same command resumes. Use the model with --model OUT.
     """
     from pyh2ad import training
-    from pyh2ad.base.files import check_outputs
+    from pyh2ad.base.files import claim_outputs
+    from pyh2ad.base.progress import progress_bar
     from pyh2ad.networks.catalog import read_manifest
 
     sensor = array.resolve()
     method = method or sensor.networks[0]
     click.echo(f"Array: {sensor}", err=True)
-    inputs = [array.file, array.calibration]
-    check_outputs([out], inputs, settings["force"])
+    claim_outputs([out], settings["force"])
     if examples is not None:
         drawn = training.draw_examples(sensor, method, examples, settings["seed"], sources)
         training.save_examples(drawn, out, settings["force"])
@@ -64,35 +59,19 @@ def command(
         return
     if sources is not None:
         raise click.UsageError("--sources goes with --examples: a model serves every count")
-    check_outputs([manifest], [out, *inputs], force=True)
+    claim_outputs([manifest], force=True, update=True)
     if manifest is not None and manifest.exists():
         read_manifest(manifest)
-    with _progress_bar() as report:
+    with progress_bar(method, 1) as bar:
+
+        def report(name: str, done: int, planned: int, loss: float) -> None:
+            bar.update(name, done, planned, f"validation loss {loss:.4g}")
+
         entry = training.train(sensor, method, out, report=report, **settings)
     if manifest is not None:
         training.add_to_manifest(manifest, out.name, entry)
     click.echo(f"Wrote {out}. The quantized file, on fresh scenes:", err=True)
     click.echo(json.dumps(entry) if as_json else _table(entry["accuracy"]))
-
-
-@contextmanager
-def _progress_bar() -> Iterator["Report"]:
-    from rich import progress
-    from rich.console import Console
-
-    columns = (
-        *progress.Progress.get_default_columns(),
-        progress.TextColumn("validation loss {task.fields[loss]:.4g}"),
-    )
-    tasks: dict[str, progress.TaskID] = {}
-    with progress.Progress(*columns, console=Console(stderr=True), refresh_per_second=2) as bar:
-
-        def report(name: str, done: int, planned: int, loss: float) -> None:
-            if name not in tasks:
-                tasks[name] = bar.add_task(name, total=planned, completed=done, loss=loss)
-            bar.update(tasks[name], completed=done, total=planned, loss=loss)
-
-        yield report
 
 
 def _table(rows: list[dict[str, Any]]) -> str:

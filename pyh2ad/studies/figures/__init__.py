@@ -5,7 +5,7 @@ from pathlib import Path
 
 from pyh2ad import plots
 from pyh2ad.base.checks import whole_number
-from pyh2ad.base.files import PathLike, check_writable
+from pyh2ad.base.files import PathLike, claim_outputs
 from pyh2ad.simulation.flaws import LAST_SEED
 from pyh2ad.studies.figures import fingerprints, hybrid, vector
 from pyh2ad.studies.figures.run import Drawn, FigureRun
@@ -59,9 +59,7 @@ def reproduce_each(
     seed = whole_number("seed", seed, 0, LAST_SEED)
     with Workers(workers, scheduler) as pool:
         out.mkdir(parents=True, exist_ok=True)
-        for name in names:
-            for suffix in ("csv", "png"):
-                check_writable(out / f"{name}.{suffix}", force)
+        claim_outputs([out / f"{name}.{end}" for name in names for end in ("csv", "png")], force)
         for name in names:
             run = FigureRun(name, out, pool, trials, seed, progress)
             with plots.style():
