@@ -34,6 +34,11 @@ _MODULES = {
     "sweep": "studies",
 }
 __all__ = list(_MODULES)
+# The manual shows these too, so `pyh2ad.vector.assign` needs no import of its own.
+_SUBMODULES = (
+    *("array_files", "board", "live", "networks", "recordings"),
+    *("simulation", "studies", "training", "vector"),
+)
 
 if TYPE_CHECKING:
     from pyh2ad import stages as stages
@@ -60,6 +65,8 @@ if TYPE_CHECKING:
 
 
 def __getattr__(name: str) -> Any:
+    if name in _SUBMODULES:
+        return import_module(f"pyh2ad.{name}")
     if name not in _MODULES:
         raise AttributeError(f"module 'pyh2ad' has no attribute {name!r}")
     module = import_module(f"pyh2ad.{_MODULES[name]}")

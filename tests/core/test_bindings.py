@@ -6,7 +6,8 @@ import sys
 import numpy as np
 import pytest
 
-from pyh2ad import Estimator, HybridArray, _stages, isa, simulate
+from pyh2ad import Estimator, HybridArray, _stages, simulate
+from pyh2ad.base import isa
 
 ULA, PAPER = HybridArray.ula(4), HybridArray((7, 11, 13), 4)
 
