@@ -1,20 +1,26 @@
 """The NumPy Root-MUSIC that speed ratios are measured against."""
 
-import runpy
+import numpy as np
 
-import pytest
 
-from support.paths import SHARED
+def root_music(x, sources):
+    """The sources' phase steps between the channels of x, in radians."""
+    n = len(x)
+    signal = np.linalg.eigh((x @ x.conj().T).astype(complex))[1][:, n - sources :]
+    # The polynomial has the sums along the diagonals of I - Us Usᴴ. Read with rows that are one
+    # entry shorter, each row of a padded matrix moves one place on, and its diagonals are columns.
+    padded = np.zeros((n, 2 * n), complex)
+    padded[:, n - 1 :: -1] = signal @ signal.conj().T
+    coefficients = -padded.ravel()[:-n].reshape(n, -1).sum(axis=0)
+    coefficients[n - 1] += n
+    companion = np.eye(2 * n - 2, k=-1, dtype=complex)
+    companion[0] = coefficients[1:] / -coefficients[0]
+    roots = np.linalg.eigvals(companion)
+    inside = roots[np.abs(roots).argsort()[: n - 1]]
+    return np.angle(inside[-sources:])
 
 
 def numpy_baseline(array, sources=1):
     """One call of the baseline for each of the array's groups, as a function of a block."""
-    path = SHARED / "baseline.py"
-    if not path.exists():
-        pytest.skip(f"the NumPy baseline is not at {path}")
-    root_music = runpy.run_path(str(path))["root_music"]
-    groups = [
-        (root_music(channels, sources), rows)
-        for channels, rows in zip(array.subarrays, array.group_slices, strict=True)
-    ]
-    return lambda block: [phases(block[rows]) for phases, rows in groups]
+    groups = array.group_slices
+    return lambda block: [root_music(block[rows], sources) for rows in groups]
