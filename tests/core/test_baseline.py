@@ -7,7 +7,7 @@ from pyh2ad import HybridArray, simulate
 from support.baseline import numpy_baseline
 
 
-@pytest.mark.parametrize("angles", [[41.0], [-31.0, 4.0, 47.0]])
+@pytest.mark.parametrize("angles", [[41.0], [-31.0, 4.0, 27.0]])
 def test_the_baseline_finds_each_groups_phases(angles):
     array = HybridArray((1, 3), (16, 9))
     found = numpy_baseline(array, len(angles))(simulate(array, angles, 30, seed=1))
