@@ -134,10 +134,10 @@ def test_a_steered_code_and_zero_phases_confused(steered, sources, gate, rounds)
     """Only the groups' gains differ, and from some directions hardly those: that must be `ok`."""
     for blocks, seed in rounds():
         runs = []
-        for n, aim in enumerate(directions(seed, blocks // 10)[:, 0]):
+        for n, aim in enumerate(directions(seed, blocks // 2)[:, 0]):
             pair = ZERO.with_phases(steered_code(ZERO, aim)), ZERO
             array, read = pair if steered == "received" else pair[::-1]
-            angles = directions(seed + n + 1, 10)
+            angles = directions(seed + n + 1, 2)
             runs.append(run(array, angles, 10, seed + n, read=read, sources=sources))
         status = np.concatenate([trials.status for trials in runs])
         right = np.concatenate([trials.within(1) for trials in runs])

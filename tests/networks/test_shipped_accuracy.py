@@ -19,7 +19,8 @@ def array_of(entry):
 
 
 def upper_limit(stated, trials):
-    """The most that a share can be, given its measured value: Wilson's bound at three sigma."""
+    """The most that a second run as large may measure: Wilson's bound at three sigma."""
+    trials /= 2  # the difference has both runs' variance
     reach = 3 * np.sqrt(stated * (1 - stated) * trials + 9 / 4)
     return (stated * trials + 9 / 2 + reach) / (trials + 9)
 
