@@ -1,11 +1,8 @@
 """The Cortex-M7's budgets. Under QEMU's -icount a nanosecond is an instruction, on any host."""
 
 import re
-import shutil
 import subprocess
-import sys
 from itertools import cycle
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -13,8 +10,9 @@ import pytest
 from pyh2ad import wide_code
 from pyh2ad.board import Board, Source
 from support.boards import PATIENCE_S
+from support.manual import port_symbols
 from support.paths import ROOT
-from support.qemu import emulated, firmware_image, require_tools
+from support.qemu import emulated, firmware_image
 
 KB = 1024
 
@@ -83,15 +81,6 @@ def test_the_image_has_no_heap_and_no_fused_arithmetic():
 
 def test_a_port_builds_outside_the_tree(tmp_path):
     """As docs/porting.md shows it, with that page's own files."""
-    require_tools("arm-none-eabi-gcc")
-    page = (ROOT / "docs" / "porting.md").read_text(encoding="utf-8")
-    port = shutil.copytree(ROOT / "firmware_sim" / "ports" / "cortex_m7", tmp_path / "port")
-    (port / "main.c").write_text(re.search(r"```c\n(.*?)```", page, re.DOTALL)[1])
-    (port / "CMakeLists.txt").write_text(re.search(r"```cmake\n(.*?)```", page, re.DOTALL)[1])
-    cmake = shutil.which("cmake", path=Path(sys.executable).parent) or "cmake"
-    options = [f"-DH2AD_ROOT={ROOT}", "-DCMAKE_C_FLAGS_RELEASE=-O0"]  # it compiles much faster
-    subprocess.run([cmake, "-S", port, "-B", tmp_path / "build", *options], check=True)
-    subprocess.run([cmake, "--build", tmp_path / "build"], check=True)
-    symbols = subprocess.check_output(["arm-none-eabi-nm", tmp_path / "build" / "board.elf"])
-    assert b"h2ad_board_poll" in symbols
-    assert b"h2ad_frontend" not in symbols
+    symbols = port_symbols(ROOT / "docs" / "porting.md", tmp_path)
+    assert "h2ad_board_poll" in symbols
+    assert "h2ad_frontend" not in symbols

@@ -1,0 +1,37 @@
+"""Running the examples on a page of the manual."""
+
+import re
+import shutil
+import sys
+
+from support.native import cmake_build, require, run
+from support.paths import ROOT
+
+
+def examples(page, language):
+    pattern = rf"^```{language}\n(.*?)^```"
+    return re.findall(pattern, page.read_text(encoding="utf-8"), re.DOTALL | re.MULTILINE)
+
+
+def run_python(page, folder):
+    script = folder / "example.py"
+    script.write_text("\n".join(examples(page, "python")), encoding="utf-8")
+    run(sys.executable, "-W", "error::DeprecationWarning:__main__", script, cwd=folder)
+
+
+def run_console(page, folder):
+    text = "\n".join(examples(page, "console"))
+    commands = re.findall(r"^\$ ((?:.*\\\n)*.*)", text, re.MULTILINE)
+    assert commands
+    run("bash", "-e", "-o", "pipefail", "-c", "\n".join(commands), cwd=folder)
+
+
+def port_symbols(page, folder):
+    """Build a port outside the tree from the porting guide's own files, and list its symbols."""
+    require("arm-none-eabi-gcc")
+    port = shutil.copytree(ROOT / "firmware_sim" / "ports" / "cortex_m7", folder / "port")
+    (port / "main.c").write_text(examples(page, "c")[0])
+    (port / "CMakeLists.txt").write_text(examples(page, "cmake")[0])
+    # -O0 compiles much faster.
+    build = cmake_build(port, folder / "build", f"H2AD_ROOT={ROOT}", "CMAKE_C_FLAGS_RELEASE=-O0")
+    return run("arm-none-eabi-nm", build / "board.elf")
