@@ -4,23 +4,18 @@ import re
 
 import pytest
 
-from support.manual import examples, run_console, run_python
+from support.manual import run_console, run_python, with_examples
 from support.paths import ROOT
 
 PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
-def with_examples(language):
-    pages = [page for page in PAGES if examples(page, language)]
-    return pytest.mark.parametrize("page", pages, ids=lambda page: page.name)
-
-
-@with_examples("python")
+@with_examples(PAGES, "python")
 def test_python_examples_run(page, tmp_path):
     run_python(page, tmp_path)
 
 
-@with_examples("console")
+@with_examples(PAGES, "console")
 def test_console_examples_run(page, tmp_path):
     run_console(page, tmp_path)
 

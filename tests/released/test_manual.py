@@ -6,25 +6,20 @@ import pytest
 from pyh2ad import HybridArray, load_array, sweep, wide_code
 from pyh2ad.array_files import load_calibration
 from pyh2ad.hil import load_bench
-from support.manual import examples, port_symbols, run_console, run_python
+from support.manual import examples, port_symbols, run_console, run_python, with_examples
 from support.native import require, run
 from support.paths import RELEASED, ROOT
 
 MANUAL = RELEASED / "manual"
+PAGES = sorted(MANUAL.iterdir())
 
 
-def with_examples(language):
-    pages = [page for page in sorted(MANUAL.iterdir()) if examples(page, language)]
-    assert pages
-    return pytest.mark.parametrize("page", pages, ids=lambda page: page.name)
-
-
-@with_examples("python")
+@with_examples(PAGES, "python")
 def test_python_examples_run(page, tmp_path):
     run_python(page, tmp_path)
 
 
-@with_examples("console")
+@with_examples(PAGES, "console")
 def test_console_examples_run(page, tmp_path):
     run_console(page, tmp_path)
 

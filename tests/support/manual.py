@@ -4,6 +4,8 @@ import re
 import shutil
 import sys
 
+import pytest
+
 from support.native import cmake_build, require, run
 from support.paths import ROOT
 
@@ -11,6 +13,13 @@ from support.paths import ROOT
 def examples(page, language):
     pattern = rf"^```{language}\n(.*?)^```"
     return re.findall(pattern, page.read_text(encoding="utf-8"), re.DOTALL | re.MULTILINE)
+
+
+def with_examples(pages, language):
+    """Run a test on each `page` that has examples in this language."""
+    pages = [page for page in pages if examples(page, language)]
+    assert pages
+    return pytest.mark.parametrize("page", pages, ids=lambda page: page.name)
 
 
 def run_python(page, folder):
