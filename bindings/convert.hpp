@@ -10,7 +10,7 @@
 #include <string>
 #include <vector>
 
-#include "core/arena.h"
+#include "base/arena.h"
 #include "h2ad/array.h"
 #include "masks.hpp"
 

@@ -3,7 +3,7 @@
 #include "plan.hpp"
 
 extern "C" {
-#include "line/subspace.h"
+#include "methods/subspace.h"
 #include "numerics/eigen.h"
 }
 

@@ -27,7 +27,7 @@ function(h2ad_strict target)
   endif()
 endfunction()
 
-# Add the plain C `sources` to `target` again for each x86 instruction set: see src/core/lanes.h.
+# Add the plain C `sources` to `target` again for each x86 instruction set: see src/base/lanes.h.
 function(h2ad_add_lanes target)
   if(NOT CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
     return()

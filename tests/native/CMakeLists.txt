@@ -11,7 +11,7 @@ if(EMULATE_AVX512 AND TARGET h2ad_avx512)
   target_compile_options(h2ad_avx512 PRIVATE -mno-avx512f -Wno-psabi)
   set_source_files_properties(../../csrc/src/kernels/avx512.c TARGET_DIRECTORY h2ad PROPERTIES
     COMPILE_OPTIONS "-isystem;${CMAKE_CURRENT_SOURCE_DIR}/emulated;-Wno-psabi")
-  set_source_files_properties(../../csrc/src/core/isa.c TARGET_DIRECTORY h2ad PROPERTIES
+  set_source_files_properties(../../csrc/src/kernels/isa.c TARGET_DIRECTORY h2ad PROPERTIES
     COMPILE_OPTIONS "-D__builtin_cpu_supports(feature)=1;-Wno-constant-logical-operand")
 endif()
 

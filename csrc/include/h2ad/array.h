@@ -2,7 +2,7 @@
 #ifndef H2AD_ARRAY_H
 #define H2AD_ARRAY_H
 
-#include "h2ad/common.h"
+#include "h2ad/covariance.h"
 
 #ifdef __cplusplus
 extern "C" {
@@ -42,6 +42,8 @@ const char *h2ad_array_refusal(const h2ad_array *array);
 
 /* The rest take a valid array. */
 int h2ad_array_channels(const h2ad_array *array);
+/* The runs of channels that share a phase reference. */
+h2ad_layout h2ad_array_layout(const h2ad_array *array);
 int h2ad_line_channels(const h2ad_line_array *line);
 int h2ad_line_antennas(const h2ad_line_array *line);
 

@@ -12,7 +12,7 @@ extern "C" {
 
 enum {
     /* Two builds of one revision give the same bits from the same covariance. */
-    H2AD_ARITHMETIC_REVISION = 1,
+    H2AD_ARITHMETIC_REVISION = 2,
 
     H2AD_MAX_GROUPS = 16,
     H2AD_MAX_GROUP_CHANNELS = 256,

@@ -22,6 +22,15 @@ int h2ad_array_channels(const h2ad_array *array) {
     return array->kind == H2AD_LINE_ARRAY ? h2ad_line_channels(&array->line) : H2AD_VECTOR_CHANNELS;
 }
 
+h2ad_layout h2ad_array_layout(const h2ad_array *array) {
+    h2ad_layout layout = {1, {h2ad_array_channels(array)}};
+    if (array->kind == H2AD_LINE_ARRAY && !array->line.coherent) {
+        layout.apertures = array->line.groups;
+        memcpy(layout.channels, array->line.subarrays, layout.apertures * sizeof(int));
+    }
+    return layout;
+}
+
 static const char *line_refusal(const h2ad_line_array *line) {
     const char *too_many_antennas = "the limit is 16,384 antennas";
     if (line->groups < 1 || line->groups > H2AD_MAX_GROUPS) {

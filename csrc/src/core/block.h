@@ -2,7 +2,7 @@
 #ifndef H2AD_BLOCK_H
 #define H2AD_BLOCK_H
 
-#include "core/lanes.h"
+#include "base/lanes.h"
 #include "h2ad/covariance.h"
 
 static inline const void *h2ad_sample_at(const h2ad_block *block, int channel, size_t snapshot) {

@@ -35,9 +35,10 @@ static void finish_preparing(const h2ad_plan *plan, h2ad_covariance *prepared) {
 }
 
 h2ad_error h2ad_prepare_block(const h2ad_plan *plan, const h2ad_block *block, h2ad_arena *scratch,
-                              h2ad_covariance *prepared, double *clipped) {
+                              h2ad_looks *looks) {
     const h2ad_options *options = &plan->options;
-    *prepared = h2ad_take_covariance(scratch, &plan->layout);
+    h2ad_covariance *prepared = &looks->covariance;
+    *looks = h2ad_take_looks(scratch, &plan->layout);
     const h2ad_error error = h2ad_covariance_any_scale(options->isa, block, prepared);
     if (error) {
         return error;
@@ -45,7 +46,7 @@ h2ad_error h2ad_prepare_block(const h2ad_plan *plan, const h2ad_block *block, h2
     h2ad_normalise(options->isa, prepared);
     finish_preparing(plan, prepared);
     const bool rail_known = options->full_scale > 0.0;
-    *clipped =
+    looks->clipped =
         rail_known || block->type == H2AD_INT16
             ? h2ad_clipped_share(options->isa, block, rail_known ? options->full_scale : INT16_RAIL)
             : 0.0;
@@ -53,8 +54,9 @@ h2ad_error h2ad_prepare_block(const h2ad_plan *plan, const h2ad_block *block, h2
 }
 
 h2ad_error h2ad_prepare_covariance(const h2ad_plan *plan, const h2ad_covariance *covariance,
-                                   h2ad_arena *scratch, h2ad_covariance *prepared) {
-    *prepared = h2ad_take_covariance(scratch, &plan->layout);
+                                   h2ad_arena *scratch, h2ad_looks *looks) {
+    h2ad_covariance *prepared = &looks->covariance;
+    *looks = h2ad_take_looks(scratch, &plan->layout);
     const h2ad_error error = h2ad_import_covariance(plan->options.isa, covariance, prepared);
     if (!error) {
         finish_preparing(plan, prepared);
@@ -82,12 +84,12 @@ static h2ad_error check(const h2ad_plan *plan, const void *scratch, size_t bytes
     return bytes < plan->scratch_bytes ? H2AD_ERROR_MEMORY : H2AD_SUCCESS;
 }
 
-static h2ad_error run(const h2ad_plan *plan, h2ad_covariance *prepared, h2ad_arena scratch,
-                      double clipped, h2ad_result *result) {
+static h2ad_error run(const h2ad_plan *plan, h2ad_looks *looks, h2ad_arena scratch,
+                      h2ad_result *result) {
     result->status = H2AD_STATUS_NO_SIGNAL;
     result->count = result->alias_count = 0;
-    result->clipped = clipped;
-    const h2ad_error error = plan->options.method->estimate(plan, prepared, scratch, result);
+    result->clipped = looks->clipped;
+    const h2ad_error error = plan->options.method->estimate(plan, looks, scratch, result);
     h2ad_sort_sources(result);
     return error;
 }
@@ -95,35 +97,32 @@ static h2ad_error run(const h2ad_plan *plan, h2ad_covariance *prepared, h2ad_are
 h2ad_error h2ad_estimate(const h2ad_plan *plan, const h2ad_block *block, void *scratch,
                          size_t bytes, h2ad_result *result) {
     h2ad_arena arena = h2ad_arena_over(scratch);
-    h2ad_covariance prepared;
-    double clipped = 0.0;
+    h2ad_looks looks;
     h2ad_error error = check(plan, scratch, bytes, result);
-    error = error ? error : h2ad_prepare_block(plan, block, &arena, &prepared, &clipped);
-    return error ? error : run(plan, &prepared, arena, clipped, result);
+    error = error ? error : h2ad_prepare_block(plan, block, &arena, &looks);
+    return error ? error : run(plan, &looks, arena, result);
 }
 
 h2ad_error h2ad_estimate_covariance(const h2ad_plan *plan, const h2ad_covariance *covariance,
                                     void *scratch, size_t bytes, h2ad_result *result) {
     h2ad_arena arena = h2ad_arena_over(scratch);
-    h2ad_covariance prepared;
+    h2ad_looks looks;
     h2ad_error error = check(plan, scratch, bytes, result);
-    error = error ? error : h2ad_prepare_covariance(plan, covariance, &arena, &prepared);
-    return error ? error : run(plan, &prepared, arena, 0.0, result);
+    error = error ? error : h2ad_prepare_covariance(plan, covariance, &arena, &looks);
+    return error ? error : run(plan, &looks, arena, result);
 }
 
 h2ad_error h2ad_spectrum(const h2ad_plan *plan, const h2ad_block *block,
                          const h2ad_direction *directions, size_t count, void *scratch,
                          size_t bytes, double *level_db) {
     h2ad_arena arena = h2ad_arena_over(scratch);
-    h2ad_covariance prepared;
-    double clipped = 0.0;
+    h2ad_looks looks;
     h2ad_error error =
         directions || count == 0 ? check(plan, scratch, bytes, level_db) : H2AD_ERROR_ARGUMENT;
     if (!error && !plan->options.method->spectrum) {
         return H2AD_ERROR_UNSUPPORTED;
     }
-    error = error ? error : h2ad_prepare_block(plan, block, &arena, &prepared, &clipped);
+    error = error ? error : h2ad_prepare_block(plan, block, &arena, &looks);
     return error ? error
-                 : plan->options.method->spectrum(plan, &prepared, arena, directions, count,
-                                                  level_db);
+                 : plan->options.method->spectrum(plan, &looks, arena, directions, count, level_db);
 }

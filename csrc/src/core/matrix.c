@@ -27,14 +27,6 @@ h2ad_split h2ad_aperture(const h2ad_covariance *covariance, int aperture) {
     return (h2ad_split){covariance->re + offset, covariance->im + offset};
 }
 
-double h2ad_trace(int n, const double *re) {
-    double trace = 0.0;
-    for (int i = 0; i < n; i++) {
-        trace += re[(size_t)i * n + i];
-    }
-    return trace;
-}
-
 double h2ad_covariance_trace(const h2ad_covariance *covariance) {
     double trace = 0.0;
     for (int a = 0; a < covariance->layout.apertures; a++) {

@@ -2,9 +2,10 @@
 #ifndef H2AD_MATRIX_H
 #define H2AD_MATRIX_H
 
-#include "core/arena.h"
-#include "core/lanes.h"
+#include "base/arena.h"
+#include "base/lanes.h"
 #include "h2ad/covariance.h"
+#include "numerics/products.h"
 
 /* Whether it has storage, and a layout within the limits. */
 bool h2ad_covariance_valid(const h2ad_covariance *covariance);
@@ -14,7 +15,6 @@ h2ad_covariance h2ad_take_covariance(h2ad_arena *arena, const h2ad_layout *layou
 /* One aperture's matrix. */
 h2ad_split h2ad_aperture(const h2ad_covariance *covariance, int aperture);
 
-double h2ad_trace(int n, const double *re);
 double h2ad_covariance_trace(const h2ad_covariance *covariance);
 
 /* Complete a Hermitian matrix from its lower triangle. */

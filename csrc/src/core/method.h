@@ -3,7 +3,7 @@
 #ifndef H2AD_METHOD_H
 #define H2AD_METHOD_H
 
-#include "core/arena.h"
+#include "core/looks.h"
 #include "h2ad/estimator.h"
 
 struct h2ad_plan {
@@ -16,9 +16,7 @@ struct h2ad_plan {
     const void *tables; /* the method's own */
 };
 
-/* A method's covariance has the plan's layout and is the method's to overwrite. It is calibrated,
- * finite, and scaled by a power of two to a trace in [1, 2), or else all zeros. Its `snapshots` are
- * the effective number, at least 1. */
+/* A method's looks have the plan's layout, and are the method's to overwrite. */
 struct h2ad_method {
     const char *name;
     h2ad_kind kind;
@@ -33,20 +31,23 @@ struct h2ad_method {
     const void *(*plan)(const h2ad_plan *plan, h2ad_arena *memory, h2ad_arena *scratch);
 
     /* `result` arrives with no sources and no aliases, and is sorted afterwards. */
-    h2ad_error (*estimate)(const h2ad_plan *plan, h2ad_covariance *covariance, h2ad_arena scratch,
+    h2ad_error (*estimate)(const h2ad_plan *plan, h2ad_looks *looks, h2ad_arena scratch,
                            h2ad_result *result);
 
     /* NULL for a method without a spectrum. */
-    h2ad_error (*spectrum)(const h2ad_plan *plan, h2ad_covariance *covariance, h2ad_arena scratch,
+    h2ad_error (*spectrum)(const h2ad_plan *plan, h2ad_looks *looks, h2ad_arena scratch,
                            const h2ad_direction *directions, size_t count, double *level_db);
 };
 
+/* The looks that this method reads of a valid array. */
+h2ad_layout h2ad_method_layout(const h2ad_array *array, const h2ad_method *method);
+
 /* The first half of h2ad_estimate() and of h2ad_estimate_covariance(): take from `scratch` the
- * covariance that a method sees. For estimators that run in two calls, as the networks do. */
+ * looks that a method sees. For estimators that run in two calls, as the networks do. */
 h2ad_error h2ad_prepare_block(const h2ad_plan *plan, const h2ad_block *block, h2ad_arena *scratch,
-                              h2ad_covariance *prepared, double *clipped);
+                              h2ad_looks *looks);
 h2ad_error h2ad_prepare_covariance(const h2ad_plan *plan, const h2ad_covariance *covariance,
-                                   h2ad_arena *scratch, h2ad_covariance *prepared);
+                                   h2ad_arena *scratch, h2ad_looks *looks);
 
 /* By ascending angle. */
 void h2ad_sort_sources(h2ad_result *result);

@@ -58,13 +58,10 @@ static h2ad_error check(const h2ad_array *array, const h2ad_options *options) {
     return options_refusal(array, options) ? H2AD_ERROR_OPTIONS : H2AD_SUCCESS;
 }
 
-static h2ad_layout layout_for(const h2ad_array *array, const h2ad_method *method) {
-    h2ad_layout layout = {1, {h2ad_array_channels(array)}};
-    if (array->kind == H2AD_LINE_ARRAY && (method->groupwise || !array->line.coherent)) {
-        layout.apertures = array->line.groups;
-        memcpy(layout.channels, array->line.subarrays, layout.apertures * sizeof(int));
-    }
-    return layout;
+h2ad_layout h2ad_method_layout(const h2ad_array *array, const h2ad_method *method) {
+    h2ad_array read = *array;
+    read.line.coherent = read.line.coherent && !method->groupwise;
+    return h2ad_array_layout(&read);
 }
 
 static void own_phases(h2ad_line_array *line, h2ad_arena *memory) {
@@ -90,7 +87,7 @@ static void build(const h2ad_array *array, const h2ad_options *options, h2ad_are
                   h2ad_plan *plan) {
     *plan = (h2ad_plan){.array = *array,
                         .options = *options,
-                        .layout = layout_for(array, options->method),
+                        .layout = h2ad_method_layout(array, options->method),
                         .channels = h2ad_array_channels(array)};
     plan->array.calibration_re = plan->array.calibration_im = NULL;
     if (array->kind == H2AD_LINE_ARRAY && array->line.phases_rad) {
@@ -100,7 +97,7 @@ static void build(const h2ad_array *array, const h2ad_options *options, h2ad_are
         plan->correction = invert_gains(array, plan->channels, memory);
     }
     h2ad_arena scratch = h2ad_arena_over(NULL);
-    h2ad_take_covariance(&scratch, &plan->layout);
+    h2ad_take_looks(&scratch, &plan->layout);
     plan->tables = options->method->plan(plan, memory, &scratch);
     plan->scratch_bytes = h2ad_arena_bytes(&scratch);
 }

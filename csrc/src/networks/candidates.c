@@ -2,8 +2,8 @@
 
 #include "core/matrix.h"
 #include "h2ad/elementary.h"
-#include "line/polynomial.h"
-#include "line/steering.h"
+#include "manifold/line_steering.h"
+#include "methods/polynomial.h"
 
 enum { DISTANCE, SURPRISE, GAIN, HEARD, EXPECTED, EVIDENCE, OWN, EIGENVALUE, ROOT, FIT, CHANNELS };
 enum { TOTAL_EVIDENCE, SHORTFALL, SNAPSHOTS, SINE, PRESENT };

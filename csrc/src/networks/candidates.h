@@ -3,8 +3,8 @@
 #ifndef H2AD_CANDIDATES_H
 #define H2AD_CANDIDATES_H
 
-#include "line/steering.h"
-#include "line/verdict.h"
+#include "manifold/line_steering.h"
+#include "methods/group_fit.h"
 #include "numerics/scalar.h"
 
 enum { H2AD_BRANCH_COLUMNS = 11, H2AD_SHARED_COLUMNS = 5 };

@@ -5,7 +5,7 @@
 #include "networks/network.h"
 #include "numerics/eigen.h"
 #include "numerics/scalar.h"
-#include "vector/assess.h"
+#include "vector/appraise.h"
 #include "vector/wave.h"
 
 enum {
@@ -145,7 +145,7 @@ static void widen(h2ad_source *source, double log_error) {
 
 /* Each source's outputs are a vector toward it, and the log of the error that the network expects.
  */
-static h2ad_error finish_dnn(const h2ad_plan *plan, h2ad_covariance *covariance, h2ad_arena scratch,
+static h2ad_error finish_dnn(const h2ad_plan *plan, h2ad_looks *looks, h2ad_arena scratch,
                              const float *outputs, h2ad_result *result) {
     const h2ad_frame frame = *take_workspace(&scratch).frame;
     const float *own = outputs;
@@ -155,7 +155,7 @@ static h2ad_error finish_dnn(const h2ad_plan *plan, h2ad_covariance *covariance,
     /* Four or five sources are determined only by the powers that the networks were trained on. */
     h2ad_plan informed = *plan;
     informed.options.power_spread_db = result->count >= 4 ? 3.0 : -1.0;
-    const h2ad_error error = h2ad_vector_assess(&informed, covariance, scratch, result);
+    const h2ad_error error = h2ad_vector_assess(&informed, &looks->covariance, scratch, result);
     for (int i = 0; !error && i < result->count; i++) {
         widen(&result->sources[i], h2ad_max(outputs[i * OUTPUTS + 3], -50.0));
     }
@@ -203,15 +203,15 @@ static h2ad_error features_paper(const h2ad_plan *plan, const h2ad_covariance *c
 }
 
 /* The outputs are azimuth and elevation in degrees, which may run past a pole or a whole turn. */
-static h2ad_error finish_paper(const h2ad_plan *plan, h2ad_covariance *covariance,
-                               h2ad_arena scratch, const float *outputs, h2ad_result *result) {
+static h2ad_error finish_paper(const h2ad_plan *plan, h2ad_looks *looks, h2ad_arena scratch,
+                               const float *outputs, h2ad_result *result) {
     for (int i = 0; i < result->count; i++, outputs += 2) {
         double x, y, level, z;
         h2ad_cis(h2ad_clamp(outputs[0], -1e9, 1e9) / 360.0, &x, &y);
         h2ad_cis(h2ad_clamp(outputs[1], -1e9, 1e9) / 360.0, &level, &z);
         result->sources[i].direction = h2ad_direction_of((const double[]){level * x, level * y, z});
     }
-    return h2ad_vector_assess(plan, covariance, scratch, result);
+    return h2ad_vector_assess(plan, &looks->covariance, scratch, result);
 }
 
 const h2ad_network h2ad_dnn_paper = {

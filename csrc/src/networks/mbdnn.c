@@ -1,8 +1,8 @@
 /* The hybrid array's networks: `mbdnn`, which scores candidates, and the paper's regression. */
+#include "decide/verdict.h"
 #include "h2ad/elementary.h"
 #include "h2ad/stages.h"
-#include "likelihood/assess.h"
-#include "line/root_music.h"
+#include "methods/root_music.h"
 #include "networks/candidates.h"
 #include "networks/network.h"
 #include "numerics/scalar.h"
@@ -78,12 +78,12 @@ static h2ad_error find_candidates(const h2ad_plan *plan, const h2ad_covariance *
 }
 
 /* The angle stays the network's. The likelihood says what it is worth. */
-static h2ad_error report(const h2ad_plan *plan, h2ad_covariance *covariance, h2ad_arena scratch,
-                         double angle, h2ad_result *result) {
+static h2ad_error report(const h2ad_plan *plan, h2ad_looks *looks, h2ad_arena scratch, double angle,
+                         h2ad_result *result) {
     const h2ad_plan one = for_one_source(plan);
     const tables *own = plan->tables;
     result->sources[0].direction.angle = angle;
-    h2ad_assess(&one, own->likelihood, covariance, scratch, result);
+    h2ad_assess(&one, own->likelihood, looks, scratch, result);
     return H2AD_SUCCESS;
 }
 
@@ -130,12 +130,12 @@ static double fuse_agreeing(const h2ad_line_array *line, const h2ad_group_fit *f
     return H2AD_DEGREES_PER_RADIAN * h2ad_asin(u + h2ad_fuse(line->groups, offsets, weights));
 }
 
-static h2ad_error finish_mbdnn(const h2ad_plan *plan, h2ad_covariance *covariance,
-                               h2ad_arena scratch, const float *scores, h2ad_result *result) {
+static h2ad_error finish_mbdnn(const h2ad_plan *plan, h2ad_looks *looks, h2ad_arena scratch,
+                               const float *scores, h2ad_result *result) {
     const h2ad_line_array *line = &plan->array.line;
     const workspace work = take_workspace(line, &scratch);
     const double angle = fuse_agreeing(line, work.fits, winner(line, &work, scores));
-    return report(plan, covariance, scratch, angle, result);
+    return report(plan, looks, scratch, angle, result);
 }
 
 /* M at half-wavelength spacing, as in the paper. */
@@ -167,9 +167,9 @@ static h2ad_error features_paper(const h2ad_plan *plan, const h2ad_covariance *c
     return error;
 }
 
-static h2ad_error finish_paper(const h2ad_plan *plan, h2ad_covariance *covariance,
-                               h2ad_arena scratch, const float *angle, h2ad_result *result) {
-    return report(plan, covariance, scratch, h2ad_clamp(*angle, -90.0, 90.0), result);
+static h2ad_error finish_paper(const h2ad_plan *plan, h2ad_looks *looks, h2ad_arena scratch,
+                               const float *angle, h2ad_result *result) {
+    return report(plan, looks, scratch, h2ad_clamp(*angle, -90.0, 90.0), result);
 }
 
 #define METHOD(text)                                                                               \

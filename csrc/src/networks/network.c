@@ -8,9 +8,9 @@
 const h2ad_method *const h2ad_network_methods[] = {&h2ad_mbdnn.method, &h2ad_mbdnn_paper.method,
                                                    &h2ad_dnn.method, &h2ad_dnn_paper.method, NULL};
 
-h2ad_error h2ad_needs_network(const h2ad_plan *plan, h2ad_covariance *covariance,
-                              h2ad_arena scratch, h2ad_result *result) {
-    (void)plan, (void)covariance, (void)scratch, (void)result;
+h2ad_error h2ad_needs_network(const h2ad_plan *plan, h2ad_looks *looks, h2ad_arena scratch,
+                              h2ad_result *result) {
+    (void)plan, (void)looks, (void)scratch, (void)result;
     return H2AD_ERROR_UNSUPPORTED;
 }
 
@@ -43,15 +43,14 @@ static h2ad_error begin(const h2ad_plan *plan, const h2ad_block *block,
     }
     h2ad_arena arena = h2ad_arena_over(scratch);
     h2ad_pending *pending = h2ad_take_pending(&arena);
-    h2ad_covariance prepared;
-    pending->clipped = 0.0;
-    error = block ? h2ad_prepare_block(plan, block, &arena, &prepared, &pending->clipped)
-                  : h2ad_prepare_covariance(plan, covariance, &arena, &prepared);
+    h2ad_looks looks;
+    error = block ? h2ad_prepare_block(plan, block, &arena, &looks)
+                  : h2ad_prepare_covariance(plan, covariance, &arena, &looks);
     if (error) {
         return error;
     }
-    pending->snapshots = prepared.snapshots;
-    return network_of(plan)->features(plan, &prepared, arena, features);
+    *pending = (h2ad_pending){looks.covariance.snapshots, looks.clipped};
+    return network_of(plan)->features(plan, &looks.covariance, arena, features);
 }
 
 h2ad_error h2ad_network_features(const h2ad_plan *plan, const h2ad_block *block, void *scratch,
@@ -89,13 +88,14 @@ h2ad_error h2ad_network_finish(const h2ad_plan *plan, const float *outputs, int 
     }
     h2ad_arena arena = h2ad_arena_over(scratch);
     const h2ad_pending *pending = h2ad_take_pending(&arena);
-    h2ad_covariance prepared = h2ad_take_covariance(&arena, &plan->layout);
-    prepared.snapshots = pending->snapshots;
+    h2ad_looks looks = h2ad_take_looks(&arena, &plan->layout);
+    looks.covariance.snapshots = pending->snapshots;
+    looks.clipped = pending->clipped;
     result->status = H2AD_STATUS_NO_SIGNAL;
     result->count = sources;
     result->alias_count = 0;
     result->clipped = pending->clipped;
-    error = network_of(plan)->finish(plan, &prepared, arena, outputs, result);
+    error = network_of(plan)->finish(plan, &looks, arena, outputs, result);
     if (plan->options.sources == 0 && result->status == H2AD_STATUS_NO_SIGNAL) {
         result->count = result->alias_count = 0;
     }

@@ -13,7 +13,7 @@ typedef struct h2ad_network {
     h2ad_error (*features)(const h2ad_plan *plan, const h2ad_covariance *covariance,
                            h2ad_arena scratch, float *features);
     /* `result` arrives with its count, and no aliases. `outputs` are finite. */
-    h2ad_error (*finish)(const h2ad_plan *plan, h2ad_covariance *covariance, h2ad_arena scratch,
+    h2ad_error (*finish)(const h2ad_plan *plan, h2ad_looks *looks, h2ad_arena scratch,
                          const float *outputs, h2ad_result *result);
 } h2ad_network;
 
@@ -26,8 +26,8 @@ static inline h2ad_pending *h2ad_take_pending(h2ad_arena *scratch) {
     return (h2ad_pending *)h2ad_take(scratch, sizeof(h2ad_pending));
 }
 
-h2ad_error h2ad_needs_network(const h2ad_plan *plan, h2ad_covariance *covariance,
-                              h2ad_arena scratch, h2ad_result *result);
+h2ad_error h2ad_needs_network(const h2ad_plan *plan, h2ad_looks *looks, h2ad_arena scratch,
+                              h2ad_result *result);
 
 extern const h2ad_network h2ad_mbdnn, h2ad_mbdnn_paper, h2ad_dnn, h2ad_dnn_paper;
 

@@ -4,7 +4,7 @@
 
 #include <stdbool.h>
 
-#include "core/arena.h"
+#include "base/arena.h"
 
 /* Overwrite the lower triangle with L, where the matrix is L L^T or L L^H. False if a pivot is not
  * above 1e-14 of its diagonal entry. */

@@ -3,8 +3,8 @@
 #ifndef H2AD_DOMINANT_H
 #define H2AD_DOMINANT_H
 
-#include "core/arena.h"
-#include "core/lanes.h"
+#include "base/arena.h"
+#include "base/lanes.h"
 
 /* False, with nothing written, without that proof. The vector is good to 1e-10. The other arguments
  * are as for h2ad_eigen(). */

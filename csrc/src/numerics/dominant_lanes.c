@@ -3,7 +3,6 @@
  * which eigenvector the iteration finds, and how many steps it needs. */
 #include "numerics/dominant.h"
 
-#include "core/matrix.h"
 #include "numerics/products.h"
 #include "numerics/scalar.h"
 

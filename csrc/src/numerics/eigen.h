@@ -2,8 +2,8 @@
 #ifndef H2AD_EIGEN_H
 #define H2AD_EIGEN_H
 
-#include "core/arena.h"
-#include "core/lanes.h"
+#include "base/arena.h"
+#include "base/lanes.h"
 
 /* Doubles of work space. */
 static inline size_t h2ad_eigen_work(int n) {

@@ -4,8 +4,8 @@
 #ifndef H2AD_FFT_H
 #define H2AD_FFT_H
 
-#include "core/arena.h"
-#include "core/lanes.h"
+#include "base/arena.h"
+#include "base/lanes.h"
 
 typedef struct h2ad_fft {
     size_t points;      /* a power of two from 32 to 2^19 */

@@ -4,22 +4,37 @@
 
 #include "numerics/products.h"
 
-/* matrix - U Y^H - Y U^H, or without a matrix I - U U^H. The matrix's rows, and the vectors in U
- * and Y, are padded with zeros to `stride`. */
-typedef struct h2ad_form {
+/* A Hermitian matrix: stored whole, or else I + sum of weights[j] v[j] v[j]^H. Its rows, or the
+ * vectors, are padded with zeros to `stride`. */
+typedef struct h2ad_hermitian {
     size_t stride;
+    int size;
     h2ad_split matrix;
+    int rank;
+    h2ad_split vectors;
+    const double *weights;
+} h2ad_hermitian;
+
+/* base - U Y^H - Y U^H, or without Y base - U U^H. */
+typedef struct h2ad_form {
+    h2ad_hermitian base;
     int rank;
     h2ad_split u, y;
 } h2ad_form;
 
-/* out[j] = v[j]^H x, for up to H2AD_MAX_SOURCES vectors that lie one after another. Summing all
- * their lanes in one loop takes half as long as a h2ad_dot for each. */
+static inline bool h2ad_is_identity(const h2ad_form *form) {
+    return !form->base.matrix.re && form->base.rank == 0 && form->rank == 0;
+}
+
+enum { H2AD_MOST_DOTS = 2 * H2AD_MAX_SOURCES };
+
+/* out[j] = v[j]^H x, for up to H2AD_MOST_DOTS vectors that lie one after another. Summing all their
+ * lanes in one loop takes half as long as a h2ad_dot for each. */
 static inline void h2ad_dots(size_t padded, size_t count, h2ad_split v, h2ad_split x,
                              h2ad_split out) {
     enum { HALF = H2AD_LANES / 2 };
-    double half_re[H2AD_MAX_SOURCES][HALF];
-    double half_im[H2AD_MAX_SOURCES][HALF];
+    double half_re[H2AD_MOST_DOTS][HALF];
+    double half_im[H2AD_MOST_DOTS][HALF];
     for (size_t j = 0; j < count; j++, v = h2ad_split_at(v, padded)) {
         double re[H2AD_LANES];
         double im[H2AD_LANES];
@@ -62,37 +77,63 @@ static inline void h2ad_copy(size_t padded, h2ad_split from, h2ad_split to) {
     }
 }
 
-/* Take column k of left right^H from `column`, from entry `first` on. */
-static inline void h2ad_subtract_outer(const h2ad_form *form, h2ad_split left, h2ad_split right,
-                                       int k, size_t first, h2ad_split column) {
+/* out = matrix x */
+static inline void h2ad_apply(const h2ad_hermitian *matrix, h2ad_split x, h2ad_split out) {
+    const size_t stride = matrix->stride;
+    if (matrix->matrix.re) {
+        h2ad_adjoint_product(stride, matrix->size, stride, matrix->matrix, x, out);
+        return;
+    }
     double re[H2AD_MAX_SOURCES];
     double im[H2AD_MAX_SOURCES];
-    for (int i = 0; i < form->rank; i++) {
-        re[i] = -right.re[i * form->stride + k];
-        im[i] = right.im[i * form->stride + k];
+    h2ad_dots(stride, matrix->rank, matrix->vectors, x, (h2ad_split){re, im});
+    for (int j = 0; j < matrix->rank; j++) {
+        re[j] *= matrix->weights[j];
+        im[j] *= matrix->weights[j];
     }
-    h2ad_add_product(form->stride - first, form->rank, form->stride, h2ad_split_at(left, first),
-                     (h2ad_split){re, im}, h2ad_split_at(column, first));
+    h2ad_copy(stride, x, out);
+    h2ad_add_product(stride, matrix->rank, stride, matrix->vectors, (h2ad_split){re, im}, out);
+}
+
+/* Add column k of left W right^H to `column`, from entry `first` on. W holds the `weights`, or
+ * without them -1. */
+static inline void h2ad_add_outer(size_t stride, int rank, h2ad_split left, const double *weights,
+                                  h2ad_split right, int k, size_t first, h2ad_split column) {
+    double re[H2AD_MAX_SOURCES];
+    double im[H2AD_MAX_SOURCES];
+    for (int i = 0; i < rank; i++) {
+        const double weight = weights ? weights[i] : -1.0;
+        re[i] = weight * right.re[i * stride + k];
+        im[i] = -weight * right.im[i * stride + k];
+    }
+    if (rank > 0) {
+        h2ad_add_product(stride - first, rank, stride, h2ad_split_at(left, first),
+                         (h2ad_split){re, im}, h2ad_split_at(column, first));
+    }
 }
 
 /* Column k, from entry `first` on, which is a multiple of H2AD_LANES and at most k. */
 static inline void h2ad_form_column(const h2ad_form *form, int k, size_t first, h2ad_split column) {
-    if (!form->matrix.re) {
-        h2ad_clear(form->stride - first, h2ad_split_at(column, first));
-        column.re[k] = 1.0;
-        h2ad_subtract_outer(form, form->u, form->u, k, first, column);
-        return;
-    }
-    const h2ad_split row = h2ad_split_at(form->matrix, k * form->stride);
-    for (size_t i = first; i < form->stride; i += H2AD_LANES) {
-        H2AD_EACH_LANE(l) {
-            column.re[i + l] = row.re[i + l];
-            column.im[i + l] = -row.im[i + l];
+    const h2ad_hermitian *base = &form->base;
+    const size_t stride = base->stride;
+    if (base->matrix.re) {
+        const h2ad_split row = h2ad_split_at(base->matrix, k * stride);
+        for (size_t i = first; i < stride; i += H2AD_LANES) {
+            H2AD_EACH_LANE(l) {
+                column.re[i + l] = row.re[i + l];
+                column.im[i + l] = -row.im[i + l];
+            }
         }
+    } else {
+        h2ad_clear(stride - first, h2ad_split_at(column, first));
+        column.re[k] = 1.0;
+        h2ad_add_outer(stride, base->rank, base->vectors, base->weights, base->vectors, k, first,
+                       column);
     }
-    if (form->rank) {
-        h2ad_subtract_outer(form, form->u, form->y, k, first, column);
-        h2ad_subtract_outer(form, form->y, form->u, k, first, column);
+    h2ad_add_outer(stride, form->rank, form->u, NULL, form->y.re ? form->y : form->u, k, first,
+                   column);
+    if (form->y.re) {
+        h2ad_add_outer(stride, form->rank, form->y, NULL, form->u, k, first, column);
     }
 }
 

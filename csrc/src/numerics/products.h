@@ -2,12 +2,24 @@
 #ifndef H2AD_PRODUCTS_H
 #define H2AD_PRODUCTS_H
 
-#include "core/arena.h"
-#include "core/lanes.h"
+#include "base/arena.h"
+#include "base/lanes.h"
 
 typedef struct h2ad_complex {
     double re, im;
 } h2ad_complex;
+
+static inline h2ad_complex h2ad_times(h2ad_complex x, h2ad_complex y) {
+    return (h2ad_complex){x.re * y.re - x.im * y.im, x.re * y.im + x.im * y.re};
+}
+
+static inline double h2ad_trace(int n, const double *re) {
+    double trace = 0.0;
+    for (int i = 0; i < n; i++) {
+        trace += re[(size_t)i * n + i];
+    }
+    return trace;
+}
 
 /* a^H b */
 static inline h2ad_complex h2ad_dot(size_t padded, h2ad_split a, h2ad_split b) {

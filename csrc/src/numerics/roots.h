@@ -4,8 +4,8 @@
 #ifndef H2AD_ROOTS_H
 #define H2AD_ROOTS_H
 
-#include "core/arena.h"
-#include "core/lanes.h"
+#include "base/arena.h"
+#include "base/lanes.h"
 
 /* Doubles of work space. */
 static inline size_t h2ad_roots_work(int m) {

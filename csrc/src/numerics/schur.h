@@ -4,7 +4,7 @@
 
 #include <stdbool.h>
 
-#include "core/arena.h"
+#include "base/arena.h"
 
 /* Make the n by n matrix, row by row, upper triangular by unitary similarities, so that its
  * diagonal holds the eigenvalues. Its entries are at most about 1e70. False if that did not

@@ -1,6 +1,6 @@
 /* One source's direction from the mean Poynting vector (Nehorai and Paldi), for any polarization.
  */
-#include "vector/assess.h"
+#include "vector/appraise.h"
 #include "vector/methods.h"
 #include "vector/starts.h"
 
@@ -16,11 +16,11 @@ static const void *plan_cross_product(const h2ad_plan *plan, h2ad_arena *memory,
     return NULL;
 }
 
-static h2ad_error estimate(const h2ad_plan *plan, h2ad_covariance *covariance, h2ad_arena scratch,
+static h2ad_error estimate(const h2ad_plan *plan, h2ad_looks *looks, h2ad_arena scratch,
                            h2ad_result *result) {
     const h2ad_vector_work work = h2ad_take_vector_work(plan->options.isa, &scratch);
     h2ad_observation observation;
-    const h2ad_error error = h2ad_observe(plan, covariance, &work, &observation);
+    const h2ad_error error = h2ad_observe(plan, &looks->covariance, &work, &observation);
     if (!error) {
         result->count = 1;
         result->sources[0].direction = h2ad_poynting_direction(&observation);

@@ -3,7 +3,7 @@
 #include "numerics/scalar.h"
 #include "vector/methods.h"
 #include "vector/profile.h"
-#include "vector/rivals.h"
+#include "vector/twins.h"
 
 typedef struct workspace {
     h2ad_vector_work fitting;
@@ -107,11 +107,11 @@ static bool fit_or_allow(h2ad_observation *observation, workspace *work) {
     return false;
 }
 
-static h2ad_error estimate(const h2ad_plan *plan, h2ad_covariance *covariance, h2ad_arena scratch,
+static h2ad_error estimate(const h2ad_plan *plan, h2ad_looks *looks, h2ad_arena scratch,
                            h2ad_result *result) {
     workspace work = take_workspace(plan, &scratch);
     h2ad_observation observation;
-    const h2ad_error error = h2ad_observe(plan, covariance, &work.fitting, &observation);
+    const h2ad_error error = h2ad_observe(plan, &looks->covariance, &work.fitting, &observation);
     if (error) {
         return error;
     }
@@ -142,11 +142,11 @@ static h2ad_error estimate(const h2ad_plan *plan, h2ad_covariance *covariance, h
     return H2AD_SUCCESS;
 }
 
-static h2ad_error spectrum(const h2ad_plan *plan, h2ad_covariance *covariance, h2ad_arena scratch,
+static h2ad_error spectrum(const h2ad_plan *plan, h2ad_looks *looks, h2ad_arena scratch,
                            const h2ad_direction *directions, size_t count, double *level_db) {
     workspace work = take_workspace(plan, &scratch);
     h2ad_observation observation;
-    const h2ad_error error = h2ad_observe(plan, covariance, &work.fitting, &observation);
+    const h2ad_error error = h2ad_observe(plan, &looks->covariance, &work.fitting, &observation);
     if (!error) {
         fit_or_allow(&observation, &work);
         const h2ad_vector_fit *best = h2ad_safest_mode(&observation, work.chosen, &work.fitting);

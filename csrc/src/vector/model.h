@@ -5,7 +5,7 @@
 #ifndef H2AD_VECTOR_MODEL_H
 #define H2AD_VECTOR_MODEL_H
 
-#include "core/lanes.h"
+#include "base/lanes.h"
 #include "vector/wave.h"
 
 /* A source's parameters, in nepers and radians. */

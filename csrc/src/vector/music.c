@@ -4,7 +4,7 @@
 #include "h2ad/elementary.h"
 #include "numerics/eigen.h"
 #include "numerics/scalar.h"
-#include "vector/assess.h"
+#include "vector/appraise.h"
 #include "vector/methods.h"
 #include "vector/starts.h"
 
@@ -95,7 +95,7 @@ static h2ad_error split_subspaces(const h2ad_plan *plan, const h2ad_covariance *
     return error;
 }
 
-static double least_value(h2ad_form form) {
+static double least_value(h2ad_jones_form form) {
     const double half = 0.5 * (form.tt - form.ff);
     return 0.5 * (form.tt + form.ff) -
            sqrt(half * half + form.tf_re * form.tf_re + form.tf_im * form.tf_im);
@@ -104,8 +104,8 @@ static double least_value(h2ad_form form) {
 static double depth_at(const h2ad_vector_sensor *sensor, const h2ad_fields *projector,
                        h2ad_direction direction) {
     const h2ad_wave wave = h2ad_wave_assumed(sensor, direction);
-    const h2ad_form form = h2ad_wave_form(&wave, projector);
-    return sensor->polarization_known ? h2ad_form_value(form, &wave) : least_value(form);
+    const h2ad_jones_form form = h2ad_wave_form(&wave, projector);
+    return sensor->polarization_known ? h2ad_jones_value(form, &wave) : least_value(form);
 }
 
 /* Along a meridian the form is a trigonometric polynomial of degree 2 in the elevation, so five
@@ -124,8 +124,8 @@ static void scan_column(const h2ad_plan *plan, const h2ad_fields *projector, int
         wave.t[0] = SINES[i] * wave.f[1];
         wave.t[1] = -SINES[i] * wave.f[0];
         wave.t[2] = -COSINES[i];
-        const h2ad_form form = h2ad_wave_form(&wave, projector);
-        const double parts[4] = {known ? h2ad_form_value(form, &wave) : form.tt, form.ff,
+        const h2ad_jones_form form = h2ad_wave_form(&wave, projector);
+        const double parts[4] = {known ? h2ad_jones_value(form, &wave) : form.tt, form.ff,
                                  form.tf_re, form.tf_im};
         const double basis[5] = {0.5, COSINES[i], SINES[i], COSINES[2 * i % 5], SINES[2 * i % 5]};
         for (int at = 0; at < 4 * 5; at++) {
@@ -140,7 +140,7 @@ static void scan_column(const h2ad_plan *plan, const h2ad_fields *projector, int
             parts[part] = terms[0] + terms[1] * c + terms[2] * s + terms[3] * (c * c - s * s) +
                           terms[4] * (2.0 * c * s);
         }
-        const double least = least_value((h2ad_form){parts[0], parts[1], parts[2], parts[3]});
+        const double least = least_value((h2ad_jones_form){parts[0], parts[1], parts[2], parts[3]});
         depths[row] = known ? parts[0] : least;
     }
 }
@@ -242,12 +242,13 @@ static bool is_repeat(h2ad_direction direction, const h2ad_result *result) {
     return repeat;
 }
 
-static h2ad_error estimate(const h2ad_plan *plan, h2ad_covariance *covariance, h2ad_arena scratch,
+static h2ad_error estimate(const h2ad_plan *plan, h2ad_looks *looks, h2ad_arena scratch,
                            h2ad_result *result) {
     const workspace work = take_workspace(plan, &scratch);
     h2ad_observation observation;
     int wanted = 0;
-    const h2ad_error error = split_subspaces(plan, covariance, &work, &observation, &wanted);
+    const h2ad_error error =
+        split_subspaces(plan, &looks->covariance, &work, &observation, &wanted);
     if (error) {
         return error;
     }
@@ -273,12 +274,13 @@ static h2ad_error estimate(const h2ad_plan *plan, h2ad_covariance *covariance, h
     return H2AD_SUCCESS;
 }
 
-static h2ad_error spectrum(const h2ad_plan *plan, h2ad_covariance *covariance, h2ad_arena scratch,
+static h2ad_error spectrum(const h2ad_plan *plan, h2ad_looks *looks, h2ad_arena scratch,
                            const h2ad_direction *directions, size_t count, double *level_db) {
     const workspace work = take_workspace(plan, &scratch);
     h2ad_observation observation;
     int sources = 0;
-    const h2ad_error error = split_subspaces(plan, covariance, &work, &observation, &sources);
+    const h2ad_error error =
+        split_subspaces(plan, &looks->covariance, &work, &observation, &sources);
     for (size_t i = 0; !error && i < count; i++) {
         const double depth = depth_at(observation.sensor, work.projector, directions[i]);
         level_db[i] = -H2AD_DB_PER_NEPER * h2ad_log(h2ad_max(depth, 1e-14));

@@ -18,7 +18,7 @@ static void model_without(const h2ad_vector_fit *fit, int sources, int left_out,
 
 /* The greatest ratio of two forms over all polarizations: the larger root of det(top - x bottom).
  */
-static double greatest_ratio(h2ad_form top, h2ad_form bottom) {
+static double greatest_ratio(h2ad_jones_form top, h2ad_jones_form bottom) {
     const double a =
         bottom.tt * bottom.ff - bottom.tf_re * bottom.tf_re - bottom.tf_im * bottom.tf_im;
     const double b = 0.5 * (top.tt * bottom.ff + top.ff * bottom.tt) - top.tf_re * bottom.tf_re -
@@ -36,11 +36,11 @@ typedef struct filter {
 static double ratio_at(const h2ad_vector_sensor *sensor, const filter *sides,
                        h2ad_direction direction) {
     const h2ad_wave wave = h2ad_wave_assumed(sensor, direction);
-    const h2ad_form top = h2ad_wave_form(&wave, &sides->top),
-                    bottom = h2ad_wave_form(&wave, &sides->bottom);
+    const h2ad_jones_form top = h2ad_wave_form(&wave, &sides->top),
+                          bottom = h2ad_wave_form(&wave, &sides->bottom);
     const double ratio =
         sensor->polarization_known
-            ? h2ad_form_value(top, &wave) / h2ad_max(h2ad_form_value(bottom, &wave), 1e-100)
+            ? h2ad_jones_value(top, &wave) / h2ad_max(h2ad_jones_value(bottom, &wave), 1e-100)
             : greatest_ratio(top, bottom);
     return ratio / sides->noise;
 }

@@ -39,11 +39,11 @@ void h2ad_start_toward(const h2ad_observation *observation, int sources,
     for (int k = 0; k < sources; k++) {
         h2ad_wave *wave = &fit->waves[k];
         *wave = h2ad_wave_assumed(observation->sensor, directions[k]);
-        const h2ad_form form = h2ad_wave_form(wave, &inverse);
+        const h2ad_jones_form form = h2ad_wave_form(wave, &inverse);
         if (!observation->model.polarization_known) {
-            h2ad_form_minimise(form, wave);
+            h2ad_jones_minimise(form, wave);
         }
-        const double power = 1.0 / h2ad_form_value(form, wave);
+        const double power = 1.0 / h2ad_jones_value(form, wave);
         wave->level = level_of((power - 0.5 * (noise + loading)) / noise);
     }
 }

@@ -151,11 +151,11 @@ void h2ad_wave_describe(const h2ad_wave *wave, h2ad_source *source) {
         H2AD_DEGREES_PER_RADIAN * h2ad_atan2(t_im * f_re - t_re * f_im, t_re * f_re + t_im * f_im);
 }
 
-h2ad_form h2ad_wave_form(const h2ad_wave *wave, const h2ad_fields *matrix) {
+h2ad_jones_form h2ad_wave_form(const h2ad_wave *wave, const h2ad_fields *matrix) {
     const double *t = wave->t, *f = wave->f;
     const double along_t[H2AD_FIELDS] = {t[0], t[1], t[2], f[0], f[1], f[2]};
     const double along_f[H2AD_FIELDS] = {f[0], f[1], f[2], -t[0], -t[1], -t[2]};
-    h2ad_form form = {0.0, 0.0, 0.0, 0.0};
+    h2ad_jones_form form = {0.0, 0.0, 0.0, 0.0};
     for (size_t i = 0; i < H2AD_FIELDS; i++) {
         const double *re = matrix->re + i * H2AD_FIELDS, *im = matrix->im + i * H2AD_FIELDS;
         const double row_f = dot(H2AD_FIELDS, re, along_f);
@@ -167,14 +167,14 @@ h2ad_form h2ad_wave_form(const h2ad_wave *wave, const h2ad_fields *matrix) {
     return form;
 }
 
-double h2ad_form_value(h2ad_form form, const h2ad_wave *wave) {
+double h2ad_jones_value(h2ad_jones_form form, const h2ad_wave *wave) {
     const double *re = wave->re, *im = wave->im;
     const double cross_re = re[0] * re[1] + im[0] * im[1], cross_im = re[0] * im[1] - im[0] * re[1];
     return form.tt * (re[0] * re[0] + im[0] * im[0]) + form.ff * (re[1] * re[1] + im[1] * im[1]) +
            2.0 * (form.tf_re * cross_re - form.tf_im * cross_im);
 }
 
-void h2ad_form_minimise(h2ad_form form, h2ad_wave *wave) {
+void h2ad_jones_minimise(h2ad_jones_form form, h2ad_wave *wave) {
     const double half = 0.5 * (form.tt - form.ff);
     const double cross = form.tf_re * form.tf_re + form.tf_im * form.tf_im;
     /* Of the eigenvector's two expressions, the one that does not cancel. */

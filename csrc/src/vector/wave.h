@@ -46,13 +46,13 @@ h2ad_pairing h2ad_pair_waves(int count, const h2ad_wave *first, int others,
                              const h2ad_wave *second);
 
 /* a^H M a for one direction, as a Hermitian form in the Jones vector. */
-typedef struct h2ad_form {
+typedef struct h2ad_jones_form {
     double tt, ff, tf_re, tf_im;
-} h2ad_form;
+} h2ad_jones_form;
 
-h2ad_form h2ad_wave_form(const h2ad_wave *wave, const h2ad_fields *matrix);
-double h2ad_form_value(h2ad_form form, const h2ad_wave *wave);
+h2ad_jones_form h2ad_wave_form(const h2ad_wave *wave, const h2ad_fields *matrix);
+double h2ad_jones_value(h2ad_jones_form form, const h2ad_wave *wave);
 /* Give `wave` the polarization at which the form is least. */
-void h2ad_form_minimise(h2ad_form form, h2ad_wave *wave);
+void h2ad_jones_minimise(h2ad_jones_form form, h2ad_wave *wave);
 
 #endif

@@ -110,18 +110,6 @@ h2ad_outcome h2ad_serve_estimate(h2ad_board *board, const h2ad_message *request,
     return h2ad_board_measure(board, request->acquisition.snapshots, true, &reply->report);
 }
 
-static h2ad_layout apertures(const h2ad_board *board) {
-    const h2ad_array *array = &board->config.array;
-    h2ad_layout layout = {1, {(int)board->channels}};
-    if (array->kind == H2AD_LINE_ARRAY && !array->line.coherent) {
-        layout.apertures = array->line.groups;
-        for (int q = 0; q < layout.apertures; q++) {
-            layout.channels[q] = array->line.subarrays[q];
-        }
-    }
-    return layout;
-}
-
 static bool references_fit(const h2ad_acquisition *request, const h2ad_layout *layout) {
     bool fit = request->reference_count == 0 || request->reference_count == layout->apertures;
     for (int q = 0; fit && q < request->reference_count; q++) {
@@ -162,7 +150,7 @@ static size_t pack_correlations(const h2ad_covariance *covariance, const int *re
 h2ad_outcome h2ad_serve_covariance(h2ad_board *board, const h2ad_message *request,
                                    h2ad_message *reply) {
     const h2ad_acquisition *wanted = &request->acquisition;
-    h2ad_covariance covariance = {.layout = apertures(board)};
+    h2ad_covariance covariance = {.layout = h2ad_array_layout(&board->config.array)};
     const size_t entries = h2ad_layout_entries(&covariance.layout);
     const size_t correlations = wanted->reference_count > 0 ? 3 * board->channels : 0;
     if (!references_fit(wanted, &covariance.layout)) {

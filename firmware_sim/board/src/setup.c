@@ -1,7 +1,7 @@
 /* A board's configuration and its memory. */
 #include <string.h>
 
-#include "core/arena.h"
+#include "base/arena.h"
 #include "state.h"
 
 static const char *hardware_refusal(const h2ad_board_config *config) {

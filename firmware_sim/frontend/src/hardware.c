@@ -68,23 +68,23 @@ static h2ad_words draw(const h2ad_flaws *flaws, h2ad_stream stream, int part, ui
     return h2ad_threefry(h2ad_key(flaws->seed, flaws->unit), h2ad_counter(stream, part, setting));
 }
 
-static h2ad_phasor gain_error(const h2ad_flaws *flaws, h2ad_stream stream, int part,
-                              uint64_t setting, double gain_db, double phase_deg) {
+static h2ad_complex gain_error(const h2ad_flaws *flaws, h2ad_stream stream, int part,
+                               uint64_t setting, double gain_db, double phase_deg) {
     if (gain_db == 0.0 && phase_deg == 0.0) {
-        return (h2ad_phasor){1.0, 0.0};
+        return (h2ad_complex){1.0, 0.0};
     }
     const h2ad_words words = draw(flaws, stream, part, setting);
     const double gain = h2ad_amplitude(gain_db * h2ad_symmetric(words.a));
-    const h2ad_phasor unit = h2ad_turned(phase_deg / 360.0 * h2ad_symmetric(words.b));
-    return (h2ad_phasor){gain * unit.re, gain * unit.im};
+    const h2ad_complex unit = h2ad_turned(phase_deg / 360.0 * h2ad_symmetric(words.b));
+    return (h2ad_complex){gain * unit.re, gain * unit.im};
 }
 
 static h2ad_receiver draw_receiver(const h2ad_flaws *flaws, int group, int channel) {
-    const h2ad_phasor gain =
+    const h2ad_complex gain =
         h2ad_times(gain_error(flaws, H2AD_STREAM_GROUP, group, 0, 0.0, flaws->group_phase_deg),
                    gain_error(flaws, H2AD_STREAM_CHANNEL, channel, 0, flaws->channel_gain_db,
                               flaws->channel_phase_deg));
-    const h2ad_phasor q =
+    const h2ad_complex q =
         gain_error(flaws, H2AD_STREAM_ADC, channel, 0, flaws->iq_gain_db, flaws->iq_phase_deg);
     const h2ad_words offsets = draw(flaws, H2AD_STREAM_ADC, channel, 1);
     return (h2ad_receiver){.gain_re = gain.re,
@@ -123,11 +123,11 @@ h2ad_error h2ad_frontend_set_phase(h2ad_frontend *frontend, int antenna, double 
     }
     const h2ad_flaws *flaws = &frontend->flaws;
     double turns = antenna == flaws->stuck_shifter ? 0.0 : phase_rad / H2AD_TWO_PI;
-    h2ad_phasor weight = gain_error(flaws, H2AD_STREAM_ANTENNA, antenna, 0, flaws->antenna_gain_db,
-                                    flaws->antenna_phase_deg);
+    h2ad_complex weight = gain_error(flaws, H2AD_STREAM_ANTENNA, antenna, 0, flaws->antenna_gain_db,
+                                     flaws->antenna_phase_deg);
     if (flaws->shifter_bits != 0) {
         const uint32_t codes = 1U << flaws->shifter_bits;
-        const double nearest = h2ad_nearest_whole(turns * codes);
+        const double nearest = h2ad_round(turns * codes);
         const uint32_t code = (uint32_t)(int64_t)nearest % codes;
         turns = (double)code / codes;
         weight = h2ad_times(weight, gain_error(flaws, H2AD_STREAM_SHIFTER, antenna, code,

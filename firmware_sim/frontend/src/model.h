@@ -2,8 +2,10 @@
 #ifndef H2AD_FRONTEND_MODEL_H
 #define H2AD_FRONTEND_MODEL_H
 
-#include "core/arena.h"
+#include "base/arena.h"
 #include "h2ad/elementary.h"
+#include "numerics/products.h"
+#include "numerics/scalar.h"
 #include "rows.h"
 
 struct h2ad_frontend {
@@ -15,28 +17,14 @@ struct h2ad_frontend {
     h2ad_receiver *receivers;
 };
 
-typedef struct h2ad_phasor {
-    double re, im;
-} h2ad_phasor;
-
-static inline h2ad_phasor h2ad_times(h2ad_phasor x, h2ad_phasor y) {
-    return (h2ad_phasor){x.re * y.re - x.im * y.im, x.re * y.im + x.im * y.re};
-}
-
-static inline h2ad_phasor h2ad_turned(double turns) {
-    h2ad_phasor unit;
+static inline h2ad_complex h2ad_turned(double turns) {
+    h2ad_complex unit;
     h2ad_cis(turns, &unit.re, &unit.im);
     return unit;
 }
 
 static inline double h2ad_amplitude(double decibels) {
     return decibels == 0.0 ? 1.0 : h2ad_exp(decibels / (2.0 * H2AD_DB_PER_NEPER));
-}
-
-/* For |x| < 2^51, ties to even. */
-static inline double h2ad_nearest_whole(double x) {
-    const double shifted = x + 0x1.8p52;
-    return shifted - 0x1.8p52;
 }
 
 /* False for NaN. */

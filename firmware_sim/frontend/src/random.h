@@ -36,7 +36,7 @@ static inline h2ad_words h2ad_counter(h2ad_stream stream, int row, uint64_t inde
 }
 
 /* Exchanging b and d after each round pairs the words as the cipher's permutation does. */
-static inline h2ad_words h2ad_round(h2ad_words x, int left, int right) {
+static inline h2ad_words h2ad_threefry_round(h2ad_words x, int left, int right) {
     const uint32_t a = x.a + x.b, c = x.c + x.d;
     return (h2ad_words){a, (x.d << right | x.d >> (32 - right)) ^ c, c,
                         (x.b << left | x.b >> (32 - left)) ^ a};
@@ -51,13 +51,19 @@ __attribute__((always_inline)) static inline h2ad_words h2ad_threefry(h2ad_words
                                                                       h2ad_words counter) {
     const uint32_t parity = 0x1BD11BDAU ^ key.a ^ key.b ^ key.c ^ key.d;
     h2ad_words x = h2ad_inject(counter, key.a, key.b, key.c, key.d);
-    x = h2ad_round(h2ad_round(h2ad_round(h2ad_round(x, 10, 26), 11, 21), 13, 27), 23, 5);
+    x = h2ad_threefry_round(
+        h2ad_threefry_round(h2ad_threefry_round(h2ad_threefry_round(x, 10, 26), 11, 21), 13, 27),
+        23, 5);
     x = h2ad_inject(x, key.b, key.c, key.d, parity + 1);
-    x = h2ad_round(h2ad_round(h2ad_round(h2ad_round(x, 6, 20), 17, 11), 25, 10), 18, 20);
+    x = h2ad_threefry_round(
+        h2ad_threefry_round(h2ad_threefry_round(h2ad_threefry_round(x, 6, 20), 17, 11), 25, 10), 18,
+        20);
     x = h2ad_inject(x, key.c, key.d, parity, key.a + 2);
-    x = h2ad_round(h2ad_round(h2ad_round(h2ad_round(x, 10, 26), 11, 21), 13, 27), 23, 5);
+    x = h2ad_threefry_round(
+        h2ad_threefry_round(h2ad_threefry_round(h2ad_threefry_round(x, 10, 26), 11, 21), 13, 27),
+        23, 5);
     x = h2ad_inject(x, key.d, parity, key.a, key.b + 3);
-    x = h2ad_round(x, 6, 20);
+    x = h2ad_threefry_round(x, 6, 20);
     return (h2ad_words){x.a, x.d, x.c, x.b};
 }
 

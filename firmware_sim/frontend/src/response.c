@@ -1,6 +1,9 @@
 /* Folds antennas, shifters, combiner, cable and receiver into one response a channel and source. */
 #include "h2ad/vector.h"
+#include "manifold/subarrays.h"
 #include "model.h"
+
+enum { RUN = 2 * H2AD_LANES };
 
 /* One source's column of the responses. */
 typedef struct column {
@@ -19,30 +22,29 @@ static void deliver(const column *to, int channel, double re, double im) {
     const bool fed = !emitter->injected || !emitter->one_channel || emitter->channel == channel;
     const double amplitude = fed ? to->amplitude : 0.0;
     const h2ad_receiver *receiver = &to->frontend->receivers[input];
-    const h2ad_phasor seen = h2ad_times((h2ad_phasor){receiver->gain_re, receiver->gain_im},
-                                        (h2ad_phasor){amplitude * re, amplitude * im});
+    const h2ad_complex seen = h2ad_times((h2ad_complex){receiver->gain_re, receiver->gain_im},
+                                         (h2ad_complex){amplitude * re, amplitude * im});
     to->entries[(size_t)input * to->stride] = (h2ad_sample){(float)seen.re, (float)seen.im};
 }
 
 static void line_response(const column *to, double angle) {
     const h2ad_line_array *line = &to->frontend->array.line;
-    const h2ad_split weights = to->frontend->weights;
     const double u = to->emitter->injected ? 0.0 : h2ad_turned(angle / 360.0).im;
-    const h2ad_phasor step = h2ad_turned(line->spacing * u);
-    /* The recurrence drifts by 1e-16 an antenna, far below a float's rounding. */
-    h2ad_phasor wave = {1.0, 0.0};
-    for (int q = 0, channel = 0, n = 0; q < line->groups; q++) {
+    const h2ad_complex step = h2ad_turned(line->spacing * u);
+    h2ad_subarrays run = {0};
+    for (int q = 0, channel = 0; q < line->groups; q++) {
         const double scale = 1.0 / sqrt(line->subarray_size[q]);
-        for (int k = 0; k < line->subarrays[q]; k++, channel++) {
-            double re = 0.0, im = 0.0;
-            for (int m = 0; m < line->subarray_size[q]; m++, n++) {
-                const h2ad_phasor term =
-                    h2ad_times((h2ad_phasor){weights.re[n], weights.im[n]}, wave);
-                re += term.re;
-                im += term.im;
-                wave = h2ad_times(wave, step);
+        for (int left = line->subarrays[q]; left > 0; left -= run.count) {
+            double re[RUN], im[RUN];
+            run.count = h2ad_min_int(left, RUN);
+            run.size = line->subarray_size[q];
+            run.weights = h2ad_split_at(to->frontend->weights, run.first);
+            H2AD_DISPATCH(to->frontend->isa, h2ad_subarrays_respond)(
+                &run, step, (h2ad_split){re, im}, (h2ad_split){NULL, NULL});
+            for (int k = 0; k < run.count; k++) {
+                deliver(to, channel++, scale * re[k], scale * im[k]);
             }
-            deliver(to, channel, scale * re, scale * im);
+            run.first += run.count * run.size;
         }
     }
 }

@@ -2,7 +2,7 @@
 #ifndef H2AD_FRONTEND_ROWS_H
 #define H2AD_FRONTEND_ROWS_H
 
-#include "core/lanes.h"
+#include "base/lanes.h"
 #include "h2ad/frontend.h"
 #include "random.h"
 

@@ -23,7 +23,7 @@ static void triangulate(const h2ad_scene *scene, const h2ad_run *run, h2ad_strea
 }
 
 static double fraction(double turns) {
-    return turns - h2ad_nearest_whole(turns);
+    return turns - h2ad_round(turns);
 }
 
 /* The phase runs on from block to block, as a real oscillator's does. */
@@ -32,9 +32,9 @@ static void tone(const h2ad_scene *scene, const h2ad_run *run, int source, h2ad_
     const h2ad_words words =
         h2ad_threefry(h2ad_key(scene->seed, 0), h2ad_counter(H2AD_STREAM_TONE_PHASE, source, 0));
     const double earlier = fraction(frequency * (double)run->snapshots) * (double)scene->block;
-    const h2ad_phasor step = h2ad_turned(frequency);
-    h2ad_phasor wave = h2ad_turned(h2ad_uniform(words.a) + fraction(earlier) +
-                                   fraction(frequency * (double)run->first));
+    const h2ad_complex step = h2ad_turned(frequency);
+    h2ad_complex wave = h2ad_turned(h2ad_uniform(words.a) + fraction(earlier) +
+                                    fraction(frequency * (double)run->first));
     for (size_t t = 0; t < h2ad_padded(run->count); t++) {
         row->re[t] = (float)wave.re;
         row->im[t] = (float)wave.im;

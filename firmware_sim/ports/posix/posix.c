@@ -8,7 +8,7 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "core/arena.h"
+#include "base/arena.h"
 
 enum { NS_PER_MS = 1000000, NS_PER_S = 1000000000, BITS_A_BYTE = 10, BURSTS_A_SECOND = 200 };
 

@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "core/arena.h"
+#include "base/arena.h"
 #include "h2ad/elementary.h"
 
 static const double NOISE_DBFS = -40.0; /* at a gain of 0 dB */

@@ -1,0 +1,203 @@
+/* The likelihood of one more source, everywhere. With q = a^H J R J a and s = a^H J a in each
+ * aperture, a source of power p explains the energy p q / (1 + p s), and multiplies the
+ * covariance's determinant by 1 + p s. */
+#include "fit/fit.h"
+
+#include "h2ad/elementary.h"
+#include "manifold/grid.h"
+#include "numerics/scalar.h"
+
+/* A parabola through four points a beam falls short of the peak by at most 0.9% of its energy. */
+static const double INTERPOLATION_ERROR = 0.015;
+
+/* A logarithm that vectorises, for x >= 1e-300. It is good to 1e-7 of itself, which ranks peaks. */
+static inline double rough_log(double x) {
+    uint64_t bits;
+    memcpy(&bits, &x, sizeof bits);
+    const uint64_t exponent = (bits + 0x00095F6200000000U) >> 52U; /* rounds at sqrt(2) */
+    const uint64_t mantissa_bits = bits - ((exponent - 1023U) << 52U);
+    const uint64_t exponent_bits = exponent | 0x4330000000000000U; /* 2^52 + exponent */
+    double mantissa;
+    double shifted;
+    memcpy(&mantissa, &mantissa_bits, sizeof mantissa);
+    memcpy(&shifted, &exponent_bits, sizeof shifted);
+    const double z = (mantissa - 1.0) / (mantissa + 1.0);
+    const double z2 = z * z;
+    return (shifted - (0x1p52 + 1023.0)) * 0.69314718055994531 +
+           z * (2.0 + z2 * (2.0 / 3.0 + z2 * (2.0 / 5.0 + z2 * (2.0 / 7.0))));
+}
+
+enum { STRETCH = H2AD_GRID_STRETCH };
+
+/* What takes the place of s in the first look's grid, while the ratio's gain takes that of q. */
+typedef struct outcome {
+    float left; /* the share of the energy */
+    float power;
+} outcome;
+
+static outcome outcome_at(const h2ad_search *search, size_t point) {
+    outcome found;
+    memcpy(&found, search->scan.grid.im + point, sizeof found);
+    return found;
+}
+
+/* The noise level of a projection, then two steps of weighted least squares for the power. */
+static void score(const h2ad_search *search, double energy, size_t first) {
+    const size_t apertures = search->manifold->layout.apertures;
+    const size_t points = h2ad_grid_points(search->manifold);
+    const h2ad_split grid = h2ad_split_at(search->scan.grid, first);
+    const double dimensions = h2ad_max(search->channels - (double)apertures, 1.0);
+    double power[STRETCH];
+    double projected[STRETCH] = {0};
+    double sum_q[STRETCH] = {0};
+    double sum_s[STRETCH] = {0};
+    double squares[STRETCH] = {0};
+    for (size_t a = 0; a < apertures; a++) {
+        double *restrict q = grid.re + a * points;
+        double *restrict s = grid.im + a * points;
+        for (int i = 0; i < STRETCH; i++) {
+            q[i] = h2ad_max(q[i], 0.0);
+            s[i] = h2ad_max(s[i], 1e-9);
+            projected[i] += q[i] / s[i];
+            sum_q[i] += q[i];
+            sum_s[i] += s[i];
+            squares[i] += s[i] * s[i];
+        }
+    }
+    double precision[STRETCH];
+    double top[STRETCH];
+    for (int i = 0; i < STRETCH; i++) {
+        precision[i] = dimensions / h2ad_max(energy - projected[i], 1e-6 * energy);
+        power[i] = h2ad_max((sum_q[i] * precision[i] - sum_s[i]) / squares[i], 0.0);
+        top[i] = squares[i] = 0.0;
+    }
+    for (size_t a = 0; apertures > 1 && a < apertures; a++) {
+        const h2ad_split at = h2ad_split_at(grid, a * points);
+        for (int i = 0; i < STRETCH; i++) {
+            const double growth = 1.0 + power[i] * at.im[i];
+            const double weight = 1.0 / (growth * growth);
+            top[i] += weight * (at.re[i] * precision[i] - at.im[i]);
+            squares[i] += weight * (at.im[i] * at.im[i]);
+        }
+    }
+    double explained[STRETCH] = {0};
+    double determinant[STRETCH];
+    for (int i = 0; i < STRETCH; i++) {
+        power[i] = apertures > 1 ? h2ad_max(top[i] / squares[i], 0.0) : power[i];
+        determinant[i] = 1.0;
+    }
+    for (size_t a = 0; a < apertures; a++) {
+        const h2ad_split at = h2ad_split_at(grid, a * points);
+        for (int i = 0; i < STRETCH; i++) {
+            const double growth = 1.0 + power[i] * at.im[i];
+            explained[i] += power[i] * at.re[i] / growth;
+            determinant[i] = h2ad_min(determinant[i] * growth, 1e250);
+        }
+    }
+    const double channels = search->channels;
+    const double scale = 1.0 / energy;
+    outcome outcomes[STRETCH];
+    for (int i = 0; i < STRETCH; i++) {
+        const double left = 1.0 - h2ad_min(explained[i] * scale, 1.0 - 1e-9);
+        outcomes[i] = (outcome){(float)left, (float)h2ad_clamp(power[i], 1e-20, 1e20)};
+        grid.re[i] = -channels * rough_log(left) - rough_log(determinant[i]);
+    }
+    memcpy(grid.im, outcomes, sizeof outcomes);
+}
+
+/* A neighbour's gain less the centre's, with the noise level held at the centre's. That makes the
+ * peak a parabola at any SNR. */
+static double drop(const h2ad_search *search, size_t centre, size_t neighbour) {
+    const double *gain = search->scan.grid.re;
+    const double left =
+        (double)outcome_at(search, neighbour).left / outcome_at(search, centre).left;
+    return gain[neighbour] - gain[centre] + search->channels * (1.0 - left + rough_log(left));
+}
+
+static h2ad_peak interpolate(const h2ad_search *search, const h2ad_summits *summit) {
+    const outcome centre = outcome_at(search, summit->at);
+    const double gain = search->scan.grid.re[summit->at];
+    h2ad_step shares = {{0.0, 0.0}};
+    double rise = 0.0;
+    double margin = 0.0;
+    for (int axis = 0; axis < search->manifold->axes; axis++) {
+        const h2ad_vertex top =
+            h2ad_vertex_of(drop(search, summit->at, summit->beside[axis][0]),
+                           drop(search, summit->at, summit->beside[axis][1]), 0.5);
+        shares.along[axis] = top.offset;
+        rise += h2ad_max(top.rise, 0.0);
+        margin += INTERPOLATION_ERROR * search->channels * (1.0 - centre.left) / centre.left;
+    }
+    const double left = h2ad_max(1.0 - rise / search->channels, 0.05);
+    return (h2ad_peak){.place = h2ad_summit_place(summit, shares),
+                       .power = h2ad_clamp(centre.power / left, 1e-15, 1e20),
+                       .ratio = gain - search->channels * rough_log(left),
+                       .bound = gain + h2ad_gain_bound(search, rise + margin),
+                       .weight = 1.0 - centre.left};
+}
+
+static void insert(h2ad_peaks *peaks, h2ad_peak peak) {
+    int place = peaks->count;
+    for (; place > 0 && peaks->peak[place - 1].ratio < peak.ratio; place--) {
+        peaks->peak[place] = peaks->peak[place - 1];
+    }
+    peaks->peak[place] = peak;
+    peaks->count = h2ad_min_int(peaks->count + 1, peaks->capacity);
+}
+
+/* Fill the grid with q and s. Returns the energy that the model leaves, and gives its ratio. */
+static double sweep_apertures(const h2ad_search *search, const h2ad_model *model,
+                              const h2ad_sweep *sweep, double *ratio) {
+    const h2ad_manifold *manifold = search->manifold;
+    double energy = search->trace;
+    *ratio = 0.0;
+    for (int a = 0; a < manifold->layout.apertures; a++) {
+        h2ad_form forms[2];
+        const h2ad_deflation taken = H2AD_VARIANT(h2ad_deflate)(search, model, a, false, forms);
+        manifold->sweep(manifold, a, forms, sweep,
+                        h2ad_split_at(search->scan.grid, a * h2ad_grid_points(manifold)));
+        energy -= taken.explained;
+        *ratio -= h2ad_log(taken.determinant);
+    }
+    energy = h2ad_max(energy, 1e-10 * search->trace);
+    *ratio += search->channels * h2ad_log(search->trace / energy);
+    return energy;
+}
+
+void H2AD_VARIANT(h2ad_find_peaks)(const h2ad_search *search, const h2ad_model *model,
+                                   h2ad_peaks *peaks) {
+    const size_t points = h2ad_grid_points(search->manifold);
+    const double energy = sweep_apertures(search, model, &search->scan.sweep, &peaks->base);
+    for (size_t first = 0; first < points; first += STRETCH) {
+        score(search, energy, first);
+    }
+    h2ad_summits summits = {.manifold = search->manifold, .levels = search->scan.grid.re};
+    peaks->count = 0;
+    while (h2ad_next_summit(&summits)) {
+        insert(peaks, interpolate(search, &summits));
+        summits.floor =
+            h2ad_max(summits.floor, 0.2 * h2ad_min(summits.levels[summits.at], search->channels));
+    }
+    for (int i = 0; i < peaks->count; i++) {
+        peaks->peak[i].ratio += peaks->base;
+        peaks->peak[i].bound += peaks->base;
+    }
+}
+
+void H2AD_VARIANT(h2ad_ratios_at)(const h2ad_search *search, const h2ad_place *places, size_t count,
+                                  double *ratios) {
+    const h2ad_manifold *manifold = search->manifold;
+    const h2ad_model none = {0};
+    h2ad_sweep sweep = search->scan.sweep;
+    sweep.places = places;
+    sweep.count = count;
+    h2ad_clear(manifold->layout.apertures * h2ad_grid_points(manifold), search->scan.grid);
+    double base;
+    const double energy = sweep_apertures(search, &none, &sweep, &base);
+    for (size_t first = 0; first < count; first += STRETCH) {
+        score(search, energy, first);
+        for (size_t i = 0; i < STRETCH && first + i < count; i++) {
+            ratios[first + i] = h2ad_max(search->scan.grid.re[first + i], 0.0);
+        }
+    }
+}

@@ -1,0 +1,66 @@
+#include "manifold/grid.h"
+
+#include "numerics/scalar.h"
+
+static size_t index_of(const h2ad_manifold *manifold, int row, int column) {
+    const int columns = (int)manifold->columns;
+    column += column < 0 ? columns : column >= columns ? -columns : 0;
+    return (size_t)h2ad_max_int(h2ad_min_int(row, (int)manifold->rows - 1), 0) * columns + column;
+}
+
+/* Whether a neighbour in this row is higher. Of equal ones, the first counts as the higher. */
+static bool overlooked(const h2ad_summits *s, int row, h2ad_span span, double level) {
+    for (int column = s->column - 1; column <= s->column + 1; column++) {
+        const double other = s->levels[index_of(s->manifold, row, column)];
+        const bool earlier = row < s->row || (row == s->row && column < s->column);
+        if ((span.closed || (column >= span.first && column <= span.last)) &&
+            (earlier ? other >= level : other > level)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool is_summit(const h2ad_summits *s, double level) {
+    const h2ad_manifold *manifold = s->manifold;
+    bool summit = !overlooked(s, s->row, s->span, level);
+    for (int row = s->row - 1; summit && row <= s->row + 1; row += 2) {
+        summit = row < 0 || row >= (int)manifold->rows ||
+                 !overlooked(s, row, manifold->span(manifold, row, s->distinct), level);
+    }
+    return summit;
+}
+
+bool h2ad_next_summit(h2ad_summits *s) {
+    const h2ad_manifold *manifold = s->manifold;
+    const size_t points = h2ad_grid_points(manifold);
+    for (size_t at = s->next; at < points; at++) {
+        if (!(s->levels[at] > s->floor)) {
+            continue;
+        }
+        if (at >= s->row_end) {
+            s->row = (int)(at / manifold->columns);
+            s->row_end = (s->row + 1) * manifold->columns;
+            s->span = manifold->span(manifold, s->row, s->distinct);
+        }
+        const int column = (int)(at - s->row * manifold->columns);
+        s->column = column > s->span.last ? column - (int)manifold->columns : column;
+        if (s->column >= s->span.first && s->column <= s->span.last &&
+            is_summit(s, s->levels[at])) {
+            for (int side = 0; side < 2; side++) {
+                s->beside[0][side] = index_of(manifold, s->row, s->column + 2 * side - 1);
+                s->beside[1][side] = index_of(manifold, s->row + 2 * side - 1, s->column);
+            }
+            s->at = at;
+            s->next = at + 1;
+            return true;
+        }
+    }
+    return false;
+}
+
+h2ad_vertex h2ad_vertex_of(double before, double after, double reach) {
+    const double bend = h2ad_max(-(before + after), 1e-200);
+    const double offset = h2ad_clamp(0.5 * (after - before) / bend, -reach, reach);
+    return (h2ad_vertex){offset, offset * (0.5 * (after - before) - 0.5 * bend * offset)};
+}

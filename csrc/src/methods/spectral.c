@@ -1,0 +1,114 @@
+/* music, capon and bartlett: a spectrum's peaks, which the likelihood counts and judges. */
+#include "h2ad/spectral.h"
+
+#include "decide/verdict.h"
+#include "manifold/line_steering.h"
+#include "methods/spectrum.h"
+#include "methods/subspace.h"
+#include "numerics/scalar.h"
+
+typedef struct tables {
+    const void *likelihood;
+    h2ad_array window; /* the line, or with smoothing one window of it */
+    h2ad_manifold manifold;
+} tables;
+
+static h2ad_spectrum_kind kind_of(const h2ad_options *options) {
+    return options->method == &h2ad_music   ? H2AD_MUSIC
+           : options->method == &h2ad_capon ? H2AD_CAPON
+                                            : H2AD_BARTLETT;
+}
+
+static const char *refusal(const h2ad_array *array, const h2ad_options *options) {
+    const h2ad_line_array *line = &array->line;
+    if (options->smoothing && (line->groups > 1 || !h2ad_groups_uniform(line))) {
+        return "smoothing is for one uniform group, such as a ULA: likelihood separates coherent "
+               "sources on any array without it";
+    }
+    const bool subspaces =
+        options->smoothing || (kind_of(options) == H2AD_MUSIC && !line->coherent);
+    for (int q = 0; subspaces && q < line->groups; q++) {
+        const char *reason =
+            h2ad_group_refusal(line->subarrays[q], options->smoothing, options->sources);
+        if (reason) {
+            return reason;
+        }
+    }
+    return h2ad_assess_refusal(array, options);
+}
+
+static const void *make_plan(const h2ad_plan *plan, h2ad_arena *memory, h2ad_arena *scratch) {
+    tables counted;
+    tables *stored = h2ad_take(memory, sizeof *stored);
+    tables *t = stored ? stored : &counted;
+    h2ad_arena shared = *scratch;
+    t->likelihood = h2ad_assess_plan(plan, memory, &shared);
+    t->window = plan->array;
+    if (plan->options.smoothing) {
+        t->window.line.subarrays[0] = plan->options.smoothing;
+    }
+    /* These spectra can separate sources that lie far closer than a beam, and need a grid to match.
+     */
+    const int antennas = h2ad_line_antennas(&t->window.line);
+    const int density = h2ad_max_int(h2ad_min_int(4096 / antennas, 64), 8);
+    t->manifold =
+        h2ad_manifold_plan(&(h2ad_manifold_request){&t->window, h2ad_array_layout(&t->window),
+                                                    plan->options.isa, density},
+                           memory);
+    h2ad_classical spectrum = {.kind = kind_of(&plan->options), .manifold = &t->manifold};
+    const int sources = plan->options.sources;
+    h2ad_spectrum_prepare(plan, NULL, sources ? sources : H2AD_MAX_SOURCES, scratch, &spectrum);
+    h2ad_cover(scratch, &shared);
+    return stored;
+}
+
+static h2ad_error estimate(const h2ad_plan *plan, h2ad_looks *looks, h2ad_arena scratch,
+                           h2ad_result *result) {
+    const tables *t = plan->tables;
+    h2ad_likelihood_estimate(plan, t->likelihood, looks, scratch, plan->options.sources, result);
+    if (result->count == 0) {
+        return H2AD_SUCCESS;
+    }
+    h2ad_classical spectrum = {.kind = kind_of(&plan->options), .manifold = &t->manifold};
+    const h2ad_error error =
+        h2ad_spectrum_prepare(plan, &looks->covariance, result->count, &scratch, &spectrum);
+    if (!error) {
+        h2ad_direction peaks[H2AD_MAX_SOURCES];
+        double angles[H2AD_MAX_SOURCES];
+        h2ad_spectrum_peaks(&spectrum, result->count, peaks);
+        for (int i = 0; i < result->count; i++) {
+            angles[i] = peaks[i].angle;
+        }
+        h2ad_adopt_angles(t->likelihood, angles, result);
+    }
+    return error;
+}
+
+static h2ad_error levels(const h2ad_plan *plan, h2ad_looks *looks, h2ad_arena scratch,
+                         const h2ad_direction *directions, size_t count, double *level_db) {
+    const tables *t = plan->tables;
+    h2ad_classical spectrum = {.kind = kind_of(&plan->options), .manifold = &t->manifold};
+    h2ad_result counted = {.count = plan->options.sources};
+    if (spectrum.kind == H2AD_MUSIC && counted.count == 0) {
+        h2ad_likelihood_estimate(plan, t->likelihood, looks, scratch, 0, &counted);
+    }
+    const h2ad_error error = h2ad_spectrum_prepare(
+        plan, &looks->covariance, h2ad_max_int(counted.count, 1), &scratch, &spectrum);
+    if (!error) {
+        h2ad_spectrum_levels(&spectrum, directions, count, level_db);
+    }
+    return error;
+}
+
+#define SPECTRAL_METHOD(NAME)                                                                      \
+    {.name = (NAME),                                                                               \
+     .kind = H2AD_LINE_ARRAY,                                                                      \
+     .smooths = true,                                                                              \
+     .refusal = refusal,                                                                           \
+     .plan = make_plan,                                                                            \
+     .estimate = estimate,                                                                         \
+     .spectrum = levels}
+
+const h2ad_method h2ad_music = SPECTRAL_METHOD("music");
+const h2ad_method h2ad_capon = SPECTRAL_METHOD("capon");
+const h2ad_method h2ad_bartlett = SPECTRAL_METHOD("bartlett");

@@ -1,0 +1,41 @@
+/* The signal subspace of a uniform line of channels: smoothing, eigenvectors and the count. */
+#ifndef H2AD_SUBSPACE_H
+#define H2AD_SUBSPACE_H
+
+#include "base/arena.h"
+#include "h2ad/common.h"
+
+/* One aperture of a prepared covariance, and how to treat it. */
+typedef struct h2ad_group {
+    h2ad_isa isa;
+    int channels;
+    h2ad_split matrix;
+    double snapshots;
+    int smoothing; /* the window; 0 for none */
+    int sources;   /* fewer than the window; 0 counts them */
+} h2ad_group;
+
+typedef struct h2ad_subspace {
+    int window;         /* the group's channels, unless it is smoothed */
+    h2ad_split matrix;  /* window by window */
+    int count;          /* at least 1, even for noise */
+    h2ad_split vectors; /* `count` rows of `window` */
+    double energy;      /* the sum of their eigenvalues */
+    double trace;
+    double edge;     /* noise alone seldom lifts an eigenvalue above this times its mean */
+    bool stands_out; /* the largest eigenvalue is more than noise */
+} h2ad_subspace;
+
+static inline int h2ad_window(const h2ad_group *group) {
+    return group->smoothing ? group->smoothing : group->channels;
+}
+
+/* NULL if the window fits the channels and the sources fit the window, or else the reason. */
+const char *h2ad_group_refusal(int channels, int smoothing, int sources);
+
+/* Takes what `subspace` points to from `scratch`. An arena that only counts gets the same taken
+ * from it, and nothing else happens; the functions that build on this one work the same way. */
+h2ad_error h2ad_signal_subspace(const h2ad_group *group, h2ad_arena *scratch,
+                                h2ad_subspace *subspace);
+
+#endif

@@ -1,0 +1,26 @@
+/* The search of the whole sphere for every good fit of a given number of sources. */
+#ifndef H2AD_MULTISTART_H
+#define H2AD_MULTISTART_H
+
+#include "vector/observation.h"
+
+enum { H2AD_MOST_MODES = 16, H2AD_MOST_STARTS = 32 };
+
+/* Distinct local optima, by ascending cost. */
+typedef struct h2ad_modes {
+    int sources, count;
+    double cost[H2AD_MOST_MODES]; /* nats: the deviance, and the price of leaving the view */
+    h2ad_vector_fit fits[H2AD_MOST_MODES];
+} h2ad_modes;
+
+/* `fewer`, unless NULL, is the best fit of one source less. `starts` has H2AD_MOST_STARTS places.
+ */
+void h2ad_vector_search(const h2ad_observation *observation, int sources,
+                        const h2ad_vector_fit *fewer, const h2ad_vector_work *work,
+                        h2ad_vector_fit *starts, h2ad_modes *modes);
+
+/* Descend from a start that is already close. */
+void h2ad_vector_polish(const h2ad_observation *observation, int sources, int count,
+                        h2ad_vector_fit *fits, const h2ad_vector_work *work);
+
+#endif
