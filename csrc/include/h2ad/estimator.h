@@ -37,6 +37,8 @@ typedef struct h2ad_options {
     /* Vector sensor: prefer this field of view, as {minimum, maximum} degrees. */
     bool view_known;
     double view_azimuth[2], view_elevation[2];
+    /* A constant is a source. Otherwise a mean that stands out is taken for the receiver's DC. */
+    bool keep_dc;
 } h2ad_options;
 
 /* `method` with the best instruction set, counting the sources and assuming nothing. */
@@ -51,6 +53,24 @@ typedef enum h2ad_status {
 
 const char *h2ad_status_name(h2ad_status status);
 
+/* Why a status is not ok. The codes cross the wire, so new ones go at the end. */
+typedef enum h2ad_reason {
+    H2AD_REASON_NONE = 0,
+    H2AD_REASON_NOISE,      /* nothing stands out from the noise */
+    H2AD_REASON_CONSTANT,   /* only a constant does, as a receiver's DC would */
+    H2AD_REASON_ALIAS,      /* other directions fit about as well */
+    H2AD_REASON_COUNT,      /* so does another number of sources */
+    H2AD_REASON_UNRESOLVED, /* a bearing's error is too wide for it to mean anything */
+    H2AD_REASON_METHOD,     /* the method's bearing is not the likeliest one */
+    H2AD_REASON_WIRING,     /* one source fits better, if the channels' phases are wrong */
+    H2AD_REASON_GAINS,      /* the groups hear a source at the wrong strengths */
+    H2AD_REASON_WAVEFRONT,  /* no directions explain the signal */
+    H2AD_REASON_CROWDED,    /* there are more signals than the result has sources */
+    H2AD_REASON_LAST = H2AD_REASON_CROWDED
+} h2ad_reason;
+
+const char *h2ad_reason_name(h2ad_reason reason);
+
 /* Degrees. */
 typedef struct h2ad_direction {
     double angle;     /* from broadside for a line array; azimuth for a vector sensor */
@@ -59,9 +79,11 @@ typedef struct h2ad_direction {
 
 typedef struct h2ad_source {
     h2ad_direction direction;
-    h2ad_direction std; /* standard error from noise alone */
+    h2ad_direction std; /* the standard error, from noise and from the array's own errors */
     double snr_db;
     double gamma, eta; /* polarization in degrees; 0 for a line array */
+    /* The share of the variance that is the array's, and so is the same in every block. */
+    double systematic;
 } h2ad_source;
 
 /* Every number is finite. Entries past the two counts are not set. */
@@ -72,6 +94,7 @@ typedef struct h2ad_result {
     double clipped;                        /* share of the samples */
     h2ad_source sources[H2AD_MAX_SOURCES]; /* by ascending angle */
     h2ad_direction aliases[H2AD_MAX_ALIASES];
+    h2ad_reason reason;
 } h2ad_result;
 
 /* NULL if the array and options can be planned, or else a sentence that names the cause. */

@@ -64,7 +64,30 @@ h2ad_error h2ad_prepare_covariance(const h2ad_plan *plan, const h2ad_covariance 
     return error;
 }
 
-void h2ad_sort_sources(h2ad_result *result) {
+void h2ad_start_result(const h2ad_looks *looks, int sources, h2ad_result *result) {
+    result->status = H2AD_STATUS_NO_SIGNAL;
+    result->reason = H2AD_REASON_NONE;
+    result->count = sources;
+    result->alias_count = 0;
+    result->clipped = looks->clipped;
+    memset(result->sources, 0, sizeof result->sources);
+}
+
+static h2ad_reason usual_reason(const h2ad_result *result) {
+    switch (result->status) {
+    case H2AD_STATUS_AMBIGUOUS:
+        return result->alias_count > 0 ? H2AD_REASON_ALIAS : H2AD_REASON_UNRESOLVED;
+    case H2AD_STATUS_MISMATCH:
+        return H2AD_REASON_WAVEFRONT;
+    case H2AD_STATUS_NO_SIGNAL:
+        return H2AD_REASON_NOISE;
+    default:
+        return H2AD_REASON_NONE;
+    }
+}
+
+void h2ad_finish_result(h2ad_result *result) {
+    result->reason = result->reason ? result->reason : usual_reason(result);
     for (int i = 1; i < result->count; i++) {
         const h2ad_source source = result->sources[i];
         int place = i;
@@ -86,11 +109,9 @@ static h2ad_error check(const h2ad_plan *plan, const void *scratch, size_t bytes
 
 static h2ad_error run(const h2ad_plan *plan, h2ad_looks *looks, h2ad_arena scratch,
                       h2ad_result *result) {
-    result->status = H2AD_STATUS_NO_SIGNAL;
-    result->count = result->alias_count = 0;
-    result->clipped = looks->clipped;
+    h2ad_start_result(looks, 0, result);
     const h2ad_error error = plan->options.method->estimate(plan, looks, scratch, result);
-    h2ad_sort_sources(result);
+    h2ad_finish_result(result);
     return error;
 }
 

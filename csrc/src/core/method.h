@@ -49,7 +49,10 @@ h2ad_error h2ad_prepare_block(const h2ad_plan *plan, const h2ad_block *block, h2
 h2ad_error h2ad_prepare_covariance(const h2ad_plan *plan, const h2ad_covariance *covariance,
                                    h2ad_arena *scratch, h2ad_looks *looks);
 
-/* By ascending angle. */
-void h2ad_sort_sources(h2ad_result *result);
+/* A result with no signal, and room for that many sources. */
+void h2ad_start_result(const h2ad_looks *looks, int sources, h2ad_result *result);
+
+/* Sort the sources by ascending angle, and give a status that has no reason its usual one. */
+void h2ad_finish_result(h2ad_result *result);
 
 #endif

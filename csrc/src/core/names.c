@@ -13,6 +13,13 @@ const char *h2ad_status_name(h2ad_status status) {
     return LOOK_UP(NAMES, status);
 }
 
+const char *h2ad_reason_name(h2ad_reason reason) {
+    static const char *const NAMES[] = {"none",  "noise",      "constant", "alias",
+                                        "count", "unresolved", "method",   "wiring",
+                                        "gains", "wavefront",  "crowded"};
+    return LOOK_UP(NAMES, reason);
+}
+
 const char *h2ad_error_message(h2ad_error error) {
     static const char *const MESSAGES[] = {
         [H2AD_SUCCESS] = "success",

@@ -91,14 +91,11 @@ h2ad_error h2ad_network_finish(const h2ad_plan *plan, const float *outputs, int 
     h2ad_looks looks = h2ad_take_looks(&arena, &plan->layout);
     looks.covariance.snapshots = pending->snapshots;
     looks.clipped = pending->clipped;
-    result->status = H2AD_STATUS_NO_SIGNAL;
-    result->count = sources;
-    result->alias_count = 0;
-    result->clipped = pending->clipped;
+    h2ad_start_result(&looks, sources, result);
     error = network_of(plan)->finish(plan, &looks, arena, outputs, result);
     if (plan->options.sources == 0 && result->status == H2AD_STATUS_NO_SIGNAL) {
         result->count = result->alias_count = 0;
     }
-    h2ad_sort_sources(result);
+    h2ad_finish_result(result);
     return error;
 }

@@ -52,7 +52,7 @@ void h2ad_assess_directions(h2ad_observation *observation, const h2ad_vector_wor
         h2ad_allow_for_errors(observation);
         explained = fit_locally(observation, count, given, work, &fit);
     }
-    h2ad_source fitted[MOST];
+    h2ad_source fitted[MOST] = {0};
     const h2ad_precision precision = h2ad_describe_fit(observation, count, &fit, work, fitted);
     bool doubtful =
         h2ad_is_loose(observation, &precision, count) || may_have_twin(observation, count);
