@@ -105,13 +105,14 @@ using Range = std::array<double, 2>;
 
 h2ad_options make_options(int isa, int sources, int smoothing, double noise_bandwidth,
                           double full_scale, std::optional<double> power_spread_db,
-                          std::optional<std::pair<Range, Range>> view) {
+                          std::optional<std::pair<Range, Range>> view, bool keep_dc) {
     h2ad_options options = h2ad_default_options(nullptr);
     options.isa = static_cast<h2ad_isa>(isa);
     options.sources = sources;
     options.smoothing = smoothing;
     options.noise_bandwidth = noise_bandwidth;
     options.full_scale = full_scale;
+    options.keep_dc = keep_dc;
     options.power_spread_db = power_spread_db.value_or(options.power_spread_db);
     if (view) {
         options.view_known = true;
@@ -150,7 +151,7 @@ Reals spectrum(const Plan &plan, py::handle x, const Reals &angles) {
 void bind_plan(py::module_ &module) {
     py::class_<h2ad_options>(module, "Options")
         .def(py::init(&make_options), py::kw_only(), "isa"_a, "sources"_a, "smoothing"_a,
-             "noise_bandwidth"_a, "full_scale"_a, "power_spread_db"_a, "view"_a)
+             "noise_bandwidth"_a, "full_scale"_a, "power_spread_db"_a, "view"_a, "keep_dc"_a)
         .def_readonly("sources", &h2ad_options::sources);
     py::class_<Plan>(module, "Plan")
         .def(py::init(
@@ -236,6 +237,7 @@ py::tuple result_state(const Result &result) {
     for (size_t b = 0; b < result.size; b++) {
         const h2ad_result &from = result.blocks[b];
         blocks[b].status = from.status;
+        blocks[b].reason = from.reason;
         blocks[b].count = from.count;
         blocks[b].alias_count = from.alias_count;
         blocks[b].clipped = from.clipped;
@@ -264,12 +266,19 @@ Result from_struct(bool vector, std::string_view bytes) {
                    static_cast<unsigned>(block.alias_count) <= H2AD_MAX_ALIASES
                ? nullptr
                : "the result has too many sources or aliases");
+    refuse(static_cast<unsigned>(block.reason) <= H2AD_REASON_LAST ? nullptr : "unknown reason");
     return result;
+}
+
+h2ad_direction systematic_std(const h2ad_source &source) {
+    const double part = std::sqrt(source.systematic);
+    return {part * source.std.angle, part * source.std.elevation};
 }
 
 void bind_result(py::module_ &module) {
     // Indexed by one code it gives a Status, and by a batch's codes an array of them.
-    const py::object statuses = py::module_::import("pyh2ad.base.status").attr("BY_CODE");
+    const py::module_ names = py::module_::import("pyh2ad.base.status");
+    const py::object statuses = names.attr("BY_CODE"), reasons = names.attr("REASON_BY_CODE");
     py::class_<Result>(module, "Result",
                        "What an estimator found in one block, or in each of a batch.")
         .def_property_readonly("angles",
@@ -282,6 +291,10 @@ void bind_result(py::module_ &module) {
                                [](const Result &result) {
                                    return per_source(result, dimensions(result),
                                                      [](const h2ad_source &s) { return s.std; });
+                               })
+        .def_property_readonly("systematic_std",
+                               [](const Result &result) {
+                                   return per_source(result, dimensions(result), systematic_std);
                                })
         .def_property_readonly("snr_db",
                                [](const Result &result) {
@@ -309,6 +322,11 @@ void bind_result(py::module_ &module) {
             [statuses](const Result &result) -> py::object {
                 return statuses[per_block<py::ssize_t>(result, &h2ad_result::status)];
             })
+        .def_property_readonly(
+            "reason",
+            [reasons](const Result &result) -> py::object {
+                return reasons[per_block<py::ssize_t>(result, &h2ad_result::reason)];
+            })
         .def_property_readonly("count",
                                [](const Result &result) {
                                    return per_block<py::ssize_t>(result, &h2ad_result::count);
@@ -320,8 +338,9 @@ void bind_result(py::module_ &module) {
         .def("__getitem__", one_block)
         .def("__repr__",
              [](const py::object &self) {
-                 return py::str("Result(angles={}, std={}, status={})")
-                     .format(self.attr("angles"), self.attr("std"), self.attr("status"));
+                 return py::str("Result(angles={}, std={}, status={}, reason={})")
+                     .format(self.attr("angles"), self.attr("std"), self.attr("status"),
+                             self.attr("reason"));
              })
         .def(py::pickle(&result_state, &restored_result));
 }

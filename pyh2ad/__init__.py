@@ -14,6 +14,7 @@ _MODULES = {
     "Calibration": "sensors.gains",
     "Estimator": "estimation.estimator",
     "HybridArray": "sensors.hybrid",
+    "Reason": "base.status",
     "Result": "_core",
     "Spectrum": "estimation.estimator",
     "Status": "base.status",
@@ -46,6 +47,7 @@ if TYPE_CHECKING:
     from pyh2ad.analysis.opening import open_recording as open_recording
     from pyh2ad.array_files import load_array as load_array
     from pyh2ad.array_files import save_array as save_array
+    from pyh2ad.base.status import Reason as Reason
     from pyh2ad.base.status import Status as Status
     from pyh2ad.board import Board as Board
     from pyh2ad.calibration.from_samples import calibrate as calibrate

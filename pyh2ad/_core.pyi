@@ -43,6 +43,7 @@ class Options:
         full_scale: float,
         power_spread_db: float | None,
         view: Sequence[Sequence[float]] | None,
+        keep_dc: bool,
     ) -> None: ...
     @property
     def sources(self) -> int: ...
@@ -61,7 +62,10 @@ class Result:
         """Degrees, ascending: (n,), or (n, 2) as azimuth and elevation."""
     @property
     def std(self) -> Reals:
-        """Each angle's standard error from noise alone, in degrees."""
+        """Each angle's standard error in degrees, from noise and the array's own errors."""
+    @property
+    def systematic_std(self) -> Reals:
+        """The part of `std` that more blocks do not reduce; the two parts add in squares."""
     @property
     def snr_db(self) -> Reals: ...
     @property
@@ -73,6 +77,9 @@ class Result:
     @property
     def status(self) -> Any:
         """A Status, or an array of them for a batch."""
+    @property
+    def reason(self) -> Any:
+        """Why the status is not ok: a Reason or None, or an array of them for a batch."""
     @property
     def count(self) -> Any:
         """An int, or an array of them for a batch."""

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from pyh2ad import _core
 from pyh2ad._core import Result
 from pyh2ad.base import isa
-from pyh2ad.base.checks import Reals, positive_number, real_array, real_number, whole_number
+from pyh2ad.base.checks import Reals, flag, positive_number, real_array, real_number, whole_number
 from pyh2ad.sensors.sensor import Sensor, require_sensor
 
 
@@ -60,6 +60,8 @@ class Estimator:
             count only this share of the snapshots as independent.
         full_scale: The magnitude at which I or Q counts as clipped. By default int16 samples come
             from a left-justified ADC, and floating-point ones never clip.
+        keep_dc: Take a constant for a source. By default a mean that stands out is the receiver's
+            DC, and is taken out.
         power_spread_db: Vector sensor: the sources' powers lie within ± this; 0 is equal powers.
         view: Vector sensor: prefer ((azimuth_min, azimuth_max), (elevation_min, elevation_max)).
     """
@@ -76,6 +78,7 @@ class Estimator:
         frequency: float | None = None,
         noise_bandwidth: float = 1.0,
         full_scale: float | None = None,
+        keep_dc: bool = False,
         power_spread_db: float | None = None,
         view: Sequence[Sequence[float]] | None = None,
     ) -> None:
@@ -91,6 +94,7 @@ class Estimator:
             "frequency": frequency,
             "noise_bandwidth": noise_bandwidth,
             "full_scale": full_scale,
+            "keep_dc": keep_dc,
             "power_spread_db": power_spread_db,
             "view": view,
         }
@@ -108,6 +112,7 @@ class Estimator:
             full_scale=0 if full_scale is None else positive_number("full_scale", full_scale),
             power_spread_db=power_spread_db,
             view=None if view is None else checked_view(view),
+            keep_dc=flag("keep_dc", keep_dc),
         )
         threads = whole_number("threads", threads, most=1024)
         self._engine: Engine

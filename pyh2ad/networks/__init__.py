@@ -46,6 +46,7 @@ def halves(array: Sensor, method: str) -> _networks.Network:
         full_scale=0,
         power_spread_db=None,
         view=None,
+        keep_dc=False,
     )
     return _networks.Network(array._native, options, method, 1)
 
