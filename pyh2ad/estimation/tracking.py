@@ -39,7 +39,7 @@ class Track(NamedTuple):
     rate: Any
     """Degrees a block, in the same form."""
     std: float
-    """The angle's standard error; for a vector sensor, along each axis of the sphere."""
+    """The angle's standard error, the array's included; on a sphere, along each axis."""
     snr_db: float
     """Of the last bearing that fed it."""
 

@@ -3,6 +3,7 @@ import pytest
 
 from pyh2ad import Estimator, HybridArray, Tracker, VectorSensor, simulate
 from pyh2ad.vector import directions_of, great_circle
+from support.results import made_result
 
 ULA = HybridArray.ula(16)
 
@@ -32,7 +33,8 @@ def test_it_is_the_textbook_kalman_filter_while_nothing_surprises_it():
     # A noise-free block has almost no error, so the same noisy one is used throughout.
     found = seen([10.0])
     tracker = Tracker(ULA, acceleration=0.01, initial_rate=0.3)
-    variance = found.std[0] ** 2
+    systematic = found.systematic_std[0] ** 2
+    variance = found.std[0] ** 2 - systematic
     p = np.diag([variance, 0.3**2])
     tracker.update(found)
     for dt in (1, 1, 3, 0.5, 1):
@@ -40,7 +42,8 @@ def test_it_is_the_textbook_kalman_filter_while_nothing_surprises_it():
         p = f @ p @ f.T + 0.01**2 * np.array([[dt**3 / 3, dt**2 / 2], [dt**2 / 2, dt]])
         p -= np.outer(p[0], p[0]) / (p[0, 0] + variance)
         (track,) = tracker.update(found, dt)
-        assert (track.angle, track.std) == pytest.approx((found.angles[0], np.sqrt(p[0, 0])))
+        expected = found.angles[0], np.sqrt(p[0, 0] + systematic)
+        assert (track.angle, track.std) == pytest.approx(expected)
 
 
 def test_filtering_beats_single_blocks_and_finds_the_rate():
@@ -117,7 +120,66 @@ def test_a_coasting_track_stays_in_view_and_finite():
         assert np.isfinite([track.rate, track.std]).all()
 
 
+def erring(angle, random, systematic):
+    std = float(np.hypot(random, systematic))
+    return made_result([angle], std, (systematic / std) ** 2)
+
+
+@pytest.mark.parametrize(("random", "systematic"), [(0.3, 0.1), (0.1, 0.1), (0.001, 0.5)])
+def test_a_track_does_not_average_away_the_arrays_error(random, systematic):
+    rng, ratios, reported = np.random.default_rng(1), [], []
+    for bias in rng.normal(0, systematic, 150):
+        tracker = Tracker(ULA)
+        # Each block's own estimate of the systematic error scatters by 30%.
+        for noise, scatter in zip(
+            rng.normal(0, random, 60), rng.gamma(11, 1 / 11, 60), strict=True
+        ):
+            tracks = tracker.update(erring(10 + bias + noise, random, scatter * systematic))
+        assert [track.id for track in tracks] == [1]
+        ratios.append((tracks[0].angle - 10) / tracks[0].std)
+        reported.append(tracks[0].std)
+    assert rms(ratios) == pytest.approx(1, abs=0.15)
+    assert np.std(reported) < 0.1 * np.mean(reported)
+
+
+def test_the_arrays_error_does_not_slow_a_track():
+    path = 10 + np.sin(np.arange(100) / 10) + np.random.default_rng(2).normal(0, 0.02, 100)
+    flawless, flawed = Tracker(ULA), Tracker(ULA)
+    for angle in path:
+        (exact,), (track,) = (
+            flawless.update(erring(angle, 0.02, 0)),
+            flawed.update(erring(angle, 0.02, 1)),
+        )
+        assert (track.angle, track.std) == pytest.approx((exact.angle, np.hypot(exact.std, 1)))
+
+
+def test_the_systematic_error_lies_along_the_spheres_worse_axis():
+    tracker = Tracker(VectorSensor())
+    for _ in range(100):
+        (track,) = tracker.update(made_result([(40.0, 60.0)], (2.0, 0.5), 1.0))
+    assert track.std == pytest.approx(1)
+
+
+@pytest.mark.parametrize(("jump", "tracks"), [(2, 1), (4, 2)])
+def test_the_gate_allows_for_a_change_in_the_arrays_error(jump, tracks):
+    tracker = Tracker(ULA)
+    for _ in range(20):
+        tracker.update(erring(10, 0.01, 0.6))
+    assert len(tracker.update(erring(10 + jump, 0.01, 0.6))) == tracks
+
+
+def test_a_constant_neither_starts_nor_feeds_a_track():
+    tracker, constant = Tracker(ULA), made_result([0.1], 0.1, 0, "ambiguous", "constant")
+    assert tracker.update(constant) == []
+    for _ in range(3):
+        tracker.update(made_result([0.0], 0.1))
+    (track,) = tracker.update(constant)
+    assert (track.state, track.angle) == ("coasting", 0)
+
+
 def test_bad_input():
+    with pytest.raises(ValueError, match="argument"):
+        Tracker(ULA).update(made_result([1.0], 0.1, np.nan))
     with pytest.raises(ValueError, match="acceleration"):
         Tracker(ULA, acceleration=-1)
     with pytest.raises(ValueError, match="elapsed"):

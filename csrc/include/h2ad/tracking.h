@@ -31,12 +31,15 @@ typedef enum h2ad_track_state {
 } h2ad_track_state;
 
 /* The filter runs on the unit sphere, so that azimuth's wrap and the poles are ordinary places. A
- * line array's angles lie on the equator. Both axes share one covariance. */
+ * line array's angles lie on the equator. Both axes share one covariance, which is that of the
+ * random errors: the array's own error is the same in every block, and is kept beside it. */
 typedef struct h2ad_track_filter {
     double position[3];
     double velocity[3]; /* tangent to the sphere */
     double position_variance, covariance, rate_variance;
     double process_noise;
+    double systematic_std;    /* a running mean of the bearings' */
+    double systematic_weight; /* the most that the last one could count in it */
 } h2ad_track_filter;
 
 typedef struct h2ad_track {
@@ -45,7 +48,7 @@ typedef struct h2ad_track {
     int source; /* which of the last result's sources fed it, or -1 */
     int hits, misses;
     h2ad_direction direction, rate;
-    double std;    /* of the direction, along each axis of the sphere */
+    double std;    /* of the direction, along each axis of the sphere, the array's included */
     double snr_db; /* of the last bearing */
     h2ad_track_filter filter;
 } h2ad_track;
@@ -62,8 +65,8 @@ h2ad_error h2ad_tracker_init(h2ad_tracker *tracker, h2ad_kind kind,
                              const h2ad_tracker_options *options);
 
 /* Move the tracks on by `elapsed` blocks, from 0 to 1e9, and feed them a result. Only an `ok`
- * result starts tracks. An `ambiguous` one feeds those that expect it or one of its aliases. After
- * an error the tracker is unchanged. */
+ * result starts tracks. An `ambiguous` one feeds those that expect it or one of its aliases, unless
+ * it is only a constant. After an error the tracker is unchanged. */
 h2ad_error h2ad_tracker_update(h2ad_tracker *tracker, const h2ad_result *result, double elapsed);
 
 #ifdef __cplusplus

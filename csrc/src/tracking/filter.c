@@ -7,7 +7,7 @@
 /* Standard errors are held between these: a noise-free block reports 0, and a blind one any size.
  */
 static const double LEAST_STD = 1e-6, GREATEST_STD = 180.0;
-/* The process noise follows the squared innovations with a memory of ten blocks. */
+/* The process noise and the systematic error each have a memory of ten blocks. */
 static const double ADAPTATION = 0.1;
 static const double GREATEST_PROCESS_NOISE = 1e4;
 
@@ -19,15 +19,18 @@ static double clamp(double x, double least, double most) {
     return x < least ? least : x > most ? most : x;
 }
 
-h2ad_bearing h2ad_bearing_at(h2ad_direction direction, h2ad_direction std) {
+h2ad_bearing h2ad_bearing_at(h2ad_direction direction, const h2ad_source *source) {
+    const h2ad_direction std = source->std;
     double cos_azimuth, sin_azimuth, cos_elevation, sin_elevation;
     h2ad_cis(direction.angle / 360.0, &cos_azimuth, &sin_azimuth);
     h2ad_cis(direction.elevation / 360.0, &cos_elevation, &sin_elevation);
     const double across = std.angle * cos_elevation;
-    const double worse =
-        clamp(across > std.elevation ? across : std.elevation, LEAST_STD, GREATEST_STD);
+    const double worse = clamp(across > std.elevation ? across : std.elevation, 0.0, GREATEST_STD);
+    const double share = clamp(source->systematic, 0.0, 1.0);
+    const double random = clamp(worse * sqrt(1.0 - share), LEAST_STD, GREATEST_STD);
     return (h2ad_bearing){{cos_elevation * cos_azimuth, cos_elevation * sin_azimuth, sin_elevation},
-                          worse * worse};
+                          random * random,
+                          worse * sqrt(share)};
 }
 
 /* Move along the great circle of the tangent `step`, and carry the velocity there unturned. */
@@ -82,6 +85,8 @@ void h2ad_filter_start(h2ad_track_filter *filter, const h2ad_bearing *bearing,
         .position_variance = bearing->variance,
         .rate_variance = options->initial_rate * options->initial_rate,
         .process_noise = options->acceleration * options->acceleration,
+        .systematic_std = bearing->systematic_std,
+        .systematic_weight = 1.0,
     };
 }
 
@@ -120,6 +125,16 @@ static void adapt(h2ad_track_filter *filter, double squared, double expected, do
     filter->process_noise = next;
 }
 
+/* Errors that are fully correlated add as standard deviations, so those are what is averaged. Each
+ * block estimates its own with some scatter, which a mean of the last few smooths. A bearing never
+ * counts for more here than the `gain` with which it moves the position. */
+static void follow_systematic(h2ad_track_filter *filter, const h2ad_bearing *bearing, double gain) {
+    const double last = filter->systematic_weight;
+    filter->systematic_weight = clamp(last / (1.0 + last), ADAPTATION, 1.0);
+    const double weight = clamp(gain, 0.0, filter->systematic_weight);
+    filter->systematic_std += weight * (bearing->systematic_std - filter->systematic_std);
+}
+
 void h2ad_filter_correct(h2ad_track_filter *filter, const h2ad_bearing *bearing, int axes,
                          double elapsed, const h2ad_tracker_options *options) {
     double step[3];
@@ -139,6 +154,11 @@ void h2ad_filter_correct(h2ad_track_filter *filter, const h2ad_bearing *bearing,
     filter->rate_variance = rate_variance > 0.0 ? rate_variance : 0.0;
     filter->covariance = rate_gain * bearing->variance;
     filter->position_variance = position_gain * bearing->variance;
+    follow_systematic(filter, bearing, position_gain);
+}
+
+double h2ad_filter_std(const h2ad_track_filter *filter) {
+    return sqrt(filter->position_variance + filter->systematic_std * filter->systematic_std);
 }
 
 void h2ad_filter_read(const h2ad_track_filter *filter, h2ad_direction *direction,

@@ -49,12 +49,14 @@ static bool is_direction(h2ad_direction direction) {
     return within(direction.angle, -360.0, 360.0) && within(direction.elevation, -90.0, 90.0);
 }
 
-static bool offer(candidates *offered, h2ad_direction direction, h2ad_direction std, int source) {
+static bool offer(candidates *offered, h2ad_direction direction, const h2ad_result *result,
+                  int source) {
+    const h2ad_direction std = result->sources[source].std;
     if (!is_direction(direction) || !(std.angle >= 0.0 && std.elevation >= 0.0) ||
-        std.angle > 1e308) {
+        std.angle > 1e308 || !(result->sources[source].systematic >= 0.0)) {
         return false;
     }
-    offered->bearings[offered->count] = h2ad_bearing_at(direction, std);
+    offered->bearings[offered->count] = h2ad_bearing_at(direction, &result->sources[source]);
     offered->source[offered->count++] = source;
     return true;
 }
@@ -62,17 +64,18 @@ static bool offer(candidates *offered, h2ad_direction direction, h2ad_direction 
 static bool gather(const h2ad_result *result, double least_gate, candidates *offered) {
     const bool ok = result->status == H2AD_STATUS_OK;
     *offered = (candidates){.least_gate = ok ? least_gate : 0.0};
-    if (!ok && result->status != H2AD_STATUS_AMBIGUOUS) {
+    if (!ok &&
+        (result->status != H2AD_STATUS_AMBIGUOUS || result->reason == H2AD_REASON_CONSTANT)) {
         return true;
     }
     bool valid = within(result->count, 0, H2AD_MAX_SOURCES) &&
                  within(result->alias_count, 0, H2AD_MAX_ALIASES);
     for (int k = 0; valid && k < result->count; k++) {
-        valid = offer(offered, result->sources[k].direction, result->sources[k].std, k);
+        valid = offer(offered, result->sources[k].direction, result, k);
     }
     /* With several sources, a result does not say whose an alias is. */
     for (int k = 0; valid && !ok && result->count == 1 && k < result->alias_count; k++) {
-        valid = offer(offered, result->aliases[k], result->sources[0].std, 0);
+        valid = offer(offered, result->aliases[k], result, 0);
     }
     return valid;
 }
@@ -82,11 +85,13 @@ static int axes_of(const h2ad_tracker *tracker) {
 }
 
 /* Whether the bearing lies in the track's gate; `cost` is then twice its negative log-likelihood.
+ * The array's error counts here, since it changes with the phase code and with the other sources.
  */
 static bool gated(const h2ad_tracker *tracker, const h2ad_track *track, const h2ad_bearing *bearing,
                   double least_gate, double *cost) {
     const double distance = h2ad_filter_distance(&track->filter, bearing);
-    const double variance = track->filter.position_variance + bearing->variance;
+    const double variance = track->filter.position_variance + bearing->variance +
+                            bearing->systematic_std * bearing->systematic_std;
     const double squared = distance * distance / variance, gate = tracker->options.gate;
     if (squared > gate * gate && distance > least_gate) {
         return false;
@@ -163,7 +168,7 @@ static void report(h2ad_tracker *tracker, h2ad_track *track, const h2ad_result *
     if (track->hits == tracker->options.confirm) {
         track->state = track->source >= 0 ? H2AD_TRACK_CONFIRMED : H2AD_TRACK_COASTING;
     }
-    track->std = sqrt(track->filter.position_variance);
+    track->std = h2ad_filter_std(&track->filter);
     h2ad_filter_read(&track->filter, &track->direction, &track->rate);
     double *angle = &track->direction.angle;
     if (tracker->kind == H2AD_VECTOR_SENSOR) {
