@@ -25,15 +25,17 @@ def read(region: int) -> bytes:
     return command(4, "BI", region, 0)
 
 
-def estimator(method: str, sources: int = 1) -> bytes:
-    return command(7, f"{len(method) + 1}pBHdd?", method.encode(), sources, 0, 1, -1, False)
+def estimator(method: str, sources: int = 1, keep_dc: bool = False) -> bytes:
+    form = f"{len(method) + 1}pBHdd??"
+    return command(7, form, method.encode(), sources, 0, 1, -1, keep_dc, False)
 
 
 SAMPLES = bytes(range(1, 97))
 ESTIMATE, STOP = command(10, "I", 8), command(12)
 SEEDS = [
     (HYBRID, record(RAW_BYTES, bytes.fromhex("0002010203000000ff01020300")) + command(13)),
-    (HYBRID, record(WHOLE_MESSAGE, bytes([1, 1, 2, 0, 9, 0])) + record(REPEAT, b"")),
+    (HYBRID, record(WHOLE_MESSAGE, bytes([2, 1, 2, 0, 9, 0])) + record(REPEAT, b"")),
+    (HYBRID, record(WHOLE_MESSAGE, bytes([1, 1, 2, 0, 9, 0]))),
     (HYBRID, command(2, "4s", b"echo") + record(REPEAT, b"") + command(5, "d", -6)),
     (HYBRID, command(6, "h", 2) + command(8, "I", 48) + read(2)),
     (HYBRID, write(0, bytes(range(15)), piece=8) + read(0) + ESTIMATE),
@@ -41,6 +43,8 @@ SEEDS = [
     (HYBRID, write(2, SAMPLES * 12) + command(9, "IB", 0, 0) + read(3)),
     (HYBRID, command(9, "IBHH", 8, 2, 1, 2) + read(3)),
     (HYBRID, estimator("crlb-ratio") + write(2, SAMPLES) + command(10, "I", 0)),
+    (ULA, estimator("likelihood", 0, keep_dc=True) + ESTIMATE),
+    (HYBRID, write(2, bytes([9, 1, 7, 2]) * 288) + command(10, "I", 0)),
     (COHERENT, command(11, "II??", 48, 500, False, True) + write(0, bytes(15)) + STOP),
     (ULA, estimator("root-music", 2) + command(11, "II??", 8, 0, True, False) + STOP),
     (ULA, command(14, "?B7dBII", False, 1, 20, 0, 0.5, 0, 10, 0, 0, 1, 0, 9) + command(8, "I", 4)),
@@ -49,7 +53,7 @@ SEEDS = [
         command(14, "?B7dBII", False, 1, 20, 9, 1, 1, 10, 30, 60, 2, 0, 9) + command(8, "I", 4),
     ),
     (VECTOR, estimator("cross-product") + ESTIMATE),
-    (VECTOR, command(7, "11pBHdd?4d", b"likelihood", 1, 0, 1, 3, True, 0, 90, -9, 9) + ESTIMATE),
+    (VECTOR, command(7, "11pBHdd??4d", b"likelihood", 1, 0, 1, 3, 0, 1, 0, 90, -9, 9) + ESTIMATE),
 ]
 
 folder = Path(sys.argv[1])

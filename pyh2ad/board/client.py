@@ -12,6 +12,7 @@ from pyh2ad._abi import lib
 from pyh2ad.base.checks import (
     Complexes,
     Reals,
+    flag,
     positive_number,
     real_number,
     unmasked,
@@ -146,7 +147,7 @@ class Board:
         """A block with the board's `result`, from a new capture or from the int16 samples `x`.
 
         `samples` fetches those too. The options are `Estimator`'s `method`, `sources`, `smoothing`,
-        `noise_bandwidth`, `power_spread_db` and `view`.
+        `noise_bandwidth`, `keep_dc`, `power_spread_db` and `view`.
         """
         choice = self._estimator(**options)
         return self._measure(lib.H2AD_ESTIMATE, x, snapshots, samples, choice)
@@ -261,6 +262,7 @@ class Board:
         sources: int | None = None,
         smoothing: int | None = None,
         noise_bandwidth: float = 1.0,
+        keep_dc: bool = False,
         power_spread_db: float | None = None,
         view: ArrayLike | None = None,
     ) -> dict[str, Any]:
@@ -272,6 +274,7 @@ class Board:
             "sources": 0 if sources is None else whole_number("sources", sources, most=255),
             "smoothing": 0 if smoothing is None else whole_number("smoothing", smoothing),
             "noise_bandwidth": positive_number("noise_bandwidth", noise_bandwidth, most=1),
+            "keep_dc": flag("keep_dc", keep_dc),
             "power_spread_db": -1.0,
         }
         if power_spread_db is not None:

@@ -16,6 +16,12 @@ from pyh2ad.board.timing import BITS_A_BYTE, RetryTimer
 DEFAULT_BAUD = 115_200
 DEFAULT_TIMEOUT_S = 2.5
 
+_REBUILD = (
+    "rebuild its firmware from this pyh2ad's sources, and flash it again. For your own port, run "
+    "'cmake -S . -B build -DH2AD_ROOT=/path/to/pyh2ad && cmake --build build' in its folder; for "
+    "the supplied one, 'make firmware'"
+)
+
 _LOG_VERSION = 1
 
 
@@ -138,10 +144,10 @@ class Link:
 
     def _sort(self, flaw: int, message: Message) -> None:
         if flaw == Failure.VERSION:
-            behind = "pyh2ad" if message.version > codec.PROTOCOL_VERSION else "its firmware"
+            remedy = "upgrade pyh2ad" if message.version > codec.PROTOCOL_VERSION else _REBUILD
             raise LinkError(
                 f"the board on {self.name} speaks protocol version {message.version}, and this "
-                f"pyh2ad version {codec.PROTOCOL_VERSION}: upgrade {behind}"
+                f"pyh2ad version {codec.PROTOCOL_VERSION}: {remedy}"
             )
         if not message.type & lib.H2AD_REPLY:
             self._echoed = True

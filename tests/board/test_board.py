@@ -13,7 +13,7 @@ from support.boards import PATIENCE_S, bits
 def test_hello_describes_the_board(board, paper_array):
     info = board.info
     assert (info.array, info.shifter_bits, info.full_scale) == (paper_array, 4, 32752)
-    assert (info.protocol_version, info.gain_range_db) == (1, (-30, 30))
+    assert (info.protocol_version, info.gain_range_db) == (2, (-30, 30))
     assert info.methods[:2] == ("likelihood", "crlb-ratio")
 
 
@@ -30,6 +30,14 @@ def test_results_equal_the_hosts_bit_for_bit(board, angles, snr_db):
     for method, sources in [("crlb-ratio", 1), ("likelihood", 1), ("likelihood", None)]:
         ours = estimate(x, board.array, method, sources, full_scale=board.info.full_scale)
         assert bits(board.estimate(x, method=method, sources=sources).result) == bits(ours)
+
+
+@pytest.mark.parametrize("keep_dc", [False, True])
+@pytest.mark.parametrize("angles", [[], [41.0]])
+def test_dc_is_treated_as_on_the_host(board, angles, keep_dc):
+    x = simulate(board.array, angles, 0, 33, seed=5, flaws=Flaws(adc_bits=12)) + np.int16(3008)
+    ours = estimate(x, board.array, full_scale=board.info.full_scale, keep_dc=keep_dc)
+    assert bits(board.estimate(x, keep_dc=keep_dc).result) == bits(ours)
 
 
 @pytest.mark.parametrize("snapshots", [1, 2, 7, 19])

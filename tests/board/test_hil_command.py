@@ -111,7 +111,7 @@ def test_an_output_is_overwritten_only_by_force(hil):
     ("options", "bench", "cause"),
     [
         ("--port missing", "", "no such port"),
-        ("--fault protocol=2", "", "protocol version 2"),
+        ("--fault protocol=99", "", "protocol version 99"),
         ("--port missing --fault silent", "", "simulated board"),
         ("--allow-skip wirng", "", "no check 'wirng'"),
         ("--junit same --report same", "", "already writes"),

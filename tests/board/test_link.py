@@ -16,6 +16,8 @@ from pyh2ad.board import Board, LinkError, SimulatedBoard, Source
 from support.boards import PATIENCE_S, SMALL, bits, patient_board
 
 NOISY = ["bit-errors=3e-4", "lost-bytes=3e-4"]
+ANSWER_OF_0_1_0 = bytes.fromhex("000601ff341201020105ba42d21f00")
+"""What that release's firmware sends to a hello of a later protocol."""
 
 
 def test_a_noisy_line_gives_the_clean_lines_results_and_runs_nothing_twice():
@@ -138,13 +140,27 @@ def test_a_forbidden_port(monkeypatch):
     [
         ({"faults": ["silent"]}, 0.1, "silent"),
         ({"baud": 921600}, 0.4, r"baud rate \(115200\)"),
-        ({"faults": ["protocol=2"]}, PATIENCE_S, "protocol version 2.*upgrade pyh2ad"),
+        ({"faults": ["protocol=99"]}, PATIENCE_S, "protocol version 99.*upgrade pyh2ad"),
         ({"faults": ["unplug=2"]}, PATIENCE_S, "unplugged"),
     ],
 )
 def test_a_dead_link_names_its_likely_cause(options, timeout, cause):
     with SimulatedBoard(SMALL, **options) as simulated, pytest.raises(LinkError, match=cause):
         Board(simulated.port, timeout=timeout)
+
+
+def test_the_firmware_of_the_first_release_is_told_to_be_rebuilt():
+    board_end, host_end = os.openpty()
+
+    def answer():
+        os.read(board_end, 1)
+        os.write(board_end, ANSWER_OF_0_1_0)
+
+    threading.Thread(target=answer, daemon=True).start()
+    with pytest.raises(LinkError, match=r"version 1,.*rebuild its firmware.*cmake --build"):
+        Board(os.ttyname(host_end), timeout=PATIENCE_S)
+    os.close(host_end)
+    os.close(board_end)
 
 
 def test_a_loopback_is_not_taken_for_a_board():

@@ -8,6 +8,7 @@ import zlib
 import pytest
 import serial
 
+from pyh2ad import VectorSensor
 from pyh2ad._abi import ffi, lib
 from pyh2ad.board import codec
 from pyh2ad.board.codec import Failure
@@ -15,7 +16,7 @@ from support.boards import PATIENCE_S
 from support.paths import ROOT
 
 SESSIONS = itertools.count(1)
-SOURCE = {"direction": [41, 0], "std": [0.5, 0], "snr_db": 10}
+SOURCE = {"direction": [41, 0], "std": [0.5, 0], "snr_db": 10, "systematic": 0.75}
 REPORT = {
     "block": 7,
     "snapshots": 200,
@@ -24,6 +25,7 @@ REPORT = {
     "compute_ns": 2000,
 }
 RESULT = {"has_result": True, "result": {"count": 1, "sources": [SOURCE]}}
+OPTIONS = {"sources": 1, "noise_bandwidth": 1, "power_spread_db": -1, "keep_dc": True}
 EXAMPLES = [
     (0x01, 1, {}),
     (0x05, 2, {"gain_db": -6}),
@@ -32,6 +34,7 @@ EXAMPLES = [
     (0x0A, 4, {"acquisition": {"snapshots": 200}}),
     (0x8A, 4, {"report": REPORT | RESULT}),
     (0xFF, 5, {"failure": {"code": 3}}),
+    (0x07, 6, {"estimator": {"method": b"music", "options": OPTIONS}}),
 ]
 
 
@@ -65,6 +68,20 @@ def test_the_documented_examples():
         assert (flaw, ffi.buffer(again, lib.h2ad_message_frame(parsed, again))[:]) == (0, frame)
 
 
+@pytest.mark.parametrize(
+    ("sources", "polarization"), [(lib.H2AD_MAX_SOURCES, 0), (VectorSensor.max_sources, 30)]
+)
+def test_the_largest_results_cross_whole(sources, polarization):
+    source = SOURCE | {"direction": [41, -0.0], "gamma": polarization}
+    result = {"status": 1, "reason": lib.H2AD_REASON_LAST}
+    result |= {"count": sources, "sources": [source] * sources}
+    result |= {"alias_count": lib.H2AD_MAX_ALIASES, "aliases": [[1, 2]] * lib.H2AD_MAX_ALIASES}
+    frame = codec.encode(0xF1, 1, 0, report={"has_result": True, "result": result})
+    ((flaw, parsed),) = codec.Decoder().feed(frame)
+    received = ffi.buffer(ffi.addressof(parsed.report.result))[:]
+    assert (flaw, received) == (Failure.NONE, ffi.buffer(ffi.new("h2ad_result *", result))[:])
+
+
 @pytest.mark.parametrize("fill", [b"\0", b"\xff", b"ab\0"])
 def test_every_length_frames_as_specified(fill):
     frame, deframer = ffi.new("uint8_t[]", lib.H2AD_MAX_FRAME), ffi.new("h2ad_deframer *")
@@ -91,7 +108,7 @@ class Host:
     def __init__(self, line):
         self.line, self.session, self.id = line, next(SESSIONS), 0
 
-    def send(self, kind, body=b"", *, step=1, version=1, session=None):
+    def send(self, kind, body=b"", *, step=1, version=2, session=None):
         self.id += step
         header = struct.pack("<BBHH", version, kind, session or self.session, self.id)
         self.line.write(framed(header + body))
@@ -99,7 +116,7 @@ class Host:
     def receive(self):
         assert self.line.read(1) == b"\0"
         message = unframed(self.line.read_until(b"\0")[:-1])
-        assert message[0] == 1
+        assert message[0] == 2
         return message[1], struct.unpack_from("<H", message, 4)[0], message[6:]
 
     def ask(self, kind, body=b"", **header):
@@ -134,6 +151,14 @@ def test_a_repeated_request_is_answered_but_not_run(host):
     assert blocks[1] == blocks[0] + 1
 
 
+def test_a_result_reads_as_documented(host):
+    host.ask(0x07, struct.pack("<11pBHdd??", b"likelihood", 1, 0, 1, -1, True, False))
+    host.ask(0x03, struct.pack("<BII", 2, 192, 0) + bytes(192))
+    report = host.ask(0x0A, struct.pack("<I", 0))
+    fields = struct.unpack("<3I3Qd? 4B2? 4d", report)
+    assert fields[7:14] == (True, 3, 1, 1, 0, False, False)
+
+
 def test_the_board_is_in_step_after_garbage(host):
     host.line.write(b"boot banner\r\n" * 130)
     host.send(0x02, b"ping")
@@ -145,11 +170,13 @@ def test_each_bad_request_gets_its_own_failure(host):
     def write(region, total, offset, data):
         return host.ask(0x03, struct.pack("<BII", region, total, offset) + data)
 
-    assert host.ask(0x02, version=2) == Failure.VERSION
+    assert host.ask(0x01, version=1) == host.ask(0x02, version=3) == Failure.VERSION
     assert host.ask(0x02, session=host.session % 65535 + 1) == Failure.NO_SESSION
     assert host.ask(0x7F) == host.ask(0x08, b"\1") == Failure.MALFORMED
     assert host.ask(0x05, struct.pack("<d", float("nan"))) == Failure.ARGUMENT
-    assert host.ask(0x07, struct.pack("<4pBHdd?", b"dnn", 1, 0, 1, -1, 0)) == Failure.UNSUPPORTED
+    assert (
+        host.ask(0x07, struct.pack("<4pBHdd??", b"dnn", 1, 0, 1, -1, 0, 0)) == Failure.UNSUPPORTED
+    )
     assert write(0, 496, 100, b"\1") == Failure.ORDER
     assert write(0, 496, 0, bytes(495) + b"\x10") == Failure.ARGUMENT
     assert write(1, 776, 0, bytes(776)) == write(3, 8, 0, bytes(8)) == Failure.ARGUMENT

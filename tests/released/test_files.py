@@ -144,7 +144,7 @@ def test_the_bench_gives_the_reports_that_it_gave(tmp_path):
     assert_holds(
         new,
         {key: old[key] for key in ("version", "passed", "seed", "bench", "board")},
-        ignored={"arithmetic_revision", "methods"},
+        ignored={"arithmetic_revision", "protocol_version", "methods"},
     )
     checks = {check["name"]: check for check in new["checks"]}
     for was in old["checks"]:

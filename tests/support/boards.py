@@ -15,5 +15,6 @@ patient_board = partial(simulated_board, timeout=PATIENCE_S)
 
 def bits(result):
     """Everything in a result, to compare with ==."""
-    arrays = result.angles, result.std, result.snr_db, result.aliases, result.polarization
-    return [result.status, result.clipped, *(a.tobytes() for a in arrays if a is not None)]
+    arrays = result.angles, result.std, result.systematic_std, result.snr_db, result.aliases
+    listed = (a.tobytes() for a in (*arrays, result.polarization) if a is not None)
+    return [result.status, result.reason, result.clipped, *listed]

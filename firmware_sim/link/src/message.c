@@ -80,6 +80,7 @@ static void estimator(h2ad_wire *wire, h2ad_estimator_choice *field) {
     wire_u16(wire, &options->smoothing);
     WIRE(wire, options->noise_bandwidth);
     WIRE(wire, options->power_spread_db);
+    wire_flag(wire, &options->keep_dc);
     wire_flag(wire, &options->view_known);
     if (options->view_known) {
         WIRE(wire, options->view_azimuth);
@@ -94,44 +95,51 @@ static void references(h2ad_wire *wire, h2ad_acquisition *field) {
     }
 }
 
-/* Bit for bit: a line array's elevations and polarizations, which are +0, are left out. */
-static bool needs_all_fields(const h2ad_result *result) {
-    uint64_t any = 0, bits[4];
+static bool has_bits(double value) {
+    uint64_t bits;
+    memcpy(&bits, &value, sizeof bits);
+    return bits != 0;
+}
+
+/* Bit for bit: elevations and polarizations are left out where all are +0. */
+static void optional_fields(const h2ad_result *result, bool *elevations, bool *polarizations) {
     for (int i = 0; i < result->count && i < H2AD_MAX_SOURCES; i++) {
         const h2ad_source *source = &result->sources[i];
-        const double rest[4] = {source->direction.elevation, source->std.elevation, source->gamma,
-                                source->eta};
-        memcpy(bits, rest, sizeof rest);
-        any |= bits[0] | bits[1] | bits[2] | bits[3];
+        *elevations |= has_bits(source->direction.elevation) || has_bits(source->std.elevation);
+        *polarizations |= has_bits(source->gamma) || has_bits(source->eta);
     }
     for (int i = 0; i < result->alias_count && i < H2AD_MAX_ALIASES; i++) {
-        memcpy(bits, &result->aliases[i].elevation, sizeof bits[0]);
-        any |= bits[0];
+        *elevations |= has_bits(result->aliases[i].elevation);
     }
-    return any != 0;
 }
 
 static void result(h2ad_wire *wire, h2ad_result *field) {
-    bool all_fields = needs_all_fields(field);
+    bool elevations = false, polarizations = false;
+    optional_fields(field, &elevations, &polarizations);
     field->status = (h2ad_status)wire_small(wire, (int)field->status, 1, H2AD_STATUS_NO_SIGNAL);
+    field->reason = (h2ad_reason)wire_small(wire, (int)field->reason, 1, H2AD_REASON_LAST);
     wire_u8(wire, &field->count, H2AD_MAX_SOURCES);
     wire_u8(wire, &field->alias_count, H2AD_MAX_ALIASES);
-    wire_flag(wire, &all_fields);
+    wire_flag(wire, &elevations);
+    wire_flag(wire, &polarizations);
     for (int i = 0; i < field->count; i++) {
         h2ad_source *source = &field->sources[i];
         WIRE(wire, source->direction.angle);
         WIRE(wire, source->std.angle);
         WIRE(wire, source->snr_db);
-        if (all_fields) {
+        WIRE(wire, source->systematic);
+        if (elevations) {
             WIRE(wire, source->direction.elevation);
             WIRE(wire, source->std.elevation);
+        }
+        if (polarizations) {
             WIRE(wire, source->gamma);
             WIRE(wire, source->eta);
         }
     }
     for (int i = 0; i < field->alias_count; i++) {
         WIRE(wire, field->aliases[i].angle);
-        if (all_fields) {
+        if (elevations) {
             WIRE(wire, field->aliases[i].elevation);
         }
     }

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
 from itertools import product
+from typing import Any
 
 import numpy as np
 
@@ -21,30 +22,35 @@ from pyh2ad.simulation import simulate
 from pyh2ad.simulation.flaws import Flaws
 
 _SNAPSHOTS = 43  # odd, to run the tail of any unrolled loop
-_FIELDS = ("status", "count", "angles", "std", "snr_db", "polarization", "aliases", "clipped")
+_DC_OFFSET = 0.1  # of full scale: about the samples' own level, so that it stands out
+_FIELDS = (
+    *("status", "reason", "count", "angles", "std", "systematic_std"),
+    *("snr_db", "polarization", "aliases", "clipped"),
+)
 
 
-def _blocks(rig: Rig) -> Iterator[tuple[str, Samples]]:
-    """Each with the board set up for it."""
+def _blocks(rig: Rig) -> Iterator[tuple[str, Samples, bool]]:
+    """Each with the board set up for it, and whether its DC is to be kept."""
     board, rng = rig.board, np.random.default_rng(rig.seed)
     channels, snapshots = board.array.channels, min(_SNAPSHOTS, rig.info.max_snapshots)
 
-    def scene(sources: int, snr_db: float) -> Samples:
+    def scene(sources: int, snr_db: float, dc_offset: float = 0.0) -> Samples:
         shape = (sources, *board.array.direction_shape)
         angles, seed = rng.uniform(-60, 60, shape), int(rng.integers(2**63))
-        return simulate(board.array, angles, snr_db, snapshots, seed, flaws=Flaws(adc_bits=16))
+        flaws = Flaws(adc_bits=16, dc_offset=dc_offset)
+        return simulate(board.array, angles, snr_db, snapshots, seed, flaws=flaws)
 
     board.set_phases(None)
     board.load_calibration(None)
     rails = np.array([-32768, 32767], np.int16)
-    yield "samples at the rails", rng.choice(rails, (channels, snapshots, 2))
-    yield "a strong source", scene(1, 20)
+    yield "samples at the rails", rng.choice(rails, (channels, snapshots, 2)), False
+    yield "a strong source, and DC that is kept", scene(1, 20, _DC_OFFSET), True
     gains = rng.uniform(0.8, 1.25, channels) * np.exp(1j * rng.uniform(-3, 3, channels))
     board.load_calibration(Calibration(gains))
-    yield "a weak source", scene(1, -3)
+    yield "a weak source and DC", scene(1, -3, _DC_OFFSET), False
     if rig.info.shifter_bits:
         board.set_phases(wide_code(rig.info.array, rig.info.shifter_bits))
-    yield "two sources", scene(2, 10)
+    yield "two sources", scene(2, 10), False
 
 
 def _covariance_differs(rig: Rig, x: Samples) -> bool:
@@ -73,11 +79,12 @@ def _angle_difference(rig: Rig, theirs: Result, ours: Result) -> str | None:
     return f"angles {theirs.angles.tolist()} on the board, {ours.angles.tolist()} on the host"
 
 
-def _compare(rig: Rig, x: Samples, method: str, sources: int | None) -> str | None:
+def _compare(rig: Rig, x: Samples, method: str, sources: int | None, keep_dc: bool) -> str | None:
     """How the two differ. Raises ValueError if the host cannot run the method on this array."""
-    ours = estimate(x, rig.board.array, method, sources, full_scale=rig.info.full_scale)
+    options: dict[str, Any] = {"method": method, "sources": sources, "keep_dc": keep_dc}
+    ours = estimate(x, rig.board.array, full_scale=rig.info.full_scale, **options)
     try:
-        theirs = rig.board.estimate(x, method=method, sources=sources).result
+        theirs = rig.board.estimate(x, **options).result
     except BoardError as error:
         if error.code == Failure.MEMORY and sources is None:
             raise  # a small board need not have room for every source that could be counted
@@ -92,12 +99,12 @@ def check(rig: Rig) -> Outcome:
     shared = [method for method in rig.info.methods if method in methods(rig.info.array)]
     compared: Counter[str] = Counter()
     differences: dict[str, str] = {}
-    for _, (name, x) in zip(rig.steps(range(4)), _blocks(rig), strict=True):
+    for _, (name, x, keep_dc) in zip(rig.steps(range(4)), _blocks(rig), strict=True):
         if _covariance_differs(rig, x):
             differences.setdefault("the covariance", f"{name}: check the kernel and the caches")
         for method, sources in product(shared, (1, None)):
             with suppress(ValueError):
-                if difference := _compare(rig, x, method, sources):
+                if difference := _compare(rig, x, method, sources, keep_dc):
                     differences.setdefault(method, f"{name}: {difference}")
                 compared[method] += 1
     if not compared and not differences:

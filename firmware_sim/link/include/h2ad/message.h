@@ -10,7 +10,7 @@ extern "C" {
 #endif
 
 enum {
-    H2AD_PROTOCOL_VERSION = 1,
+    H2AD_PROTOCOL_VERSION = 2,
     H2AD_MAX_PIECE = 1024, /* bytes of a long transfer in one message */
     H2AD_MAX_TEXT = 256,   /* with the final NUL, which is not sent */
     H2AD_MAX_SHIFTER_BITS = 8,
