@@ -35,14 +35,11 @@ class Batch:
 
     @cached_property
     def samples(self) -> Samples:
-        """What an estimator takes. With a band, its FFT bins stand for the snapshots."""
-        return self.conditioned(self.raw, self.remove_dc)
-
-    def conditioned(self, raw: Samples, remove_dc: bool) -> Samples:
+        """What an estimator takes. With a band, mixtures of its FFT bins are the snapshots."""
         with np.errstate(invalid="ignore", over="ignore"):
             if self.band is not None:
-                return self.band(raw, remove_dc)
-            return without_mean(raw) if remove_dc else raw
+                return self.band(self.raw, self.remove_dc)
+            return without_mean(self.raw) if self.remove_dc else self.raw
 
     def __len__(self) -> int:
         return len(self.numbers)

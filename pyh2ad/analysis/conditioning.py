@@ -2,14 +2,14 @@
 
 import numpy as np
 
-from pyh2ad.base.checks import Reals
+from pyh2ad.base.checks import Complexes, Reals
 from pyh2ad.recordings.samples import Samples, as_complex
 
 # Half of the window is taper. Its leakage falls 18 dB an octave, and it keeps 76% of the snapshots.
 _TAPER = 0.5
 _LEAST_BINS = 4
-# A constant reaches this many bins to each side of 0 Hz through the window's main and near lobes.
-_CONSTANT_BINS = 8
+# An estimator looks for DC only in blocks of at least this many snapshots.
+_LEAST_JUDGED = 8
 
 PROBE_SNAPSHOTS = 16384
 LEAST_PROBE = 16
@@ -38,9 +38,19 @@ def in_band(
     return np.flatnonzero(np.abs(distance) <= width / 2 * (1 + 1e-9))
 
 
+def _mirror_onto_constant(row: Complexes) -> Complexes:
+    """The unit normal of the Householder reflection that makes all of `row`'s entries equal."""
+    # Of the two such reflections, this one has no cancellation.
+    normal = row / np.linalg.norm(row) + np.exp(1j * np.angle(row.sum())) / np.sqrt(len(row))
+    return np.asarray(normal / np.linalg.norm(normal))
+
+
 class Band:
     """One transmitter's share of a block: the FFT bins in its band. Their covariance is that of the
-    filtered samples, so they stand in for snapshots, and no filter's state crosses blocks."""
+    filtered samples, so they stand in for snapshots, and no filter's state crosses blocks.
+
+    DC reaches the bins as the window's spectrum, in or out of the band. A reflection, which leaves
+    the covariance as it is, turns that into a constant again, so an estimator knows it for DC."""
 
     def __init__(self, snapshots: int, centre: float, width: float) -> None:
         self.bins = in_band(snapshots, centre, width)
@@ -54,7 +64,9 @@ class Band:
         energy = window @ window
         self.independent = float(energy**2 / (snapshots * (window**4).sum()))
         """The share of the bins that counts as independent, since the window blends neighbours."""
-        self.holds_constant = abs(centre) - width / 2 <= _CONSTANT_BINS / snapshots
+        self.hides_dc = len(self.bins) < _LEAST_JUDGED <= snapshots
+        """It has too few bins for an estimator to look for DC in them."""
+        self._normal = _mirror_onto_constant(np.fft.fft(window)[self.bins])
         # The bins' mean power is then the power in the band.
         self._window = window * np.sqrt(len(self.bins) / (snapshots * energy))
 
@@ -67,14 +79,18 @@ class Band:
             # A plain mean would hold what leaks from strong signals outside the band.
             values = values - (values @ (window / window.sum()).astype(values.dtype))[..., None]
         spectra = fft(np.multiply(values, window, order="C"), overwrite_x=True)
-        return np.asarray(spectra.take(self.bins, axis=2))
+        bins, normal = spectra.take(self.bins, axis=2), self._normal.astype(values.dtype)
+        bins -= (bins @ normal.conj())[..., None] * (2 * normal)
+        return np.asarray(bins)
 
 
 def noise_bandwidth(probe: Samples, centre: float = 0.0, width: float = 1.0) -> float:
     """The share of a band that the noise fills, from a few short blocks: (ΣS)² / (N ΣS²) over its
     spectrum S. That is also the share of the snapshots that a covariance may count as independent.
     It is 1 unless the noise is clearly not white."""
-    spectra = _noise_spectra(as_complex(probe))[:, in_band(probe.shape[2], centre, width)]
+    band = in_band(probe.shape[2], centre, width)
+    # The bin at 0 Hz has lost its noise along with any DC.
+    spectra = _noise_spectra(as_complex(probe))[:, band[band != 0]]
     spectra = spectra[spectra.any(axis=1)]
     count, bins = spectra.shape
     if count < 2:
@@ -96,7 +112,7 @@ def _noise_spectra(probe: Samples) -> Reals:
     probe = probe[np.isfinite(probe).all(axis=(1, 2))].astype(np.complex128)
     # A block that is repeated would make its own chance spectrum look like a filter's.
     probe = probe[list({block.tobytes(): index for index, block in enumerate(probe)}.values())]
-    runs = probe.swapaxes(0, 1).reshape(probe.shape[1], -1)
+    runs = without_mean(probe).swapaxes(0, 1).reshape(probe.shape[1], -1)
     runs = runs[runs.any(axis=1)]
     # With too few snapshots a channel, the weakest eigenvectors would null the noise as well.
     runs = runs[: min(max(runs.shape[1] // 16, 8), _PROBE_CHANNELS)]

@@ -1,6 +1,6 @@
 """The terminal's picture of a live board."""
 
-from collections import deque
+from collections import Counter, deque
 from dataclasses import dataclass, field
 from time import monotonic
 from typing import Any
@@ -9,7 +9,7 @@ from rich.console import Console, ConsoleOptions, Group, RenderResult
 from rich.table import Table
 from rich.text import Text
 
-from pyh2ad.base.status import Status
+from pyh2ad.base.status import Reason, Status
 from pyh2ad.estimation.tracking import TrackState
 from pyh2ad.live import Follower, Update
 
@@ -42,12 +42,14 @@ class Display:
     update: Update | None = None
     trouble: str | None = None
     reconnects: int = 0
+    reasons: Counter[Reason | None] = field(default_factory=Counter)
     _history: tuple[Update, ...] = ()
     _marks: deque[tuple[float, int]] = field(default_factory=lambda: deque(maxlen=4))
     _rate: float | None = None
 
     def show(self, update: Update) -> None:
         self.update, self.trouble, now = update, None, monotonic()
+        self.reasons[update.result.reason] += 1
         if self._marks and now - self._marks[-1][0] < _HISTORY_STEP_S:
             return
         if self._marks:
@@ -96,6 +98,7 @@ class Display:
         return Text.assemble(
             f"{update.number:,}: ",
             (str(result.status), _STYLES[result.status]),
+            f" ({result.reason})" * (result.reason is not None),
             f", {beam}" * bool(self.follower.board.info.shifter_bits),
             f", gain {update.block.gain_db:z.0f} dB",
             (f", {100 * result.clipped:.2g}% clipped" * bool(result.clipped), "red"),

@@ -15,6 +15,7 @@ from pyh2ad.analysis.recording import Recording
 from pyh2ad.base import isa
 from pyh2ad.base.files import replacing
 from pyh2ad.base.progress import progress_bar
+from pyh2ad.base.status import Reason
 from pyh2ad.cli import results
 
 
@@ -68,11 +69,12 @@ def _writer(form: str, stream: TextIO, first: Bearings) -> Any:
 class _Tally:
     def __init__(self) -> None:
         self.statuses: Counter[str] = Counter()
-        self.constant = self.clipped = 0
+        self.reasons: Counter[Reason | None] = Counter()
+        self.clipped = 0
 
     def add(self, found: Bearings, blocks: list[results.Record]) -> None:
         self.statuses.update(block["status"] for block in blocks)
-        self.constant += int(found.constant.any(axis=1).sum())
+        self.reasons.update(block["reason"] for block in blocks)
         self.clipped += int((found.clipped > 0.01).sum())
 
     def report(self) -> None:
@@ -82,9 +84,10 @@ class _Tally:
         if total > 1:
             counts = ", ".join(f"{n:,} {status}" for status, n in self.statuses.most_common())
             _say(f"{total:,} blocks: {counts}")
+        for line in results.advice(self.reasons):
+            _say(line)
         for count, text in (
             (invalid, "hold NaN or infinity, and give no bearing"),
-            (self.constant, "have a bearing from a constant offset: --remove-dc removes it"),
             (self.clipped, "are more than 1% clipped: lower the receiver's gain"),
         ):
             if count:

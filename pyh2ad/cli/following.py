@@ -145,6 +145,8 @@ def follow(
 
 def _summarise(display: Display, recorder: Recorder | None) -> None:
     follower = display.follower
+    for line in results.advice(display.reasons):
+        click.echo(line, err=True)
     text = f"{follower.received:,} blocks received, {follower.dropped:,} dropped"
     if recorder is not None and recorder.blocks:
         text += f"; {recorder.blocks:,} recorded in {recorder.path}"

@@ -178,6 +178,7 @@ estimator_options = option_group(
     option("--threads", int, "N", "Threads that share the blocks.  [default: 1]"),
     option("--noise-bandwidth", float, "SHARE", "The share of the sample rate that noise fills."),
     option("--full-scale", float, "LEVEL", "The magnitude at which I or Q counts as clipped."),
+    option("--keep-dc", bool, None, "A constant is a source, and not the receiver's DC."),
     option("--power-spread-db", float, "DB", "Vector sensor: how far the sources' powers differ."),
     option("--view", Numbers(float, 4), "AZ,AZ,EL,EL", "Vector sensor: the view to prefer."),
 )

@@ -46,7 +46,7 @@ reading_options = option_group(
     option("--channels", _Channels(), "LIST", "Select and order the file's channels, from 0."),
     option("--file-channels", int, "N", "The file's channels, if the array does not use all."),
     option("--conjugate", bool, None, "The receiver swaps I and Q."),
-    option("--remove-dc", bool, None, "Subtract each channel's mean from each block."),
+    option("--remove-dc", bool, None, "Subtract each block's mean, however small it is."),
     option("--sample-rate", float, "HZ", "In place of the recording's."),
     option("--offset", float, "HZ", "The transmitter's distance from the centre frequency."),
     option("--bandwidth", float, "HZ", "Use only this band around --offset."),

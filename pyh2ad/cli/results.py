@@ -1,6 +1,7 @@
 """Bearings as JSON Lines, CSV or a table. A record is one block's line of JSON."""
 
 import csv
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import repeat
 from typing import TYPE_CHECKING, Any, TextIO
@@ -9,6 +10,7 @@ import numpy as np
 import orjson
 
 from pyh2ad._core import Result
+from pyh2ad.base.status import Reason
 from pyh2ad.estimation.tracking import Track
 from pyh2ad.sensors.sensor import Sensor
 
@@ -18,6 +20,7 @@ if TYPE_CHECKING:
 Record = dict[str, Any]
 
 VERSION = 1
+"""It rises when a field goes or changes its meaning, and not when one is added."""
 INVALID = "invalid"
 """The status of a block with NaN or infinity."""
 
@@ -41,15 +44,17 @@ def _columns(result: Result, invalid: Any) -> dict[str, list[Any]]:
     listed = np.isfinite(aliases if aliases.ndim == 2 else aliases[..., 0]).sum(axis=1)
     columns = {
         "status": [result.status] if single else result.status.tolist(),
+        "reason": [result.reason] if single else result.reason.tolist(),
         "angles": _trimmed(field("angles"), counts),
         "std": _trimmed(field("std"), counts),
+        "systematic_std": _trimmed(field("systematic_std"), counts),
         "snr_db": _trimmed(field("snr_db").round(2), counts),
         "aliases": _trimmed(aliases, np.where(invalid, 0, listed).tolist()),
     }
     if result.polarization is not None:
         columns["polarization"] = _trimmed(field("polarization"), counts)
     for block in np.flatnonzero(invalid):
-        columns["status"][block] = INVALID
+        columns["status"][block], columns["reason"][block] = INVALID, None
     return columns
 
 
@@ -57,6 +62,13 @@ def result_fields(result: Result) -> Record:
     """One block's."""
     fields = {key: column[0] for key, column in _columns(result, [False]).items()}
     return fields | {"clipped": result.clipped}
+
+
+def advice(reasons: Counter[Reason | None]) -> Iterator[str]:
+    """A line for each reason that blocks had, the commonest first."""
+    for reason, count in reasons.most_common():
+        if reason is not None:
+            yield f"{reason} ({count:,} block{'s' * (count > 1)}): {reason.advice}"
 
 
 def track_fields(tracks: Sequence[Track]) -> list[Record]:
@@ -142,6 +154,8 @@ class Csv(_Rows):
                 *["gamma", "eta"] * self.polarized,
                 *("constant", "clipped", "aliases"),
                 *["track", *tracked] * tracking,
+                *(name.replace("std", "systematic_std") for name in errors),
+                "reason",
             ]
         )
 
@@ -156,13 +170,16 @@ class Csv(_Rows):
         # In brackets, so that a spreadsheet does not take a leading minus for a formula.
         aliases = record["aliases"] and f"[{' '.join(self.listed(record['aliases'], '.4f'))}]"
         constant = None if source is None else int(record["constant"][source])
-        return [*row, constant, record["clipped"], aliases or None, *self.track(track)]
+        row += [constant, record["clipped"], aliases or None, *self.track(track)]
+        row += self.blank if source is None else self.spread(record["systematic_std"][source])
+        return [*row, record["reason"]]
 
 
 class Table(_Rows):
     """Columns of fixed width, so that rows can be printed as they come."""
 
     _SHOWN_ALIASES = 4
+    _VERDICT = "{:9}  {:10}  {}"
 
     def __init__(self, stream: TextIO, array: Sensor, tracking: bool, timed: bool) -> None:
         super().__init__(array, tracking)
@@ -179,7 +196,7 @@ class Table(_Rows):
         ]
         names = [name for name, _ in columns]
         self._forms = [(form, len(name)) for name, form in columns]
-        stream.write("  ".join([*names, "status"]) + "\n")
+        stream.write("  ".join([*names, self._VERDICT.format("status", "reason", "notes")]) + "\n")
 
     def write(self, blocks: list[Record]) -> None:
         self._stream.write("".join(self._row(b, *row) for b in blocks for row in _rows(b)))
@@ -190,14 +207,15 @@ class Table(_Rows):
             ("" if value is None else format(value, form)).rjust(width)
             for value, (form, width) in zip(values + self.track(track), self._forms, strict=True)
         ]
-        return f"{'  '.join(cells)}  {', '.join(self._notes(record, source, track))}\n"
+        notes = ", ".join(self._notes(record, source, track))
+        cells.append(self._VERDICT.format(record["status"], record["reason"] or "", notes))
+        return "  ".join(cells).rstrip() + "\n"
 
     def _notes(self, record: Record, source: int | None, track: Record | None) -> Iterator[str]:
-        yield "invalid: NaN or infinity" if record["status"] == INVALID else record["status"]
+        if record["status"] == INVALID:
+            yield "NaN or infinity"
         if source is None and track is not None:
             yield "coasting"
-        if source is not None and record["constant"][source]:
-            yield "from a constant offset (DC)"
         if source == 0 and (aliases := record["aliases"]):
             shown = self.listed(aliases[: self._SHOWN_ALIASES], "z.2f")
             yield f"or {' '.join(shown)}{' ...' * (len(aliases) > len(shown))}"

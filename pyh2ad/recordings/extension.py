@@ -7,7 +7,7 @@ from pyh2ad.base.checks import real_array
 from pyh2ad.base.tables import check_version, naming
 from pyh2ad.recordings.contents import RecordedTruth
 
-NAME, VERSION = "pyh2ad", "1.0.0"
+NAME, VERSION = "pyh2ad", "1.1.0"
 
 ARRAY = "pyh2ad:array"
 SNAPSHOTS = "pyh2ad:snapshots"
@@ -23,7 +23,10 @@ BLOCKS = "pyh2ad:blocks"
 TRUE_ANGLES = "pyh2ad:true_angles"
 TRUE_RATE = "pyh2ad:true_rate"
 
-ESTIMATOR_KEYS = ("method", "sources", "smoothing", "full_scale", "power_spread_db", "view")
+ESTIMATOR_KEYS = (
+    *("method", "sources", "smoothing", "full_scale"),
+    *("keep_dc", "power_spread_db", "view"),
+)
 """No model is among them: a recording must not choose a file for its reader to run."""
 
 # The captures come last, so that a recorder can add one by writing over the closing brackets.

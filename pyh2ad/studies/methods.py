@@ -20,7 +20,10 @@ from pyh2ad.base.tables import check_keys
 from pyh2ad.estimation.estimator import Estimator
 from pyh2ad.sensors.sensor import Sensor
 
-_ESTIMATOR_KEYS = ("smoothing", "model", "noise_bandwidth", "full_scale", "power_spread_db", "view")
+_ESTIMATOR_KEYS = (
+    *("smoothing", "model", "noise_bandwidth", "full_scale"),
+    *("keep_dc", "power_spread_db", "view"),
+)
 
 Function = Callable[[NDArray[Any], Sensor, int | None], Any]
 """From (block, array, sources) to angles in degrees."""

@@ -115,7 +115,8 @@ def test_noise_has_a_row_and_no_bearing(tmp_path):
     assert [(f["status"], f["angles"], f["truth"]) for f in estimate(tmp_path / "a")] == [
         ("no-signal", [], [])
     ]
-    assert pyh2ad("estimate", tmp_path / "a").out.split()[-3:] == ["0", "0.000000", "no-signal"]
+    row = pyh2ad("estimate", tmp_path / "a").out.splitlines()[-1]
+    assert row.split() == ["0", "0.000000", "no-signal", "noise"]
 
 
 @pytest.mark.parametrize(

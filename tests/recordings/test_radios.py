@@ -1,4 +1,4 @@
-"""Geometry, frequency, captures, filtered noise and DC."""
+"""Geometry, frequency, captures and filtered noise."""
 
 import json
 from itertools import product
@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from scipy.signal import firwin, oaconvolve
 
-from pyh2ad import Calibration, HybridArray, VectorSensor, _recordings, open_recording, simulate
+from pyh2ad import Calibration, HybridArray, VectorSensor, open_recording, simulate
 from pyh2ad.array_files import save_calibration
 from pyh2ad.recordings.samples import as_pairs
 from support.commands import estimate, pyh2ad, refusal
@@ -190,32 +190,6 @@ def test_sources_do_not_make_white_noise_look_filtered(
     assert open_recording(tmp_path / "a.npy", array).measured_bandwidth == 1
 
 
-@pytest.mark.parametrize("band", ["", "--sample-rate 1 --bandwidth 0.3"])
-@pytest.mark.parametrize("datatype", ["cf32_le", "ci16_le"])
-def test_a_bearing_from_dc_is_marked(tmp_path, band, datatype):
-    array = HybridArray.ula(8)
-    x = 0.5 * block(2048, snr_db=10, array=array) + 0.04 + 0.03j
-    meta = sigmf(tmp_path / "a", x, datatype)
-    (found,) = estimate(meta, "--ula 8", band)
-    assert (found["angles"], found["constant"]) == (about(0, ANGLE), [True, False])
-    run = pyh2ad("estimate", meta, "--ula 8", band)
-    assert ["constant offset" in row for row in run.out.splitlines()] == [False, True, False]
-    (found,) = estimate(meta, "--ula 8 --remove-dc", band)
-    assert (found["angles"], found["constant"]) == (about(ANGLE), [False])
-
-
-@pytest.mark.parametrize(
-    ("options", "truth"), [("--code wide --snr-db -10", 41), ("--vector-sensor", [41, 20])]
-)
-def test_a_tone_at_0_hz_is_found_and_marked_and_other_signals_are_not(tmp_path, options, truth):
-    pyh2ad("simulate", tmp_path / "a", options, "--signal tone --tone-frequency 0 --seed 1")
-    (found,) = estimate(tmp_path / "a")
-    np.testing.assert_allclose(found["angles"], [truth], atol=3)
-    assert found["constant"] == [True]
-    pyh2ad("simulate", tmp_path / "b", options, "--blocks 100 --snapshots 32 --seed 1")
-    assert not any(any(found["constant"]) for found in estimate(tmp_path / "b"))
-
-
 @pytest.mark.parametrize("options", ["", "--remove-dc", "--conjugate"])
 def test_clipping_of_8_bit_samples_is_reported(tmp_path, options):
     codes = np.clip(np.rint(as_pairs(X.T) * 400 + 127.5), 0, 255).astype(np.uint8)
@@ -223,26 +197,3 @@ def test_clipping_of_8_bit_samples_is_reported(tmp_path, options):
     (found,) = estimate(tmp_path / "a.cu8", "--ula 4", options)
     assert found["clipped"] == pytest.approx(np.isin(codes, (0, 255)).any(axis=2).mean())
     assert found["clipped"] > 0.1
-
-
-@pytest.mark.parametrize("dtype", [np.int16, np.float32, np.float64])
-@pytest.mark.parametrize("order", [(0, 1, 2, 3), (0, 2, 1, 3), (3, 2, 1, 0)])
-def test_moments_in_any_layout(dtype, order):
-    values = np.random.default_rng(0).integers(-900, 1000, (3, 5, 77, 2)).astype(dtype)
-    laid = np.ascontiguousarray(values.transpose(order)).transpose(np.argsort(order))
-    exact = values.astype(float)
-    expected = [
-        (exact.mean(axis=2) ** 2).sum(axis=(1, 2)),
-        (exact**2).mean(axis=2).sum(axis=(1, 2)),
-    ]
-    np.testing.assert_allclose(_recordings.moments(laid), expected, rtol=1e-5)
-
-
-def test_an_ambiguous_bearing_is_marked_only_if_it_is_constant(tmp_path):
-    scene = "--angles -20,30 --rate 0.05,-0.1 --blocks 400 --snr-db -3 --seed 1"
-    pyh2ad("simulate", tmp_path / "a", scene)
-    assert not any(any(found["constant"]) for found in estimate(tmp_path / "a"))
-    tone = "--ula 8 --spacing 1 --signal tone --tone-frequency 0 --seed 1"
-    pyh2ad("simulate", tmp_path / "b", tone)
-    (found,) = estimate(tmp_path / "b")
-    assert (found["status"], found["constant"]) == ("ambiguous", [True])
