@@ -1,13 +1,16 @@
 """A receiver's DC makes no bearing and no track, and spoils none."""
 
+import json
+
 import numpy as np
 import pytest
 from scipy.signal.windows import tukey
 
 from pyh2ad import HybridArray, open_recording
 from pyh2ad.analysis.conditioning import Band
+from pyh2ad.array_files import load_calibration
 from support.blocks import block, noise
-from support.commands import estimate
+from support.commands import estimate, pyh2ad
 from support.recordings import ANGLE, sigmf
 
 ULA = HybridArray.ula(8)
@@ -52,6 +55,23 @@ def test_dc_can_be_kept_or_removed_by_hand(tmp_path, band, datatype):
         (found,) = estimate(meta, "--ula 8", band, options)
         assert (found["status"], found["angles"]) == ("ok", pytest.approx(truth, abs=0.3))
         assert not any(found["constant"])
+
+
+def test_a_replay_keeps_dc_if_live_did(tmp_path):
+    assert pyh2ad("live --ula 8 --blocks 1 --keep-dc --record", tmp_path / "a").code == 0
+    fields = json.loads((tmp_path / "a.sigmf-meta").read_bytes())["global"]
+    assert fields["pyh2ad:estimator"] == {"keep_dc": True}
+    (found,) = open_recording(tmp_path / "a").estimate()
+    assert found.estimator(received([], 2)).status == "ok"
+
+
+def test_a_constant_calibrates(tmp_path):
+    gains = np.exp(1j * np.random.default_rng(5).uniform(-3, 3, 8))
+    path, _ = saved(tmp_path, received([], 30 * gains[:, None]))
+    run = pyh2ad("calibrate", path, "--ula 8 --splitter -o", tmp_path / "c.toml")
+    assert run.code == 0, run.err
+    ratios = np.array(load_calibration(tmp_path / "c.toml").gains) / gains
+    np.testing.assert_allclose(ratios, ratios[0], rtol=0.01)
 
 
 def test_a_band_of_a_few_bins_loses_its_dc_unless_it_is_kept(tmp_path):
