@@ -5,7 +5,10 @@ import re
 from support.paths import ROOT
 
 SOURCE = ROOT / "csrc" / "src"
-LAYERS = "base numerics kernels core manifold fit decide vector methods networks tracking".split()
+LAYERS = [
+    *("base", "numerics", "kernels", "core", "manifold", "fit"),
+    *("decide", "vector", "methods", "networks", "tracking"),
+]
 ANY_MANIFOLD = {"manifold/manifold.h", "manifold/grid.h"}
 
 
