@@ -42,6 +42,10 @@ inline void refuse(const char *reason) {
     }
 }
 
+inline std::string shape_of(const py::array &array) {
+    return py::str(array.attr("shape"));
+}
+
 // Complex numbers as the core holds them.
 struct Split {
     std::vector<double> re, im;
@@ -72,6 +76,16 @@ struct Array {
     h2ad_array c{};
     std::vector<double> phases;
     Split calibration;
+    h2ad_general_array general{};
+    std::vector<double> positions;
+    std::vector<int> feed;
+    Split weights, combiner, coupling, pattern;
+
+    int axes() const {
+        return c.kind == H2AD_GENERAL_ARRAY   ? general.view.angles
+               : c.kind == H2AD_VECTOR_SENSOR ? 2
+                                              : 1;
+    }
 
     Array() = default;
     Array(const Array &) = delete;

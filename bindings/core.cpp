@@ -4,6 +4,7 @@
 #include <cmath>
 #include <optional>
 
+#include "general.hpp"
 #include "h2ad/bound.h"
 #include "plan.hpp"
 
@@ -12,7 +13,8 @@ namespace {
 using namespace py::literals;
 
 std::unique_ptr<Array> validated(std::unique_ptr<Array> array,
-                                 const std::optional<Complexes> &gains) {
+                                 const std::optional<Complexes> &gains, double error) {
+    array->c.error = error;
     refuse(h2ad_array_refusal(&array->c));
     if (gains) {
         const int channels = h2ad_array_channels(&array->c);
@@ -30,7 +32,7 @@ std::unique_ptr<Array> validated(std::unique_ptr<Array> array,
 
 std::unique_ptr<Array> line_array(const std::vector<int> &sizes, const std::vector<int> &subarrays,
                                   double spacing, const std::optional<Reals> &phases, bool coherent,
-                                  const std::optional<Complexes> &gains) {
+                                  const std::optional<Complexes> &gains, double error) {
     auto array = std::make_unique<Array>();
     h2ad_line_array &line = array->c.line;
     line.groups = static_cast<int>(sizes.size());
@@ -50,26 +52,33 @@ std::unique_ptr<Array> line_array(const std::vector<int> &sizes, const std::vect
         array->phases.assign(phases->data(), phases->data() + phases->size());
         line.phases_rad = array->phases.data();
     }
-    return validated(std::move(array), gains);
+    return validated(std::move(array), gains, error);
 }
 
 std::unique_ptr<Array> vector_sensor(std::optional<std::pair<double, double>> polarization,
-                                     bool physical_h, const std::optional<Complexes> &gains) {
+                                     bool physical_h, const std::optional<Complexes> &gains,
+                                     double error) {
     auto array = std::make_unique<Array>();
     const auto [gamma, eta] = polarization.value_or(std::pair(0.0, 0.0));
     array->c.kind = H2AD_VECTOR_SENSOR;
     array->c.vector = {polarization.has_value(), gamma, eta, physical_h};
-    return validated(std::move(array), gains);
+    return validated(std::move(array), gains, error);
 }
 
 const h2ad_method *const *methods_of(const Array &array) {
-    return array.c.kind == H2AD_LINE_ARRAY ? h2ad_line_methods : h2ad_vector_methods;
+    return array.c.kind == H2AD_LINE_ARRAY      ? h2ad_line_methods
+           : array.c.kind == H2AD_VECTOR_SENSOR ? h2ad_vector_methods
+                                                : h2ad_general_methods;
 }
 
 void bind_array(py::module_ &module) {
     py::class_<Array>(module, "Array")
         .def_static("line", line_array)
         .def_static("vector", vector_sensor)
+        .def_static("general",
+                    [](py::handle parts, const std::optional<Complexes> &gains, double error) {
+                        return validated(general_array(parts), gains, error);
+                    })
         .def("methods", [](const Array &array) {
             std::vector<std::string> names;
             for (const auto *method = methods_of(array); *method != nullptr; method++) {
@@ -86,19 +95,16 @@ void bind_array(py::module_ &module) {
         }
         return out.joined({sines.size(), channels});
     });
-    module.def("line_bound", [](const Array &array, const Reals &angles, const Reals &snr,
-                                double snapshots) {
-        if (angles.size() != snr.size() || angles.size() < 1 || angles.size() > H2AD_MAX_SOURCES) {
-            throw py::value_error("the bound takes 1 to 16 sources, each with its SNR");
-        }
-        const int sources = static_cast<int>(angles.size());
-        const size_t bytes = h2ad_line_bound_scratch(&array.c.line, sources);
-        Reals std(sources);
-        check(h2ad_line_bound(&array.c.line, sources, angles.data(), snr.data(), snapshots,
-                              Workspace::local().scratch.at_least(bytes), bytes,
-                              std.mutable_data()));
-        return std;
-    });
+    module.def("line_bound",
+               [](const Array &array, const Reals &angles, const Reals &snr, double snapshots) {
+                   const int sources = bound_sources(angles.size(), snr);
+                   const size_t bytes = h2ad_line_bound_scratch(&array.c.line, sources);
+                   Reals std(sources);
+                   check(h2ad_line_bound(&array.c.line, sources, angles.data(), snr.data(),
+                                         snapshots, Workspace::local().scratch.at_least(bytes),
+                                         bytes, std.mutable_data()));
+                   return std;
+               });
 }
 
 using Range = std::array<double, 2>;
@@ -124,7 +130,7 @@ h2ad_options make_options(int isa, int sources, int smoothing, double noise_band
 
 Reals spectrum(const Plan &plan, py::handle x, const Reals &angles) {
     const Samples samples(x, plan.channels);
-    const bool pairs = plan.kind == H2AD_VECTOR_SENSOR;
+    const bool pairs = plan.axes == 2;
     std::vector<h2ad_direction> directions(angles.size() / (pairs ? 2 : 1));
     for (size_t i = 0; i < directions.size(); i++) {
         directions[i] = pairs ? h2ad_direction{angles.data()[2 * i], angles.data()[2 * i + 1]}
@@ -197,10 +203,6 @@ Reals table(const Result &result, int h2ad_result::*count, size_t rows, int widt
     return values;
 }
 
-int dimensions(const Result &result) {
-    return result.kind == H2AD_VECTOR_SENSOR ? 2 : 1;
-}
-
 template <typename Fill> Reals per_source(const Result &result, int width, Fill fill) {
     return table(result, &h2ad_result::count, result.batch ? result.width : 0, width,
                  [fill](const h2ad_result &block, int i) { return fill(block.sources[i]); });
@@ -227,6 +229,7 @@ Result one_block(const Result &result, py::ssize_t index) {
         throw py::index_error("the batch has " + std::to_string(size) + " blocks");
     }
     Result one(result.kind, false, 1, result.width);
+    one.axes = result.axes;
     one.blocks[0] = result.blocks[index < 0 ? index + size : index];
     return one;
 }
@@ -246,13 +249,15 @@ py::tuple result_state(const Result &result) {
     }
     return py::make_tuple(static_cast<int>(result.kind), result.batch, result.width,
                           py::bytes(reinterpret_cast<const char *>(blocks.data()),
-                                    blocks.size() * sizeof(h2ad_result)));
+                                    blocks.size() * sizeof(h2ad_result)),
+                          result.axes);
 }
 
 Result restored_result(const py::tuple &state) {
     const auto bytes = state[3].cast<std::string_view>();
     Result result(static_cast<h2ad_kind>(state[0].cast<int>()), state[1].cast<bool>(),
                   bytes.size() / sizeof(h2ad_result), state[2].cast<size_t>());
+    result.axes = state.size() > 4 ? state[4].cast<int>() : result.axes;
     std::memcpy(result.blocks.get(), bytes.data(), result.size * sizeof(h2ad_result));
     return result;
 }
@@ -283,19 +288,18 @@ void bind_result(py::module_ &module) {
                        "What an estimator found in one block, or in each of a batch.")
         .def_property_readonly("angles",
                                [](const Result &result) {
-                                   return per_source(
-                                       result, dimensions(result),
-                                       [](const h2ad_source &s) { return s.direction; });
+                                   return per_source(result, result.axes, [](const h2ad_source &s) {
+                                       return s.direction;
+                                   });
                                })
         .def_property_readonly("std",
                                [](const Result &result) {
-                                   return per_source(result, dimensions(result),
+                                   return per_source(result, result.axes,
                                                      [](const h2ad_source &s) { return s.std; });
                                })
-        .def_property_readonly("systematic_std",
-                               [](const Result &result) {
-                                   return per_source(result, dimensions(result), systematic_std);
-                               })
+        .def_property_readonly(
+            "systematic_std",
+            [](const Result &result) { return per_source(result, result.axes, systematic_std); })
         .def_property_readonly("snr_db",
                                [](const Result &result) {
                                    return per_source(result, 1, [](const h2ad_source &s) {
@@ -314,7 +318,7 @@ void bind_result(py::module_ &module) {
         .def_property_readonly(
             "aliases",
             [](const Result &result) {
-                return table(result, &h2ad_result::alias_count, 0, dimensions(result),
+                return table(result, &h2ad_result::alias_count, 0, result.axes,
                              [](const h2ad_result &block, int i) { return block.aliases[i]; });
             })
         .def_property_readonly(
@@ -367,6 +371,7 @@ PYBIND11_MODULE(_core, module) {
         return codes;
     });
     h2ad::bind_array(module);
+    h2ad::bind_general(module);
     h2ad::bind_plan(module);
     h2ad::bind_result(module);
 }

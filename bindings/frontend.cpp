@@ -38,6 +38,12 @@ h2ad_flaws native_flaws(py::handle flaws) {
     return c;
 }
 
+h2ad_effects native_effects(py::handle flaws) {
+    const auto number = [&](const char *name) { return flaws.attr(name).cast<double>(); };
+    return {number("coupling"), number("pattern_gain_db"), number("pattern_phase_deg"),
+            number("noise_db"), number("noise_correlation")};
+}
+
 // The last axis of the emitters that pyh2ad.simulation passes.
 enum Field {
     ANGLE,
@@ -89,9 +95,11 @@ struct Scenes {
 class Frontend {
   public:
     Frontend(const Array &array, py::handle flaws, int isa)
-        : array_(array.c), flaws_(native_flaws(flaws)), redraw_(flaws.attr("redraw").cast<bool>()),
-          isa_(static_cast<h2ad_isa>(isa)), channels_(h2ad_array_channels(&array_)) {
+        : array_(array.c), flaws_(native_flaws(flaws)), effects_(native_effects(flaws)),
+          redraw_(flaws.attr("redraw").cast<bool>()), isa_(static_cast<h2ad_isa>(isa)),
+          channels_(h2ad_array_channels(&array_)) {
         refuse(h2ad_flaws_refusal(&array_, &flaws_));
+        refuse(h2ad_effects_refusal(&array_, &effects_));
         first_unit_ = build(0, memory_);
     }
 
@@ -164,7 +172,10 @@ class Frontend {
         flaws.unit = unit;
         const size_t bytes = h2ad_frontend_bytes(&array_);
         h2ad_frontend *frontend = nullptr;
-        check(h2ad_frontend_init(&array_, &flaws, isa_, memory.at_least(bytes), bytes, &frontend));
+        const size_t more = h2ad_effects_bytes(&array_, &effects_);
+        char *start = static_cast<char *>(memory.at_least(bytes + more));
+        check(h2ad_frontend_init(&array_, &flaws, isa_, start, bytes, &frontend));
+        check(h2ad_frontend_add_effects(frontend, &effects_, start + bytes, more));
         return frontend;
     }
 
@@ -174,7 +185,8 @@ class Frontend {
 
     template <typename Work>
     void each_scene(const Scenes &scenes, int threads, const Work &work) const {
-        const size_t bytes = h2ad_frontend_scratch_bytes(&array_, scenes.sources);
+        const size_t bytes = h2ad_frontend_scratch_bytes(&array_, scenes.sources) +
+                             h2ad_effects_scratch_bytes(first_unit_);
         each_block(scenes.blocks != 1, scenes.blocks, threads,
                    [&](size_t index, Workspace &workspace) {
                        h2ad_emitter emitters[H2AD_MAX_SOURCES];
@@ -186,6 +198,7 @@ class Frontend {
 
     const h2ad_array &array_; // Python keeps it alive
     h2ad_flaws flaws_;
+    h2ad_effects effects_;
     bool redraw_;
     h2ad_isa isa_;
     int channels_;

@@ -54,8 +54,8 @@ class Plan {
   public:
     // `options` comes from Python as pyh2ad._core.Options, without its method.
     Plan(const Array &array, h2ad_options options, const h2ad_method *method, int threads)
-        : kind(array.c.kind), channels(h2ad_array_channels(&array.c)), sources(options.sources),
-          threads(threads) {
+        : kind(array.c.kind), axes(array.axes()), channels(h2ad_array_channels(&array.c)),
+          sources(options.sources), threads(threads) {
         options.method = method;
         refuse(h2ad_plan_refusal(&array.c, &options));
         size_t bytes = 0;
@@ -69,6 +69,7 @@ class Plan {
     template <typename Input, typename Estimate>
     Result run(const Input &input, Estimate estimate) const {
         Result result(kind, input.batch(), input.blocks(), sources);
+        result.axes = axes;
         each_block(input.batch(), input.blocks(), threads, [&](size_t index, Workspace &workspace) {
             const auto block = input.block(index, workspace.samples);
             check(estimate(c, &block, scratch(workspace), scratch_bytes, &result.blocks[index]));
@@ -79,7 +80,7 @@ class Plan {
     const h2ad_plan *c = nullptr;
     size_t scratch_bytes = 0;
     h2ad_kind kind;
-    int channels, sources, threads;
+    int axes, channels, sources, threads;
 
   private:
     Buffer memory_;

@@ -9,6 +9,7 @@ namespace h2ad {
 
 struct Result {
     h2ad_kind kind;
+    int axes = kind == H2AD_VECTOR_SENSOR ? 2 : 1; // angles a direction
     bool batch;
     size_t size;
     size_t width; // the least number of sources that a batch's arrays have room for

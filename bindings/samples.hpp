@@ -9,16 +9,13 @@
 #include <string>
 #include <vector>
 
+#include "convert.hpp"
 #include "gather.hpp"
 #include "h2ad/covariance.h"
 #include "masks.hpp"
 
 namespace h2ad {
 namespace py = pybind11;
-
-inline std::string shape_of(const py::array &array) {
-    return py::str(array.attr("shape"));
-}
 
 // Memory that grows to the largest request and is never cleared.
 class Buffer {

@@ -19,12 +19,12 @@ h2ad_tracker create(const Array &array, double acceleration, double initial_rate
     const h2ad_tracker_options options{acceleration, initial_rate, gate,
                                        least_gate,   confirm,      coast};
     h2ad_tracker tracker{};
-    check(h2ad_tracker_init(&tracker, array.c.kind, &options));
+    check(h2ad_tracker_init_for(&tracker, &array.c, &options));
     return tracker;
 }
 
-py::object direction(h2ad_kind kind, h2ad_direction value) {
-    if (kind == H2AD_VECTOR_SENSOR) {
+py::object direction(int angles, h2ad_direction value) {
+    if (angles == 2) {
         return py::make_tuple(value.angle, value.elevation);
     }
     return py::float_(value.angle);
@@ -32,7 +32,7 @@ py::object direction(h2ad_kind kind, h2ad_direction value) {
 
 // For each block, its tracks as tuples.
 py::list update(h2ad_tracker &tracker, const Result &result, const Reals &elapsed) {
-    if (result.kind != tracker.kind) {
+    if (result.axes != tracker.angles) {
         throw py::value_error("the result is from another kind of sensor than the tracker's");
     }
     if (static_cast<size_t>(elapsed.size()) != result.size) {
@@ -45,8 +45,8 @@ py::list update(h2ad_tracker &tracker, const Result &result, const Reals &elapse
         for (int t = 0; t < tracker.count; t++) {
             const h2ad_track &track = tracker.tracks[t];
             tracks.append(py::make_tuple(track.id, static_cast<int>(track.state), track.source,
-                                         direction(tracker.kind, track.direction),
-                                         direction(tracker.kind, track.rate), track.std,
+                                         direction(tracker.angles, track.direction),
+                                         direction(tracker.angles, track.rate), track.std,
                                          track.snr_db));
         }
         blocks.append(tracks);

@@ -34,7 +34,8 @@ Reals bound(const Array &array, const Reals &directions, const Reals &polarizati
                       {},
                       snr_db.at(k),
                       polarization(k, 0),
-                      polarization(k, 1)};
+                      polarization(k, 1),
+                      0.0};
     }
     std::vector<unsigned char> scratch(h2ad_vector_bound_scratch());
     check(h2ad_vector_bound(&array.c.vector, static_cast<int>(count), sources, snapshots,

@@ -11,6 +11,7 @@ __path__ = extend_path(__path__, __name__)
 
 # Each name loads on first use, which keeps the import and the command lines quick to start.
 _MODULES = {
+    "Array": "sensors.general",
     "Calibration": "sensors.gains",
     "Estimator": "estimation.estimator",
     "HybridArray": "sensors.hybrid",
@@ -24,6 +25,7 @@ _MODULES = {
     "Flaws": "simulation",
     "simulate": "simulation",
     "calibrate": "calibration.from_samples",
+    "beam_code": "sensors.codes",
     "steered_code": "sensors.codes",
     "wide_code": "sensors.codes",
     "Board": "board",
@@ -56,9 +58,11 @@ if TYPE_CHECKING:
     from pyh2ad.estimation.estimator import Spectrum as Spectrum
     from pyh2ad.estimation.estimator import estimate as estimate
     from pyh2ad.estimation.tracking import Tracker as Tracker
+    from pyh2ad.sensors.codes import beam_code as beam_code
     from pyh2ad.sensors.codes import steered_code as steered_code
     from pyh2ad.sensors.codes import wide_code as wide_code
     from pyh2ad.sensors.gains import Calibration as Calibration
+    from pyh2ad.sensors.general import Array as Array
     from pyh2ad.sensors.hybrid import HybridArray as HybridArray
     from pyh2ad.sensors.vector import VectorSensor as VectorSensor
     from pyh2ad.simulation import Flaws as Flaws

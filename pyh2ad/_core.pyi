@@ -21,16 +21,29 @@ class Array:
         phases: Reals | None,
         coherent: bool,
         gains: Complexes | None,
+        error: float,
         /,
     ) -> Array: ...
     @staticmethod
     def vector(
-        polarization: tuple[float, float] | None, physical_h: bool, gains: Complexes | None, /
+        polarization: tuple[float, float] | None,
+        physical_h: bool,
+        gains: Complexes | None,
+        error: float,
+        /,
     ) -> Array: ...
+    @staticmethod
+    def general(parts: Any, gains: Complexes | None, error: float, /) -> Array:
+        """From an object whose attributes are the members of an `h2ad_general_array`."""
     def methods(self) -> list[str]: ...
 
 def line_steering(array: Array, sines: Reals, /) -> Complexes: ...
 def line_bound(array: Array, angles: Reals, snr: Reals, snapshots: float, /) -> Reals: ...
+def general_steering(array: Array, directions: Reals, /) -> Complexes:
+    """(n, channels), for (n, 2) azimuths and elevations."""
+
+def general_bound(array: Array, directions: Reals, snr: Reals, snapshots: float, /) -> Reals: ...
+def pattern_basis(angles: int, order: int, directions: Reals, /) -> Reals: ...
 
 class Options:
     def __init__(

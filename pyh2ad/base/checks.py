@@ -68,6 +68,16 @@ def real_array(name: str, values: ArrayLike) -> Reals:
     return array.astype(np.float64)
 
 
+def complex_array(name: str, values: ArrayLike) -> Complexes:
+    """A finite complex128 copy."""
+    array = unmasked(name, values)
+    if array.dtype.kind not in "biufc":
+        raise TypeError(f"{name} must be numbers, not {array.dtype}")
+    if not np.isfinite(array).all():
+        raise ValueError(f"{name} must be finite, with no NaN or infinity")
+    return array.astype(np.complex128)
+
+
 def flag(name: str, value: object) -> bool:
     if not isinstance(value, bool | np.bool_):
         raise TypeError(f"{name} must be True or False, not {value!r}")

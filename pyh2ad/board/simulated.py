@@ -30,7 +30,8 @@ PAPER_ARRAY = HybridArray((7, 11, 13), 16)
 
 _MAX_SNAPSHOTS = 4096
 _MEMORY_BYTES = 256 << 20  # only the pages that an estimator touches become real
-_ERRORS = [field.name for field in fields(Flaws) if field.type is float]
+_EFFECTS = [name for name, _ in ffi.typeof("h2ad_effects").fields]
+_ERRORS = [f.name for f in fields(Flaws) if f.type is float and f.name not in _EFFECTS]
 
 
 def ordinary_flaws(array: Sensor, seed: int = 0) -> Flaws:
@@ -55,6 +56,8 @@ def _digital(flaws: Flaws, array: Sensor) -> Flaws:
     """A board has an ADC, and shifters with codes, where `Flaws` may have ideal ones."""
     if flaws.redraw:
         raise ValueError("a board is one piece of hardware, so its flaws cannot be redrawn")
+    if effects := [name for name in _EFFECTS if getattr(flaws, name)]:
+        raise ValueError(f"a simulated board has no {effects[0]}: only simulate() models that")
     shifters = array.antennas > array.channels or array.phases_rad is not None
     bits = flaws.shifter_bits or (lib.H2AD_MAX_SHIFTER_BITS if shifters else None)
     if flaws.stuck_shifter is not None and bits is None:

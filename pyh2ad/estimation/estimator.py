@@ -64,6 +64,7 @@ class Estimator:
             DC, and is taken out.
         power_spread_db: Vector sensor: the sources' powers lie within ± this; 0 is equal powers.
         view: Vector sensor: prefer ((azimuth_min, azimuth_max), (elevation_min, elevation_max)).
+            `Array`: look only there, as with its own `view`.
     """
 
     def __init__(
@@ -80,12 +81,13 @@ class Estimator:
         full_scale: float | None = None,
         keep_dc: bool = False,
         power_spread_db: float | None = None,
-        view: Sequence[Sequence[float]] | None = None,
+        view: Sequence[Sequence[float]] | Sequence[float] | str | None = None,
     ) -> None:
         known = methods(require_sensor(array))
         method = known[0] if method is None else method
         if method not in known:
-            raise ValueError(f"unknown method {method!r}: this array has {', '.join(known)}")
+            cause = array._method_refusal(method) or f"unknown method {method!r}"
+            raise ValueError(f"{cause}: this array has {', '.join(known)}")
         self.array, self.method, self.sources = array, method, sources
         self._arguments: dict[str, Any] = {
             "smoothing": smoothing,
@@ -104,6 +106,9 @@ class Estimator:
             array.calibration.check_frequency(frequency)
         if power_spread_db is not None:
             power_spread_db = real_number("power_spread_db", power_spread_db, least=0)
+        if view is not None and (viewed := array._looking(view)) is not None:
+            self.array = array = viewed
+            view = None
         options = _core.Options(
             isa=isa.code(),
             sources=0 if sources is None else whole_number("sources", sources),

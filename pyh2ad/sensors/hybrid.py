@@ -78,7 +78,7 @@ class HybridArray(Sensor):
         if phases is not None:
             phases.flags.writeable = False
         native = _core.Array.line(
-            sizes, counts, spacing, phases, coherent, self._gains(calibration)
+            sizes, counts, spacing, phases, coherent, *self._corrections(calibration)
         )
         self._freeze(
             subarray_sizes=sizes,
@@ -214,8 +214,13 @@ class HybridArray(Sensor):
         return cls(**fields)
 
     def _steered_turns(self, angle: Any) -> Reals:
-        step = self.spacing * np.sin(np.radians(real_number("angle", angle, -90, 90)))
-        return np.asarray(step * self._places)
+        return self._turns_an_antenna(angle) * self._places
+
+    def _beam_turns(self, angle: Any) -> Reals:
+        return self._turns_an_antenna(angle) * np.arange(float(self.antennas))
+
+    def _turns_an_antenna(self, angle: Any) -> float:
+        return float(self.spacing * np.sin(np.radians(real_number("angle", angle, -90, 90))))
 
     def _wide_steps(self, levels: int) -> Reals:
         groups = enumerate(zip(self.subarray_sizes, self.subarrays, strict=True))

@@ -34,6 +34,8 @@ class Sensor(ABC):
     """Its antennas share one place, so that no path difference sharpens a bearing."""
     polarized: bool = False
     """Its response depends on a source's polarization, which `steering` and `crlb` then take."""
+    takes_patterns: ClassVar[bool] = False
+    """Its calibration may have a coupling and a pattern."""
     polarization: tuple[float, float] | None = None
     """The (gamma, eta) that it assumes of every source."""
     phases_rad: Reals | None = None
@@ -130,12 +132,27 @@ class Sensor(ABC):
         """The shifters' exact phases, in turns, that point every channel at a direction."""
         raise self._no_shifters()
 
+    def _beam_turns(self, angle: Any) -> Reals:
+        """Likewise, as one ramp along the whole array."""
+        raise self._no_shifters()
+
     def _wide_steps(self, levels: int) -> Reals:
         """Each shifter's step, of `levels` in a turn, in a code with no blind direction."""
         raise self._no_shifters()
 
     def _no_shifters(self) -> TypeError:
-        return TypeError(f"only a HybridArray has phase shifters, not a {type(self).__name__}")
+        return TypeError(
+            "only a HybridArray or an Array of antennas has phase shifters, "
+            f"not this {type(self).__name__}"
+        )
+
+    def _looking(self, view: Any) -> Self | None:
+        """A copy that looks only there; None where a view is the estimator's own option."""
+        return None
+
+    def _method_refusal(self, method: str) -> str | None:
+        """Why it lacks a method that another kind of sensor has."""
+        return None
 
     def _network_fit(self) -> dict[str, Any]:
         """All of it that one of its `networks` depends on, as a model's metadata holds it."""
@@ -155,13 +172,19 @@ class Sensor(ABC):
     def _freeze(self, **fields: object) -> None:
         self.__dict__.update(fields)
 
-    @staticmethod
-    def _gains(calibration: Calibration | None) -> Complexes | None:
+    @classmethod
+    def _corrections(cls, calibration: Calibration | None) -> tuple[Complexes | None, float]:
+        """The gains and the error, as the C core takes them."""
         if calibration is None:
-            return None
+            return None, 0.0
         if not isinstance(calibration, Calibration):
             raise TypeError(f"calibration must be a Calibration, not {type(calibration).__name__}")
-        return np.array(calibration.gains)
+        if calibration.shapes_response and not cls.takes_patterns:
+            raise ValueError(
+                f"a {cls.__name__} takes only a calibration's gains: for its coupling and its "
+                "pattern, describe the antennas with an Array"
+            )
+        return np.array(calibration.gains), calibration.error
 
     def __setattr__(self, name: str, value: object) -> None:
         raise AttributeError(f"a {type(self).__name__} is immutable: use replace({name}=...)")
@@ -181,6 +204,6 @@ class Sensor(ABC):
 def require_sensor(array: object) -> Sensor:
     if not isinstance(array, Sensor):
         raise TypeError(
-            f"array must be a HybridArray or a VectorSensor, not {type(array).__name__}"
+            f"array must be an Array, a HybridArray or a VectorSensor, not {type(array).__name__}"
         )
     return array

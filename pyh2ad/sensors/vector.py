@@ -54,7 +54,7 @@ class VectorSensor(Sensor):
             polarization=shared,
             physical_h=physical_h,
             calibration=calibration,
-            _native=_core.Array.vector(shared, physical_h, self._gains(calibration)),
+            _native=_core.Array.vector(shared, physical_h, *self._corrections(calibration)),
         )
 
     @property

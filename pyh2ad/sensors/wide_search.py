@@ -1,10 +1,12 @@
-"""The search for the wide code of one group of a line's subarrays."""
+"""The search for the wide code of one group of a line's subarrays, or of any other array."""
 
+from collections.abc import Callable
 from functools import lru_cache
 
 import numpy as np
 
 from pyh2ad.base.checks import Complexes, Reals
+from pyh2ad.sensors.combiner import Combiner
 
 _ROUNDS = 240
 # The search for low false peaks stops after this many terms, so that any array takes a moment.
@@ -23,22 +25,44 @@ def group_code(size: int, count: int, levels: int, seed: int) -> Reals:
     if size == 1:
         return np.zeros(count)
     stream = np.random.PCG64(seed)
-    steps = _even_gain(_uniform(stream, count, size), levels)
+    steps = _descend(_uniform(stream, count, size), levels, _line_ripple_slope)
     return _low_false_peaks(steps, levels, stream).ravel()
 
 
-def _even_gain(turns: Reals, levels: int) -> Reals:
-    """Descend on the ripple of the total gain, and less keenly on that of each subarray. More and
-    more shifters are fixed to their nearest steps, while the others make up for it."""
-    count, size = turns.shape
-    points = 1 << (2 * size - 1).bit_length()
+def any_code(hears: Complexes, combiner: Combiner, levels: int) -> Reals:
+    """The same for any antennas, which hear directions all over the view as the columns of
+    `hears` say."""
+    heard = combiner.noise_powers()[:, None]
+
+    def ripple_slope(weights: Complexes) -> Reals:
+        patterns = combiner.apply(weights[:, None] * hears)
+        ripple = np.abs(patterns) ** 2 / heard - 1
+        pull = combiner.apply_adjoint(_weighted(patterns, ripple) / heard) * hears.conj()
+        return np.asarray((weights.conj() * pull.mean(axis=1)).imag * share)
+
+    # An antenna has that much less say in a channel of more.
+    share = combiner.antennas / combiner.channels
+    return _descend(_uniform(np.random.PCG64(0), len(hears)), levels, ripple_slope)
+
+
+def _weighted(patterns: Complexes, ripple: Reals) -> Complexes:
+    """By the ripple of the total gain, and less keenly by that of each channel."""
+    return np.asarray(patterns * (ripple.mean(axis=0) + 0.1 * ripple / np.sqrt(len(ripple))))
+
+
+def _line_ripple_slope(weights: Complexes) -> Reals:
+    size = weights.shape[1]
+    patterns = np.fft.fft(weights, 1 << (2 * size - 1).bit_length())
+    pull = np.fft.ifft(_weighted(patterns, np.abs(patterns) ** 2 / size - 1))
+    return np.asarray((weights.conj() * pull[:, :size]).imag)
+
+
+def _descend(turns: Reals, levels: int, slope: Callable[[Complexes], Reals]) -> Reals:
+    """Descend on the ripple of the gain. More and more shifters are fixed to their nearest steps,
+    while the others make up for it."""
     fixed = np.zeros(turns.shape, dtype=bool)
     for turn in range(_ROUNDS):
-        weights = np.exp(2j * np.pi * turns)
-        patterns = np.fft.fft(weights, points)
-        ripple = np.abs(patterns) ** 2 / size - 1
-        pull = np.fft.ifft(patterns * (ripple.mean(axis=0) + 0.1 * ripple / np.sqrt(count)))
-        turns = turns - np.where(fixed, 0, 0.06 * (weights.conj() * pull[:, :size]).imag)
+        turns = turns - np.where(fixed, 0, 0.06 * slope(np.exp(2j * np.pi * turns)))
         nearest = np.rint(turns * levels) / levels
         fixed |= np.abs(turns - nearest) * levels <= 0.75 * (turn + 1) / _ROUNDS - 0.25
         turns = np.where(fixed, nearest, turns)

@@ -10,7 +10,7 @@ from pyh2ad.sensors.sensor import Sensor, require_sensor
 
 LAST_SEED = 2**64 - 1
 LAST_BLOCK = 2**48 - 1
-_LARGEST_ERROR = {"db": 20.0, "deg": 180.0, "offset": 1.0}
+_LARGEST_ERROR = {"db": 20.0, "deg": 180.0, "offset": 1.0, "coupling": 1.0, "correlation": 0.99}
 _WHOLE_RANGES = {
     "shifter_bits": (1, 16),
     "adc_bits": (2, 16),
@@ -29,6 +29,11 @@ class Flaws:
     """Draw new hardware for every block, to average over it."""
     antenna_gain_db: float = 0.0
     antenna_phase_deg: float = 0.0
+    pattern_gain_db: float = 0.0
+    """Like `pattern_phase_deg`, an antenna's error that changes with the direction."""
+    pattern_phase_deg: float = 0.0
+    coupling: float = 0.0
+    """The share of an antenna's signal, in amplitude, that the nearest one hears too."""
     shifter_bits: int | None = None
     """Each phase is rounded to the nearest of 2**bits codes."""
     shifter_gain_db: float = 0.0
@@ -39,6 +44,10 @@ class Flaws:
     channel_gain_db: float = 0.0
     """It acts on signal and noise alike."""
     channel_phase_deg: float = 0.0
+    noise_db: float = 0.0
+    """Each channel's noise power, which the signal does not share."""
+    noise_correlation: float = 0.0
+    """Between neighbouring channels' noise, and to the power k between those k apart."""
     adc_bits: int | None = None
     """With an ADC, samples are left-justified int16 pairs."""
     dc_offset: float = 0.0

@@ -154,14 +154,20 @@ class SceneTable:
         if not rates.any():
             return
         if self.width == 2 and rates.shape[-1:] != (2,):
-            raise ValueError("a vector sensor's rate is (azimuth, elevation) degrees a block")
+            raise ValueError("with two angles, a rate is (azimuth, elevation) degrees a block")
         rates = rates[..., None] if self.width == 1 else rates
         travel = _spread("rate", rates, (*self.shape, self.width))
         index = self.first_block + np.arange(self.shape[0])
         directions = self.table[..., _DIRECTION][..., : self.width]
         directions += travel * index[:, None, None]
-        if (np.abs(directions[..., -1]) > 90).any():
-            raise ValueError("at this rate a source moves past 90 degrees, out of the view")
+        least, most = self.array.axes[-1].span
+        if (
+            most - least < 360
+            and ((directions[..., -1] < least) | (directions[..., -1] > most)).any()
+        ):
+            raise ValueError(
+                f"at this rate a source moves past {most:g} degrees or {least:g}, out of the view"
+            )
         self.table[..., _TRAVEL][..., : self.width] = travel
 
     def add_test_tone(self, level_db: float) -> None:

@@ -16,6 +16,7 @@ typedef struct h2ad_plan h2ad_plan;
 /* Each kind of sensor's methods, the default first, ended by NULL. */
 extern const h2ad_method *const h2ad_line_methods[];
 extern const h2ad_method *const h2ad_vector_methods[];
+extern const h2ad_method *const h2ad_general_methods[];
 
 const char *h2ad_method_name(const h2ad_method *method);
 /* NULL if `methods` has none of that name. */
@@ -73,7 +74,7 @@ const char *h2ad_reason_name(h2ad_reason reason);
 
 /* Degrees. */
 typedef struct h2ad_direction {
-    double angle;     /* from broadside for a line array; azimuth for a vector sensor */
+    double angle;     /* from broadside for a line array; azimuth for any other */
     double elevation; /* 0 for a line array */
 } h2ad_direction;
 

@@ -1,4 +1,4 @@
-/* The default estimator for a line array. */
+/* The default estimator for a line array or a general one. */
 #ifndef H2AD_LIKELIHOOD_H
 #define H2AD_LIKELIHOOD_H
 

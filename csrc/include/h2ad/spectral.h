@@ -1,4 +1,4 @@
-/* The classical estimators for a line array. */
+/* The classical estimators for a line array or a general one. */
 #ifndef H2AD_SPECTRAL_H
 #define H2AD_SPECTRAL_H
 
@@ -8,7 +8,7 @@
 extern "C" {
 #endif
 
-/* The highest peaks of a spectrum, for any line array. The count, the status and the standard
+/* The highest peaks of a spectrum, for any of those. The count, the status and the standard
  * errors are the likelihood's, and a peak that it disagrees with is ambiguous. */
 extern const h2ad_method h2ad_music, h2ad_capon, h2ad_bartlett;
 

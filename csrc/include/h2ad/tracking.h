@@ -59,8 +59,15 @@ typedef struct h2ad_tracker {
     uint32_t last_id;
     int count;
     h2ad_track tracks[H2AD_MAX_TRACKS]; /* oldest first */
+    int angles;
+    double first_azimuth; /* as in a general array's view */
 } h2ad_tracker;
 
+/* For a valid array of any kind. */
+h2ad_error h2ad_tracker_init_for(h2ad_tracker *tracker, const h2ad_array *array,
+                                 const h2ad_tracker_options *options);
+
+/* For a line array or a vector sensor, of which the kind says enough. */
 h2ad_error h2ad_tracker_init(h2ad_tracker *tracker, h2ad_kind kind,
                              const h2ad_tracker_options *options);
 

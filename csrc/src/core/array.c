@@ -1,5 +1,6 @@
 #include "h2ad/array.h"
 
+#include "core/kind.h"
 #include "numerics/scalar.h"
 
 int h2ad_line_channels(const h2ad_line_array *line) {
@@ -19,7 +20,9 @@ int h2ad_line_antennas(const h2ad_line_array *line) {
 }
 
 int h2ad_array_channels(const h2ad_array *array) {
-    return array->kind == H2AD_LINE_ARRAY ? h2ad_line_channels(&array->line) : H2AD_VECTOR_CHANNELS;
+    return array->kind == H2AD_LINE_ARRAY      ? h2ad_line_channels(&array->line)
+           : array->kind == H2AD_VECTOR_SENSOR ? H2AD_VECTOR_CHANNELS
+                                               : array->general->channels;
 }
 
 h2ad_layout h2ad_array_layout(const h2ad_array *array) {
@@ -77,6 +80,9 @@ static const char *vector_refusal(const h2ad_vector_sensor *sensor) {
 }
 
 static const char *calibration_refusal(const h2ad_array *array) {
+    if (!(array->error >= 0.0 && array->error <= 1.0)) {
+        return "a calibration's error must be from 0 to 1";
+    }
     if (!array->calibration_re != !array->calibration_im) {
         return "a calibration needs both its real and its imaginary parts";
     }
@@ -90,11 +96,19 @@ static const char *calibration_refusal(const h2ad_array *array) {
     return NULL;
 }
 
-const char *h2ad_array_refusal(const h2ad_array *array) {
-    if (!array || (array->kind != H2AD_LINE_ARRAY && array->kind != H2AD_VECTOR_SENSOR)) {
-        return "the array is missing, or of an unknown kind";
+static const char *kind_refusal(const h2ad_array *array) {
+    if (array && array->kind == H2AD_LINE_ARRAY) {
+        return line_refusal(&array->line);
     }
-    const char *refusal = array->kind == H2AD_LINE_ARRAY ? line_refusal(&array->line)
-                                                         : vector_refusal(&array->vector);
+    if (array && array->kind == H2AD_VECTOR_SENSOR) {
+        return vector_refusal(&array->vector);
+    }
+    return array && array->kind == H2AD_GENERAL_ARRAY && array->general && array->functions
+               ? array->functions->refusal(array)
+               : "the array is missing, or of an unknown kind";
+}
+
+const char *h2ad_array_refusal(const h2ad_array *array) {
+    const char *refusal = kind_refusal(array);
     return refusal ? refusal : calibration_refusal(array);
 }

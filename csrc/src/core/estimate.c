@@ -1,5 +1,6 @@
 /* Running a plan: what every method shares, before and after its own part. */
 #include "core/block.h"
+#include "core/kind.h"
 #include "core/matrix.h"
 #include "core/method.h"
 #include "numerics/scalar.h"
@@ -29,6 +30,10 @@ static void finish_preparing(const h2ad_plan *plan, h2ad_covariance *prepared) {
             calibrate(layout->channels[a], h2ad_split_at(plan->correction, first),
                       h2ad_aperture(prepared, a));
         }
+        h2ad_normalise(plan->options.isa, prepared);
+    }
+    if (plan->whitener) {
+        plan->array.functions->whiten(plan->whitener, h2ad_aperture(prepared, 0), H2AD_NO_SPLIT);
         h2ad_normalise(plan->options.isa, prepared);
     }
     prepared->snapshots = h2ad_max(prepared->snapshots * plan->options.noise_bandwidth, 1.0);

@@ -11,7 +11,8 @@ struct h2ad_plan {
     h2ad_options options;
     h2ad_layout layout;
     int channels;
-    h2ad_split correction; /* the inverse of each channel's gain; NULL for none */
+    h2ad_split correction;                /* the inverse of each channel's gain; NULL for none */
+    const struct h2ad_whitener *whitener; /* for noise that a combiner colours; NULL for none */
     size_t scratch_bytes;
     const void *tables; /* the method's own */
 };
@@ -21,6 +22,7 @@ struct h2ad_method {
     const char *name;
     h2ad_kind kind;
     bool groupwise; /* reads each group's own covariance, even on a coherent array */
+    bool general;   /* serves general arrays too */
     bool smooths;   /* takes the `smoothing` option */
 
     /* NULL if the method can serve this valid array with these options, or else the reason. */

@@ -1,4 +1,5 @@
 /* Checking options, and laying out a plan. */
+#include "core/kind.h"
 #include "core/matrix.h"
 #include "core/method.h"
 #include "numerics/scalar.h"
@@ -20,7 +21,9 @@ h2ad_options h2ad_default_options(const h2ad_method *method) {
 }
 
 static const char *options_refusal(const h2ad_array *array, const h2ad_options *options) {
-    if (!options || !options->method || options->method->kind != array->kind) {
+    if (!options || !options->method ||
+        !(array->kind == H2AD_GENERAL_ARRAY ? options->method->general
+                                            : options->method->kind == array->kind)) {
         return "the method is missing, or is for another kind of sensor";
     }
     if (!h2ad_isa_available(options->isa)) {
@@ -39,7 +42,7 @@ static const char *options_refusal(const h2ad_array *array, const h2ad_options *
     if (!(options->full_scale >= 0.0) || !h2ad_finite(options->power_spread_db)) {
         return "full_scale must not be negative, and power_spread_db must be finite";
     }
-    if (array->kind == H2AD_LINE_ARRAY &&
+    if (array->kind != H2AD_VECTOR_SENSOR &&
         (options->view_known || options->power_spread_db >= 0.0)) {
         return "power_spread_db and view are for a vector sensor";
     }
@@ -95,6 +98,9 @@ static void build(const h2ad_array *array, const h2ad_options *options, h2ad_are
     }
     if (array->calibration_re) {
         plan->correction = invert_gains(array, plan->channels, memory);
+    }
+    if (array->kind == H2AD_GENERAL_ARRAY) {
+        array->functions->adopt(plan, memory);
     }
     h2ad_arena scratch = h2ad_arena_over(NULL);
     h2ad_take_looks(&scratch, &plan->layout);

@@ -1,12 +1,18 @@
 /* The kinds of manifold, and what follows from any one's functions. */
 #include "manifold/manifold.h"
 
+#include "core/kind.h"
 #include "h2ad/elementary.h"
 #include "manifold/line.h"
 #include "numerics/scalar.h"
 
 h2ad_manifold h2ad_manifold_plan(const h2ad_manifold_request *request, h2ad_arena *memory) {
-    return h2ad_line_manifold(request, memory);
+    const h2ad_array *array = request->array;
+    h2ad_manifold manifold = array->kind == H2AD_LINE_ARRAY
+                                 ? h2ad_line_manifold(request, memory)
+                                 : array->functions->manifold(request, memory);
+    manifold.error = array->error;
+    return manifold;
 }
 
 double h2ad_distance(const h2ad_manifold *manifold, h2ad_place a, h2ad_place b) {

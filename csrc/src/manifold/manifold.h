@@ -49,6 +49,7 @@ struct h2ad_manifold {
     double beam;    /* the step from the narrowest beam's peak to its first null, on either axis */
     double blur;    /* sources closer than this are taken for one that moves during the block */
     double cells;   /* how many beams fill the view */
+    double error;   /* the rms relative error that the responses are known to have; 0 for unknown */
     int lobes;      /* the most places that one look hears alike */
     double seam;    /* phase steps within a look smear a source this far; 0 for none */
     bool symmetric; /* a conjugated response is that of the opposite place */

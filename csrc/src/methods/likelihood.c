@@ -11,6 +11,7 @@ static h2ad_error estimate(const h2ad_plan *plan, h2ad_looks *looks, h2ad_arena 
 
 const h2ad_method h2ad_likelihood = {.name = "likelihood",
                                      .kind = H2AD_LINE_ARRAY,
+                                     .general = true,
                                      .refusal = h2ad_assess_refusal,
                                      .plan = h2ad_assess_plan,
                                      .estimate = estimate,

@@ -3,6 +3,7 @@
 
 #include "fit/bound.h"
 #include "h2ad/elementary.h"
+#include "methods/bound_arguments.h"
 #include "numerics/scalar.h"
 
 static void bound(const h2ad_line_array *line, int sources, const double *angles, const double *snr,
@@ -26,10 +27,9 @@ size_t h2ad_line_bound_scratch(const h2ad_line_array *line, int sources) {
 h2ad_error h2ad_line_bound(const h2ad_line_array *line, int sources, const double *angles,
                            const double *snr, double snapshots, void *scratch, size_t bytes,
                            double *std) {
-    bool valid = line && angles && snr && scratch && std && sources >= 1 &&
-                 sources <= H2AD_MAX_SOURCES && snapshots > 0.0;
+    bool valid = line && angles && scratch && std && h2ad_bound_takes(sources, snr, snapshots);
     for (int k = 0; valid && k < sources; k++) {
-        valid = fabs(angles[k]) <= 90.0 && snr[k] >= 0.0 && snr[k] <= 1e100;
+        valid = fabs(angles[k]) <= 90.0;
     }
     if (!valid || bytes < h2ad_line_bound_scratch(line, sources)) {
         return valid ? H2AD_ERROR_MEMORY : H2AD_ERROR_ARGUMENT;

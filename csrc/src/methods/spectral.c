@@ -21,7 +21,7 @@ static h2ad_spectrum_kind kind_of(const h2ad_options *options) {
 
 static const char *refusal(const h2ad_array *array, const h2ad_options *options) {
     const h2ad_line_array *line = &array->line;
-    if (options->smoothing && (line->groups > 1 || !h2ad_groups_uniform(line))) {
+    if (options->smoothing && (line->groups != 1 || !h2ad_groups_uniform(line))) {
         return "smoothing is for one uniform group, such as a ULA: likelihood separates coherent "
                "sources on any array without it";
     }
@@ -37,6 +37,19 @@ static const char *refusal(const h2ad_array *array, const h2ad_options *options)
     return h2ad_assess_refusal(array, options);
 }
 
+/* These spectra can separate sources that lie far closer than a beam, and need a grid to match. */
+static int density_for(const h2ad_manifold_request *request) {
+    h2ad_arena counting = h2ad_arena_over(NULL);
+    const h2ad_manifold outline = h2ad_manifold_plan(request, &counting);
+    if (outline.axes == 2) {
+        return (int)h2ad_clamp(128.0 / sqrt(outline.cells), 4.0, 16.0);
+    }
+    const h2ad_array *array = request->array;
+    const double beams =
+        array->kind == H2AD_LINE_ARRAY ? h2ad_line_antennas(&array->line) : outline.cells;
+    return (int)h2ad_clamp(4096.0 / beams, 8.0, 64.0);
+}
+
 static const void *make_plan(const h2ad_plan *plan, h2ad_arena *memory, h2ad_arena *scratch) {
     tables counted;
     tables *stored = h2ad_take(memory, sizeof *stored);
@@ -47,14 +60,10 @@ static const void *make_plan(const h2ad_plan *plan, h2ad_arena *memory, h2ad_are
     if (plan->options.smoothing) {
         t->window.line.subarrays[0] = plan->options.smoothing;
     }
-    /* These spectra can separate sources that lie far closer than a beam, and need a grid to match.
-     */
-    const int antennas = h2ad_line_antennas(&t->window.line);
-    const int density = h2ad_max_int(h2ad_min_int(4096 / antennas, 64), 8);
-    t->manifold =
-        h2ad_manifold_plan(&(h2ad_manifold_request){&t->window, h2ad_array_layout(&t->window),
-                                                    plan->options.isa, density},
-                           memory);
+    h2ad_manifold_request request = {&t->window, h2ad_array_layout(&t->window), plan->options.isa,
+                                     0};
+    request.density = density_for(&request);
+    t->manifold = h2ad_manifold_plan(&request, memory);
     h2ad_classical spectrum = {.kind = kind_of(&plan->options), .manifold = &t->manifold};
     const int sources = plan->options.sources;
     h2ad_spectrum_prepare(plan, NULL, sources ? sources : H2AD_MAX_SOURCES, scratch, &spectrum);
@@ -103,6 +112,7 @@ static h2ad_error levels(const h2ad_plan *plan, h2ad_looks *looks, h2ad_arena sc
 #define SPECTRAL_METHOD(NAME)                                                                      \
     {.name = (NAME),                                                                               \
      .kind = H2AD_LINE_ARRAY,                                                                      \
+     .general = true,                                                                              \
      .smooths = true,                                                                              \
      .refusal = refusal,                                                                           \
      .plan = make_plan,                                                                            \

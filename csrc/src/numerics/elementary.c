@@ -1,40 +1,14 @@
 /* Each function reduces its argument until a Taylor series reaches full precision. */
 #include "h2ad/elementary.h"
 
-#include "numerics/scalar.h"
-
-#define COUNT(array) ((int)(sizeof(array) / sizeof((array)[0])))
+#include "numerics/taylor.h"
 
 /* ln 2 in two parts, of which the first has an exact product with any exponent. */
 static const double LN2_HIGH = 0x1.62e42ffp-1;
 static const double LN2_LOW = -0x1.718432a1b0e26p-35;
 
-/* Highest power first. */
-static inline double horner(const double *coefficients, int count, double x) {
-    double sum = coefficients[0];
-    for (int i = 1; i < count; i++) {
-        sum = sum * x + coefficients[i];
-    }
-    return sum;
-}
-
 void h2ad_cis(double turns, double *cosine, double *sine) {
-    static const double SINE[] = {
-        -1.0 / 1307674368000.0, 1.0 / 6227020800.0, -1.0 / 39916800.0, 1.0 / 362880.0,
-        -1.0 / 5040.0,          1.0 / 120.0,        -1.0 / 6.0};
-    static const double COSINE[] = {
-        1.0 / 20922789888000.0, -1.0 / 87178291200.0, 1.0 / 479001600.0, -1.0 / 3628800.0,
-        1.0 / 40320.0,          -1.0 / 720.0,         1.0 / 24.0,        -1.0 / 2.0};
-    const double fraction = turns - h2ad_round(turns);
-    const double quarters = h2ad_round(4.0 * fraction);
-    const double x = (fraction - 0.25 * quarters) * H2AD_TWO_PI;
-    const double square = x * x;
-    const double s = x + x * square * horner(SINE, COUNT(SINE), square);
-    const double c = 1.0 + square * horner(COSINE, COUNT(COSINE), square);
-    const double turned[4] = {c, -s, -c, s};
-    const unsigned quadrant = (unsigned)(int)quarters;
-    *cosine = turned[quadrant & 3U];
-    *sine = turned[(quadrant + 3U) & 3U];
+    h2ad_inline_cis(turns, cosine, sine);
 }
 
 double h2ad_atan2(double y, double x) {
@@ -52,7 +26,7 @@ double h2ad_atan2(double y, double x) {
     const double knot = 0.25 * k;
     const double t = (ratio - knot) / (1.0 + ratio * knot);
     const double square = t * t;
-    double angle = KNOTS[k] + (t + t * square * horner(SERIES, COUNT(SERIES), square));
+    double angle = KNOTS[k] + (t + t * square * h2ad_horner(SERIES, H2AD_COUNT(SERIES), square));
     angle = fabs(y) > fabs(x) ? 0.5 * H2AD_PI - angle : angle;
     angle = x < 0.0 ? H2AD_PI - angle : angle;
     return y < 0.0 ? -angle : angle;
@@ -75,7 +49,7 @@ double h2ad_log(double x) {
     /* log m = 2 atanh((m - 1) / (m + 1)) */
     const double s = (mantissa - 1.0) / (mantissa + 1.0);
     const double square = s * s;
-    const double half = s + s * square * horner(SERIES, COUNT(SERIES), square);
+    const double half = s + s * square * h2ad_horner(SERIES, H2AD_COUNT(SERIES), square);
     return exponent * LN2_HIGH + (2.0 * half + exponent * LN2_LOW);
 }
 
@@ -97,5 +71,5 @@ double h2ad_exp(double x) {
     const double bounded = h2ad_clamp(x, -708.0, 708.0);
     const double exponent = h2ad_round(bounded * 1.4426950408889634);
     const double rest = (bounded - exponent * LN2_HIGH) - exponent * LN2_LOW;
-    return horner(SERIES, COUNT(SERIES), rest) * h2ad_power_of_two((int)exponent);
+    return h2ad_horner(SERIES, H2AD_COUNT(SERIES), rest) * h2ad_power_of_two((int)exponent);
 }

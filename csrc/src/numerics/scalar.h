@@ -34,6 +34,13 @@ static inline double h2ad_round(double x) {
     return (x + 0x1.8p52) - 0x1.8p52;
 }
 
+/* The same azimuth in the 360 degrees from `first` on. */
+static inline double h2ad_azimuth_from(double first, double azimuth) {
+    const double turned = azimuth - 360.0 * h2ad_round((azimuth - first) / 360.0);
+    const double ahead = turned < first ? turned + 360.0 : turned;
+    return ahead < first + 360.0 ? ahead : first;
+}
+
 /* floor(log2(|x|)); -1023 for zero and subnormal numbers. */
 static inline int h2ad_exponent(double x) {
     uint64_t bits;

@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "h2ad/elementary.h"
+#include "numerics/scalar.h"
 #include "tracking/filter.h"
 
 enum { MAX_CANDIDATES = H2AD_MAX_SOURCES + H2AD_MAX_ALIASES };
@@ -13,6 +14,7 @@ typedef struct candidates {
     int source[MAX_CANDIDATES];
     bool taken[H2AD_MAX_SOURCES];
     double least_gate;
+    const h2ad_tracker *tracker;
 } candidates;
 
 h2ad_tracker_options h2ad_default_tracker_options(void) {
@@ -42,7 +44,26 @@ h2ad_error h2ad_tracker_init(h2ad_tracker *tracker, h2ad_kind kind,
     tracker->options = *options;
     tracker->last_id = 0;
     tracker->count = 0;
+    tracker->angles = kind == H2AD_VECTOR_SENSOR ? 2 : 1;
+    tracker->first_azimuth = 0.0;
     return H2AD_SUCCESS;
+}
+
+h2ad_error h2ad_tracker_init_for(h2ad_tracker *tracker, const h2ad_array *array,
+                                 const h2ad_tracker_options *options) {
+    if (array == NULL || array->kind != H2AD_GENERAL_ARRAY) {
+        return array ? h2ad_tracker_init(tracker, array->kind, options) : H2AD_ERROR_ARGUMENT;
+    }
+    const h2ad_error error = h2ad_tracker_init(tracker, H2AD_LINE_ARRAY, options);
+    const h2ad_view *view = &array->general->view;
+    const bool from_broadside = view->angles == 1 && view->one_side && view->normal[0] == 1.0 &&
+                                view->first_azimuth <= -90.0;
+    if (!error && !from_broadside) {
+        tracker->kind = H2AD_GENERAL_ARRAY;
+        tracker->angles = view->angles;
+        tracker->first_azimuth = view->first_azimuth;
+    }
+    return error;
 }
 
 static bool is_direction(h2ad_direction direction) {
@@ -52,6 +73,11 @@ static bool is_direction(h2ad_direction direction) {
 static bool offer(candidates *offered, h2ad_direction direction, const h2ad_result *result,
                   int source) {
     const h2ad_direction std = result->sources[source].std;
+    if (offered->tracker->kind == H2AD_GENERAL_ARRAY) {
+        /* One angle is followed on the equator, whatever its elevation. */
+        direction.elevation = offered->tracker->angles == 2 ? direction.elevation : 0.0;
+        direction.angle -= direction.angle > 360.0 ? 360.0 : 0.0;
+    }
     if (!is_direction(direction) || !(std.angle >= 0.0 && std.elevation >= 0.0) ||
         std.angle > 1e308 || !(result->sources[source].systematic >= 0.0)) {
         return false;
@@ -61,9 +87,10 @@ static bool offer(candidates *offered, h2ad_direction direction, const h2ad_resu
     return true;
 }
 
-static bool gather(const h2ad_result *result, double least_gate, candidates *offered) {
+static bool gather(const h2ad_tracker *tracker, const h2ad_result *result, candidates *offered) {
     const bool ok = result->status == H2AD_STATUS_OK;
-    *offered = (candidates){.least_gate = ok ? least_gate : 0.0};
+    *offered =
+        (candidates){.least_gate = ok ? tracker->options.least_gate : 0.0, .tracker = tracker};
     if (!ok &&
         (result->status != H2AD_STATUS_AMBIGUOUS || result->reason == H2AD_REASON_CONSTANT)) {
         return true;
@@ -80,10 +107,6 @@ static bool gather(const h2ad_result *result, double least_gate, candidates *off
     return valid;
 }
 
-static int axes_of(const h2ad_tracker *tracker) {
-    return tracker->kind == H2AD_VECTOR_SENSOR ? 2 : 1;
-}
-
 /* Whether the bearing lies in the track's gate; `cost` is then twice its negative log-likelihood.
  * The array's error counts here, since it changes with the phase code and with the other sources.
  */
@@ -96,7 +119,7 @@ static bool gated(const h2ad_tracker *tracker, const h2ad_track *track, const h2
     if (squared > gate * gate && distance > least_gate) {
         return false;
     }
-    *cost = squared + axes_of(tracker) * h2ad_log(variance);
+    *cost = squared + tracker->angles * h2ad_log(variance);
     return true;
 }
 
@@ -126,7 +149,7 @@ static bool join_best(h2ad_tracker *tracker, candidates *offered, bool tentative
     }
     best->source = offered->source[chosen];
     offered->taken[best->source] = true;
-    h2ad_filter_correct(&best->filter, &offered->bearings[chosen], axes_of(tracker), elapsed,
+    h2ad_filter_correct(&best->filter, &offered->bearings[chosen], tracker->angles, elapsed,
                         &tracker->options);
     return true;
 }
@@ -171,8 +194,8 @@ static void report(h2ad_tracker *tracker, h2ad_track *track, const h2ad_result *
     track->std = h2ad_filter_std(&track->filter);
     h2ad_filter_read(&track->filter, &track->direction, &track->rate);
     double *angle = &track->direction.angle;
-    if (tracker->kind == H2AD_VECTOR_SENSOR) {
-        *angle += *angle < 0.0 ? 360.0 : 0.0;
+    if (tracker->kind != H2AD_LINE_ARRAY) {
+        *angle = h2ad_azimuth_from(tracker->first_azimuth, *angle);
     } else if (fabs(*angle) > 90.0) {
         /* A line array sees what passes behind it as the mirror image in front. */
         *angle = (*angle > 0.0 ? 180.0 : -180.0) - *angle;
@@ -185,7 +208,7 @@ static void report(h2ad_tracker *tracker, h2ad_track *track, const h2ad_result *
 h2ad_error h2ad_tracker_update(h2ad_tracker *tracker, const h2ad_result *result, double elapsed) {
     candidates offered;
     if (tracker == NULL || result == NULL || !within(elapsed, 0.0, 1e9) ||
-        !gather(result, tracker->options.least_gate, &offered)) {
+        !gather(tracker, result, &offered)) {
         return H2AD_ERROR_ARGUMENT;
     }
     for (int t = 0; t < tracker->count; t++) {

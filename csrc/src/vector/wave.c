@@ -4,6 +4,8 @@
 #include <math.h>
 
 #include "h2ad/elementary.h"
+#include "manifold/ray.h"
+#include "numerics/scalar.h"
 
 h2ad_wave h2ad_wave_from(h2ad_direction direction, double gamma, double eta) {
     double cos_az, sin_az, cos_el, sin_el, cos_gamma, sin_gamma, cos_eta, sin_eta;
@@ -62,10 +64,8 @@ static double dot(int n, const double *first, const double *second) {
 }
 
 h2ad_direction h2ad_direction_of(const double vector[3]) {
-    double azimuth = H2AD_DEGREES_PER_RADIAN * h2ad_atan2(vector[1], vector[0]);
-    azimuth += azimuth < 0.0 ? 360.0 : 0.0;
-    const double elevation = h2ad_atan2(vector[2], sqrt(dot(2, vector, vector)));
-    return (h2ad_direction){azimuth < 360.0 ? azimuth : 0.0, H2AD_DEGREES_PER_RADIAN * elevation};
+    const h2ad_direction angles = h2ad_angles_of(h2ad_vector_at(vector));
+    return (h2ad_direction){h2ad_azimuth_from(0.0, angles.angle), angles.elevation};
 }
 
 h2ad_direction h2ad_wave_direction(const h2ad_wave *wave) {

@@ -8,6 +8,7 @@ typedef struct workspace {
     h2ad_word_rows *words;
     h2ad_row *channel, *waveforms;
     h2ad_sample *responses;
+    void *effects; /* the rest of the scratch */
 } workspace;
 
 static workspace lay_out(h2ad_arena *arena, int channels, int sources) {
@@ -16,6 +17,7 @@ static workspace lay_out(h2ad_arena *arena, int channels, int sources) {
     work.channel = h2ad_take(arena, sizeof(h2ad_row));
     work.waveforms = h2ad_take(arena, (size_t)sources * sizeof(h2ad_row));
     work.responses = h2ad_take(arena, (size_t)sources * (size_t)channels * sizeof(h2ad_sample));
+    work.effects = h2ad_take(arena, 0);
     return work;
 }
 
@@ -23,6 +25,10 @@ size_t h2ad_frontend_scratch_bytes(const h2ad_array *array, int sources) {
     h2ad_arena arena = h2ad_arena_over(NULL);
     lay_out(&arena, h2ad_array_channels(array), sources);
     return h2ad_arena_bytes(&arena);
+}
+
+size_t h2ad_effects_scratch_bytes(const h2ad_frontend *frontend) {
+    return frontend->effects ? frontend->effects->scratch_bytes : 0;
 }
 
 static bool is_angle(double degrees) {
@@ -53,7 +59,11 @@ static h2ad_error check(const h2ad_frontend *frontend, const h2ad_scene *scene, 
     if (snapshots == 0 || snapshots >> 48 != 0) {
         return H2AD_ERROR_SHAPE;
     }
-    const size_t needed = h2ad_frontend_scratch_bytes(&frontend->array, scene->sources);
+    if (frontend->array.kind == H2AD_GENERAL_ARRAY && !frontend->effects) {
+        return H2AD_ERROR_UNSUPPORTED;
+    }
+    const size_t needed = h2ad_frontend_scratch_bytes(&frontend->array, scene->sources) +
+                          h2ad_effects_scratch_bytes(frontend);
     return bytes < needed ? H2AD_ERROR_MEMORY : H2AD_SUCCESS;
 }
 
@@ -74,6 +84,10 @@ static double progress(size_t first, size_t count, size_t snapshots) {
     return ((double)first + 0.5 * (double)count) / (double)snapshots - 0.5;
 }
 
+static bool coloured(const h2ad_frontend *frontend) {
+    return frontend->effects && frontend->effects->colour;
+}
+
 /* The sources' amplitudes are added, which bounds their power however they correlate. */
 static double strongest_power(const h2ad_frontend *frontend, const h2ad_scene *scene,
                               const h2ad_sample *responses) {
@@ -86,7 +100,8 @@ static double strongest_power(const h2ad_frontend *frontend, const h2ad_scene *s
         }
         const h2ad_receiver *receiver = &frontend->receivers[c];
         const double noise =
-            receiver->gain_re * receiver->gain_re + receiver->gain_im * receiver->gain_im;
+            (receiver->gain_re * receiver->gain_re + receiver->gain_im * receiver->gain_im) *
+            (coloured(frontend) ? frontend->effects->noise_power[c] : 1.0);
         const double power = sum * sum + (scene->noise_free ? 0.0 : noise);
         strongest = power > strongest ? power : strongest;
     }
@@ -95,13 +110,13 @@ static double strongest_power(const h2ad_frontend *frontend, const h2ad_scene *s
 
 /* 12 dB of headroom puts full scale at 5.6 standard deviations of I or Q. */
 static double automatic_gain(const h2ad_frontend *frontend, const h2ad_scene *scene,
-                             size_t snapshots, h2ad_sample *responses) {
+                             size_t snapshots, const workspace *work) {
     const size_t length = moves(scene) ? MOVING_RUN : snapshots;
     double strongest = 0.0;
     for (size_t first = 0; first < snapshots; first += length) {
         const double at = progress(first, least(length, snapshots - first), snapshots);
-        h2ad_scene_responses(frontend, scene, at, 1.0, responses);
-        const double power = strongest_power(frontend, scene, responses);
+        h2ad_scene_responses(frontend, scene, at, 1.0, work->effects, work->responses);
+        const double power = strongest_power(frontend, scene, work->responses);
         strongest = power > strongest ? power : strongest;
     }
     return strongest > 1e-60 ? 0.25 / sqrt(strongest) : 1.0;
@@ -117,6 +132,9 @@ static void receive(const h2ad_frontend *frontend, const h2ad_scene *scene, cons
         noise_gain.re = (float)(gain * receiver->gain_re);
         noise_gain.im = (float)(gain * receiver->gain_im);
         h2ad_channel_noise(frontend->isa, scene, run, channel, work->words, work->channel);
+        if (coloured(frontend)) {
+            frontend->effects->colour(frontend, channel, run->count, work->effects, work->channel);
+        }
     }
     /* NOLINTNEXTLINE(clang-analyzer-core.NullPointerArithm): check() refused null scratch. */
     const h2ad_sample *responses = work->responses + (size_t)channel * (size_t)scene->sources;
@@ -128,9 +146,8 @@ static void render(const h2ad_frontend *frontend, const h2ad_scene *scene, h2ad_
                    size_t columns, void *scratch, void *samples) {
     h2ad_arena arena = h2ad_arena_over(scratch);
     const workspace work = lay_out(&arena, frontend->channels, scene->sources);
-    const double gain = scene->automatic_gain
-                            ? automatic_gain(frontend, scene, columns, work.responses)
-                            : h2ad_amplitude(scene->gain_db);
+    const double gain = scene->automatic_gain ? automatic_gain(frontend, scene, columns, &work)
+                                              : h2ad_amplitude(scene->gain_db);
     const bool moving = moves(scene);
     const size_t length = moving ? MOVING_RUN : H2AD_RUN;
     const int bits = frontend->flaws.adc_bits;
@@ -139,7 +156,7 @@ static void render(const h2ad_frontend *frontend, const h2ad_scene *scene, h2ad_
         run.count = least(length, columns - first);
         if (moving || first == 0) {
             h2ad_scene_responses(frontend, scene, progress(first, run.count, columns), gain,
-                                 work.responses);
+                                 work.effects, work.responses);
         }
         h2ad_scene_waveforms(frontend->isa, scene, &run, work.words, work.waveforms);
         for (int c = 0; c < frontend->channels; c++) {

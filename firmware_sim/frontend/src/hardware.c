@@ -7,14 +7,6 @@ h2ad_flaws h2ad_no_flaws(void) {
                         .swap_channels = {H2AD_NO_FAULT, H2AD_NO_FAULT}};
 }
 
-static int count_antennas(const h2ad_array *array) {
-    return array->kind == H2AD_LINE_ARRAY ? h2ad_line_antennas(&array->line) : 0;
-}
-
-static bool plausible(double gain_db, double phase_deg) {
-    return h2ad_within(gain_db, 0.0, 20.0) && h2ad_within(phase_deg, 0.0, 180.0);
-}
-
 static bool has_line_errors(const h2ad_flaws *flaws) {
     return flaws->antenna_gain_db > 0.0 || flaws->antenna_phase_deg > 0.0 ||
            flaws->shifter_gain_db > 0.0 || flaws->shifter_phase_deg > 0.0 ||
@@ -27,7 +19,7 @@ static const char *fault_refusal(const h2ad_array *array, const h2ad_flaws *flaw
     if (!h2ad_within(flaws->dead_channel, H2AD_NO_FAULT, last)) {
         return "dead_channel is not one of the array's channels, which count from 0";
     }
-    if (!h2ad_within(flaws->stuck_shifter, H2AD_NO_FAULT, count_antennas(array) - 1)) {
+    if (!h2ad_within(flaws->stuck_shifter, H2AD_NO_FAULT, h2ad_count_antennas(array) - 1)) {
         return "stuck_shifter is not one of the array's antennas, which count from 0";
     }
     if ((swap[0] != H2AD_NO_FAULT || swap[1] != H2AD_NO_FAULT) &&
@@ -38,11 +30,11 @@ static const char *fault_refusal(const h2ad_array *array, const h2ad_flaws *flaw
 }
 
 const char *h2ad_flaws_refusal(const h2ad_array *array, const h2ad_flaws *flaws) {
-    if (!plausible(flaws->antenna_gain_db, flaws->antenna_phase_deg) ||
-        !plausible(flaws->shifter_gain_db, flaws->shifter_phase_deg) ||
-        !plausible(flaws->channel_gain_db, flaws->channel_phase_deg) ||
-        !plausible(flaws->iq_gain_db, flaws->iq_phase_deg) ||
-        !plausible(0.0, flaws->group_phase_deg) || !h2ad_within(flaws->dc_offset, 0.0, 1.0)) {
+    if (!h2ad_plausible(flaws->antenna_gain_db, flaws->antenna_phase_deg) ||
+        !h2ad_plausible(flaws->shifter_gain_db, flaws->shifter_phase_deg) ||
+        !h2ad_plausible(flaws->channel_gain_db, flaws->channel_phase_deg) ||
+        !h2ad_plausible(flaws->iq_gain_db, flaws->iq_phase_deg) ||
+        !h2ad_plausible(0.0, flaws->group_phase_deg) || !h2ad_within(flaws->dc_offset, 0.0, 1.0)) {
         return "errors must be from 0 to 20 dB of gain, 180 degrees of phase and 1 of DC offset";
     }
     if (!h2ad_within(flaws->shifter_bits, 0, 16)) {
@@ -51,9 +43,13 @@ const char *h2ad_flaws_refusal(const h2ad_array *array, const h2ad_flaws *flaws)
     if (flaws->adc_bits != 0 && !h2ad_within(flaws->adc_bits, 2, 16)) {
         return "adc_bits must be from 2 to 16";
     }
-    if (array->kind != H2AD_LINE_ARRAY && (has_line_errors(flaws) || flaws->shifter_bits != 0 ||
-                                           flaws->stuck_shifter != H2AD_NO_FAULT)) {
-        return "a vector sensor has only channels: it takes no antenna, shifter or group flaws";
+    if (array->kind == H2AD_GENERAL_ARRAY && flaws->group_phase_deg > 0.0) {
+        return "only a hybrid line array has groups: use channel_phase_deg";
+    }
+    if (h2ad_count_antennas(array) == 0 && (has_line_errors(flaws) || flaws->shifter_bits != 0 ||
+                                            flaws->stuck_shifter != H2AD_NO_FAULT)) {
+        return "a vector sensor has only channels, as a table has: it takes no antenna, shifter or "
+               "group flaws";
     }
     if (flaws->shifter_bits == 0 && flaws->shifter_gain_db + flaws->shifter_phase_deg > 0.0) {
         return "shifter errors differ from code to code, so they need shifter_bits";
@@ -64,16 +60,12 @@ const char *h2ad_flaws_refusal(const h2ad_array *array, const h2ad_flaws *flaws)
     return fault_refusal(array, flaws);
 }
 
-static h2ad_words draw(const h2ad_flaws *flaws, h2ad_stream stream, int part, uint64_t setting) {
-    return h2ad_threefry(h2ad_key(flaws->seed, flaws->unit), h2ad_counter(stream, part, setting));
-}
-
 static h2ad_complex gain_error(const h2ad_flaws *flaws, h2ad_stream stream, int part,
                                uint64_t setting, double gain_db, double phase_deg) {
     if (gain_db == 0.0 && phase_deg == 0.0) {
         return (h2ad_complex){1.0, 0.0};
     }
-    const h2ad_words words = draw(flaws, stream, part, setting);
+    const h2ad_words words = h2ad_draw(flaws, stream, part, setting);
     const double gain = h2ad_amplitude(gain_db * h2ad_symmetric(words.a));
     const h2ad_complex unit = h2ad_turned(phase_deg / 360.0 * h2ad_symmetric(words.b));
     return (h2ad_complex){gain * unit.re, gain * unit.im};
@@ -86,7 +78,7 @@ static h2ad_receiver draw_receiver(const h2ad_flaws *flaws, int group, int chann
                               flaws->channel_phase_deg));
     const h2ad_complex q =
         gain_error(flaws, H2AD_STREAM_ADC, channel, 0, flaws->iq_gain_db, flaws->iq_phase_deg);
-    const h2ad_words offsets = draw(flaws, H2AD_STREAM_ADC, channel, 1);
+    const h2ad_words offsets = h2ad_draw(flaws, H2AD_STREAM_ADC, channel, 1);
     return (h2ad_receiver){.gain_re = gain.re,
                            .gain_im = gain.im,
                            .i_offset = (float)(flaws->dc_offset * h2ad_symmetric(offsets.a)),
@@ -144,7 +136,7 @@ h2ad_error h2ad_frontend_set_phase(h2ad_frontend *frontend, int antenna, double 
 static h2ad_frontend *lay_out(h2ad_arena *arena, const h2ad_array *array, h2ad_frontend *parts) {
     h2ad_frontend *frontend = h2ad_take(arena, sizeof *frontend);
     parts->channels = h2ad_array_channels(array);
-    parts->antennas = count_antennas(array);
+    parts->antennas = h2ad_count_antennas(array);
     parts->weights = h2ad_take_split(arena, (size_t)parts->antennas);
     parts->receivers = h2ad_take(arena, (size_t)parts->channels * sizeof(h2ad_receiver));
     return frontend;
@@ -179,7 +171,8 @@ h2ad_error h2ad_frontend_init(const h2ad_array *array, const h2ad_flaws *flaws, 
     h2ad_arena arena = h2ad_arena_over(memory);
     h2ad_frontend *built = lay_out(&arena, array, &parts);
     draw_receivers(&parts, array);
-    const double *phases = array->line.phases_rad;
+    const double *phases =
+        array->kind == H2AD_GENERAL_ARRAY ? array->general->phases_rad : array->line.phases_rad;
     for (int n = 0; n < parts.antennas; n++) {
         const h2ad_error error = h2ad_frontend_set_phase(&parts, n, phases ? phases[n] : 0.0);
         if (error != H2AD_SUCCESS) {

@@ -8,6 +8,19 @@
 #include "numerics/scalar.h"
 #include "rows.h"
 
+/* The effects, as functions that share `scratch_bytes` of their own. Either may be null. */
+typedef struct h2ad_effect_stages {
+    size_t scratch_bytes;
+    const void *tables;
+    /* Each channel's response, ahead of its cable, in the scratch. */
+    h2ad_split (*respond)(const h2ad_frontend *frontend, const h2ad_emitter *emitter,
+                          h2ad_direction direction, void *scratch);
+    /* Turn white noise into a channel's own. Call it for each channel in turn. */
+    void (*colour)(const h2ad_frontend *frontend, int channel, size_t count, void *scratch,
+                   h2ad_row *noise);
+    const double *noise_power; /* each channel's, with `colour` */
+} h2ad_effect_stages;
+
 struct h2ad_frontend {
     h2ad_array array; /* without its phases and calibration */
     h2ad_flaws flaws;
@@ -15,7 +28,20 @@ struct h2ad_frontend {
     int channels, antennas;
     h2ad_split weights; /* each antenna with its shifter, as one complex gain */
     h2ad_receiver *receivers;
+    const h2ad_effect_stages *effects; /* null for none */
 };
+
+static inline int h2ad_count_antennas(const h2ad_array *array) {
+    return array->kind == H2AD_LINE_ARRAY      ? h2ad_line_antennas(&array->line)
+           : array->kind == H2AD_GENERAL_ARRAY ? array->general->antennas
+                                               : 0;
+}
+
+/* The random words of one part of the hardware, at one of its settings. */
+static inline h2ad_words h2ad_draw(const h2ad_flaws *flaws, h2ad_stream stream, int part,
+                                   uint64_t setting) {
+    return h2ad_threefry(h2ad_key(flaws->seed, flaws->unit), h2ad_counter(stream, part, setting));
+}
 
 static inline h2ad_complex h2ad_turned(double turns) {
     h2ad_complex unit;
@@ -32,10 +58,14 @@ static inline bool h2ad_within(double x, double least, double most) {
     return x >= least && x <= most;
 }
 
+static inline bool h2ad_plausible(double gain_db, double phase_deg) {
+    return h2ad_within(gain_db, 0.0, 20.0) && h2ad_within(phase_deg, 0.0, 180.0);
+}
+
 /* Set responses[channel * sources + source] to what each ADC sees of each source's unit waveform,
- * at `progress` from -0.5 to 0.5 through the block. */
+ * at `progress` from -0.5 to 0.5 through the block. `scratch` is the effects'. */
 void h2ad_scene_responses(const h2ad_frontend *frontend, const h2ad_scene *scene, double progress,
-                          double gain, h2ad_sample *responses);
+                          double gain, void *scratch, h2ad_sample *responses);
 
 /* Snapshots `first` to `first + count` of a block of `snapshots`. */
 typedef struct h2ad_run {

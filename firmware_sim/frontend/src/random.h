@@ -19,7 +19,10 @@ typedef enum h2ad_stream {
     H2AD_STREAM_SHIFTER,
     H2AD_STREAM_GROUP,
     H2AD_STREAM_CHANNEL,
-    H2AD_STREAM_ADC
+    H2AD_STREAM_ADC,
+    H2AD_STREAM_COUPLING,
+    H2AD_STREAM_PATTERN,
+    H2AD_STREAM_NOISE_LEVEL
 } h2ad_stream;
 
 typedef struct h2ad_words {

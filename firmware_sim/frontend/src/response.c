@@ -63,7 +63,7 @@ static void vector_response(const column *to, h2ad_direction direction) {
 }
 
 void h2ad_scene_responses(const h2ad_frontend *frontend, const h2ad_scene *scene, double progress,
-                          double gain, h2ad_sample *responses) {
+                          double gain, void *scratch, h2ad_sample *responses) {
     for (int k = 0; k < scene->sources; k++) {
         const h2ad_emitter *emitter = &scene->emitters[k];
         const column to = {frontend, emitter, responses + k, (size_t)scene->sources,
@@ -71,7 +71,12 @@ void h2ad_scene_responses(const h2ad_frontend *frontend, const h2ad_scene *scene
         const h2ad_direction now = {emitter->direction.angle + progress * emitter->travel.angle,
                                     emitter->direction.elevation +
                                         progress * emitter->travel.elevation};
-        if (frontend->array.kind == H2AD_LINE_ARRAY) {
+        if (frontend->effects && frontend->effects->respond) {
+            const h2ad_split heard = frontend->effects->respond(frontend, emitter, now, scratch);
+            for (int channel = 0; channel < frontend->channels; channel++) {
+                deliver(&to, channel, heard.re[channel], heard.im[channel]);
+            }
+        } else if (frontend->array.kind == H2AD_LINE_ARRAY) {
             line_response(&to, now.angle);
         } else {
             vector_response(&to, now);

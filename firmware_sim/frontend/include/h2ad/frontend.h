@@ -14,7 +14,7 @@ extern "C" {
 enum { H2AD_NO_FAULT = -1 };
 
 /* One piece of hardware. Each error is drawn once, from `seed`, uniformly within plus or minus the
- * figure given. Antennas, shifters and groups exist only in a line array. */
+ * figure given. A vector sensor has no antennas or shifters, and only a line array has groups. */
 typedef struct h2ad_flaws {
     uint64_t seed;
     uint64_t unit; /* units of one seed are drawn independently */
@@ -80,6 +80,30 @@ size_t h2ad_frontend_scratch_bytes(const h2ad_array *array, int sources);
  * errors of its own, of which a calibration is only a measurement. */
 h2ad_error h2ad_frontend_init(const h2ad_array *array, const h2ad_flaws *flaws, h2ad_isa isa,
                               void *memory, size_t bytes, h2ad_frontend **frontend);
+
+/* What makes antennas, or channels' noise, depend on each other. Like flaws, they are drawn from
+ * the flaws' seed and unit. Zeros are none. */
+typedef struct h2ad_effects {
+    /* The share of an antenna's signal, in amplitude, that the nearest one hears too. It falls with
+     * the distance, lags as a wave does, and differs by a fifth from pair to pair. */
+    double coupling;
+    /* Each antenna's gain and phase change with the direction, by up to plus or minus these. */
+    double pattern_gain_db, pattern_phase_deg;
+    double noise_db;          /* each channel's noise power is within plus or minus this */
+    double noise_correlation; /* that of channels k apart is this to the power k */
+} h2ad_effects;
+
+/* NULL if this valid array can have these effects, or else a sentence that names the cause. */
+const char *h2ad_effects_refusal(const h2ad_array *array, const h2ad_effects *effects);
+size_t h2ad_effects_bytes(const h2ad_array *array, const h2ad_effects *effects);
+/* What they add to h2ad_frontend_scratch_bytes(). */
+size_t h2ad_effects_scratch_bytes(const h2ad_frontend *frontend);
+
+/* Add effects to a front end, in `memory`, which must then stay in place. That of a general array
+ * captures nothing without this call, and its description must stay in place too. A program that
+ * never makes the call links none of their code. */
+h2ad_error h2ad_frontend_add_effects(h2ad_frontend *frontend, const h2ad_effects *effects,
+                                     void *memory, size_t bytes);
 
 /* Set one antenna's shifter to its code nearest `phase_rad`. Code k is 2 pi k / 2^bits. */
 h2ad_error h2ad_frontend_set_phase(h2ad_frontend *frontend, int antenna, double phase_rad);

@@ -1,0 +1,472 @@
+"""Any array: antennas at any positions behind any combiner, or a table of measured responses."""
+
+from collections.abc import Sequence
+from types import SimpleNamespace
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from pyh2ad import _core
+from pyh2ad.base.checks import (
+    Complexes,
+    Reals,
+    flag,
+    positive_number,
+    real_array,
+    real_number,
+    unmasked,
+    whole_number,
+)
+from pyh2ad.sensors import views
+from pyh2ad.sensors.axes import BROADSIDE
+from pyh2ad.sensors.combiner import Combiner, Noise
+from pyh2ad.sensors.gains import Calibration
+from pyh2ad.sensors.geometry import Geometry, require_few_enough
+from pyh2ad.sensors.sensor import Sensor
+from pyh2ad.sensors.sphere import great_circle, unit_vectors
+from pyh2ad.sensors.table import Table, fit_table, pattern_order
+from pyh2ad.sensors.wide_search import any_code
+
+_LINE_METHODS = ("crlb-ratio", "crlb-weighted", "root-music", "esprit", "mbdnn", "mbdnn-paper")
+_CODE_BUDGET = 500_000
+"""Antennas times directions, in each round of the search for a wide code."""
+
+
+class Array(Sensor):
+    """Antennas at `positions`: (antennas, 2 or 3), in wavelengths. One at p sees a source in the
+    direction u as exp(+j 2π p·u).
+
+    A direction is (azimuth, elevation) in degrees: azimuth from +x toward +y, and elevation above
+    the x-y plane. With `elevation` it is the azimuth alone, of sources at that elevation; on a
+    line it is the angle from broadside.
+
+    A flat array looks at one side: +z, or +x if it stands upright, or else +y. `view` chooses
+    another, as "-z" or "all", or gives ((azimuth_min, azimuth_max), (elevation_min,
+    elevation_max)), or for one angle (min, max).
+
+    The other arguments are set by `with_combiner`, `with_phases`, `with_calibration` and
+    `measured`.
+    """
+
+    elevation: float | None
+    view: views.Choice
+    combiner: Combiner | None
+    table: Table | None
+    field_of_view: views.View
+    """What `view` comes to."""
+    _geometry: Geometry | None
+    _uncalibrated: _core.Array
+    _line: Reals | None
+    """The way along it, if directions are from its broadside."""
+
+    kind = "array"
+    takes_patterns = True
+    _file_keys = ("positions", "elevation", "view", "phases_rad", "calibration")
+    _struct_kind = "H2AD_GENERAL_ARRAY"
+
+    def __init__(
+        self,
+        positions: ArrayLike | Geometry | None,
+        elevation: float | None = None,
+        view: ArrayLike | str | None = None,
+        combiner: ArrayLike | Combiner | None = None,
+        phases_rad: ArrayLike | None = None,
+        calibration: Calibration | None = None,
+        table: Table | None = None,
+    ) -> None:
+        gains, _ = self._corrections(calibration)
+        self._freeze(calibration=calibration, table=table)
+        if table is not None:
+            if any(part is not None for part in (positions, elevation, combiner, phases_rad)):
+                raise ValueError(
+                    "a table holds whole channels' responses, and takes no positions, elevation, "
+                    "combiner or phases"
+                )
+            self._freeze(_geometry=None, _line=None, elevation=None, combiner=None)
+        elif positions is None:
+            raise TypeError("an Array needs positions: for a table, use Array.measured")
+        else:
+            self._place(positions, elevation)
+            self._wire(combiner, phases_rad)
+        self._look(view)
+        self._freeze(_native=_core.Array.general(self._parts(calibration), gains, self.error))
+        plain = self._native
+        if calibration is not None and calibration.shapes_response:
+            plain = _core.Array.general(self._parts(None), None, 0.0)
+        self._freeze(_uncalibrated=plain)
+
+    @classmethod
+    def circle(
+        cls,
+        antennas: int,
+        radius: float,
+        clockwise: bool = False,
+        elevation: float | None = 0.0,
+        view: ArrayLike | str | None = None,
+    ) -> Self:
+        """A ring in the x-y plane, with antenna 0 on +x and the next toward +y, or `clockwise`
+        toward -y. `radius` is in wavelengths. With `elevation=None` it finds that too."""
+        require_few_enough(count := whole_number("antennas", antennas, least=2))
+        azimuths = np.arange(count) * (-360 if flag("clockwise", clockwise) else 360) / count
+        ring = np.round(unit_vectors(views.View(1, elevation=(0, 0)).pairs(azimuths)), 15)
+        return cls(positive_number("radius", radius) * ring, elevation, view)
+
+    @classmethod
+    def grid(
+        cls,
+        nx: int,
+        ny: int,
+        spacing: float | Sequence[float] = 0.5,
+        tile: Sequence[int] | None = None,
+        elevation: float | None = None,
+        view: ArrayLike | str | None = None,
+    ) -> Self:
+        """`nx` by `ny` antennas in the x-y plane, from the origin, with y changing fastest.
+        `spacing` is in wavelengths, for both axes or for each. Each `tile` of that many antennas
+        along x and along y is one channel, in the same order."""
+        counts = whole_number("nx", nx), whole_number("ny", ny)
+        require_few_enough(counts[0] * counts[1])
+        steps = [positive_number("spacing", step) for step in _pair("spacing", spacing)]
+        indices = np.indices(counts).reshape(2, -1).T
+        combiner = None
+        if tile is not None:
+            sides = [whole_number("tile", side) for side in _pair("tile", tile)]
+            if counts[0] % sides[0] or counts[1] % sides[1]:
+                raise ValueError(f"tiles of {sides[0]} × {sides[1]} do not fill {nx} × {ny}")
+            if sides != [1, 1]:
+                combiner = Combiner.tiles(indices // sides @ (counts[1] // sides[1], 1))
+        return cls(indices * steps, elevation, view, combiner)
+
+    @classmethod
+    def line(
+        cls,
+        places: ArrayLike,
+        spacing: float = 0.5,
+        elevation: float | None = None,
+        view: ArrayLike | str | None = None,
+    ) -> Self:
+        """Antennas along +y, at these multiples of `spacing` wavelengths. Broadside is +x."""
+        along = real_array("places", places)
+        if along.ndim != 1:
+            raise ValueError(f"a line's places must be a flat list, not shape {along.shape}")
+        return cls(np.outer(along * positive_number("spacing", spacing), (0, 1)), elevation, view)
+
+    @classmethod
+    def measured(
+        cls, angles: ArrayLike, responses: ArrayLike, view: ArrayLike | str | None = None
+    ) -> Self:
+        """From (directions, channels) `responses` at (directions,) or (directions, 2) `angles`.
+
+        Rows may come in any order, at uneven steps, each with any phase and level; those with NaN
+        are left out. A smooth model is fitted, and `error` says how well it predicts them.
+        """
+        return cls(None, view=view, table=fit_table(angles, responses))
+
+    def with_combiner(self, w: ArrayLike | None, noise: Noise = "antennas") -> Self:
+        """channels = w @ antennas, for a (channels, antennas) `w`, in place of any it had.
+
+        Noise that arises in the `"antennas"` passes through it, so that rows that share antennas
+        share their noise. Noise that arises in the `"channels"` is white.
+        """
+        return self.replace(combiner=None if w is None else Combiner.of(w, self.antennas, noise))
+
+    def with_phases(self, phases_rad: ArrayLike | None) -> Self:
+        """With each antenna times exp(-j phase), ahead of the combiner."""
+        return self.replace(phases_rad=phases_rad)
+
+    @property
+    def positions(self) -> Reals | None:
+        """(antennas, 3), in wavelengths; None for a table."""
+        return self._geometry.positions if self._geometry else None
+
+    @property
+    def size(self) -> float:
+        """Wavelengths across; for a table, those of an array with beams as narrow."""
+        return max(self.table.aperture) if self.table else self._antennas.size
+
+    @property
+    def error(self) -> float:
+        """The rms relative error that its responses are known to have; 0 for unknown."""
+        calibrated = self.calibration.error if self.calibration else 0.0
+        return calibrated or (self.table.error if self.table else 0.0)
+
+    @property
+    def channels(self) -> int:
+        return self.combiner.channels if self.combiner else self.antennas
+
+    @property
+    def antennas(self) -> int:
+        return len(self.table.pattern if self.table else self._antennas.positions)
+
+    @property
+    def antennas_per_channel(self) -> tuple[int, ...]:
+        return self.combiner.antennas_per_channel() if self.combiner else (1,) * self.channels
+
+    @property
+    def shifters(self) -> int:
+        return 0 if self.table else self.antennas
+
+    def steering(self, angles: ArrayLike) -> Complexes:
+        """Each channel's response to a unit source, combiner and phases included and calibration
+        not: (channels,) for one direction, (channels, n) for n."""
+        responses = self.centred_steering(angles)
+        if self.table:
+            return responses
+        turns = self._toward(self._directions(angles)) @ self._places().mean(axis=0)
+        return np.asarray(responses * np.exp(2j * np.pi * turns))
+
+    def centred_steering(self, angles: ArrayLike) -> Complexes:
+        """As `steering`, with the phase reference at the mean of the positions."""
+        return self._responses(self._uncalibrated, angles)
+
+    def calibrated_steering(self, angles: ArrayLike) -> Complexes:
+        """As `centred_steering`, with all of the calibration."""
+        gains = np.array(self.calibration.gains) if self.calibration else 1.0
+        return np.asarray((self._responses(self._native, angles).T * gains).T)
+
+    def pattern_terms(self, angles: ArrayLike, order: int) -> Reals:
+        """The (terms, n) functions of which a calibration's pattern is a series: a Fourier series
+        of 2 order + 1 for one angle, and (order + 1)² spherical harmonics for two."""
+        pairs = self.field_of_view.pairs(self._directions(angles))
+        return _core.pattern_basis(len(self.axes), whole_number("order", order, 0, 1024), pairs).T
+
+    def splitter_response(self) -> Complexes:
+        shifted = np.exp(
+            -1j * (np.zeros(self.antennas) if self.phases_rad is None else self.phases_rad)
+        )
+        return self.combiner.apply(shifted[:, None])[:, 0] if self.combiner else shifted
+
+    def separation(self, first: ArrayLike, second: ArrayLike) -> Reals:
+        if len(self.axes) == 2:
+            return great_circle(first, second)
+        apart = np.abs(unmasked("directions", first) - unmasked("directions", second)) % 360
+        return np.asarray(np.minimum(apart, 360 - apart))
+
+    @property
+    def _antennas(self) -> Geometry:
+        if self._geometry is None:
+            raise self._no_shifters()
+        return self._geometry
+
+    def _place(self, positions: ArrayLike | Geometry, elevation: float | None) -> None:
+        geometry = positions if isinstance(positions, Geometry) else Geometry.of(positions)
+        if elevation is not None:
+            elevation = real_number("elevation", elevation)
+            if geometry.line is not None and np.hypot(*geometry.line[:2]) < 1e-3:
+                raise ValueError("an upright line hears every azimuth alike: give no elevation")
+        line = geometry.line if elevation is None else None
+        self._freeze(_geometry=geometry, _line=line, elevation=elevation)
+
+    def _wire(self, combiner: ArrayLike | Combiner | None, phases_rad: ArrayLike | None) -> None:
+        if combiner is not None and not isinstance(combiner, Combiner):
+            combiner = Combiner.of(combiner, self.antennas)
+        phases = None if phases_rad is None else real_array("phases_rad", phases_rad)
+        if phases is not None:
+            if phases.shape != (self.antennas,):
+                raise ValueError(
+                    f"phases_rad must be flat, with one phase for each of the {self.antennas} "
+                    f"antennas, not shape {phases.shape}"
+                )
+            phases.flags.writeable = False
+        self._freeze(combiner=combiner, phases_rad=phases)
+
+    def _look(self, view: ArrayLike | str | None) -> None:
+        one = self._line is not None or self.elevation is not None
+        choice = views.checked_choice(view, self.table.view.angles if self.table else 2 - one)
+        convention = "azimuth from +x toward +y"
+        if self.table:
+            field = views.table_view(choice, self.table.view)
+            convention = "as in the table of responses"
+        elif self._line is not None:
+            field = views.line_view(choice)
+            convention = "from broadside, positive toward the last antenna"
+            if (self._antennas.centred[-1] - self._antennas.centred[0]) @ self._line < 0:
+                convention = "from broadside, positive toward +y"
+        else:
+            plain = self.calibration is None or self.calibration.pattern is None
+            field = views.space_view(choice, self._antennas, self.elevation, plain)
+            convention += "" if one else ", and elevation above the x-y plane"
+        axes = field.axes()
+        if self._line is not None:
+            axes = (BROADSIDE._replace(span=axes[0].span, view=axes[0].view),)
+        self._freeze(view=choice, field_of_view=field, axes=axes, angle_convention=convention)
+
+    def _places(self) -> Reals:
+        """The positions, in the frame of its directions: a line is turned to lie along +y."""
+        positions = self._antennas.positions
+        return positions if self._line is None else np.outer(positions @ self._line, (0, 1, 0))
+
+    def _toward(self, directions: Reals) -> Reals:
+        return unit_vectors(self.field_of_view.pairs(directions))
+
+    def _parts(self, calibration: Calibration | None) -> SimpleNamespace:
+        """The members of its `h2ad_general_array`."""
+        coupling, pattern = self._response_shape(calibration)
+        combiner, antennas = self.combiner, self.shifters
+        feed = combiner.channel_of if combiner else None
+        return SimpleNamespace(
+            channels=self.channels,
+            antennas=antennas,
+            feeds=antennas if feed is None else self.channels,
+            positions=None if self.table else self._places(),
+            feed=feed,
+            weights=combiner.weights if combiner and feed is not None else None,
+            phases_rad=self.phases_rad,
+            combiner=combiner.weights if combiner and feed is None else None,
+            channel_noise=combiner is not None and combiner.noise == "channels",
+            coupling=coupling,
+            pattern=pattern,
+            pattern_order=0 if pattern is None else pattern_order(len(self.axes), pattern.shape[1]),
+            pattern_aperture=self.table.aperture if self.table else (0.0, 0.0),
+            view=self.field_of_view,
+        )
+
+    def _response_shape(
+        self, calibration: Calibration | None
+    ) -> tuple[Complexes | None, Complexes | None]:
+        """The coupling and the pattern. A table's own pattern takes both in."""
+        if calibration is not None and len(calibration.gains) != self.channels:
+            raise ValueError(
+                f"the calibration has {len(calibration.gains)} channels, but the array has "
+                f"{self.channels}"
+            )
+        parts = (calibration.coupling, calibration.pattern) if calibration else (None, None)
+        coupling, pattern = (None if part is None else np.array(part) for part in parts)
+        if self.table is None:
+            return coupling, pattern
+        series = [self.table.pattern if coupling is None else coupling @ self.table.pattern]
+        series += [] if pattern is None else [pattern]
+        total = np.zeros((self.channels, max(part.shape[1] for part in series)), np.complex128)
+        for part in series:
+            pattern_order(len(self.axes), part.shape[1])
+            total[:, : part.shape[1]] += part
+        return None, total
+
+    def _responses(self, native: _core.Array, angles: ArrayLike) -> Complexes:
+        rows = _core.general_steering(native, self.field_of_view.pairs(self._directions(angles)))
+        return rows[0] if np.shape(angles) == self.direction_shape else rows.T
+
+    def _arguments(self) -> dict[str, Any]:
+        return {
+            "positions": self._geometry,
+            "elevation": self.elevation,
+            "view": self.view,
+            "combiner": self.combiner,
+            "phases_rad": None if self.phases_rad is None else tuple(self.phases_rad.tolist()),
+            "calibration": self.calibration,
+            "table": self.table,
+        }
+
+    def _directions(self, angles: ArrayLike) -> Reals:
+        degrees = self._shaped(angles)
+        field = self.field_of_view
+        pairs = field.pairs(degrees)
+        if self._line is not None and (np.abs(degrees) > 90).any():
+            raise ValueError("angles are degrees from broadside, from -90 to 90")
+        if (np.abs(pairs) > (720, 90)).any():
+            raise ValueError("azimuth lies from -720 to 720 degrees, and elevation from -90 to 90")
+        if self.table and not self.table.view.holds(pairs).all():
+            raise ValueError(f"the table does not cover that direction: it has {self.table.view}")
+        return degrees
+
+    def _shaped(self, angles: ArrayLike) -> Reals:
+        degrees = real_array("angles", angles)
+        if degrees.shape in ((0,), self.direction_shape):
+            degrees = degrees.reshape(-1, *self.direction_shape)
+        if degrees.ndim == 0 or degrees.shape[1:] != self.direction_shape:
+            takes = (
+                "(azimuth, elevation) pairs" if self.direction_shape else "a flat list of angles"
+            )
+            raise ValueError(f"this array takes {takes}, not shape {degrees.shape}")
+        return degrees
+
+    def _scan(self) -> Reals:
+        """Sixteen points a beam and 0.1° at most; for two angles, (elevations, azimuths, 2) with
+        four a beam and 1° at most."""
+        beam = np.degrees(1 / self.size) if self.size else np.inf
+        step = np.clip(beam / 16, 1e-3, 0.1) if len(self.axes) == 1 else np.clip(beam / 4, 0.2, 1)
+        lines = [
+            np.linspace(*a.span, int(np.ceil(np.ptp(a.span) / step - 1e-9)) + 1) for a in self.axes
+        ]
+        return lines[0] if len(lines) == 1 else np.stack(np.meshgrid(*lines), axis=-1)
+
+    def _bound(self, angles: Reals, snr: Reals, snapshots: float, **options: Any) -> Reals:
+        if options:
+            raise TypeError(f"an array's bound takes no {', '.join(options)}")
+        errors = _core.general_bound(self._native, self.field_of_view.pairs(angles), snr, snapshots)
+        return errors if self.direction_shape else errors[:, 0].copy()
+
+    def _to_struct(self) -> dict[str, Any]:
+        raise _not_on_boards()
+
+    @classmethod
+    def _from_struct(cls, struct: Any) -> Self:
+        raise _not_on_boards()
+
+    def _looking(self, view: Any) -> Self:
+        return self.replace(view=view)
+
+    def _method_refusal(self, method: str) -> str | None:
+        if method not in _LINE_METHODS:
+            return None
+        return f"{method} needs the evenly spaced channels of a line, described as a HybridArray"
+
+    def _path_turns(self, angle: Any) -> Reals:
+        directions = self._directions(angle)
+        if len(directions) != 1:
+            raise ValueError(f"a code points in one direction, not {len(directions)}")
+        return np.asarray(self._places() @ self._toward(directions)[0])
+
+    def _steered_turns(self, angle: Any) -> Reals:
+        turns = self._path_turns(angle)
+        return turns - turns[self.combiner.first_antennas() if self.combiner else slice(None)]
+
+    def _beam_turns(self, angle: Any) -> Reals:
+        turns = self._path_turns(angle)
+        return np.asarray(turns - turns[0])
+
+    def _wide_steps(self, levels: int) -> Reals:
+        places = self._places()
+        if self.combiner is None:
+            return np.zeros(len(places))
+        whole = self.replace(view=None, calibration=None).field_of_view
+        directions = whole.spread(int(np.clip(_CODE_BUDGET // len(places), 128, 512)))
+        return any_code(np.exp(2j * np.pi * places @ directions.T), self.combiner, levels)
+
+    @property
+    def label(self) -> str:
+        noun = "table" if self.table else "array" if self._line is None else "line"
+        wired = f" on {self.channels}" if self.combiner else ""
+        parts = [f"{noun} of {self.antennas}{wired}", f"{self.size:.3g} λ"]
+        return ", ".join(parts + self._adjustments("coded"))
+
+    def _adjustments(self, coded: str) -> list[str]:
+        return [coded] * (self.phases_rad is not None) + ["calibrated"] * bool(self.calibration)
+
+    def __str__(self) -> str:
+        if self.table:
+            parts = [f"table of {self.channels} channels", f"error {self.error:.1%}"]
+        else:
+            noun = "array" if self._line is None else "line"
+            wired = f" on {self.channels} channels" if self.combiner else ""
+            parts = [f"{noun} of {self.antennas} antennas{wired}"]
+            parts.append(f"{self.size:.3g} wavelengths across")
+        if self.elevation is not None:
+            parts.append(f"at an elevation of {self.elevation:g}°")
+        if self.table or self.view is not None:
+            parts.append(str(self.field_of_view))
+        return ", ".join(parts + self._adjustments("coded phases"))
+
+    def __repr__(self) -> str:
+        return f"<Array: {self}>"
+
+
+def _pair(name: str, values: Any) -> tuple[Any, Any]:
+    if np.shape(values) not in ((), (2,)):
+        raise ValueError(f"{name} must be one number, or one for x and one for y")
+    return (values, values) if np.ndim(values) == 0 else (values[0], values[1])
+
+
+def _not_on_boards() -> TypeError:
+    return TypeError("a board takes a HybridArray or a VectorSensor, and not an Array")
