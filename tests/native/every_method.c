@@ -13,7 +13,7 @@
 #include "h2ad/vector.h"
 #include "random.h"
 
-enum { MOST_CHANNELS = 48, MOST_SNAPSHOTS = 530 };
+enum { MOST_CHANNELS = 48, MOST_ANTENNAS = 64, MOST_SNAPSHOTS = 530 };
 
 typedef struct scenario {
     int sources, snapshots;
@@ -38,6 +38,12 @@ static h2ad_block make_block(const h2ad_array *array, scenario scene, uint64_t s
         const double u = uniform(&state);
         if (array->kind == H2AD_LINE_ARRAY) {
             h2ad_line_steering(&array->line, u, re[k], im[k], NULL, NULL);
+        } else if (array->kind == H2AD_GENERAL_ARRAY) {
+            double work[2 * (2 * MOST_ANTENNAS + MOST_CHANNELS)];
+            const h2ad_view *view = &array->general->view;
+            const double elevation =
+                view->elevation[0] + 40.0 * (1.0 + uniform(&state)) * (view->angles - 1);
+            h2ad_general_steering(array->general, 80.0 * u, elevation, work, re[k], im[k]);
         } else {
             const h2ad_direction direction = {180.0 + 180.0 * u, 70.0 * uniform(&state)};
             h2ad_vector_steering(&array->vector, direction, 30.0, 60.0, re[k], im[k]);
@@ -142,6 +148,53 @@ static void run_methods(h2ad_isa isa, const char *label, const h2ad_array *array
     run_table(isa, label, array, h2ad_network_methods);
 }
 
+/* One of each chart, sweep and part of a response. The numbers lie within plus or minus 1. */
+static void run_general_arrays(h2ad_isa isa, const double *numbers, const double *phases) {
+    double ring[3 * 5], panel[3 * MOST_ANTENNAS], sparse[3 * 6] = {0};
+    int tile[MOST_ANTENNAS];
+    for (size_t n = 0; n < MOST_ANTENNAS; n++) {
+        const size_t x = n / 8, y = n % 8;
+        memcpy(panel + 3 * n, (double[]){0.45 * x, 0.5 * y, 0.0}, 3 * sizeof(double));
+        tile[n] = (int)(x / 4 * 4 + y / 2);
+    }
+    for (size_t n = 0; n < 6; n++) {
+        double cosine, sine;
+        h2ad_cis(n / 5.0, &cosine, &sine);
+        memcpy(ring + 3 * (n % 5), (double[]){0.4 * cosine, 0.4 * sine, 0.0}, 3 * sizeof(double));
+        sparse[3 * n + 1] = 0.5 * (n < 4 ? n : 4 * n - 9);
+    }
+    const double *re = numbers, *im = numbers + 100;
+    const h2ad_view around = {1, {0.0, 360.0}, .first_azimuth = 0.0};
+    const h2ad_view above = {2, {0.0, 360.0}, {0.0, 90.0}, {0.0, 0.0, 1.0}, true, 0.0};
+    const h2ad_view ahead = {1, {-90.0, 90.0}, {0.0, 0.0}, {1.0, 0.0, 0.0}, true, -180.0};
+    const h2ad_view sphere = {2, {0.0, 360.0}, {-90.0, 90.0}, .first_azimuth = 0.0};
+    const h2ad_view box = {2, {-85.0, 85.0}, {-20.0, 70.0}, .first_azimuth = -180.0};
+    const struct {
+        const char *label;
+        h2ad_general_array array;
+    } cases[] = {
+        {"ring", {5, 5, 5, ring, .view = around}},
+        {"sparse", {6, 6, 6, sparse, .view = ahead}},
+        {"grid", {11, 11, 11, panel, .view = above}},
+        {"panel", {8, 64, 8, panel, tile, re, im, phases, .view = above}},
+        {"connected", {4, 9, 9, numbers, .combiner_re = re, .combiner_im = im, .view = sphere}},
+        {"coupled",
+         {5, 5, 5, ring, .coupling_re = re, .coupling_im = im, .pattern_re = im, .pattern_im = re,
+          .pattern_order = 2, .view = around}},
+        {"table",
+         {5, .pattern_re = re, .pattern_im = im, .pattern_order = 2, .pattern_aperture = {1.0, 1.0},
+          .view = box}},
+    };
+    for (size_t i = 0; i < sizeof cases / sizeof cases[0]; i++) {
+        h2ad_array array = h2ad_array_of(&cases[i].array);
+        array.error = cases[i].array.pattern_re ? 0.02 : 0.0;
+        if (h2ad_array_refusal(&array)) {
+            abort();
+        }
+        run_table(isa, cases[i].label, &array, h2ad_general_methods);
+    }
+}
+
 int main(int argc, char **argv) {
     h2ad_isa isa = H2AD_ISA_GENERIC;
     while (argc == 2 && isa < H2AD_ISA_COUNT && strcmp(h2ad_isa_name(isa), argv[1]) != 0) {
@@ -170,5 +223,10 @@ int main(int argc, char **argv) {
     run_methods(isa, "vector", &(h2ad_array){.kind = H2AD_VECTOR_SENSOR});
     run_methods(isa, "polarized",
                 &(h2ad_array){.kind = H2AD_VECTOR_SENSOR, .vector = {true, 30.0, 60.0, false}});
+    double numbers[200];
+    for (int i = 0; i < 200; i++) {
+        numbers[i] = uniform(&state);
+    }
+    run_general_arrays(isa, numbers, phases);
     return 0;
 }

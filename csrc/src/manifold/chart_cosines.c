@@ -84,9 +84,6 @@ static double error_along(const h2ad_chart *chart, const h2ad_ray *ray, h2ad_spr
 
 static h2ad_direction errors_at_rise(const h2ad_chart *chart, h2ad_place place, h2ad_spread spread,
                                      double rise) {
-    if (!(rise > 0.0)) {
-        return (h2ad_direction){INFINITY, INFINITY};
-    }
     const h2ad_ray ray = ray_at_rise(chart, place, rise);
     const h2ad_ray compass = h2ad_ray_toward(h2ad_angles_of(ray.unit));
     const double level = compass.rate[1].z;
@@ -95,8 +92,9 @@ static h2ad_direction errors_at_rise(const h2ad_chart *chart, h2ad_place place, 
                             error_along(chart, &ray, spread, compass.rate[1])};
 }
 
+/* Within rounding of the horizon, the variance across the plane is made to overflow. */
 static h2ad_direction errors(const h2ad_chart *chart, h2ad_place place, h2ad_spread spread) {
-    return errors_at_rise(chart, place, spread, rise_of(place) > 1e-7 ? rise_of(place) : 0.0);
+    return errors_at_rise(chart, place, spread, rise_of(place) > 1e-7 ? rise_of(place) : 1e-200);
 }
 
 /* At the horizon an angle's error grows as the square root of a cosine's, and stays finite. */

@@ -109,7 +109,7 @@ static void keep_grid(const h2ad_manifold *manifold, h2ad_isa isa, h2ad_split wo
         return;
     }
     tables->grid = h2ad_take_split(memory, points * channels);
-    for (size_t first = 0; tables->grid.re && first < points; first += H2AD_LANES) {
+    for (size_t first = 0; tables->grid.re && first < points; first += H2AD_GRID_STRETCH) {
         H2AD_DISPATCH(isa, h2ad_respond_in_lanes)(manifold, &(h2ad_sweep){0}, first, work,
                                                   h2ad_split_at(tables->grid, first * channels));
     }
@@ -128,7 +128,7 @@ static h2ad_manifold plan_manifold(const h2ad_manifold_request *request, h2ad_ar
     manifold.respond = H2AD_DISPATCH(request->isa, h2ad_general_respond);
     manifold.sweep = H2AD_DISPATCH(request->isa, h2ad_general_sweep);
     manifold.memo = array->channels * manifold.widest;
-    manifold.work = (1 + H2AD_LANES) * manifold.widest + manifold.memo;
+    manifold.work = (1 + H2AD_GRID_STRETCH) * manifold.widest + manifold.memo;
 
     const h2ad_whitener whitener = h2ad_whitener_plan(array, memory);
     const h2ad_split work = h2ad_take_split(memory, manifold.widest);
@@ -140,7 +140,12 @@ static h2ad_manifold plan_manifold(const h2ad_manifold_request *request, h2ad_ar
     if (array->pattern_re) {
         tables->pattern = lay_pattern(array, &whitener, memory);
     }
-    if (request->density > 0) {
+    bool lattice = false;
+    if (request->density > 0 && !mixed && !array->pattern_re) {
+        tables->lattice =
+            h2ad_lattice_plan(array, &tables->chart, whitener.scale, &manifold, memory, &lattice);
+    }
+    if (request->density > 0 && !lattice) {
         keep_grid(&manifold, request->isa, work, memory, tables);
     }
     return manifold;

@@ -4,6 +4,7 @@
 #define H2AD_GENERAL_MANIFOLD_H
 
 #include "manifold/chart.h"
+#include "manifold/lattice.h"
 
 /* One antenna of each of H2AD_LANES feeds. A feed with fewer than the others has weights of 0. */
 typedef struct h2ad_antenna_lanes {
@@ -19,21 +20,23 @@ typedef struct h2ad_general_tables {
     h2ad_split mix; /* each feed's part in the response; null if it is the response */
     int order;
     h2ad_split pattern; /* each term's part; null for none */
-    /* The responses on the grid: for each block of points, each channel's. Null if there are too
+    /* The responses on the grid: for each stretch of points, each channel's. Null if there are too
      * many to keep. */
     h2ad_split grid;
+    const h2ad_lattice *lattice; /* in their place, where it is faster */
 } h2ad_general_tables;
 
 H2AD_VARIANTS(void, h2ad_general_respond,
               (const h2ad_manifold *manifold, int look, h2ad_place place, h2ad_split response,
                h2ad_split slopes));
 
-/* The responses at a block of a sweep's points, from point `first` on, as `grid` holds them. */
+/* The responses at a stretch of a sweep's points, from point `first` on, as `grid` holds them. */
 H2AD_VARIANTS(void, h2ad_respond_in_lanes,
               (const h2ad_manifold *manifold, const h2ad_sweep *sweep, size_t first,
                h2ad_split response, h2ad_split block));
 
-/* Its memo is the first form, and its work a response, a block of them, and the second form. */
+/* Its memo is the first form, and its work a response, a stretch of them, the second form, and the
+ * lattice's. */
 H2AD_VARIANTS(void, h2ad_general_sweep,
               (const h2ad_manifold *manifold, int look, const h2ad_form forms[2],
                const h2ad_sweep *sweep, h2ad_split values));

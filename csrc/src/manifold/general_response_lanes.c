@@ -44,7 +44,7 @@ static inline void add_antennas(const h2ad_antenna_lanes *antennas, const h2ad_r
 static void add_feeds(const h2ad_general_tables *tables, int block, const h2ad_ray *ray,
                       const outputs *out) {
     feed_lanes sums[1 + H2AD_MOST_AXES];
-    for (int i = 0; i < out->count; i++) {
+    for (int i = 0; i < 1 + H2AD_MOST_AXES; i++) {
         h2ad_clear(H2AD_LANES, (h2ad_split){sums[i].re, sums[i].im});
     }
     for (int at = tables->first[block]; at < tables->first[block + 1]; at++) {

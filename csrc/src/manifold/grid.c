@@ -22,13 +22,28 @@ static bool overlooked(const h2ad_summits *s, int row, h2ad_span span, double le
 }
 
 static bool is_summit(const h2ad_summits *s, double level) {
+    return !overlooked(s, s->row, s->span, level) &&
+           (s->manifold->rows == 1 || (!overlooked(s, s->row - 1, s->beside_spans[0], level) &&
+                                       !overlooked(s, s->row + 1, s->beside_spans[1], level)));
+}
+
+static void enter_row(h2ad_summits *s, int row) {
     const h2ad_manifold *manifold = s->manifold;
-    bool summit = !overlooked(s, s->row, s->span, level);
-    for (int row = s->row - 1; summit && row <= s->row + 1; row += 2) {
-        summit = row < 0 || row >= (int)manifold->rows ||
-                 !overlooked(s, row, manifold->span(manifold, row, s->distinct), level);
+    s->row = row;
+    s->row_end = (row + 1) * manifold->columns;
+    s->span = manifold->span(manifold, row, s->distinct);
+    for (int side = 0, other = row - 1; side < 2; side++, other += 2) {
+        s->beside_spans[side] = other >= 0 && other < (int)manifold->rows
+                                    ? manifold->span(manifold, other, s->distinct)
+                                    : (h2ad_span){1, 0, false};
     }
-    return summit;
+}
+
+/* Most points fail this, the plainest part of the test. */
+static bool on_a_slope(const h2ad_summits *s, size_t at, int column) {
+    const double *level = s->levels + at;
+    return s->column > s->span.first && s->column < s->span.last && column > 0 &&
+           column + 1 < (int)s->manifold->columns && (level[-1] >= *level || level[1] > *level);
 }
 
 bool h2ad_next_summit(h2ad_summits *s) {
@@ -39,13 +54,11 @@ bool h2ad_next_summit(h2ad_summits *s) {
             continue;
         }
         if (at >= s->row_end) {
-            s->row = (int)(at / manifold->columns);
-            s->row_end = (s->row + 1) * manifold->columns;
-            s->span = manifold->span(manifold, s->row, s->distinct);
+            enter_row(s, (int)(at / manifold->columns));
         }
         const int column = (int)(at - s->row * manifold->columns);
         s->column = column > s->span.last ? column - (int)manifold->columns : column;
-        if (s->column >= s->span.first && s->column <= s->span.last &&
+        if (s->column >= s->span.first && s->column <= s->span.last && !on_a_slope(s, at, column) &&
             is_summit(s, s->levels[at])) {
             for (int side = 0; side < 2; side++) {
                 s->beside[0][side] = index_of(manifold, s->row, s->column + 2 * side - 1);

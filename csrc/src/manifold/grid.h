@@ -12,8 +12,8 @@ typedef struct h2ad_summits {
     bool distinct;        /* as for the manifold's span */
     size_t next, row_end;
     int row, column;
-    h2ad_span span;
-    size_t at;                        /* the summit's index in `levels` */
+    h2ad_span span, beside_spans[2]; /* of its row, and of those before and after; empty for none */
+    size_t at;                       /* the summit's index in `levels` */
     size_t beside[H2AD_MOST_AXES][2]; /* its neighbours' along the row, and across it */
 } h2ad_summits;
 
