@@ -42,7 +42,7 @@ static int density_for(const h2ad_manifold_request *request) {
     h2ad_arena counting = h2ad_arena_over(NULL);
     const h2ad_manifold outline = h2ad_manifold_plan(request, &counting);
     if (outline.axes == 2) {
-        return (int)h2ad_clamp(128.0 / sqrt(outline.cells), 4.0, 16.0);
+        return (int)h2ad_clamp(64.0 / sqrt(outline.cells), 4.0, 16.0);
     }
     const h2ad_array *array = request->array;
     const double beams =

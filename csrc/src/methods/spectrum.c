@@ -8,6 +8,9 @@
 
 enum { MOST_CANDIDATES = 40, ZOOMS = 4 };
 
+/* The most steps along one axis that a ridge is followed for each along the other. */
+static const double LONGEST_DRIFT = 4.0;
+
 static void pad(int rows, size_t columns, h2ad_split from, h2ad_split to) {
     const size_t stride = h2ad_padded(columns);
     h2ad_clear(rows * stride, to);
@@ -147,45 +150,89 @@ static int grid_peaks(const h2ad_classical *spectrum, int room, candidate *list)
     return count;
 }
 
-static h2ad_place shifted(const h2ad_manifold *manifold, h2ad_place place, int axis, double by) {
-    h2ad_step step = {{0.0, 0.0}};
-    step.along[axis] = by;
-    return manifold->move(manifold, place, step);
+/* The places about a candidate, in steps. One axis takes the first three. */
+static const h2ad_step STENCIL[] = {{{-1.0, 0.0}}, {{0.0, 0.0}}, {{1.0, 0.0}},  {{0.0, -1.0}},
+                                    {{0.0, 1.0}},  {{1.0, 1.0}}, {{-1.0, -1.0}}};
+
+static size_t stencil_size(const h2ad_manifold *manifold) {
+    return manifold->axes == 1 ? 3 : sizeof STENCIL / sizeof STENCIL[0];
 }
 
-/* Fit a parabola through each candidate and the places a `step` to either side, and sort again. */
-static void zoom(const h2ad_classical *spectrum, int axis, double step, int count,
-                 candidate *list) {
-    const h2ad_manifold *manifold = spectrum->manifold;
-    for (int i = 0; i < count; i++) {
-        /* At the edge of the view, from just within it. */
-        const double ahead = h2ad_min(manifold->room(manifold, list[i].place, axis, true), step);
-        const double behind = h2ad_min(manifold->room(manifold, list[i].place, axis, false), step);
-        for (int side = 0; side < 3; side++) {
-            spectrum->places[3 * i + side] =
-                shifted(manifold, list[i].place, axis, (ahead - behind) + (side - 1) * step);
-        }
+static void lay_stencil(const h2ad_manifold *manifold, h2ad_place place, double step,
+                        h2ad_place *places) {
+    /* At the edge of the view, from just within it. */
+    h2ad_step inward = {{0.0, 0.0}};
+    for (int axis = 0; axis < manifold->axes; axis++) {
+        inward.along[axis] = h2ad_min(manifold->room(manifold, place, axis, true), step) -
+                             h2ad_min(manifold->room(manifold, place, axis, false), step);
     }
-    evaluate(spectrum, 3 * (size_t)count, true);
+    /* The axes turn from place to place, so all steps start from the middle one. */
+    if (manifold->axes == 2) {
+        place = manifold->move(manifold, place, inward);
+        inward = STENCIL[1];
+    }
+    for (size_t i = 0; i < stencil_size(manifold); i++) {
+        places[i] = manifold->move(manifold, place,
+                                   (h2ad_step){{inward.along[0] + STENCIL[i].along[0] * step,
+                                                inward.along[1] + STENCIL[i].along[1] * step}});
+    }
+}
+
+/* The top of the quadratic through a stencil's sums, in steps, and how far it rises. With two axes
+ * the square is completed: the second is followed along the ridge of the first. */
+static double climb(int axes, const double *sums, h2ad_step *top) {
+    const double centre = sums[1];
+    const h2ad_vertex along = h2ad_vertex_of(sums[0] - centre, sums[2] - centre, 1.0);
+    *top = (h2ad_step){{along.offset, 0.0}};
+    if (axes == 1) {
+        return along.rise;
+    }
+    const double bend = h2ad_max(2.0 * centre - sums[0] - sums[2], 1e-200);
+    const double twist = 0.5 * (sums[5] + sums[6] - sums[3] - sums[4] - sums[0] - sums[2]) + centre;
+    const double drift = h2ad_clamp(twist / bend, -LONGEST_DRIFT, LONGEST_DRIFT);
+    const double slope = twist * along.offset;
+    const double relief = 0.5 * twist * drift;
+    const h2ad_vertex across =
+        h2ad_vertex_of(sums[3] - centre - slope + relief, sums[4] - centre + slope + relief, 1.0);
+    *top = (h2ad_step){{along.offset + drift * across.offset, across.offset}};
+    return along.rise + across.rise;
+}
+
+/* Move each candidate to the top of the places a `step` about it, and sort again. */
+static void zoom(const h2ad_classical *spectrum, double step, int count, candidate *list) {
+    const h2ad_manifold *manifold = spectrum->manifold;
+    const size_t size = stencil_size(manifold);
     for (size_t i = 0; i < (size_t)count; i++) {
-        const double *sums = spectrum->sums + 3 * i;
-        const h2ad_vertex top = h2ad_vertex_of(sums[0] - sums[1], sums[2] - sums[1], 1.0);
+        lay_stencil(manifold, list[i].place, step, spectrum->places + size * i);
+    }
+    evaluate(spectrum, size * count, true);
+    for (size_t i = 0; i < (size_t)count; i++) {
+        const double *sums = spectrum->sums + size * i;
+        h2ad_step top;
+        const double level = sums[1] + climb(manifold->axes, sums, &top);
         const h2ad_place place =
-            shifted(manifold, spectrum->places[3 * i + 1], axis, top.offset * step);
-        insert(list, (int)i, count, (candidate){place, sums[1] + top.rise});
+            manifold->move(manifold, spectrum->places[size * i + 1],
+                           (h2ad_step){{top.along[0] * step, top.along[1] * step}});
+        insert(list, (int)i, count, (candidate){place, level});
     }
 }
 
 void h2ad_spectrum_peaks(const h2ad_classical *spectrum, int count, h2ad_direction *peaks) {
     const h2ad_manifold *manifold = spectrum->manifold;
-    const int spare = h2ad_min_int(MOST_CANDIDATES, (int)h2ad_grid_points(manifold) / 3);
+    const int spare =
+        h2ad_min_int(MOST_CANDIDATES, (int)(h2ad_grid_points(manifold) / stencil_size(manifold)));
     candidate list[MOST_CANDIDATES + 1] = {{manifold->grid_place(manifold, 0.0, 0.0), 0.0}};
-    const int found = grid_peaks(spectrum, h2ad_min_int(count + manifold->lobes + 1, spare), list);
+    int found = grid_peaks(spectrum, h2ad_min_int(count + manifold->lobes + 1, spare), list);
     double step = 0.5 * manifold->pitch;
+    if (found > 0 && manifold->axes == 2) {
+        /* A grid's summit can lie a few points along a ridge from its peak. One zoom is enough to
+         * rank peaks, and each takes more responses than the whole grid's transform. */
+        zoom(spectrum, manifold->pitch, found, list);
+        found = h2ad_min_int(found, count + 1);
+        zoom(spectrum, manifold->pitch, found, list);
+    }
     for (int round = 0; found > 0 && round < ZOOMS; round++, step *= 0.125) {
-        for (int axis = 0; axis < manifold->axes; axis++) {
-            zoom(spectrum, axis, step, found, list);
-        }
+        zoom(spectrum, step, found, list);
     }
     for (int i = 0; i < count; i++) {
         const h2ad_spread exact = {{0.0, 0.0}, 0.0};
