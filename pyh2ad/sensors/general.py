@@ -1,6 +1,7 @@
 """Any array: antennas at any positions behind any combiner, or a table of measured responses."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 from types import SimpleNamespace
 from typing import Any, Self
 
@@ -427,12 +428,9 @@ class Array(Sensor):
         return np.asarray(turns - turns[0])
 
     def _wide_steps(self, levels: int) -> Reals:
-        places = self._places()
         if self.combiner is None:
-            return np.zeros(len(places))
-        whole = self.replace(view=None, calibration=None).field_of_view
-        directions = whole.spread(int(np.clip(_CODE_BUDGET // len(places), 128, 512)))
-        return any_code(np.exp(2j * np.pi * places @ directions.T), self.combiner, levels)
+            return np.zeros(len(self._places()))
+        return _wide_steps(self.replace(view=None, phases_rad=None, calibration=None), levels)
 
     @property
     def label(self) -> str:
@@ -460,6 +458,15 @@ class Array(Sensor):
 
     def __repr__(self) -> str:
         return f"<Array: {self}>"
+
+
+@lru_cache(maxsize=16)
+def _wide_steps(array: Array, levels: int) -> Reals:
+    assert array.combiner is not None
+    # A channel's gain has about four independent values for each of its antennas.
+    wanted = min(12 * max(array.antennas_per_channel), _CODE_BUDGET // array.antennas)
+    directions = array.field_of_view.spread(max(wanted, 128))
+    return any_code(np.exp(2j * np.pi * array._places() @ directions.T), array.combiner, levels)
 
 
 def _pair(name: str, values: Any) -> tuple[Any, Any]:

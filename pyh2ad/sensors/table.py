@@ -16,21 +16,25 @@ from pyh2ad import _core
 from pyh2ad.base.checks import Complexes, Reals, unmasked
 from pyh2ad.sensors.coverage import covered_view
 from pyh2ad.sensors.frozen import Frozen
+from pyh2ad.sensors.sphere import unit_vectors
 from pyh2ad.sensors.views import View
 
-MOST_ORDER = {1: 1024, 2: 64}
+_MOST_ORDER = {1: 900, 2: 50}
 _LEAST_ROWS = 4
 _MOST_SEARCHED_ROWS = 6000
 """The order is chosen on this many, and the series then fitted to them all."""
-_RIDGES = 10.0 ** np.arange(-13.0, 0.0)
+_RIDGES = 10.0 ** np.arange(-11.0, 1.0)
 """As shares of the largest eigenvalue of the terms' Gram matrix."""
 _TURNING_RIDGE = 1e-5
 """The one with which the rows are first turned, before their noise is known."""
+_LEAST_SPARE = 2.0
+_TAIL = 4.5
+"""The series ends this many of the taper's widths past its order, 80 dB down."""
 _STEPS = 60
 """Of Lanczos's method, and of the accelerated descent that follows it."""
 _PATIENCE = 4
 """The search ends after this many orders that are no better than one that fits."""
-_FITS, _USELESS = 0.3, 0.7
+_EXACT, _FITS, _USELESS = 1e-4, 0.3, 0.7
 """Relative errors."""
 
 
@@ -63,7 +67,7 @@ def fit_table(angles: ArrayLike, responses: ArrayLike) -> Table:
             f"a table needs at least {_LEAST_ROWS} directions whose responses are free of NaN"
         )
     view = covered_view(directions, usable)
-    pairs, rows = view.pairs(directions[usable]), _unit(rows[usable])
+    pairs, rows = _merged(view.pairs(directions[usable]), _unit(rows[usable]))
     stride = -(-len(rows) // _MOST_SEARCHED_ROWS)
     # A plain stride could take one azimuth of every ring.
     some = np.arange(len(rows)) * (np.sqrt(2.0) % 1) % 1 * stride < 1
@@ -74,7 +78,9 @@ def fit_table(angles: ArrayLike, responses: ArrayLike) -> Table:
             "its directions are too far apart, too noisy, or not in degrees"
         )
     series = best.series if stride == 1 else _refit(view, pairs, rows, best)
-    pattern = np.ascontiguousarray(series.T * np.sqrt(rows.shape[1]))
+    pattern = np.ascontiguousarray(
+        series.T * _taper(view.angles, best.order) * np.sqrt(rows.shape[1])
+    )
     return Table(pattern, view, _aperture(view, pairs[some], best.order, series), best.error)
 
 
@@ -104,6 +110,17 @@ def _unit(rows: Complexes) -> Complexes:
     return np.asarray(rows / np.maximum(np.linalg.norm(rows, axis=1, keepdims=True), 1e-300))
 
 
+def _merged(pairs: Reals, rows: Complexes) -> tuple[Reals, Complexes]:
+    """One row for each direction, since a repeat would predict a row that is left out."""
+    places = np.round(unit_vectors(pairs), 9) + 0.0
+    _, first, group = np.unique(places, axis=0, return_index=True, return_inverse=True)
+    sums = np.zeros((len(first), rows.shape[1]), dtype=np.complex128)
+    np.add.at(
+        sums, group.ravel(), _phases(_inner(rows, rows[first[group.ravel()]]))[:, None] * rows
+    )
+    return pairs[first], _unit(sums)
+
+
 def _times(matrix: Reals, values: Complexes) -> Complexes:
     """A real matrix's product, without making it complex."""
     return np.asarray(matrix @ np.ascontiguousarray(values).view(np.float64)).view(np.complex128)
@@ -118,27 +135,56 @@ def _phases(values: Complexes) -> Complexes:
     return np.asarray(np.exp(1j * np.angle(values)))
 
 
+def _taper(angles: int, order: int) -> Reals:
+    """How large each term is expected to be. An array r wavelengths in radius has terms of one size
+    up to the order 2π r, and beyond that they die away as Bessel functions do."""
+    width = 0.7 * order ** (1 / 3)
+    beyond = np.maximum(np.arange(order + int(_TAIL * width) + 1) - order, 0)
+    counts = 2 * np.arange(len(beyond)) + 1 if angles == 2 else [1] + [2] * (len(beyond) - 1)
+    return np.repeat(np.exp(-((beyond / width) ** 1.5)), counts)
+
+
+def _terms(view: View, order: int, pairs: Reals) -> Reals:
+    taper = _taper(view.angles, order)
+    return _core.pattern_basis(view.angles, pattern_order(view.angles, len(taper)), pairs) * taper
+
+
 class _Smoother:
-    """Ridge regression on the terms of one order."""
+    """Ridge regression on some terms."""
 
     def __init__(self, terms: Reals) -> None:
-        self.terms = terms
+        # The singular values and vectors, from the smaller Gram matrix, which is far quicker.
         tall = len(terms) >= terms.shape[1]
         powers, vectors = np.linalg.eigh(terms.T @ terms if tall else terms @ terms.T)
-        kept = powers > _RIDGES[0] * powers[-1]
-        self.powers = powers[kept]
-        self.basis = terms @ vectors[:, kept] / np.sqrt(self.powers) if tall else vectors[:, kept]
+        kept = powers > 0.1 * _RIDGES[0] * powers[-1]
+        self.powers, vectors = powers[kept], vectors[:, kept]
+        self.to_series = vectors / np.sqrt(self.powers) if tall else terms.T @ vectors / self.powers
+        self.basis = terms @ self.to_series if tall else vectors
 
     def _shares(self, ridge: float) -> Reals:
         return np.asarray(self.powers / (self.powers + ridge * self.powers[-1]))
 
+    def spare(self, rows: Complexes, ridge: float) -> float:
+        """The real numbers that the series leaves unexplained, for each phase that is turned."""
+        shares = np.pad(self._shares(ridge), (len(rows) - len(self.powers), 0))
+        # A share that is taken from every component alike tells no row from its neighbours.
+        unexplained = (shares[-1] - shares) / max(np.ptp(shares), 1e-300)
+        return float(2 * rows.shape[1] * unexplained.mean())
+
+    def steadied(self, rows: Complexes, ridge: float) -> float:
+        """The least ridge from this one on at which turning the rows cannot hide their noise."""
+        enough = (r for r in _RIDGES if r >= ridge and self.spare(rows, r) >= _LEAST_SPARE)
+        return float(next(enough, _RIDGES[-1]))
+
+    def _weights(self, rows: Complexes, ridge: float) -> Complexes:
+        return self._shares(ridge)[:, None] * _times(self.basis.T, rows)
+
     def smooth(self, rows: Complexes, ridge: float) -> Complexes:
-        return _times(self.basis, self._shares(ridge)[:, None] * _times(self.basis.T, rows))
+        return _times(self.basis, self._weights(rows, ridge))
 
     def series(self, rows: Complexes, ridge: float) -> Complexes:
         """(terms, channels)"""
-        weights = (self._shares(ridge) / self.powers)[:, None] * _times(self.basis.T, rows)
-        return _times(self.terms.T @ self.basis, weights)
+        return _times(self.to_series, self._weights(rows, ridge))
 
     def error(self, rows: Complexes, ridge: float) -> float:
         """Of each row's prediction from the others, at whatever phase and level suit it."""
@@ -156,13 +202,13 @@ def _leading_turns(smoother: _Smoother, rows: Complexes, start: Complexes) -> Co
     """The phases of the agreement's leading eigenvector: unlike a chain from row to row, they are
     right across a gap."""
     krylov = np.zeros((min(_STEPS, len(rows)), len(rows)), dtype=np.complex128)
-    images, vector = krylov.copy(), start
+    images, vector, ridge = krylov.copy(), start, smoother.steadied(rows, _TURNING_RIDGE)
     for step in range(len(krylov)):
         for _ in range(2):
             vector = vector - (krylov[:step].conj() @ vector) @ krylov[:step]
             vector = vector / max(float(np.linalg.norm(vector)), 1e-300)
         krylov[step] = vector
-        vector = images[step] = smoother.agreement(rows, vector, _TURNING_RIDGE)
+        vector = images[step] = smoother.agreement(rows, vector, ridge)
     return _phases(np.linalg.eigh(krylov.conj() @ images.T)[1][:, -1] @ krylov)
 
 
@@ -184,10 +230,16 @@ class _Fit(NamedTuple):
 
 
 def _fit(smoother: _Smoother, order: int, rows: Complexes, turns: Complexes, ridge: float) -> _Fit:
+    ridge = smoother.steadied(rows, ridge)
     turns = _settled(smoother, rows, turns, ridge)
+    # The phases are not left out with their rows, and they hide one spare number each.
+    spare = smoother.spare(rows, ridge)
+    hidden = (1 - 0.5 / rows.shape[1]) / (1 - 1 / spare) if spare >= _LEAST_SPARE else np.inf
     turned = turns[:, None] * rows
     error, ridge = min((smoother.error(turned, each), float(each)) for each in _RIDGES)
-    return _Fit(error, order, ridge, turns, smoother.series(turned, ridge))
+    return _Fit(
+        min(1.0, (error + 1e-12) * hidden**0.5), order, ridge, turns, smoother.series(turned, ridge)
+    )
 
 
 def _orders(view: View, rows: int) -> Iterator[int]:
@@ -197,7 +249,7 @@ def _orders(view: View, rows: int) -> Iterator[int]:
         share *= np.ptp(np.sin(np.radians(view.elevation))) / 2
     most = rows / (2 * share) if view.angles == 1 else np.sqrt(rows / share)
     order = 1
-    while order <= min(most, MOST_ORDER[view.angles]):
+    while order <= min(most, _MOST_ORDER[view.angles]):
         yield order
         order = max(order + 1, round(order * 1.15))
 
@@ -206,12 +258,14 @@ def _search(view: View, pairs: Reals, rows: Complexes) -> _Fit:
     fits: list[_Fit] = []
     turns = _phases(rows[:, np.abs(rows).min(axis=0).argmax()]).conj()
     for order in _orders(view, len(rows)):
-        smoother = _Smoother(_core.pattern_basis(view.angles, order, pairs))
+        smoother = _Smoother(_terms(view, order, pairs))
         best = min(fits, key=_error) if fits else None
         starts = [(_leading_turns(smoother, rows, turns), _TURNING_RIDGE)]
         starts += [(best.turns, best.ridge)] if best else []
         fits.append(min((_fit(smoother, order, rows, *start) for start in starts), key=_error))
         turns = fits[-1].turns
+        if fits[-1].error < _EXACT:
+            break
         if len(fits) > _PATIENCE and min(map(_error, fits[:-_PATIENCE])) <= min(
             _FITS, *map(_error, fits)
         ):
@@ -228,7 +282,7 @@ def _refit(view: View, pairs: Reals, rows: Complexes, fit: _Fit) -> Complexes:
     gram, moments = np.zeros((len(fit.series),) * 2), np.zeros_like(fit.series)
     for first in range(0, len(rows), _MOST_SEARCHED_ROWS):
         piece = slice(first, first + _MOST_SEARCHED_ROWS)
-        terms = _core.pattern_basis(view.angles, fit.order, pairs[piece])
+        terms = _terms(view, fit.order, pairs[piece])
         turns = _phases(_inner(rows[piece], _times(terms, fit.series)))
         gram += terms.T @ terms
         moments += _times(terms.T, turns[:, None] * rows[piece])
@@ -241,7 +295,7 @@ def _aperture(view: View, pairs: Reals, order: int, series: Complexes) -> tuple[
     step = 1e-3  # degrees
 
     def responses(shift: tuple[float, float]) -> Complexes:
-        return _unit(_times(_core.pattern_basis(view.angles, order, pairs + shift), series))
+        return _unit(_times(_terms(view, order, pairs + shift), series))
 
     here, widths = responses((0, 0)), []
     for shift, level in (((step, 0.0), np.cos(np.radians(pairs[:, 1]))), ((0.0, step), 1.0)):

@@ -42,7 +42,8 @@ def any_code(hears: Complexes, combiner: Combiner, levels: int) -> Reals:
 
     # An antenna has that much less say in a channel of more.
     share = combiner.antennas / combiner.channels
-    return _descend(_uniform(np.random.PCG64(0), len(hears)), levels, ripple_slope)
+    steps = _descend(_uniform(np.random.PCG64(0), len(hears)), levels, ripple_slope)
+    return -steps % levels  # a shifter takes its phase away
 
 
 def _weighted(patterns: Complexes, ripple: Reals) -> Complexes:

@@ -1,4 +1,4 @@
-"""The NumPy Root-MUSIC that speed ratios are measured against."""
+"""The NumPy Root-MUSIC and MUSIC that speed ratios are measured against."""
 
 import numpy as np
 
@@ -24,3 +24,16 @@ def numpy_baseline(array, sources=1):
     """One call of the baseline for each of the array's groups, as a function of a block."""
     groups = array.group_slices
     return lambda block: [root_music(block[rows], sources) for rows in groups]
+
+
+def grid_music(steering, sources=1):
+    """MUSIC over precomputed (channels, points) responses, as a function of a block that gives the
+    best point. It projects on the noise's eigenvectors, as the textbook does."""
+    responses = np.ascontiguousarray(steering / np.linalg.norm(steering, axis=0))
+
+    def best_point(x):
+        vectors = np.linalg.eigh((x @ x.conj().T).astype(complex))[1][:, :-sources]
+        left = vectors.conj().T @ responses
+        return (left.real**2 + left.imag**2).sum(axis=0).argmin()
+
+    return best_point
