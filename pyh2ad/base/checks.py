@@ -58,24 +58,23 @@ def unmasked(name: str, values: ArrayLike, dtype: DTypeLike | None = None) -> ND
     return np.asarray(values, dtype)
 
 
-def real_array(name: str, values: ArrayLike) -> Reals:
-    """A finite float64 copy."""
+def _finite(name: str, values: ArrayLike, kinds: str, noun: str) -> NDArray[Any]:
     array = unmasked(name, values)
-    if array.dtype.kind not in "iuf":
-        raise TypeError(f"{name} must be real numbers, not {array.dtype}")
+    if array.dtype.kind not in kinds:
+        raise TypeError(f"{name} must be {noun}, not {array.dtype}")
     if not np.isfinite(array).all():
         raise ValueError(f"{name} must be finite, with no NaN or infinity")
-    return array.astype(np.float64)
+    return array
+
+
+def real_array(name: str, values: ArrayLike) -> Reals:
+    """A finite float64 copy."""
+    return _finite(name, values, "iuf", "real numbers").astype(np.float64)
 
 
 def complex_array(name: str, values: ArrayLike) -> Complexes:
     """A finite complex128 copy."""
-    array = unmasked(name, values)
-    if array.dtype.kind not in "biufc":
-        raise TypeError(f"{name} must be numbers, not {array.dtype}")
-    if not np.isfinite(array).all():
-        raise ValueError(f"{name} must be finite, with no NaN or infinity")
-    return array.astype(np.complex128)
+    return _finite(name, values, "biufc", "numbers").astype(np.complex128)
 
 
 def flag(name: str, value: object) -> bool:
