@@ -2,6 +2,7 @@
 #ifndef H2AD_BLOCK_H
 #define H2AD_BLOCK_H
 
+#include "base/arena.h"
 #include "base/lanes.h"
 #include "h2ad/covariance.h"
 
@@ -15,8 +16,21 @@ static inline const void *h2ad_sample_at(const h2ad_block *block, int channel, s
 H2AD_VARIANTS(size_t, h2ad_count_clipped,
               (const h2ad_block *block, int channel, double full_scale));
 
-/* As h2ad_covariance_compute(), but times any power of two that keeps the sums in range. */
+/* Each channel's sum, times `scale`. */
+H2AD_VARIANTS(void, h2ad_sum_channels, (const h2ad_block *block, double scale, h2ad_split sums));
+
+typedef struct h2ad_extremes {
+    double least, most;
+    size_t count; /* of the I and Q that equal either */
+} h2ad_extremes;
+
+/* Of a channel's I and Q; with `outer`, of those strictly between its two values. */
+H2AD_VARIANTS(h2ad_extremes, h2ad_find_extremes,
+              (const h2ad_block *block, int channel, const h2ad_extremes *outer));
+
+/* As h2ad_covariance_compute(). Where that overflows, it sets `scale` to a power of two and takes
+ * the samples times that. */
 h2ad_error h2ad_covariance_any_scale(h2ad_isa isa, const h2ad_block *block,
-                                     h2ad_covariance *covariance);
+                                     h2ad_covariance *covariance, double *scale);
 
 #endif

@@ -198,7 +198,7 @@ static void sum_scaled(const h2ad_block *block, int first, int n, double scale, 
 }
 
 h2ad_error h2ad_covariance_any_scale(h2ad_isa isa, const h2ad_block *block,
-                                     h2ad_covariance *covariance) {
+                                     h2ad_covariance *covariance, double *scale) {
     const h2ad_error error = h2ad_covariance_compute(isa, block, covariance);
     const bool out_of_range =
         error == H2AD_ERROR_NOT_FINITE || (!error && h2ad_covariance_trace(covariance) < 1e-250);
@@ -210,10 +210,10 @@ h2ad_error h2ad_covariance_any_scale(h2ad_isa isa, const h2ad_block *block,
         return H2AD_ERROR_NOT_FINITE;
     }
     const h2ad_layout *layout = &covariance->layout;
+    *scale = peak > 0.0 ? h2ad_normaliser(peak) : 1.0;
     for (int a = 0, first = 0; peak > 0.0 && a < layout->apertures;
          first += layout->channels[a++]) {
-        sum_scaled(block, first, layout->channels[a], h2ad_normaliser(peak),
-                   h2ad_aperture(covariance, a));
+        sum_scaled(block, first, layout->channels[a], *scale, h2ad_aperture(covariance, a));
     }
     return H2AD_SUCCESS;
 }

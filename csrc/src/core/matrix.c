@@ -45,11 +45,12 @@ void h2ad_mirror_lower(int n, h2ad_split matrix) {
     }
 }
 
-void h2ad_normalise(h2ad_isa isa, h2ad_covariance *covariance) {
+double h2ad_normalise(h2ad_isa isa, h2ad_covariance *covariance) {
     const size_t entries = h2ad_layout_entries(&covariance->layout);
     const double factor = h2ad_normaliser(h2ad_covariance_trace(covariance));
     H2AD_DISPATCH(isa, h2ad_scale)(entries, factor, covariance->re);
     H2AD_DISPATCH(isa, h2ad_scale)(entries, factor, covariance->im);
+    return factor;
 }
 
 /* Copy one aperture, times `scale`. Every 2 by 2 minor must be that of a covariance, up to the

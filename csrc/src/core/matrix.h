@@ -20,8 +20,8 @@ double h2ad_covariance_trace(const h2ad_covariance *covariance);
 /* Complete a Hermitian matrix from its lower triangle. */
 void h2ad_mirror_lower(int n, h2ad_split matrix);
 
-/* Scale by a power of two to a trace in [1, 2), unless it is 0. */
-void h2ad_normalise(h2ad_isa isa, h2ad_covariance *covariance);
+/* Scale by a power of two to a trace in [1, 2), unless it is 0. Returns the factor. */
+double h2ad_normalise(h2ad_isa isa, h2ad_covariance *covariance);
 
 /* Check a caller's covariance and copy it, normalised. It has the layout of `copy`, or is whole. */
 h2ad_error h2ad_import_covariance(h2ad_isa isa, const h2ad_covariance *given,

@@ -6,6 +6,9 @@
 #include "core/looks.h"
 #include "h2ad/estimator.h"
 
+/* Any call may take this many vectors of one look's length before its method runs. */
+enum { H2AD_MEAN_WORK = 3 };
+
 struct h2ad_plan {
     h2ad_array array; /* its phases are the plan's own copy; its calibration is in `correction` */
     h2ad_options options;
@@ -17,7 +20,7 @@ struct h2ad_plan {
     const void *tables; /* the method's own */
 };
 
-/* A method's looks have the plan's layout, and are the method's to overwrite. */
+/* A method's looks have the plan's layout, and it leaves them as it found them, to rounding. */
 struct h2ad_method {
     const char *name;
     h2ad_kind kind;
@@ -43,18 +46,5 @@ struct h2ad_method {
 
 /* The looks that this method reads of a valid array. */
 h2ad_layout h2ad_method_layout(const h2ad_array *array, const h2ad_method *method);
-
-/* The first half of h2ad_estimate() and of h2ad_estimate_covariance(): take from `scratch` the
- * looks that a method sees. For estimators that run in two calls, as the networks do. */
-h2ad_error h2ad_prepare_block(const h2ad_plan *plan, const h2ad_block *block, h2ad_arena *scratch,
-                              h2ad_looks *looks);
-h2ad_error h2ad_prepare_covariance(const h2ad_plan *plan, const h2ad_covariance *covariance,
-                                   h2ad_arena *scratch, h2ad_looks *looks);
-
-/* A result with no signal, and room for that many sources. */
-void h2ad_start_result(const h2ad_looks *looks, int sources, h2ad_result *result);
-
-/* Sort the sources by ascending angle, and give a status that has no reason its usual one. */
-void h2ad_finish_result(h2ad_result *result);
 
 #endif

@@ -1,69 +1,101 @@
+/* The verdict on directions that another method found. */
 #include "decide/verdict.h"
 
-#include "manifold/manifold.h"
+#include "decide/policy.h"
 #include "numerics/scalar.h"
 
-/* Within five standard errors, or else both a tenth of a beam and half a degree. */
-static bool agrees(const h2ad_manifold *manifold, const h2ad_source *source, double angle) {
-    const double degrees = fabs(angle - source->direction.angle);
-    const double apart =
-        h2ad_distance(manifold, manifold->locate(manifold, (h2ad_direction){angle, 0.0}),
-                      manifold->locate(manifold, source->direction));
-    return degrees <= 5.0 * source->std.angle || (degrees <= 0.5 && apart <= 0.1 * manifold->beam);
+/* In degrees, with the azimuth's taken the short way round. */
+static h2ad_direction difference(h2ad_direction a, h2ad_direction b) {
+    const double turns = (a.angle - b.angle) / 360.0;
+    return (h2ad_direction){360.0 * fabs(turns - h2ad_round(turns)),
+                            fabs(a.elevation - b.elevation)};
 }
 
-/* The result's source that is nearest to `angle`, of those from `first` on. */
-static int nearest(const h2ad_result *result, int first, double angle) {
+static double apart(const h2ad_manifold *manifold, h2ad_direction a, h2ad_direction b) {
+    return h2ad_distance(manifold, manifold->locate(manifold, a), manifold->locate(manifold, b));
+}
+
+/* Within the source's errors; or on its peak, and far nearer to it than its `neighbour` is. */
+static bool agrees(const h2ad_manifold *manifold, const h2ad_source *source,
+                   h2ad_direction direction, double neighbour) {
+    const h2ad_direction off = difference(direction, source->direction);
+    const double on_peak = H2AD_SAME_PEAK * h2ad_min(manifold->beam, 0.5 * neighbour);
+    return (off.angle <= H2AD_AGREEMENT * source->std.angle &&
+            off.elevation <= H2AD_AGREEMENT * source->std.elevation) ||
+           (apart(manifold, direction, source->direction) <= on_peak &&
+            h2ad_max(off.angle, off.elevation) <= H2AD_AGREEMENT_DEGREES);
+}
+
+/* The result's source that is nearest to a direction, of those from `first` on. */
+static int nearest(const h2ad_result *result, int first, h2ad_direction direction) {
     int best = first;
-    for (int i = first + 1; i < result->count; i++) {
-        if (fabs(result->sources[i].direction.angle - angle) <
-            fabs(result->sources[best].direction.angle - angle)) {
-            best = i;
-        }
+    double least = DBL_MAX;
+    for (int i = first; i < result->count; i++) {
+        const h2ad_direction off = difference(result->sources[i].direction, direction);
+        best = off.angle + off.elevation < least ? i : best;
+        least = h2ad_min(least, off.angle + off.elevation);
     }
     return best;
 }
 
-/* The source becomes the first alias, and `angle` is one no longer. */
-static void demote(const h2ad_manifold *manifold, const h2ad_source *source, double angle,
-                   h2ad_result *result) {
-    int place = 0;
-    for (h2ad_source alias = *source; place < result->alias_count; place++) {
-        alias.direction = result->aliases[place];
-        if (agrees(manifold, &alias, angle)) {
+static double nearest_neighbour(const h2ad_manifold *manifold, const h2ad_result *result, int of) {
+    double least = DBL_MAX;
+    for (int i = 0; i < result->count; i++) {
+        if (i != of) {
+            least = h2ad_min(least, apart(manifold, result->sources[i].direction,
+                                          result->sources[of].direction));
+        }
+    }
+    return least;
+}
+
+/* The source becomes the first alias, and `direction` is one no longer. Returns whether it was. */
+static bool demote(const h2ad_manifold *manifold, const h2ad_source *source,
+                   h2ad_direction direction, h2ad_result *result) {
+    int at = 0;
+    for (h2ad_source alias = *source; at < result->alias_count; at++) {
+        alias.direction = result->aliases[at];
+        if (agrees(manifold, &alias, direction, DBL_MAX)) {
             break;
         }
     }
-    place = h2ad_min_int(place, H2AD_MAX_ALIASES - 1);
-    result->alias_count = h2ad_max_int(result->alias_count, place + 1);
-    memmove(result->aliases + 1, result->aliases, place * sizeof result->aliases[0]);
+    const bool listed = at < result->alias_count;
+    at = h2ad_min_int(at, H2AD_MAX_ALIASES - 1);
+    result->alias_count = h2ad_max_int(result->alias_count, at + 1);
+    memmove(result->aliases + 1, result->aliases, at * sizeof result->aliases[0]);
     result->aliases[0] = source->direction;
+    result->reason = result->reason ? result->reason : H2AD_REASON_METHOD;
     result->status = H2AD_STATUS_AMBIGUOUS;
+    return listed;
 }
 
-void h2ad_adopt_angles(const void *tables, const double *angles, h2ad_result *result) {
+static double widened(double std, double off) {
+    return h2ad_min(sqrt(std * std + off * off), 180.0);
+}
+
+void h2ad_adopt_directions(const h2ad_manifold *manifold, int count,
+                           const h2ad_direction *directions, h2ad_result *result) {
+    if (result->count > count && result->status != H2AD_STATUS_MISMATCH) {
+        result->status = H2AD_STATUS_MISMATCH;
+        result->reason = H2AD_REASON_CROWDED;
+        result->alias_count = 0;
+    }
     const bool explained =
         result->status == H2AD_STATUS_OK || result->status == H2AD_STATUS_AMBIGUOUS;
-    for (int i = 0; i < result->count; i++) {
-        const int match = nearest(result, i, angles[i]);
-        const h2ad_source source = result->sources[match];
-        result->sources[match] = result->sources[i];
-        result->sources[i] = source;
-        result->sources[i].direction.angle = angles[i];
-        if (explained && !agrees(tables, &source, angles[i])) {
-            demote(tables, &source, angles[i], result);
-        }
+    for (int i = 0; i < count; i++) {
+        const int match = nearest(result, i, directions[i]);
+        const double neighbour = nearest_neighbour(manifold, result, match);
+        const h2ad_source likeliest = result->sources[match];
+        const bool alias = explained && !agrees(manifold, &likeliest, directions[i], neighbour) &&
+                           demote(manifold, &likeliest, directions[i], result);
+        const h2ad_direction off =
+            alias ? (h2ad_direction){0.0, 0.0} : difference(directions[i], likeliest.direction);
+        h2ad_source *source = &result->sources[i];
+        result->sources[match] = *source;
+        *source = likeliest;
+        source->direction = directions[i];
+        source->std = (h2ad_direction){widened(likeliest.std.angle, off.angle),
+                                       widened(likeliest.std.elevation, off.elevation)};
     }
-}
-
-void h2ad_assess(const h2ad_plan *plan, const void *tables, h2ad_looks *looks, h2ad_arena scratch,
-                 h2ad_result *result) {
-    double angles[H2AD_MAX_SOURCES] = {0};
-    for (int i = 0; i < result->count; i++) {
-        angles[i] = result->sources[i].direction.angle;
-    }
-    if (result->count > 0) {
-        h2ad_likelihood_estimate(plan, tables, looks, scratch, result->count, result);
-        h2ad_adopt_angles(tables, angles, result);
-    }
+    result->count = count;
 }

@@ -1,26 +1,21 @@
-/* Whether other peaks could stand in for a fit's sources. */
-#include "decide/steps.h"
+/* Whether other places could stand in for a fit's sources. */
+#include "decide/search.h"
 
 #include "h2ad/elementary.h"
-#include "numerics/scalar.h"
 
-/* A peak this far below the best, in the log of its posterior, is not worth refining. */
-static const double OUT_OF_REACH = 8.0;
-/* One this close is listed as an alias. */
-static const double LISTED = 6.5;
-/* Positions within this share of a beam are on one peak. */
-static const double SAME_PEAK = 0.35;
+/* Up to this many thresholds, a source can have rivals in the noise, whatever the sidelobes. */
+static const double WEAK = 4.0;
 
-static bool near(const h2ad_search *search, h2ad_place a, h2ad_place b) {
-    return h2ad_distance(search->manifold, a, b) < SAME_PEAK * search->manifold->beam;
+static bool near(const h2ad_inquiry *inquiry, h2ad_place a, h2ad_place b) {
+    const h2ad_manifold *manifold = inquiry->problem.manifold;
+    return h2ad_distance(manifold, a, b) < H2AD_SAME_PEAK * manifold->beam;
 }
 
-/* The source of `trial` that `model` does not have, or -1. Refining can reorder them. */
-static int newcomer(const h2ad_search *search, const h2ad_model *trial, const h2ad_model *model) {
+int h2ad_newcomer(const h2ad_inquiry *inquiry, const h2ad_model *trial, const h2ad_model *model) {
     for (int i = 0; i < trial->count; i++) {
         bool known = false;
         for (int j = 0; j < model->count && !known; j++) {
-            known = near(search, trial->wave[i].place, model->wave[j].place);
+            known = near(inquiry, trial->source[i].place, model->source[j].place);
         }
         if (!known) {
             return i;
@@ -29,123 +24,121 @@ static int newcomer(const h2ad_search *search, const h2ad_model *trial, const h2
     return -1;
 }
 
-/* By Laplace's method a peak's posterior mass is its height over the root of its sharpness. Of two
- * exact aliases, the prior prefers the one that needs the weaker source. */
-static h2ad_peak rival_of(const h2ad_model *model, int source) {
-    const h2ad_arrival *wave = &model->wave[source];
-    return (h2ad_peak){.place = wave->place,
-                       .ratio = model->ratio,
-                       .weight = -0.5 * h2ad_log(wave->sharpness) - 0.1 * h2ad_log(wave->power)};
+bool h2ad_same_sources(const h2ad_inquiry *inquiry, const h2ad_model *a, const h2ad_model *b) {
+    return a->count == b->count && h2ad_newcomer(inquiry, a, b) < 0 &&
+           h2ad_newcomer(inquiry, b, a) < 0;
 }
 
-static double mass(const h2ad_peak *rival, const h2ad_fit *fit) {
-    return rival->ratio * fit->residual.snapshots + rival->weight;
+double h2ad_margin(const h2ad_evidence *fit, const h2ad_evidence *rival) {
+    const double margin = h2ad_lead(fit, rival);
+    return fit->caution > 1.0 && !fit->strays ? h2ad_min(margin, fit->cautious - rival->cautious)
+                                              : margin;
 }
 
-static bool listed(const h2ad_search *search, const h2ad_peak *rivals, int count,
-                   h2ad_place position) {
-    for (int i = 0; i < count; i++) {
-        if (near(search, rivals[i].place, position)) {
-            return true;
-        }
+/* How far below a fit's ratio a rival can lie and still matter. A rival may put its misfit down to
+ * the array's errors, which costs it only the logarithm, for each degree of freedom. */
+double h2ad_reach_of(const h2ad_inquiry *inquiry, const h2ad_fit *fit) {
+    const h2ad_evidence *evidence = &fit->evidence;
+    if (evidence->fault) {
+        return 0.0;
     }
-    return false;
-}
-
-/* Refine each peak in the source's place, and leave the fit with the likeliest. The others take the
- * peaks' places in the list; return their number. */
-static int contest(const h2ad_search *search, h2ad_fit *fit, int source, h2ad_peaks *peaks,
-                   bool *moved) {
-    int rivals = 0;
-    h2ad_peak holder = rival_of(&fit->model, source);
-    const h2ad_place start = holder.place;
-    for (int i = 0; i < peaks->count; i++) {
-        const h2ad_peak peak = peaks->peak[i];
-        const double hopeless = fit->model.ratio - OUT_OF_REACH / fit->residual.snapshots;
-        if (peak.bound < hopeless || near(search, peak.place, start)) {
-            continue;
-        }
-        h2ad_model trial = fit->model;
-        h2ad_try_peak(search, source, &peak, 0.1 / fit->residual.snapshots, hopeless, &trial);
-        const int novel = trial.ratio > hopeless ? newcomer(search, &trial, &fit->model) : -1;
-        if (novel < 0 || listed(search, peaks->peak, rivals, trial.wave[novel].place)) {
-            continue;
-        }
-        h2ad_peak rival = rival_of(&trial, novel);
-        if (mass(&rival, fit) > mass(&holder, fit)) {
-            fit->model = trial;
-            fit->model.wave[source].doubtful = *moved = true;
-            h2ad_settle(search, fit);
-            rival = holder;
-            holder = rival_of(&fit->model, novel);
-        }
-        peaks->peak[rivals++] = rival;
+    const double freedom = evidence->freedom + H2AD_ORDINARY_FREEDOM;
+    const double growth = h2ad_exp(H2AD_IN_REACH / freedom) - 1.0;
+    double nats = inquiry->signals.total > 0 ? freedom * growth : H2AD_IN_REACH;
+    if (fit->view == H2AD_SUBSPACES) {
+        /* There the misfit is the noise, which all dimensions share. */
+        nats *= inquiry->problem.channels * inquiry->problem.snapshots / freedom;
     }
-    peaks->peak[rivals] = holder;
-    return rivals;
+    const double error =
+        fit->view == H2AD_SUBSPACES && evidence->flawed > 0.5 ? evidence->error : 0.0;
+    const double caution =
+        error > 0.0 ? h2ad_min(evidence->caution, H2AD_ORDINARY_ERROR / error) : evidence->caution;
+    return nats * (1.0 + caution) / inquiry->problem.snapshots;
 }
 
-static void tally(const h2ad_fit *fit, const h2ad_peak *list, int count, h2ad_rivals *rivals) {
-    const double best = mass(&list[count], fit);
+typedef struct contest {
+    int count;
+    h2ad_place place[H2AD_MAX_ALIASES + 1];
+    double total[H2AD_MAX_ALIASES + 1], exact[H2AD_MAX_ALIASES + 1], cautious[H2AD_MAX_ALIASES + 1];
+} contest;
+
+static void enter(contest *c, h2ad_place place, const h2ad_evidence *evidence) {
+    c->place[c->count] = place;
+    c->total[c->count] = evidence->total;
+    c->exact[c->count] = evidence->exact;
+    c->cautious[c->count] = evidence->cautious;
+    c->count = h2ad_min_int(c->count + 1, H2AD_MAX_ALIASES);
+}
+
+static bool entered(const h2ad_inquiry *inquiry, const contest *c, h2ad_place place) {
+    bool found = false;
+    for (int i = 0; i < c->count && !found; i++) {
+        found = near(inquiry, c->place[i], place);
+    }
+    return found;
+}
+
+static void tally(const contest *c, const h2ad_evidence *holder, h2ad_rivals *rivals) {
     double others = 0.0;
-    for (int i = 0; i < count; i++) {
-        const double behind = best - mass(&list[i], fit);
+    for (int i = 0; i < c->count; i++) {
+        const double behind = h2ad_margin(holder, &(h2ad_evidence){.total = c->total[i],
+                                                                   .exact = c->exact[i],
+                                                                   .cautious = c->cautious[i]});
         others += h2ad_exp(h2ad_min(-behind, 50.0));
-        if (behind < LISTED && rivals->count < H2AD_MAX_ALIASES) {
-            rivals->place[rivals->count++] = list[i].place;
+        if (behind < H2AD_LISTED && rivals->count < H2AD_MAX_ALIASES) {
+            rivals->place[rivals->count++] = c->place[i];
         }
     }
     rivals->doubt += others / (1.0 + others);
 }
 
-h2ad_peaks *h2ad_peaks_without(h2ad_search *search, const h2ad_fit *fit, int source) {
-    h2ad_peaks *peaks = &search->peaks;
-    peaks->spent = peaks->capacity;
-    if (fit->model.count == 1) { /* these were found when it was added */
-        peaks->count = search->first_peaks.count;
-        memcpy(peaks->peak, search->first_peaks.peak, peaks->count * sizeof(h2ad_peak));
-        return peaks;
-    }
-    h2ad_model others = fit->model;
-    h2ad_remove_source(source, &others);
-    H2AD_DISPATCH(search->isa, h2ad_find_peaks)(search, &others, peaks);
-    return peaks;
-}
-
-bool h2ad_correct_suspect(h2ad_search *search, h2ad_fit *fit) {
-    const int source = search->manifold->aliased && fit->model.count > 2 ? h2ad_suspect(fit) : -1;
+/* Refine each peak in the source's place, and leave the fit with the likeliest. */
+static bool hold_contest(h2ad_inquiry *inquiry, int source, h2ad_finding *finding) {
+    h2ad_fit *fit = &finding->fit;
+    const h2ad_peaks *peaks = h2ad_peaks_without(inquiry, &fit->model, source);
+    const h2ad_place start = fit->model.source[source].place;
+    h2ad_place holder = start;
+    double hopeless = fit->model.ratio - h2ad_reach_of(inquiry, fit);
     bool moved = false;
-    if (source >= 0) {
-        h2ad_peaks *peaks = h2ad_peaks_without(search, fit, source);
-        peaks->count = h2ad_min_int(peaks->count, 1);
-        contest(search, fit, source, peaks, &moved);
+    contest c;
+    c.count = 0;
+    for (int i = 0; i < peaks->count; i++) {
+        const h2ad_peak *peak = &peaks->peak[i];
+        if (peaks->base + peak->bound < hopeless || near(inquiry, peak->place, start)) {
+            continue;
+        }
+        h2ad_fit trial = *fit;
+        h2ad_try_peak(inquiry, source, peak, 0.1 / inquiry->problem.snapshots, hopeless,
+                      &trial.model);
+        const int novel =
+            trial.model.ratio > hopeless ? h2ad_newcomer(inquiry, &trial.model, &fit->model) : -1;
+        if (novel < 0 || entered(inquiry, &c, trial.model.source[novel].place)) {
+            continue;
+        }
+        h2ad_consider(inquiry, &trial);
+        if (h2ad_improves(inquiry, &trial, fit)) {
+            enter(&c, holder, &fit->evidence);
+            *fit = trial;
+            holder = fit->model.source[novel].place;
+            hopeless = fit->model.ratio - h2ad_reach_of(inquiry, fit);
+            moved = true;
+        } else {
+            enter(&c, trial.model.source[novel].place, &trial.evidence);
+        }
     }
-    if (moved) {
-        h2ad_drop_needless(search, fit, true);
-    }
+    tally(&c, &fit->evidence, &finding->rivals);
     return moved;
 }
 
-static bool needs_review(const h2ad_search *search, const h2ad_fit *fit, int source,
-                         int witnesses) {
-    const h2ad_arrival *wave = &fit->model.wave[source];
-    /* No alias could satisfy two apertures. */
-    const bool pinned = search->manifold->vernier && witnesses >= 2 &&
-                        wave->misfit * fit->residual.snapshots < H2AD_SUSPECT;
-    return (wave->doubtful && !pinned) || h2ad_weak(search, fit, source) || fit->model.count == 1;
-}
-
-bool h2ad_review(h2ad_search *search, h2ad_fit *fit, h2ad_rivals *rivals) {
+bool h2ad_review(h2ad_inquiry *inquiry, h2ad_finding *finding) {
+    const h2ad_model *model = &finding->fit.model;
     bool moved = false;
-    int witnesses[H2AD_MAX_SOURCES] = {0};
-    rivals->doubt = 0.0;
-    rivals->count = 0;
-    rivals->status = h2ad_hear_witnesses(search, fit, witnesses);
-    for (int source = 0; source < fit->model.count; source++) {
-        if (needs_review(search, fit, source, witnesses[source])) {
-            h2ad_peaks *peaks = h2ad_peaks_without(search, fit, source);
-            const int count = contest(search, fit, source, peaks, &moved);
-            tally(fit, peaks->peak, count, rivals);
+    finding->rivals.doubt = 0.0;
+    finding->rivals.count = 0;
+    for (int source = 0; source < model->count; source++) {
+        if (model->source[source].doubtful || model->count == 1 ||
+            h2ad_thresholds_of(inquiry, model, source) < WEAK) {
+            moved |= hold_contest(inquiry, source, finding);
         }
     }
     return moved;

@@ -1,213 +1,228 @@
-/* Find the sources, try their rivals, and judge the whole fit. */
 #include "decide/verdict.h"
 
-#include "decide/steps.h"
+#include "decide/errors.h"
+#include "decide/noise.h"
+#include "decide/search.h"
 #include "h2ad/elementary.h"
-#include "numerics/scalar.h"
 
-enum { POINTS_A_BEAM = 4, MOST_REVIEWS = 5 };
+enum { POINTS_A_BEAM = 4, LEVELS_AT_ONCE = 128 };
 
-/* A fit is believed if at most this share of the posterior lies elsewhere... */
-static const double MOST_DOUBT = 0.01;
-/* ...and the signal that it leaves is at most this share of the signal that it explains. */
-static const double MOST_MISFIT = 0.3;
+/* One kind of noise is not tried if it leaves this many more components than another explains. */
+enum { MOST_SURPLUS = 2 };
 
-/* Several given sources get room for one more, to split one with. */
-static int capacity_of(const h2ad_plan *plan) {
-    const int most = h2ad_search_capacity(&plan->layout);
-    const int sources = plan->options.sources;
-    return sources == 0 ? most : sources == 1 ? 1 : h2ad_min_int(sources + 1, most);
-}
-
-/* A source where none shows, so that a given count is always met. */
-static void add_placeholder(const h2ad_search *search, h2ad_fit *fit) {
-    const int count = fit->model.count++;
-    const h2ad_manifold *manifold = search->manifold;
-    const h2ad_step step = {{0.37 * count * manifold->beam, 0.0}};
-    fit->model.wave[count] = (h2ad_arrival){
-        .place = manifold->move(manifold, manifold->grid_place(manifold, 0.0, 0.0), step),
-        .power = 1e-15,
-        .sharpness = 1.0};
-    H2AD_DISPATCH(search->isa, h2ad_measure_residual)(search, fit);
-}
-
-static void fit_given_count(h2ad_search *search, int sources, h2ad_fit *fit) {
-    for (int round = 0; fit->model.count < sources; round++) {
-        const double before = fit->model.ratio;
-        if (!h2ad_add_source(search, fit, sources, -1.0)) {
-            add_placeholder(search, fit);
-        } else if (round < 2 * sources && fit->model.ratio > before) {
-            h2ad_drop_needless(search, fit, false);
-        }
-    }
-}
-
-static bool leaves_signal(const h2ad_search *search, const h2ad_fit *fit) {
-    const h2ad_residual *left = &fit->residual;
-    const double noise = h2ad_max(left->energy - left->structured, 0.0) / left->dimensions;
-    const double signal =
-        search->trace - left->energy - (search->channels - left->dimensions) * noise;
-    return left->significant && left->stray > MOST_MISFIT * signal;
-}
-
-/* Groups that are taken as coherent, and are not, turn one source into a cluster of copies that
- * does not quite fit. */
-static bool smeared(const h2ad_search *search, const h2ad_fit *fit) {
-    const h2ad_arrival *wave = fit->model.wave;
-    for (int i = 0; fit->residual.significant && i < fit->model.count; i++) {
-        for (int j = 0; j < i; j++) {
-            if (wave[i].shared > 0.5 && wave[j].shared > 0.5 &&
-                h2ad_distance(search->manifold, wave[i].place, wave[j].place) <
-                    search->manifold->seam) {
-                return true;
-            }
-        }
-    }
-    return false;
-}
-
-/* The misfit that the array's errors may cause: mostly, that of a source twice or half as strong as
- * it should be in some aperture. With aliases, though, the gains are all that shows a wrong phase
- * code, or a wrong alias in a crowd. Then a clean residual earns no such allowance. */
-static double allowed_misfit(const h2ad_search *search, const h2ad_fit *fit) {
-    const bool telling = fit->model.count == 1 || h2ad_crowded(search, fit);
-    return search->manifold->aliased && telling && !fit->residual.significant ? H2AD_GAIN_ERROR
-                                                                              : 0.3;
-}
-
-static bool any_misfit(const h2ad_search *search, const h2ad_fit *fit) {
-    const double allowed = allowed_misfit(search, fit);
-    bool misfit = false;
-    for (int i = 0; search->manifold->layout.apertures > 1 && i < fit->model.count; i++) {
-        const double gain = fit->model.wave[i].misfit;
-        misfit = misfit ||
-                 (gain > allowed && gain * fit->residual.snapshots > h2ad_threshold(search, 1));
-    }
-    return misfit;
-}
-
-/* How many of several sources the noise could have given. */
-static int count_worthless(const h2ad_search *search, const h2ad_model *model) {
-    const double least = 0.7 * h2ad_threshold(search, 1) / search->snapshots;
-    int count = 0;
-    for (int i = 0; model->count > 1 && i < model->count; i++) {
-        count += model->wave[i].worth < least;
-    }
-    return count;
-}
-
-/* A source that moves changes what the others must explain, and may change their number. */
-static void review(h2ad_search *search, bool counting, h2ad_fit *fit, h2ad_rivals *rivals) {
-    if (fit->model.slack * fit->residual.snapshots > 0.2) {
-        h2ad_refit(search, fit);
-    }
-    for (int round = 1; count_worthless(search, &fit->model) < 2; round++) {
-        const bool moved = h2ad_review(search, fit, rivals) && fit->model.count > 1;
-        if (round == MOST_REVIEWS || !(moved || h2ad_split_source(search, fit, counting))) {
-            return;
-        }
-        if (counting) {
-            h2ad_drop_needless(search, fit, true);
-            h2ad_count_sources(search, fit);
-        }
-    }
-}
-
-/* The model takes the waveforms to be uncorrelated. If they clearly are not, that biases it, and a
- * projection finishes the job. */
-static void allow_for_correlation(const h2ad_search *search, h2ad_fit *fit) {
-    h2ad_model *model = &fit->model;
-    const double pairs =
-        0.5 * model->count * (model->count - 1) * search->manifold->layout.apertures;
-    if (model->correlation * search->snapshots > pairs + 5.0 * sqrt(pairs) + 5.0) {
-        model->deterministic = true;
-        h2ad_refine(search, model, 0.01 / search->snapshots, H2AD_NO_RATIO);
-    }
-}
-
-static h2ad_status judge(const h2ad_search *search, const h2ad_fit *fit,
-                         const h2ad_rivals *rivals) {
-    const bool misfit = any_misfit(search, fit);
-    /* One waveform that misfits has no other source to blame. */
-    if (rivals->status == H2AD_STATUS_MISMATCH || leaves_signal(search, fit) ||
-        smeared(search, fit) ||
-        (misfit && h2ad_count_entangled(&fit->model, 0) + 1 >= fit->model.count)) {
+static h2ad_status status_of(h2ad_reason reason) {
+    switch (reason) {
+    case H2AD_REASON_NONE:
+        return H2AD_STATUS_OK;
+    case H2AD_REASON_NOISE:
+        return H2AD_STATUS_NO_SIGNAL;
+    case H2AD_REASON_WIRING:
+    case H2AD_REASON_GAINS:
+    case H2AD_REASON_WAVEFRONT:
+    case H2AD_REASON_CROWDED:
         return H2AD_STATUS_MISMATCH;
+    default:
+        return H2AD_STATUS_AMBIGUOUS;
     }
-    const bool doubtful = misfit || rivals->status != H2AD_STATUS_OK ||
-                          rivals->doubt > MOST_DOUBT || count_worthless(search, &fit->model) > 0;
-    return doubtful ? H2AD_STATUS_AMBIGUOUS : H2AD_STATUS_OK;
 }
 
-static void report(const h2ad_search *search, const h2ad_model *model, const h2ad_rivals *rivals,
+/* Fits that the search passed on its way may be rivals too. True if one has another count. */
+static bool add_recorded_rivals(const h2ad_inquiry *inquiry, h2ad_finding *finding) {
+    const h2ad_fit *fit = &finding->fit;
+    h2ad_rivals *rivals = &finding->rivals;
+    bool recount = false;
+    for (int i = 0; i < inquiry->recorded; i++) {
+        const h2ad_fit *other = &inquiry->record[i];
+        const int novel = h2ad_newcomer(inquiry, &other->model, &fit->model);
+        const int lost = h2ad_newcomer(inquiry, &fit->model, &other->model);
+        const double behind = other->model.count == fit->model.count
+                                  ? h2ad_margin(&fit->evidence, &other->evidence)
+                                  : h2ad_lead(&fit->evidence, &other->evidence);
+        if (novel >= 0 && lost >= 0) {
+            const double odds = h2ad_exp(h2ad_min(-behind, 50.0));
+            const double doubt = odds / (1.0 + odds);
+            if (doubt > H2AD_MOST_DOUBT && rivals->count == 0) {
+                rivals->place[rivals->count++] = other->model.source[novel].place;
+            }
+            rivals->doubt = h2ad_max(rivals->doubt, doubt);
+        } else if (other->model.count != fit->model.count && other->model.count > 0) {
+            /* A source behind others' aliases may pass the test of noise, and not earn its price.
+             */
+            const bool hidden = fit->evidence.ideal && other->view == fit->view &&
+                                fit->view == H2AD_COVARIANCES &&
+                                other->model.count == fit->model.count + 1 &&
+                                (other->model.ratio - fit->model.ratio) * inquiry->snapshots >
+                                    h2ad_threshold(inquiry) + H2AD_FURTHER_PRICE;
+            recount |= hidden || behind < H2AD_FURTHER_PRICE;
+        }
+    }
+    return recount && !inquiry->given;
+}
+
+/* What is wrong with the best fit of any count. */
+static h2ad_reason judge(h2ad_inquiry *inquiry, h2ad_finding *finding) {
+    const h2ad_evidence *evidence = &finding->fit.evidence;
+    const int count = finding->fit.model.count;
+    /* Coherent sources give equal levels in all channels only by chance. */
+    const bool doubted = count > 1 || evidence->fault == H2AD_REASON_WAVEFRONT;
+    if (doubted && h2ad_wiring_evidence(inquiry) > evidence->total - H2AD_FURTHER_PRICE) {
+        return H2AD_REASON_WIRING;
+    }
+    if (evidence->fault || count == 0) {
+        return evidence->fault ? evidence->fault : H2AD_REASON_NOISE;
+    }
+    const bool recount = add_recorded_rivals(inquiry, finding);
+    if (finding->rivals.doubt > H2AD_MOST_DOUBT || h2ad_tangled(inquiry, &finding->fit)) {
+        return H2AD_REASON_ALIAS;
+    }
+    return recount || count < inquiry->given ? H2AD_REASON_COUNT : H2AD_REASON_NONE;
+}
+
+static bool unresolved(const h2ad_manifold *manifold, h2ad_spread spread,
+                       const h2ad_source *source) {
+    const double widest = H2AD_WIDEST_ERROR * manifold->beam;
+    const double degrees = manifold->axes == 1 ? source->std.angle : source->std.elevation;
+    return h2ad_max(spread.variance[0], spread.variance[1]) > widest * widest ||
+           degrees > H2AD_WIDEST_DEGREES;
+}
+
+static void report(h2ad_inquiry *inquiry, const h2ad_finding *finding, h2ad_reason reason,
                    h2ad_result *result) {
-    const h2ad_manifold *manifold = search->manifold;
-    const bool explained =
-        result->status == H2AD_STATUS_OK || result->status == H2AD_STATUS_AMBIGUOUS;
-    h2ad_spread errors[H2AD_MAX_SOURCES];
-    h2ad_place_errors(search, model, errors);
-    result->count = model->count;
+    const h2ad_manifold *manifold = inquiry->problem.manifold;
+    const h2ad_spread exact = {{0.0, 0.0}, 0.0};
+    const bool explained = reason == H2AD_REASON_NONE || status_of(reason) == H2AD_STATUS_AMBIGUOUS;
+    h2ad_bearing bearings[H2AD_MAX_SOURCES];
+    int count = finding->fit.model.count;
+    if (count > 0) {
+        h2ad_measure_bearings(inquiry, &finding->fit, bearings);
+    }
+    count = inquiry->given ? count : h2ad_merge_bearings(inquiry, &finding->fit, bearings);
+    result->count = count;
     result->alias_count = 0;
-    for (int i = 0; result->status == H2AD_STATUS_AMBIGUOUS && i < rivals->count; i++) {
-        const h2ad_spread exact = {{0.0, 0.0}, 0.0};
+    for (int i = 0; reason == H2AD_REASON_ALIAS && i < finding->rivals.count; i++) {
+        const h2ad_place place = finding->rivals.place[i];
         if (result->alias_count < H2AD_MAX_ALIASES) {
             result->aliases[result->alias_count++] =
-                manifold->describe(manifold, rivals->place[i], exact).direction;
+                manifold->describe(manifold, place, exact).direction;
         }
-        manifold->add_copies(manifold, rivals->place[i], exact, result);
+        manifold->add_copies(manifold, place, exact, result);
     }
-    bool unresolved = false;
-    for (int i = 0; i < model->count; i++) {
-        const h2ad_arrival *wave = &model->wave[i];
-        result->sources[i] = h2ad_source_at(manifold, wave->place, errors[i], wave->power);
-        unresolved = unresolved || sqrt(errors[i].variance[0]) > 0.5 * manifold->beam;
+    for (int i = 0; i < count; i++) {
+        const h2ad_bearing *bearing = &bearings[i];
+        result->sources[i] =
+            h2ad_source_at(manifold, bearing->place, bearing->spread, bearing->snr);
+        result->sources[i].systematic = bearing->systematic;
         if (explained) {
-            manifold->add_copies(manifold, wave->place, errors[i], result);
+            manifold->add_copies(manifold, bearing->place, bearing->spread, result);
+        }
+        if (!reason && unresolved(manifold, bearing->spread, &result->sources[i])) {
+            reason = H2AD_REASON_UNRESOLVED;
         }
     }
-    if (explained && (unresolved || result->alias_count > 0)) {
-        result->status = H2AD_STATUS_AMBIGUOUS;
-    }
+    result->reason = !reason && result->alias_count > 0 ? H2AD_REASON_ALIAS : reason;
+    result->status = status_of(result->reason);
 }
 
-/* Returns whether the fit is more than noise. */
-static bool find_sources(h2ad_search *search, int sources, h2ad_fit *fit) {
-    if (sources == 0) {
-        h2ad_count_sources(search, fit);
-        return fit->model.count > 0;
+/* Search, judge and meet the count, in the present noise. Returns the best fit's evidence. */
+static double conclude(h2ad_inquiry *inquiry, h2ad_finding *finding, h2ad_reason *reason) {
+    h2ad_search(inquiry, finding);
+    const int found = finding->fit.model.count;
+    if (inquiry->given && found > inquiry->given) {
+        h2ad_force_count(inquiry, inquiry->given, finding);
+        inquiry->recorded = 0;
+        h2ad_review(inquiry, finding);
     }
-    fit_given_count(search, sources, fit);
-    return h2ad_detected(search, fit);
-}
-
-void h2ad_likelihood_estimate(const h2ad_plan *plan, const void *tables, h2ad_looks *looks,
-                              h2ad_arena scratch, int sources, h2ad_result *result) {
-    h2ad_search search;
-    h2ad_search_take(plan, tables, capacity_of(plan), &scratch, &search);
-    h2ad_search_load(&search, &looks->covariance, looks->clipped);
-    h2ad_fit fit;
-    h2ad_rivals rivals = {.status = H2AD_STATUS_OK};
-    h2ad_start(&search, &fit);
-    if (find_sources(&search, h2ad_min_int(sources, search.capacity), &fit)) {
-        review(&search, sources == 0, &fit, &rivals);
-        result->status = judge(&search, &fit, &rivals);
-        if (sources > 0 || !h2ad_merge_twins(&search, &fit.model)) {
-            allow_for_correlation(&search, &fit);
-        }
-    } else {
-        result->status = search.correlated ? H2AD_STATUS_MISMATCH : H2AD_STATUS_NO_SIGNAL;
-    }
+    const double evidence = finding->fit.evidence.total;
+    *reason = judge(inquiry, finding);
     /* Of a signal that nothing explains, only the best guess is worth giving. */
-    if (sources == 0 && result->status == H2AD_STATUS_MISMATCH && fit.model.count != 1) {
-        h2ad_start(&search, &fit);
-        fit_given_count(&search, 1, &fit);
+    const bool guess = status_of(*reason) == H2AD_STATUS_MISMATCH &&
+                       (*reason != H2AD_REASON_CROWDED || found == 0);
+    const int wanted = inquiry->given ? inquiry->given : guess ? 1 : found;
+    if (wanted != finding->fit.model.count) {
+        finding->fit.model.count = guess && wanted == 1 ? 0 : finding->fit.model.count;
+        h2ad_force_count(inquiry, wanted, finding);
     }
-    report(&search, &fit.model, &rivals, result);
+    return evidence;
 }
 
-const char *h2ad_assess_refusal(const h2ad_array *array, const h2ad_options *options) {
+/* Give the result of the kind of noise with the most evidence, and return that kind. */
+static h2ad_noise_kind decide(h2ad_inquiry *inquiry, h2ad_result *result) {
+    static const h2ad_noise_kind ORDER[] = {H2AD_UNEQUAL, H2AD_CORRELATED, H2AD_WHITE, H2AD_UNEQUAL,
+                                            H2AD_CORRELATED};
+    const bool estimable = inquiry->snapshots >= H2AD_LEAST_CENTRED;
+    bool due[] = {true, estimable && h2ad_noise_suspected(inquiry, H2AD_UNEQUAL),
+                  estimable && h2ad_noise_suspected(inquiry, H2AD_CORRELATED)};
+    bool tried[] = {false, !estimable, !estimable};
+    const int white_rank = inquiry->signals.total;
+    int explained_rank = white_rank;
+    h2ad_noise_kind best = H2AD_WHITE;
+    double most = -DBL_MAX;
+    int count = 0;
+    bool contested = false; /* another kind fits about as well, with another count */
+    for (size_t i = 0; i < sizeof ORDER / sizeof ORDER[0]; i++) {
+        const h2ad_noise_kind kind = ORDER[i];
+        if (!due[kind] || tried[kind] ||
+            (kind == H2AD_WHITE && white_rank > explained_rank + MOST_SURPLUS)) {
+            continue;
+        }
+        tried[kind] = true;
+        double evidence = h2ad_adopt_noise(inquiry, kind);
+        if (kind != H2AD_WHITE &&
+            (!inquiry->problem.whiteners ||
+             inquiry->signals.total > explained_rank + MOST_SURPLUS ||
+             evidence + inquiry->signals.evidence + h2ad_threshold(inquiry) < most)) {
+            continue;
+        }
+        h2ad_finding finding;
+        h2ad_reason reason;
+        evidence += conclude(inquiry, &finding, &reason);
+        const bool mismatch = status_of(reason) == H2AD_STATUS_MISMATCH;
+        contested |= fabs(evidence - most) < H2AD_FURTHER_PRICE && finding.fit.model.count != count;
+        if (evidence > most) {
+            contested &= evidence - most < H2AD_FURTHER_PRICE;
+            count = finding.fit.model.count;
+            most = evidence;
+            best = kind;
+            explained_rank = mismatch ? white_rank : inquiry->signals.total;
+            /* Signals that are unexplained, or several that are faint, may be the noise's. */
+            int faint = 0;
+            for (int k = 0; k < finding.fit.model.count; k++) {
+                faint += finding.fit.snr[k] * inquiry->problem.channels < H2AD_NOISE_RANGE;
+            }
+            due[H2AD_UNEQUAL] |= mismatch || finding.fit.evidence.strays;
+            due[H2AD_CORRELATED] |= mismatch || finding.fit.evidence.strays || faint > 1 ||
+                                    (kind == H2AD_UNEQUAL && faint > 0);
+            report(inquiry, &finding, reason, result);
+        }
+    }
+    if (contested && result->status == H2AD_STATUS_OK) {
+        result->status = H2AD_STATUS_AMBIGUOUS;
+        result->reason = H2AD_REASON_COUNT;
+    }
+    return best;
+}
+
+void h2ad_give_verdict(const h2ad_plan *plan, const h2ad_manifold *manifold, int sources,
+                       h2ad_looks *looks, h2ad_arena scratch, h2ad_result *result) {
+    h2ad_inquiry inquiry;
+    h2ad_inquiry_take(plan, manifold, sources, &scratch, &inquiry);
+    h2ad_inquiry_open(&inquiry, looks);
+    decide(&inquiry, result);
+    h2ad_restore_noise(&inquiry);
+}
+
+int h2ad_subspace_rank(const h2ad_plan *plan, const h2ad_manifold *manifold, h2ad_looks *looks,
+                       h2ad_arena scratch) {
+    h2ad_result counted = {.count = plan->options.sources};
+    if (counted.count == 0) {
+        h2ad_give_verdict(plan, manifold, 0, looks, scratch, &counted);
+    }
+    return h2ad_max_int(counted.count, 1);
+}
+
+const char *h2ad_verdict_refusal(const h2ad_array *array, const h2ad_options *options) {
     const h2ad_layout layout = h2ad_method_layout(array, options->method);
-    const int capacity = h2ad_search_capacity(&layout);
+    const int capacity = h2ad_most_separable(&layout);
     if (capacity == 0) {
         return "a direction needs 2 channels that share a phase reference: give a group 2 "
                "subarrays, or make the array coherent";
@@ -217,38 +232,78 @@ const char *h2ad_assess_refusal(const h2ad_array *array, const h2ad_options *opt
                                           "channels of the largest group, or of a coherent array";
 }
 
-const void *h2ad_assess_plan(const h2ad_plan *plan, h2ad_arena *memory, h2ad_arena *scratch) {
-    h2ad_manifold *tables = h2ad_take(memory, sizeof *tables);
+const h2ad_manifold *h2ad_plan_verdict(const h2ad_plan *plan, int sources, h2ad_arena *memory,
+                                       h2ad_arena *scratch) {
+    h2ad_manifold *stored = h2ad_take(memory, sizeof *stored);
     const h2ad_manifold manifold = h2ad_manifold_plan(
         &(h2ad_manifold_request){&plan->array, plan->layout, plan->options.isa, POINTS_A_BEAM},
         memory);
-    if (tables) {
-        *tables = manifold;
+    if (stored) {
+        *stored = manifold;
     }
-    h2ad_search search;
-    h2ad_search_take(plan, &manifold, capacity_of(plan), scratch, &search);
-    return tables;
+    h2ad_inquiry inquiry;
+    h2ad_inquiry_take(plan, &manifold, sources, scratch, &inquiry);
+    return stored;
 }
 
-/* The likelihood ratio of one source, for one snapshot. */
-h2ad_error h2ad_likelihood_spectrum(const h2ad_plan *plan, h2ad_looks *looks, h2ad_arena scratch,
-                                    const h2ad_direction *directions, size_t count,
-                                    double *level_db) {
-    const h2ad_manifold *manifold = plan->tables;
-    h2ad_search search;
-    h2ad_search_take(plan, manifold, capacity_of(plan), &scratch, &search);
-    h2ad_search_load(&search, &looks->covariance, 0.0);
-    const size_t most = h2ad_grid_points(manifold) < 128 ? h2ad_grid_points(manifold) : 128;
+/* Raise the levels to what one source gains beside the `others`, times `scale`. */
+static void raise_levels(const h2ad_problem *problem, const h2ad_model *others, double scale,
+                         const h2ad_direction *directions, size_t count, double *level_db) {
+    const h2ad_manifold *manifold = problem->manifold;
+    const size_t points = h2ad_grid_points(manifold);
+    const size_t most = points < LEVELS_AT_ONCE ? points : LEVELS_AT_ONCE;
     for (size_t first = 0; first < count; first += most) {
-        h2ad_place places[128];
+        h2ad_place places[LEVELS_AT_ONCE];
+        double gains[LEVELS_AT_ONCE];
         const size_t some = count - first < most ? count - first : most;
         for (size_t i = 0; i < some; i++) {
             places[i] = manifold->locate(manifold, directions[first + i]);
         }
-        H2AD_DISPATCH(search.isa, h2ad_ratios_at)(&search, places, some, level_db + first);
+        H2AD_DISPATCH(problem->isa, h2ad_gains_at)(problem, others, places, some, gains);
+        for (size_t i = 0; i < some; i++) {
+            level_db[first + i] =
+                h2ad_max(level_db[first + i], H2AD_DB_PER_NEPER * scale * gains[i]);
+        }
     }
-    for (size_t i = 0; i < count; i++) {
-        level_db[i] *= H2AD_DB_PER_NEPER;
+}
+
+/* Each source has a curve of its own, without the others. Their heights would differ as their
+ * powers do, so each is scaled to the logarithm of its worth, beside the highest. */
+void h2ad_likelihood_levels(const h2ad_plan *plan, const h2ad_manifold *manifold, h2ad_looks *looks,
+                            h2ad_arena scratch, const h2ad_direction *directions, size_t count,
+                            double *level_db) {
+    h2ad_inquiry inquiry;
+    h2ad_result result;
+    h2ad_finding finding;
+    h2ad_reason reason;
+    h2ad_inquiry_take(plan, manifold, plan->options.sources, &scratch, &inquiry);
+    h2ad_inquiry_open(&inquiry, looks);
+    h2ad_adopt_noise(&inquiry, decide(&inquiry, &result));
+    conclude(&inquiry, &finding, &reason);
+    h2ad_model *model = &finding.fit.model;
+    if (model->count < 2) {
+        h2ad_view_covariances(&inquiry, &finding.fit);
     }
-    return H2AD_SUCCESS;
+    double worths[H2AD_MAX_SOURCES] = {1.0};
+    double most = model->count < 2 ? 1.0 : 0.0;
+    for (int i = 0; model->count > 1 && i < model->count; i++) {
+        h2ad_model others = *model;
+        h2ad_remove_source(i, &others);
+        H2AD_DISPATCH(plan->options.isa, h2ad_gains_at)(&inquiry.problem, &others,
+                                                        &model->source[i].place, 1, &worths[i]);
+        worths[i] += 1.0 / inquiry.problem.snapshots;
+        most = h2ad_max(most, worths[i]);
+    }
+    memset(level_db, 0, count * sizeof *level_db);
+    for (int i = 0; i < h2ad_max_int(model->count, 1); i++) {
+        const double snapshots = inquiry.problem.snapshots;
+        const double height =
+            h2ad_log(1.0 + worths[i] * snapshots) / h2ad_log(1.0 + most * snapshots);
+        h2ad_model others = *model;
+        others.count = h2ad_max_int(others.count, 1);
+        h2ad_remove_source(i, &others);
+        raise_levels(&inquiry.problem, &others, height * most / worths[i], directions, count,
+                     level_db);
+    }
+    h2ad_restore_noise(&inquiry);
 }

@@ -5,37 +5,36 @@
 #include "fit/fit.h"
 #include "numerics/cholesky.h"
 
-/* Lay out a search, and for each look the vectors of its covariance. */
-static h2ad_search take_search(const h2ad_manifold *manifold, int sources, h2ad_arena *scratch) {
-    h2ad_search search = {.manifold = manifold,
-                          .channels = h2ad_layout_channels(&manifold->layout),
-                          .capacity = sources,
-                          .trace = 1.0,
-                          .known_noise = 1.0,
-                          .fit = h2ad_take_fit_space(manifold, sources, scratch)};
+/* Lay out a problem, and for each look the vectors of its covariance. */
+static h2ad_problem take_problem(const h2ad_manifold *manifold, int sources, h2ad_arena *scratch) {
+    h2ad_problem problem = {.manifold = manifold,
+                            .channels = h2ad_layout_channels(&manifold->layout),
+                            .trace = 1.0,
+                            .known_noise = 1.0,
+                            .fit = h2ad_take_fit_space(manifold, sources, scratch)};
     for (int look = 0; look < manifold->layout.apertures; look++) {
         const size_t entries = h2ad_look_entries(manifold, look);
-        search.data[look] =
+        problem.data[look] =
             (h2ad_hermitian){.stride = entries,
                              .size = manifold->layout.channels[look],
                              .rank = sources,
                              .vectors = h2ad_take_split(scratch, sources * entries)};
     }
-    return search;
+    return problem;
 }
 
 void h2ad_bound(const h2ad_manifold *manifold, int sources, const h2ad_place *places,
                 const double *snr, double snapshots, h2ad_arena *scratch, h2ad_spread *spreads) {
-    h2ad_search search = take_search(manifold, sources, scratch);
+    h2ad_problem problem = take_problem(manifold, sources, scratch);
     if (!scratch->base) {
         return;
     }
     h2ad_model model = {.count = sources, .noise = 1.0};
     for (int i = 0; i < sources; i++) {
-        model.wave[i] = (h2ad_arrival){.place = places[i], .power = h2ad_max(snr[i], 1e-300)};
+        model.source[i] = (h2ad_arrival){.place = places[i], .power = h2ad_max(snr[i], 1e-300)};
     }
     for (int look = 0; look < manifold->layout.apertures; look++) {
-        h2ad_hermitian *data = &search.data[look];
+        h2ad_hermitian *data = &problem.data[look];
         data->weights = snr;
         for (int i = 0; i < sources; i++) {
             manifold->respond(manifold, look, places[i],
@@ -43,12 +42,12 @@ void h2ad_bound(const h2ad_manifold *manifold, int sources, const h2ad_place *pl
         }
     }
     double column[H2AD_MOST_PARAMETERS];
-    const int size = h2ad_parameters(&search, &model);
-    const bool regular = h2ad_evaluate_generic(&search, &model, column) &&
-                         h2ad_cholesky(size, search.fit.information);
+    const int size = h2ad_parameters(&problem, &model);
+    const bool regular = h2ad_evaluate_generic(&problem, &model, column) &&
+                         h2ad_cholesky(size, problem.fit.information);
     for (int i = 0; i < sources; i++) {
         spreads[i] =
-            regular ? h2ad_spread_of(manifold, size, search.fit.information, i, 1.0 / snapshots)
+            regular ? h2ad_spread_of(manifold, size, problem.fit.information, i, 1.0 / snapshots)
                     : (h2ad_spread){{INFINITY, INFINITY}, 0.0};
     }
 }

@@ -8,28 +8,26 @@
 
 #include "h2ad/elementary.h"
 #include "numerics/inverse.h"
-#include "numerics/scalar.h"
+#include "numerics/tails.h"
 
-/* Sums over the apertures. Those that hold R wait for the noise level, which comes last. */
+/* Sums over the looks. Those that hold R wait for the noise level, which comes last. */
 typedef struct sums {
     double explained;
-    double log_det, det; /* the determinant is det * exp(log_det) */
+    h2ad_logs determinant;
     double ridge[H2AD_MAX_SOURCES];
     double pull[H2AD_MOST_DOTS];                                   /* 2 Re (J d)^H R w */
     double waveform[H2AD_MAX_SOURCES];                             /* S */
     double own[H2AD_MAX_SOURCES];                                  /* S / Z */
     double shrink[H2AD_MAX_SOURCES];                               /* the product of Z / P */
     double weakest[H2AD_MAX_SOURCES], strongest[H2AD_MAX_SOURCES]; /* S / (P - Z) */
-    double shared[H2AD_MAX_SOURCES];                               /* squared correlations */
     double *noise_share;
 } sums;
 
-/* One aperture's part of the work space. */
+/* One look's part of the work space. */
 typedef struct part {
     const h2ad_fit_space *space;
     size_t count, axes, padded;
     const h2ad_hermitian *data;
-    double *own;
 } part;
 
 static size_t source_of(const part *p, size_t slope) {
@@ -40,25 +38,17 @@ static size_t source_of(const part *p, size_t slope) {
 static bool invert_gram(const part *p, sums *s) {
     const size_t k = p->count;
     const h2ad_split factor = p->space->cross;
+    h2ad_gram(p->padded, k, p->space->responses, factor);
     for (size_t i = 0; i < k; i++) {
-        const h2ad_split row = h2ad_split_at(factor, i * k);
-        h2ad_dots(p->padded, i + 1, p->space->responses,
-                  h2ad_split_at(p->space->responses, i * p->padded), row);
-        for (size_t j = 0; j < i; j++) {
-            row.im[j] = -row.im[j];
-        }
-        row.re[i] = row.re[i] * (1.0 + 1e-13) + s->ridge[i];
+        factor.re[i * k + i] = factor.re[i * k + i] * (1.0 + 1e-13) + s->ridge[i];
     }
     if (!h2ad_inverse_factor(k, factor)) {
         return false;
     }
     h2ad_inverse_columns(k, factor, p->space->inverse);
     for (size_t j = 0; j < k; j++) {
-        s->det /= factor.re[j * k + j] * factor.re[j * k + j] * s->ridge[j];
-        if (s->det > 1e200) {
-            s->log_det += h2ad_log(s->det);
-            s->det = 1.0;
-        }
+        h2ad_add_log(&s->determinant,
+                     1.0 / (factor.re[j * k + j] * factor.re[j * k + j] * s->ridge[j]));
     }
     return true;
 }
@@ -112,10 +102,8 @@ static void add_slope_terms(const part *p, size_t j, h2ad_split waveform, sums *
 static void add_data_terms(const part *p, const h2ad_model *model, sums *s) {
     const h2ad_fit_space *space = p->space;
     const size_t k = p->count;
-    double power[H2AD_MAX_SOURCES];
     double columns[2][H2AD_MAX_SOURCES];
     const h2ad_split waveform = {columns[0], columns[1]};
-    double *shared = s->shared;
     for (size_t j = 0; j < k; j++) {
         const h2ad_split beam = h2ad_split_at(space->weights, j * p->padded);
         const h2ad_split z = h2ad_split_at(space->inverse, j * k);
@@ -125,23 +113,15 @@ static void add_data_terms(const part *p, const h2ad_model *model, sums *s) {
                 .re;
         h2ad_dots(p->padded, j + 1, space->weights, space->product, waveform);
         add_slope_terms(p, j, waveform, s);
-        power[j] = h2ad_max(waveform.re[j], 1e-100);
-        for (size_t i = 0; i < j; i++) {
-            const double re = waveform.re[i] + model->noise * z.re[i];
-            const double im = waveform.im[i] + model->noise * z.im[i];
-            const double square = (re * re + im * im) / (power[i] * power[j]);
-            shared[i] += square;
-            shared[j] += square;
-        }
+        const double power = h2ad_max(waveform.re[j], 1e-100);
         /* Where the source has next to no gain, this would be rounding over rounding. */
-        const double expected = model->wave[j].power - z.re[j];
-        const bool heard = expected > 1e-9 * model->wave[j].power;
-        const double strength = heard ? power[j] / expected : model->noise;
+        const double expected = model->source[j].power - z.re[j];
+        const bool heard = expected > 1e-9 * model->source[j].power;
+        const double strength = heard ? power / expected : model->noise;
         s->weakest[j] = h2ad_min(s->weakest[j], strength);
         s->strongest[j] = h2ad_max(s->strongest[j], strength);
-        s->waveform[j] += power[j];
-        p->own[j] = power[j] / z.re[j];
-        s->own[j] += p->own[j];
+        s->waveform[j] += power;
+        s->own[j] += power / z.re[j];
         s->shrink[j] = h2ad_max(s->shrink[j] * z.re[j] * s->ridge[j], 1e-250);
     }
 }
@@ -165,7 +145,7 @@ static void add_model_terms(const part *p, const h2ad_model *model, sums *s) {
     for (size_t i = 0; i < k; i++) {
         double *by_power = p->space->information + (m + i) * (m + k);
         for (size_t j = 0; j < k; j++) {
-            const double re = (i == j ? model->wave[i].power : 0.0) - z.re[j * k + i];
+            const double re = (i == j ? model->source[i].power : 0.0) - z.re[j * k + i];
             const double im = -z.im[j * k + i];
             for (size_t column = j * p->axes; column < (j + 1) * p->axes; column++) {
                 const size_t at = column * k + i;
@@ -179,17 +159,16 @@ static void add_model_terms(const part *p, const h2ad_model *model, sums *s) {
     }
 }
 
-static void finish(const h2ad_search *search, h2ad_model *model, const sums *s) {
-    const h2ad_fit_space *space = &search->fit;
+static void finish(const h2ad_problem *problem, h2ad_model *model, const sums *s) {
+    const h2ad_fit_space *space = &problem->fit;
     const size_t k = model->count;
-    const size_t m = k * search->manifold->axes;
+    const size_t m = k * problem->manifold->axes;
     const size_t n = m + k;
-    const double left = h2ad_max(search->trace - s->explained, 1e-10 * search->trace);
-    model->noise = search->known_noise > 0.0 ? search->known_noise : left / search->channels;
-    model->ratio = search->channels * h2ad_log(search->trace / left);
+    const double left = h2ad_max(problem->trace - s->explained, 1e-10 * problem->trace);
+    model->noise = problem->known_noise > 0.0 ? problem->known_noise : left / problem->channels;
+    model->ratio = problem->channels * h2ad_log(problem->trace / left);
     const double precision = 1.0 / model->noise;
-    const double channel = 1.0 / search->channels;
-    model->correlation = 0.0;
+    const double channel = 1.0 / problem->channels;
     for (size_t i = 0; i < m; i++) {
         space->gradient[i] = s->pull[i] * precision - s->noise_share[i];
         for (size_t j = 0; j <= i; j++) {
@@ -197,24 +176,13 @@ static void finish(const h2ad_search *search, h2ad_model *model, const sums *s) 
         }
     }
     for (size_t i = 0; i < k; i++) {
-        model->correlation += 0.5 * s->shared[i];
-        model->wave[i].shared = s->shared[i];
-        model->wave[i].worth = s->own[i] * precision;
-        model->wave[i].misfit =
+        model->source[i].worth = s->own[i] * precision + h2ad_log(s->shrink[i]);
+        model->source[i].least = s->weakest[i] * precision;
+        model->source[i].misfit =
             h2ad_max(misfit(s->weakest[i] * precision), misfit(s->strongest[i] * precision));
-        if (model->deterministic) {
-            space->gradient[m + i] = 0.0;
-            space->information[(m + i) * (n + 1)] = 1.0;
-        } else {
-            space->gradient[m + i] =
-                s->waveform[i] * precision * s->ridge[i] - s->noise_share[m + i];
-            model->wave[i].shared /= h2ad_max(s->noise_share[m + i], 1e-12);
-            model->wave[i].worth += h2ad_log(s->shrink[i]);
-        }
+        space->gradient[m + i] = s->waveform[i] * precision * s->ridge[i] - s->noise_share[m + i];
     }
-    if (!model->deterministic) {
-        model->ratio -= s->log_det + h2ad_log(s->det);
-    }
+    model->ratio -= h2ad_sum_of_logs(s->determinant);
     /* The noise level is maximised out, and takes its share of the information with it. */
     for (size_t i = 0; i < n; i++) {
         for (size_t j = 0; j <= i; j++) {
@@ -223,16 +191,16 @@ static void finish(const h2ad_search *search, h2ad_model *model, const sums *s) 
     }
 }
 
-bool H2AD_VARIANT(h2ad_evaluate)(const h2ad_search *search, h2ad_model *model,
+bool H2AD_VARIANT(h2ad_evaluate)(const h2ad_problem *problem, h2ad_model *model,
                                  double *noise_share) {
-    const h2ad_manifold *manifold = search->manifold;
-    const h2ad_fit_space *space = &search->fit;
+    const h2ad_manifold *manifold = problem->manifold;
+    const h2ad_fit_space *space = &problem->fit;
     const size_t k = model->count;
     const size_t axes = manifold->axes;
-    const size_t n = h2ad_parameters(search, model);
-    sums s = {.det = 1.0, .noise_share = noise_share};
+    const size_t n = h2ad_parameters(problem, model);
+    sums s = {.determinant = H2AD_NO_LOGS, .noise_share = noise_share};
     for (size_t i = 0; i < k; i++) {
-        s.ridge[i] = (model->deterministic ? 1e-4 : 1.0) / model->wave[i].power;
+        s.ridge[i] = 1.0 / model->source[i].power;
         s.shrink[i] = 1.0;
         s.weakest[i] = DBL_MAX;
     }
@@ -240,22 +208,19 @@ bool H2AD_VARIANT(h2ad_evaluate)(const h2ad_search *search, h2ad_model *model,
     memset(space->curvature, 0, k * axes * k * axes * sizeof(double));
     memset(space->information, 0, n * n * sizeof(double));
     for (int a = 0; a < manifold->layout.apertures; a++) {
-        const part p = {
-            space, k, axes, search->data[a].stride, &search->data[a], space->own + a * k};
+        const part p = {space, k, axes, problem->data[a].stride, &problem->data[a]};
         for (size_t i = 0; i < k; i++) {
-            manifold->respond(manifold, a, model->wave[i].place,
-                              h2ad_split_at(space->responses, i * p.padded),
-                              h2ad_split_at(space->slopes, i * axes * p.padded));
+            h2ad_respond(problem, a, model->source[i].place,
+                         h2ad_split_at(space->responses, i * p.padded),
+                         h2ad_split_at(space->slopes, i * axes * p.padded));
         }
         if (!invert_gram(&p, &s)) {
             return false;
         }
         form_beams(&p);
         add_data_terms(&p, model, &s);
-        if (!model->deterministic) {
-            add_model_terms(&p, model, &s);
-        }
+        add_model_terms(&p, model, &s);
     }
-    finish(search, model, &s);
+    finish(problem, model, &s);
     return true;
 }

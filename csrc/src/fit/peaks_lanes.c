@@ -1,5 +1,5 @@
 /* The likelihood of one more source, everywhere. With q = a^H J R J a and s = a^H J a in each
- * aperture, a source of power p explains the energy p q / (1 + p s), and multiplies the
+ * look, a source of power p explains the energy p q / (1 + p s), and multiplies the
  * covariance's determinant by 1 + p s. */
 #include "fit/fit.h"
 
@@ -35,18 +35,18 @@ typedef struct outcome {
     float power;
 } outcome;
 
-static outcome outcome_at(const h2ad_search *search, size_t point) {
+static outcome outcome_at(const h2ad_problem *problem, size_t point) {
     outcome found;
-    memcpy(&found, search->scan.grid.im + point, sizeof found);
+    memcpy(&found, problem->scan.grid.im + point, sizeof found);
     return found;
 }
 
 /* The noise level of a projection, then two steps of weighted least squares for the power. */
-static void score(const h2ad_search *search, double energy, size_t first) {
-    const size_t apertures = search->manifold->layout.apertures;
-    const size_t points = h2ad_grid_points(search->manifold);
-    const h2ad_split grid = h2ad_split_at(search->scan.grid, first);
-    const double dimensions = h2ad_max(search->channels - (double)apertures, 1.0);
+static void score(const h2ad_problem *problem, double energy, size_t first) {
+    const size_t apertures = problem->manifold->layout.apertures;
+    const size_t points = h2ad_grid_points(problem->manifold);
+    const h2ad_split grid = h2ad_split_at(problem->scan.grid, first);
+    const double dimensions = h2ad_max(problem->channels - (double)apertures, 1.0);
     double power[STRETCH];
     double projected[STRETCH] = {0};
     double sum_q[STRETCH] = {0};
@@ -94,7 +94,7 @@ static void score(const h2ad_search *search, double energy, size_t first) {
             determinant[i] = h2ad_min(determinant[i] * growth, 1e250);
         }
     }
-    const double channels = search->channels;
+    const double channels = problem->channels;
     const double scale = 1.0 / energy;
     outcome outcomes[STRETCH];
     for (int i = 0; i < STRETCH; i++) {
@@ -107,38 +107,38 @@ static void score(const h2ad_search *search, double energy, size_t first) {
 
 /* A neighbour's gain less the centre's, with the noise level held at the centre's. That makes the
  * peak a parabola at any SNR. */
-static double drop(const h2ad_search *search, size_t centre, size_t neighbour) {
-    const double *gain = search->scan.grid.re;
+static double drop(const h2ad_problem *problem, size_t centre, size_t neighbour) {
+    const double *gain = problem->scan.grid.re;
     const double left =
-        (double)outcome_at(search, neighbour).left / outcome_at(search, centre).left;
-    return gain[neighbour] - gain[centre] + search->channels * (1.0 - left + rough_log(left));
+        (double)outcome_at(problem, neighbour).left / outcome_at(problem, centre).left;
+    return gain[neighbour] - gain[centre] + problem->channels * (1.0 - left + rough_log(left));
 }
 
-static h2ad_peak interpolate(const h2ad_search *search, const h2ad_summits *summit) {
-    const outcome centre = outcome_at(search, summit->at);
-    const double gain = search->scan.grid.re[summit->at];
+static h2ad_peak interpolate(const h2ad_problem *problem, const h2ad_summits *summit) {
+    const outcome centre = outcome_at(problem, summit->at);
+    const double gain = problem->scan.grid.re[summit->at];
     h2ad_step shares = {{0.0, 0.0}};
     double rise = 0.0;
     double margin = 0.0;
-    for (int axis = 0; axis < search->manifold->axes; axis++) {
+    for (int axis = 0; axis < problem->manifold->axes; axis++) {
         const h2ad_vertex top =
-            h2ad_vertex_of(drop(search, summit->at, summit->beside[axis][0]),
-                           drop(search, summit->at, summit->beside[axis][1]), 0.5);
+            h2ad_vertex_of(drop(problem, summit->at, summit->beside[axis][0]),
+                           drop(problem, summit->at, summit->beside[axis][1]), 0.5);
         shares.along[axis] = top.offset;
         rise += h2ad_max(top.rise, 0.0);
-        margin += INTERPOLATION_ERROR * search->channels * (1.0 - centre.left) / centre.left;
+        margin += INTERPOLATION_ERROR * problem->channels * (1.0 - centre.left) / centre.left;
     }
-    const double left = h2ad_max(1.0 - rise / search->channels, 0.05);
+    const double left = h2ad_max(1.0 - rise / problem->channels, 0.05);
     return (h2ad_peak){.place = h2ad_summit_place(summit, shares),
                        .power = h2ad_clamp(centre.power / left, 1e-15, 1e20),
-                       .ratio = gain - search->channels * rough_log(left),
-                       .bound = gain + h2ad_gain_bound(search, rise + margin),
-                       .weight = 1.0 - centre.left};
+                       .gain = gain - problem->channels * rough_log(left),
+                       .bound = gain + h2ad_gain_bound(problem, rise + margin),
+                       .share = 1.0 - centre.left};
 }
 
 static void insert(h2ad_peaks *peaks, h2ad_peak peak) {
     int place = peaks->count;
-    for (; place > 0 && peaks->peak[place - 1].ratio < peak.ratio; place--) {
+    for (; place > 0 && peaks->peak[place - 1].gain < peak.gain; place--) {
         peaks->peak[place] = peaks->peak[place - 1];
     }
     peaks->peak[place] = peak;
@@ -146,58 +146,53 @@ static void insert(h2ad_peaks *peaks, h2ad_peak peak) {
 }
 
 /* Fill the grid with q and s. Returns the energy that the model leaves, and gives its ratio. */
-static double sweep_apertures(const h2ad_search *search, const h2ad_model *model,
-                              const h2ad_sweep *sweep, double *ratio) {
-    const h2ad_manifold *manifold = search->manifold;
-    double energy = search->trace;
+static double sweep_looks(const h2ad_problem *problem, const h2ad_model *model,
+                          const h2ad_sweep *sweep, double *ratio) {
+    const h2ad_manifold *manifold = problem->manifold;
+    double energy = problem->trace;
     *ratio = 0.0;
     for (int a = 0; a < manifold->layout.apertures; a++) {
         h2ad_form forms[2];
-        const h2ad_deflation taken = H2AD_VARIANT(h2ad_deflate)(search, model, a, false, forms);
+        const h2ad_deflation taken = H2AD_VARIANT(h2ad_deflate)(problem, model, a, forms);
         manifold->sweep(manifold, a, forms, sweep,
-                        h2ad_split_at(search->scan.grid, a * h2ad_grid_points(manifold)));
+                        h2ad_split_at(problem->scan.grid, a * h2ad_grid_points(manifold)));
         energy -= taken.explained;
         *ratio -= h2ad_log(taken.determinant);
     }
-    energy = h2ad_max(energy, 1e-10 * search->trace);
-    *ratio += search->channels * h2ad_log(search->trace / energy);
+    energy = h2ad_max(energy, 1e-10 * problem->trace);
+    *ratio += problem->channels * h2ad_log(problem->trace / energy);
     return energy;
 }
 
-void H2AD_VARIANT(h2ad_find_peaks)(const h2ad_search *search, const h2ad_model *model,
+void H2AD_VARIANT(h2ad_find_peaks)(const h2ad_problem *problem, const h2ad_model *model,
                                    h2ad_peaks *peaks) {
-    const size_t points = h2ad_grid_points(search->manifold);
-    const double energy = sweep_apertures(search, model, &search->scan.sweep, &peaks->base);
+    const size_t points = h2ad_grid_points(problem->manifold);
+    const double energy = sweep_looks(problem, model, &problem->scan.sweep, &peaks->base);
     for (size_t first = 0; first < points; first += STRETCH) {
-        score(search, energy, first);
+        score(problem, energy, first);
     }
-    h2ad_summits summits = {.manifold = search->manifold, .levels = search->scan.grid.re};
+    h2ad_summits summits = {.manifold = problem->manifold, .levels = problem->scan.grid.re};
     peaks->count = 0;
     while (h2ad_next_summit(&summits)) {
-        insert(peaks, interpolate(search, &summits));
+        insert(peaks, interpolate(problem, &summits));
         summits.floor =
-            h2ad_max(summits.floor, 0.2 * h2ad_min(summits.levels[summits.at], search->channels));
-    }
-    for (int i = 0; i < peaks->count; i++) {
-        peaks->peak[i].ratio += peaks->base;
-        peaks->peak[i].bound += peaks->base;
+            h2ad_max(summits.floor, 0.2 * h2ad_min(summits.levels[summits.at], problem->channels));
     }
 }
 
-void H2AD_VARIANT(h2ad_ratios_at)(const h2ad_search *search, const h2ad_place *places, size_t count,
-                                  double *ratios) {
-    const h2ad_manifold *manifold = search->manifold;
-    const h2ad_model none = {0};
-    h2ad_sweep sweep = search->scan.sweep;
+void H2AD_VARIANT(h2ad_gains_at)(const h2ad_problem *problem, const h2ad_model *model,
+                                 const h2ad_place *places, size_t count, double *gains) {
+    const h2ad_manifold *manifold = problem->manifold;
+    h2ad_sweep sweep = problem->scan.sweep;
     sweep.places = places;
     sweep.count = count;
-    h2ad_clear(manifold->layout.apertures * h2ad_grid_points(manifold), search->scan.grid);
+    h2ad_clear(manifold->layout.apertures * h2ad_grid_points(manifold), problem->scan.grid);
     double base;
-    const double energy = sweep_apertures(search, &none, &sweep, &base);
+    const double energy = sweep_looks(problem, model, &sweep, &base);
     for (size_t first = 0; first < count; first += STRETCH) {
-        score(search, energy, first);
+        score(problem, energy, first);
         for (size_t i = 0; i < STRETCH && first + i < count; i++) {
-            ratios[first + i] = h2ad_max(search->scan.grid.re[first + i], 0.0);
+            gains[first + i] = h2ad_max(problem->scan.grid.re[first + i], 0.0);
         }
     }
 }

@@ -36,15 +36,15 @@ static bool factor(const h2ad_fit_space *space, size_t n) {
 }
 
 /* Stiffen each parameter that would go too far alone, or out of the view. */
-static void restrain(const h2ad_search *search, const h2ad_model *model) {
-    const h2ad_fit_space *space = &search->fit;
-    const h2ad_manifold *manifold = search->manifold;
-    const size_t n = h2ad_parameters(search, model);
+static void restrain(const h2ad_problem *problem, const h2ad_model *model) {
+    const h2ad_fit_space *space = &problem->fit;
+    const h2ad_manifold *manifold = problem->manifold;
+    const size_t n = h2ad_parameters(problem, model);
     size_t at = 0;
     for (int i = 0; i < model->count; i++) {
         for (int axis = 0; axis < manifold->axes; axis++, at++) {
             const double pull = space->gradient[at];
-            const double room = manifold->room(manifold, model->wave[i].place, axis, pull > 0.0);
+            const double room = manifold->room(manifold, model->source[i].place, axis, pull > 0.0);
             const double reach = h2ad_min(LONGEST_MOVE * manifold->beam, room + 1e-15);
             double *by_place = &space->information[at * (n + 1)];
             *by_place = h2ad_max(*by_place, fabs(pull) / reach);
@@ -56,40 +56,40 @@ static void restrain(const h2ad_search *search, const h2ad_model *model) {
     }
 }
 
-static bool propose(const h2ad_search *search, const h2ad_model *model, const double *noise_share,
+static bool propose(const h2ad_problem *problem, const h2ad_model *model, const double *noise_share,
                     step *next) {
-    const h2ad_fit_space *space = &search->fit;
-    const size_t n = h2ad_parameters(search, model);
+    const h2ad_fit_space *space = &problem->fit;
+    const size_t n = h2ad_parameters(problem, model);
     const size_t m = n - model->count;
-    restrain(search, model);
+    restrain(problem, model);
     if (!factor(space, n)) {
         return false;
     }
     memcpy(next->change, space->gradient, n * sizeof(double));
     h2ad_cholesky_solve((int)n, space->factor, next->change);
     for (int i = 0; i < model->count; i++) {
-        next->place[i] = model->wave[i].place;
-        next->power[i] = model->wave[i].power;
+        next->place[i] = model->source[i].place;
+        next->power[i] = model->source[i].power;
     }
     double excess = 1.0;
     for (size_t i = 0; i < n; i++) {
-        excess =
-            h2ad_max(excess, i < m ? fabs(next->change[i]) / (LONGEST_MOVE * search->manifold->beam)
-                                   : -next->change[i] / DEEPEST_CUT);
+        excess = h2ad_max(excess,
+                          i < m ? fabs(next->change[i]) / (LONGEST_MOVE * problem->manifold->beam)
+                                : -next->change[i] / DEEPEST_CUT);
     }
     const double scale = 1.0 / excess;
     next->gain = next->noise = 0.0;
     for (size_t i = 0; i < n; i++) {
         next->change[i] *= scale;
         next->gain += (1.0 - 0.5 * scale) * space->gradient[i] * next->change[i];
-        next->noise -= i < m ? 0.0 : noise_share[i] * next->change[i] / search->channels;
+        next->noise -= i < m ? 0.0 : noise_share[i] * next->change[i] / problem->channels;
     }
     return h2ad_finite(next->gain);
 }
 
 /* The covariance is linear in the absolute powers and the noise, so the step is taken in those. */
-static void move(const h2ad_search *search, const step *next, double share, h2ad_model *model) {
-    const h2ad_manifold *manifold = search->manifold;
+static void move(const h2ad_problem *problem, const step *next, double share, h2ad_model *model) {
+    const h2ad_manifold *manifold = problem->manifold;
     const double noise = h2ad_max(1.0 + share * next->noise, 1e-4);
     const double *by_place = next->change;
     const double *by_power = next->change + (size_t)manifold->axes * model->count;
@@ -99,85 +99,61 @@ static void move(const h2ad_search *search, const step *next, double share, h2ad
         for (int axis = 0; axis < manifold->axes; axis++) {
             part.along[axis] = share * *by_place++;
         }
-        model->wave[i].power = h2ad_clamp(next->power[i] * growth, 1e-15, 1e20);
-        model->wave[i].place = manifold->move(manifold, next->place[i], part);
-    }
-}
-
-/* No peak counts as wider than a beam, or than a factor of e in power. */
-static void note_sharpness(const h2ad_search *search, h2ad_model *model) {
-    const size_t n = h2ad_parameters(search, model);
-    const size_t axes = search->manifold->axes;
-    const double beam = search->manifold->beam;
-    const double *information = search->fit.information;
-    for (size_t i = 0; i < (size_t)model->count; i++) {
-        const double by_power = fabs(information[(n - model->count + i) * (n + 1)]);
-        model->wave[i].sharpness = 1.0 + by_power * search->snapshots;
-        for (size_t at = i * axes; at < (i + 1) * axes; at++) {
-            const double by_place = fabs(information[at * (n + 1)]) * beam * beam;
-            model->wave[i].sharpness *= 1.0 + by_place * search->snapshots;
-        }
+        model->source[i].power = h2ad_clamp(next->power[i] * growth, 1e-15, 1e20);
+        model->source[i].place = manifold->move(manifold, next->place[i], part);
     }
 }
 
 /* The ratio is -C log of the energy left, and it is that energy whose dip is a parabola. */
-double h2ad_gain_bound(const h2ad_search *search, double gain) {
-    return gain / h2ad_max(1.0 - gain / search->channels, 1e-3);
+double h2ad_gain_bound(const h2ad_problem *problem, double gain) {
+    return gain / h2ad_max(1.0 - gain / problem->channels, 1e-3);
 }
 
 /* Take as much of the step as gains anything, or else none. */
-static bool advance(const h2ad_search *search, h2ad_model *model, const step *next,
+static bool advance(const h2ad_problem *problem, h2ad_model *model, const step *next,
                     double *noise_share) {
     const double before = model->ratio;
     double share = 1.0;
     for (int retreat = 0; retreat < MOST_RETREATS; retreat++, share *= 0.35) {
-        move(search, next, share, model);
-        if (H2AD_DISPATCH(search->isa, h2ad_evaluate)(search, model, noise_share) &&
+        move(problem, next, share, model);
+        if (H2AD_DISPATCH(problem->isa, h2ad_evaluate)(problem, model, noise_share) &&
             model->ratio > before) {
             return true;
         }
     }
-    move(search, next, 0.0, model);
-    H2AD_DISPATCH(search->isa, h2ad_evaluate)(search, model, noise_share);
+    move(problem, next, 0.0, model);
+    H2AD_DISPATCH(problem->isa, h2ad_evaluate)(problem, model, noise_share);
     return false;
 }
 
-void h2ad_refine(const h2ad_search *search, h2ad_model *model, double tolerance, double hopeless) {
+void h2ad_refine(const h2ad_problem *problem, h2ad_model *model, double tolerance,
+                 double hopeless) {
     double noise_share[H2AD_MOST_PARAMETERS];
     model->slack = 0.0;
-    if (!H2AD_DISPATCH(search->isa, h2ad_evaluate)(search, model, noise_share)) {
+    if (!H2AD_DISPATCH(problem->isa, h2ad_evaluate)(problem, model, noise_share)) {
         model->ratio = H2AD_NO_RATIO;
         return;
     }
     /* Below this the ratio's own rounding would decide. */
-    tolerance = h2ad_max(tolerance, 1e-15 * search->trace / model->noise);
+    tolerance = h2ad_max(tolerance, 1e-15 * problem->trace / model->noise);
     for (int count = 0; count < MOST_STEPS; count++) {
         step next;
-        note_sharpness(search, model);
-        if (!propose(search, model, noise_share, &next)) {
+        if (!propose(problem, model, noise_share, &next)) {
             return;
         }
-        if (model->ratio + h2ad_gain_bound(search, 2.0 * next.gain) < hopeless) {
+        if (model->ratio + h2ad_gain_bound(problem, 2.0 * next.gain) < hopeless) {
             model->ratio += next.gain;
             return;
         }
         if (next.gain < tolerance) {
-            move(search, &next, 1.0, model);
+            move(problem, &next, 1.0, model);
             model->ratio += next.gain;
             model->slack = next.gain;
             return;
         }
-        if (!advance(search, model, &next, noise_share)) {
+        if (!advance(problem, model, &next, noise_share)) {
             return;
         }
-    }
-}
-
-void h2ad_settle(const h2ad_search *search, h2ad_fit *fit) {
-    H2AD_DISPATCH(search->isa, h2ad_measure_residual)(search, fit);
-    for (int pass = 0; pass < 3 && fit->model.slack * fit->residual.snapshots > 0.2; pass++) {
-        h2ad_refine(search, &fit->model, h2ad_tolerance(search, fit), H2AD_NO_RATIO);
-        H2AD_DISPATCH(search->isa, h2ad_measure_residual)(search, fit);
     }
 }
 
@@ -196,28 +172,26 @@ h2ad_spread h2ad_spread_of(const h2ad_manifold *manifold, int size, const double
     return spread;
 }
 
-void h2ad_place_errors(const h2ad_search *search, const h2ad_model *model, h2ad_spread *errors) {
-    const int n = h2ad_parameters(search, model);
+void h2ad_place_errors(const h2ad_problem *problem, const h2ad_model *model, double scale,
+                       h2ad_spread *errors) {
+    const h2ad_manifold *manifold = problem->manifold;
+    const h2ad_fit_space *space = &problem->fit;
+    const size_t places = (size_t)manifold->axes * model->count;
+    const size_t n = scale > 0.0 ? places : places + model->count;
+    const double unit = scale > 0.0 ? scale : 1.0 / problem->snapshots;
+    const double view = manifold->beam * manifold->cells;
     double column[H2AD_MOST_PARAMETERS];
     h2ad_model at = *model;
-    const bool known =
-        H2AD_DISPATCH(search->isa, h2ad_evaluate)(search, &at, column) && factor(&search->fit, n);
-    const int apertures = search->manifold->layout.apertures;
+    bool known = H2AD_DISPATCH(problem->isa, h2ad_evaluate)(problem, &at, column);
+    if (scale > 0.0) {
+        memcpy(space->information, space->curvature, n * n * sizeof(double));
+    }
+    for (size_t i = 0; i < places; i++) {
+        space->information[i * (n + 1)] += 1e-4 * unit / (view * view);
+    }
+    known = known && factor(space, n);
     for (int i = 0; i < model->count; i++) {
-        errors[i] = (h2ad_spread){{1.0, 1.0}, 0.0};
-        if (!known) {
-            continue;
-        }
-        double scale = 1.0 / search->snapshots;
-        if (model->deterministic) {
-            /* A projection takes noise away with the sources, and leaves some in each waveform. */
-            const double kept = h2ad_max(1.0 - model->count * apertures / (double)search->channels,
-                                         1.0 / search->channels);
-            const double signal =
-                h2ad_max(1.0 - apertures / (at.wave[i].worth * kept + 1e-30), 0.1);
-            scale /= kept * signal * signal;
-        }
-        errors[i] = h2ad_spread_of(search->manifold, n, search->fit.factor, i, scale);
-        errors[i].variance[0] = h2ad_min(errors[i].variance[0], 1.0);
+        errors[i] = known ? h2ad_spread_of(manifold, (int)n, space->factor, i, unit)
+                          : (h2ad_spread){{view * view, view * view}, 0.0};
     }
 }

@@ -55,8 +55,7 @@ static bool repeats(h2ad_split weights, int count, int period) {
     return same;
 }
 
-static void fill_look(h2ad_manifold *manifold, h2ad_line_tables *tables, h2ad_line_look *look,
-                      const double *phases_rad) {
+static void fill_look(h2ad_line_tables *tables, h2ad_line_look *look, const double *phases_rad) {
     const h2ad_line_array *line = tables->line;
     h2ad_clear(weight_count(look), look->weights);
     h2ad_clear(h2ad_padded(look->longest), look->gain_lags);
@@ -67,36 +66,9 @@ static void fill_look(h2ad_manifold *manifold, h2ad_line_tables *tables, h2ad_li
         fill_weights(size, line->subarrays[q], phases_rad ? phases_rad + first : NULL, weights);
         add_gain_lags(size, line->subarrays[q], weights, look->gain_lags);
         tables->uniform[q] = repeats(weights, size * line->subarrays[q], size);
-        if (look->groups > 1) {
-            manifold->seam = h2ad_max(manifold->seam, 2.0 / (size * line->subarrays[q]));
-        }
         first += (size_t)size * line->subarrays[q];
     }
     look->uniform = look->groups == 1 && tables->uniform[look->first_group];
-    for (int n = 0; n < look->antennas; n++) {
-        manifold->symmetric = manifold->symmetric && fabs(look->weights.im[n]) < 1e-9;
-    }
-}
-
-/* Two uniform groups repeat every 1 / M and 1 / N. If M and N are coprime, their aliases are at
- * least 1 / (M N) apart, which must be more than a beam. */
-static bool resolve_aliases(const h2ad_line_look *a, const h2ad_line_look *b) {
-    for (int factor = 2; factor <= a->longest; factor++) {
-        if (a->longest % factor == 0 && b->longest % factor == 0) {
-            return false;
-        }
-    }
-    return a->uniform && b->uniform && a->channels > b->longest && b->channels > a->longest;
-}
-
-static void survey_aliases(h2ad_manifold *manifold, const h2ad_line_look *aperture) {
-    manifold->vernier = true;
-    for (int a = 0; manifold->layout.apertures > 1 && a < manifold->layout.apertures; a++) {
-        manifold->aliased = manifold->aliased || (aperture[a].uniform && aperture[a].longest > 1);
-        for (int b = 0; b < a; b++) {
-            manifold->vernier = manifold->vernier && resolve_aliases(&aperture[a], &aperture[b]);
-        }
-    }
 }
 
 /* No direction has a position beyond this. */
@@ -173,7 +145,7 @@ static h2ad_manifold outline_manifold(const h2ad_manifold_request *request) {
     h2ad_manifold manifold = {.layout = request->layout,
                               .axes = 1,
                               .blur = line->spacing * h2ad_sine_of(0.25),
-                              .symmetric = true,
+                              .in_place = true,
                               .rows = 1,
                               .respond = H2AD_DISPATCH(request->isa, h2ad_line_respond),
                               .sweep = H2AD_DISPATCH(request->isa, h2ad_line_sweep),
@@ -206,19 +178,18 @@ h2ad_manifold h2ad_line_manifold(const h2ad_manifold_request *request, h2ad_aren
         look.weights = h2ad_take_split(memory, weight_count(&look));
         look.gain_lags = h2ad_take_split(memory, h2ad_padded(look.longest));
         if (stored) {
-            fill_look(&manifold, &tables, &look,
-                      line->phases_rad ? line->phases_rad + first : NULL);
+            fill_look(&tables, &look, line->phases_rad ? line->phases_rad + first : NULL);
             tables.look[a] = look;
         }
         first += look.antennas;
         manifold.widest = look.padded > manifold.widest ? look.padded : manifold.widest;
         manifold.lobes = h2ad_max_int(manifold.lobes, look.longest);
-        manifold.period[a] = look.longest;
         antennas = h2ad_max_int(antennas, look.antennas);
     }
     tables.fft = h2ad_fft_plan((size_t)request->density * antennas, memory);
     manifold.columns = tables.fft.points;
     manifold.pitch = 1.0 / (double)tables.fft.points;
+    manifold.kinship = manifold.lobes > 1 ? 0.25 / manifold.lobes : 0.0;
     manifold.beam = 1.0 / antennas;
     manifold.cells = h2ad_max(h2ad_min(2.0 * line->spacing, 1.0) * antennas, 1.0);
     manifold.memo = h2ad_padded(antennas);
@@ -226,7 +197,6 @@ h2ad_manifold h2ad_line_manifold(const h2ad_manifold_request *request, h2ad_aren
         h2ad_column_length(&manifold) + h2ad_row_length(antennas, manifold.lobes) + manifold.lobes;
     manifold.tables = stored;
     if (stored) {
-        survey_aliases(&manifold, tables.look);
         *stored = tables;
     }
     return manifold;

@@ -147,9 +147,6 @@ void H2AD_VARIANT(h2ad_line_sweep)(const h2ad_manifold *manifold, int look,
     const h2ad_line_look *shape = &tables->look[look];
     const space work = {sweep->memo, sweep->work,
                         h2ad_split_at(sweep->work, h2ad_column_length(manifold))};
-    if (!sweep->places) {
-        h2ad_clear(tables->fft.points, values);
-    }
     for (h2ad_part part = H2AD_REAL; part <= H2AD_IMAGINARY; part++) {
         const h2ad_form *form = &forms[part];
         const bool identity = h2ad_is_identity(form);
@@ -164,6 +161,7 @@ void H2AD_VARIANT(h2ad_line_sweep)(const h2ad_manifold *manifold, int look,
         if (sweep->places) {
             evaluate_lags(count, lags, sweep, part == H2AD_REAL ? values.re : values.im);
         } else {
+            h2ad_clear(part == H2AD_REAL ? tables->fft.points : 0, values);
             H2AD_VARIANT(h2ad_fft_add)(&tables->fft, count, lags, part, values);
         }
     }

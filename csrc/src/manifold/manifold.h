@@ -51,14 +51,11 @@ struct h2ad_manifold {
     double cells;   /* how many beams fill the view */
     double error;   /* the rms relative error that the responses are known to have; 0 for unknown */
     int lobes;      /* the most places that one look hears alike */
-    double seam;    /* phase steps within a look smear a source this far; 0 for none */
-    bool symmetric; /* a conjugated response is that of the opposite place */
-    bool aliased;   /* there are several looks, and one of them hears several places alike */
-    bool vernier;   /* but no two of them do */
-    int period[H2AD_MAX_GROUPS];
+    double kinship; /* a channel's error is alike for places this close; 0 for everywhere */
     size_t rows, columns; /* of the grid; the columns are a multiple of H2AD_GRID_STRETCH */
     double pitch;         /* the longest step between its neighbouring points */
     size_t memo, work;    /* entries of those parts of a sweep */
+    bool in_place;        /* a sweep reads all of its first form before it writes any value */
     const void *tables;   /* the kind's own */
 
     /* A look's response to a unit source, and unless `slopes` is null its derivative along each

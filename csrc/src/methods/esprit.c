@@ -3,8 +3,9 @@
  */
 #include "h2ad/spectral.h"
 
-#include "h2ad/elementary.h"
+#include "h2ad/stages.h"
 #include "methods/group.h"
+#include "methods/one_group.h"
 #include "methods/root_music.h"
 #include "numerics/scalar.h"
 #include "numerics/schur.h"
@@ -45,45 +46,23 @@ static void shift_operator(const h2ad_subspace *subspace, h2ad_split out) {
     }
 }
 
-/* How many times MUSIC's variance ESPRIT has. It compares the two ends of each window, where MUSIC
- * fits a line to all of it; with short windows that comes to the same. */
-static double end_loss(double channels, double window) {
-    const double shifts = channels - window + 1.0;
-    const double lever = window - 1.0;
-    return shifts > lever ? 1.0
-                          : channels * (channels * channels - 1.0) / (6.0 * shifts * lever * lever);
-}
-
-/* With a `scratch` that only counts there is no covariance. */
-static h2ad_error fit_group(const h2ad_plan *plan, const h2ad_covariance *covariance,
-                            h2ad_arena *scratch, h2ad_group_fit *fit) {
-    const h2ad_group group = h2ad_group_of(plan, covariance, 0, plan->options.sources);
+/* `scratch` may only count. Eigenvalues that did not settle are a guess for the verdict to judge.
+ */
+static h2ad_error find_phases(const h2ad_plan *plan, const h2ad_group *group, h2ad_arena *scratch,
+                              double *phases) {
+    (void)plan;
     h2ad_subspace subspace;
-    const h2ad_error error = h2ad_signal_subspace(&group, scratch, &subspace);
-    if (error) {
-        return error;
-    }
-    const size_t count = subspace.count;
+    const h2ad_error error = h2ad_signal_subspace(group, scratch, &subspace);
+    const size_t count = group->sources;
     const h2ad_split rotation = h2ad_take_split(scratch, count * count);
-    bool settled = true;
-    fit->count = subspace.count;
-    if (rotation.re) {
+    if (!error && rotation.re) {
         shift_operator(&subspace, rotation);
-        settled = h2ad_schur(subspace.count, rotation);
+        h2ad_schur(subspace.count, rotation);
         for (size_t k = 0; k < count; k++) {
-            fit->phase[k] = H2AD_DEGREES_PER_RADIAN *
-                            h2ad_atan2(rotation.im[k * count + k], rotation.re[k * count + k]);
+            phases[k] = h2ad_root_phase(rotation.re[k * count + k], rotation.im[k * count + k]);
         }
     }
-    h2ad_judge_phases(&group, &subspace, scratch, fit);
-    const double loss = end_loss(group.channels, subspace.window);
-    for (size_t k = 0; k < count; k++) {
-        fit->variance[k] *= loss;
-    }
-    if (!settled && fit->status == H2AD_STATUS_OK) {
-        fit->status = H2AD_STATUS_AMBIGUOUS;
-    }
-    return H2AD_SUCCESS;
+    return error;
 }
 
 static const char *refusal(const h2ad_array *array, const h2ad_options *options) {
@@ -93,20 +72,17 @@ static const char *refusal(const h2ad_array *array, const h2ad_options *options)
 }
 
 static const void *make_plan(const h2ad_plan *plan, h2ad_arena *memory, h2ad_arena *scratch) {
-    (void)memory;
-    h2ad_group_fit fit = {0};
-    fit_group(plan, NULL, scratch, &fit);
-    return NULL;
+    const h2ad_group largest = h2ad_group_of(plan, NULL, 0, h2ad_most_phases(plan));
+    h2ad_arena finding = *scratch;
+    find_phases(plan, &largest, &finding, NULL);
+    const h2ad_manifold *manifold = h2ad_plan_verdict(plan, plan->options.sources, memory, scratch);
+    h2ad_cover(scratch, &finding);
+    return manifold;
 }
 
 static h2ad_error estimate(const h2ad_plan *plan, h2ad_looks *looks, h2ad_arena scratch,
                            h2ad_result *result) {
-    h2ad_group_fit fit = {0};
-    const h2ad_error error = fit_group(plan, &looks->covariance, &scratch, &fit);
-    if (!error) {
-        h2ad_report_group(&plan->array.line, &fit, plan->options.sources > 0, result);
-    }
-    return error;
+    return h2ad_estimate_by_phases(plan, plan->tables, find_phases, looks, scratch, result);
 }
 
 const h2ad_method h2ad_esprit = {.name = "esprit",

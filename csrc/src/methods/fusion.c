@@ -2,7 +2,6 @@
 #include "h2ad/elementary.h"
 #include "h2ad/stages.h"
 #include "manifold/line_steering.h"
-#include "methods/agreement.h"
 #include "methods/root_music.h"
 #include "numerics/scalar.h"
 
@@ -38,8 +37,9 @@ static h2ad_error algorithm_1(const h2ad_plan *plan, h2ad_looks *looks, h2ad_are
                               h2ad_result *result) {
     const h2ad_line_array *line = &plan->array.line;
     const workspace work = take_workspace(line, &scratch);
+    const bool weighted = plan->options.method == &h2ad_crlb_weighted;
     const h2ad_error error =
-        h2ad_root_groups(plan, plan->tables, &looks->covariance, 1, scratch, work.fits);
+        h2ad_root_groups(plan, &looks->covariance, weighted, scratch, work.fits);
     if (error) {
         return error;
     }
@@ -49,16 +49,16 @@ static h2ad_error algorithm_1(const h2ad_plan *plan, h2ad_looks *looks, h2ad_are
     for (int q = 0; q < line->groups; q++) {
         sets[q].angles = work.candidates[q];
         sets[q].count =
-            h2ad_candidates(h2ad_pitch(line, q), work.fits[q].phase[0], work.candidates[q]);
+            h2ad_candidates(h2ad_pitch(line, q), work.fits[q].phase, work.candidates[q]);
         weights[q] = h2ad_ratio_weight(line, q);
     }
     h2ad_select(line->groups, sets, chosen);
     double angle = h2ad_fuse(line->groups, chosen, weights);
-    if (plan->options.method == &h2ad_crlb_weighted) {
+    if (weighted) {
         weigh_by_bound(line, work.fits, angle, weights);
         angle = h2ad_fuse(line->groups, chosen, weights);
     }
-    h2ad_report_fusion(line, work.fits, chosen, weights, angle, plan->options.sources > 0, result);
+    h2ad_judge_one(plan, angle, looks, scratch, result);
     return H2AD_SUCCESS;
 }
 
@@ -70,7 +70,7 @@ static const char *refusal(const h2ad_array *array, const h2ad_options *options)
 
 static const void *make_plan(const h2ad_plan *plan, h2ad_arena *memory, h2ad_arena *scratch) {
     take_workspace(&plan->array.line, scratch);
-    return h2ad_plan_rooting(plan, 1, memory, scratch);
+    return h2ad_plan_rooting(plan, 1, plan->options.sources, memory, scratch);
 }
 
 static h2ad_error spectrum(const h2ad_plan *plan, h2ad_looks *looks, h2ad_arena scratch,

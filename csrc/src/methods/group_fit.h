@@ -1,4 +1,4 @@
-/* What the phases that a subspace method found in one uniform group are worth. */
+/* One plane wave of a given phase, fitted to one uniform group. */
 #ifndef H2AD_GROUP_FIT_H
 #define H2AD_GROUP_FIT_H
 
@@ -6,29 +6,24 @@
 #include "methods/subspace.h"
 
 typedef struct h2ad_group_fit {
-    int count;
-    double phase[H2AD_MAX_SOURCES];    /* degrees */
-    double variance[H2AD_MAX_SOURCES]; /* of each phase from noise alone, in square turns */
-    double power[H2AD_MAX_SOURCES];    /* in one channel, on the covariance's scale */
-    double noise;                      /* the same */
-    double misfit;   /* the phase variance that the eigenvectors' flaws suggest, in square turns */
-    double evidence; /* the log-likelihood ratio of the waves against noise */
-    double eigen_share, wave_share; /* of the trace: in the signal subspace, and in the waves */
-    /* Ambiguous if only some of the waves are more than noise. Aliases are not considered. */
-    h2ad_status status;
+    double phase;                   /* degrees */
+    double variance;                /* of that from noise alone, in square turns */
+    double power;                   /* in one channel, on the covariance's scale */
+    double noise;                   /* the same */
+    double eigen_share, wave_share; /* of the trace: in the first eigenvector, and in the wave */
 } h2ad_group_fit;
 
-/* Fill in the rest of `fit` from its count and phases. `scratch` may only count. */
-void h2ad_judge_phases(const h2ad_group *group, const h2ad_subspace *subspace, h2ad_arena *scratch,
-                       h2ad_group_fit *fit);
+/* The sums along a Hermitian matrix's diagonals, over `divisor`. With h2ad_music_null() they give
+ * a^H R a. */
+void h2ad_sum_diagonals(int n, h2ad_split matrix, double divisor, h2ad_split lags);
 
-/* Noise alone passes this evidence about once in 3,000 blocks, when the best of `cells` is taken.
- */
-double h2ad_evidence_threshold(int cells);
+/* Fill in the rest of `fit` from its phase. `scratch` may only count. */
+void h2ad_fit_wave(const h2ad_group *group, const h2ad_subspace *subspace, h2ad_arena *scratch,
+                   h2ad_group_fit *fit);
 
-/* A result from the fit of an array's only group: each phase's likeliest direction, and the others
- * as aliases. With no signal it has no sources, unless `keep`. */
-void h2ad_report_group(const h2ad_line_array *line, const h2ad_group_fit *fit, bool keep,
-                       h2ad_result *result);
+/* The SNR at one antenna, as a power ratio, of a source at u = sin(theta). `gains` gets each
+ * group's subarray gain there. */
+double h2ad_pooled_snr(const h2ad_line_array *line, const h2ad_group_fit *fits, double u,
+                       double *gains);
 
 #endif

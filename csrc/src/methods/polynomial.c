@@ -89,7 +89,9 @@ static h2ad_error find_roots(h2ad_group group, const h2ad_covariance *given, int
 }
 
 size_t h2ad_group_roots_scratch(int channels) {
-    const h2ad_group largest = {.channels = channels, .smoothing = channels};
+    const h2ad_group largest = {.channels = channels,
+                                .smoothing = channels,
+                                .sources = h2ad_min_int(channels, H2AD_MAX_SOURCES)};
     h2ad_arena scratch = h2ad_arena_over(NULL);
     h2ad_split roots;
     find_roots(largest, NULL, 0, &scratch, &roots);

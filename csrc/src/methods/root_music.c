@@ -4,7 +4,9 @@
 #include "h2ad/stages.h"
 #include "manifold/line_steering.h"
 #include "methods/group.h"
+#include "methods/one_group.h"
 #include "methods/polynomial.h"
+#include "numerics/scalar.h"
 
 const char *h2ad_rooting_refusal(const h2ad_array *array, const h2ad_options *options) {
     for (int q = 0; q < array->line.groups; q++) {
@@ -20,56 +22,65 @@ const char *h2ad_rooting_refusal(const h2ad_array *array, const h2ad_options *op
                  "group is not a uniform line and has no polynomial to root: use likelihood";
 }
 
+/* The phases of the roots nearest the unit circle. Roots that did not settle are still a guess,
+ * which the verdict will judge. */
 static h2ad_error root_group(const h2ad_group *group, h2ad_split guesses, h2ad_arena *scratch,
-                             h2ad_group_fit *fit) {
-    h2ad_subspace subspace;
+                             h2ad_subspace *subspace, double *phases) {
     h2ad_split roots;
-    const h2ad_error error = h2ad_signal_subspace(group, scratch, &subspace);
-    if (error) {
-        return error;
+    const h2ad_error error = h2ad_signal_subspace(group, scratch, subspace);
+    if (!error) {
+        h2ad_music_roots(group->isa, subspace, guesses, subspace->count, scratch, &roots);
     }
-    const bool settled =
-        !h2ad_music_roots(group->isa, &subspace, guesses, subspace.count, scratch, &roots);
-    fit->count = subspace.count;
-    fit->status = H2AD_STATUS_NO_SIGNAL;
-    for (int k = 0; scratch->base && k < fit->count; k++) {
-        fit->phase[k] = h2ad_root_phase(roots.re[k], roots.im[k]);
+    for (int k = 0; !error && scratch->base && k < subspace->count; k++) {
+        phases[k] = h2ad_root_phase(roots.re[k], roots.im[k]);
     }
-    h2ad_judge_phases(group, &subspace, scratch, fit);
-    if (!settled && fit->status == H2AD_STATUS_OK) {
-        fit->status = H2AD_STATUS_AMBIGUOUS;
-    }
-    return H2AD_SUCCESS;
+    return error;
 }
 
-const h2ad_split *h2ad_plan_rooting(const h2ad_plan *plan, int sources, h2ad_arena *memory,
-                                    h2ad_arena *scratch) {
-    h2ad_split *tables = h2ad_take(memory, plan->layout.apertures * sizeof *tables);
+const h2ad_rooting_tables *h2ad_plan_rooting(const h2ad_plan *plan, int sources, int judged,
+                                             h2ad_arena *memory, h2ad_arena *scratch) {
+    h2ad_rooting_tables *tables = h2ad_take(memory, sizeof *tables);
     const h2ad_arena before = *scratch;
+    const h2ad_manifold *manifold = h2ad_plan_verdict(plan, judged, memory, scratch);
     for (int q = 0; q < plan->layout.apertures; q++) {
         const h2ad_group group = h2ad_group_of(plan, NULL, q, sources);
         const h2ad_split guesses = h2ad_plan_guesses(h2ad_window(&group), memory);
         if (tables) {
-            tables[q] = guesses;
+            tables->manifold = manifold;
+            tables->guesses[q] = guesses;
         }
         h2ad_arena needed = before;
-        h2ad_group_fit fit;
-        root_group(&group, guesses, &needed, &fit);
+        h2ad_subspace subspace;
+        root_group(&group, guesses, &needed, &subspace, NULL);
+        h2ad_fit_wave(&group, &subspace, &needed, NULL);
         h2ad_cover(scratch, &needed);
     }
     return tables;
 }
 
-h2ad_error h2ad_root_groups(const h2ad_plan *plan, const h2ad_split *tables,
-                            const h2ad_covariance *covariance, int sources, h2ad_arena scratch,
-                            h2ad_group_fit *fits) {
+h2ad_error h2ad_root_groups(const h2ad_plan *plan, const h2ad_covariance *covariance, bool whole,
+                            h2ad_arena scratch, h2ad_group_fit *fits) {
+    const h2ad_rooting_tables *tables = plan->tables;
     h2ad_error error = H2AD_SUCCESS;
     for (int q = 0; !error && q < plan->layout.apertures; q++) {
-        const h2ad_group group = h2ad_group_of(plan, covariance, q, sources);
+        const h2ad_group group = h2ad_group_of(plan, covariance, q, 1);
         h2ad_arena own = scratch;
-        error = root_group(&group, tables[q], &own, &fits[q]);
+        h2ad_subspace subspace;
+        error = root_group(&group, tables->guesses[q], &own, &subspace, &fits[q].phase);
+        if (!error && whole) {
+            h2ad_fit_wave(&group, &subspace, &own, &fits[q]);
+        }
     }
     return error;
+}
+
+void h2ad_judge_one(const h2ad_plan *plan, double angle, h2ad_looks *looks, h2ad_arena scratch,
+                    h2ad_result *result) {
+    const h2ad_rooting_tables *tables = plan->tables;
+    h2ad_give_verdict(plan, tables->manifold, plan->options.sources, looks, scratch, result);
+    if (result->count > 0) {
+        h2ad_adopt_directions(tables->manifold, 1, &(h2ad_direction){angle, 0.0}, result);
+    }
 }
 
 h2ad_error h2ad_rooting_spectrum(const h2ad_plan *plan, const h2ad_covariance *covariance,
@@ -107,25 +118,29 @@ static const char *refusal(const h2ad_array *array, const h2ad_options *options)
 }
 
 static const void *make_plan(const h2ad_plan *plan, h2ad_arena *memory, h2ad_arena *scratch) {
-    return h2ad_plan_rooting(plan, plan->options.sources, memory, scratch);
+    return h2ad_plan_rooting(plan, h2ad_most_phases(plan), plan->options.sources, memory, scratch);
+}
+
+static h2ad_error find_phases(const h2ad_plan *plan, const h2ad_group *group, h2ad_arena *scratch,
+                              double *phases) {
+    const h2ad_rooting_tables *tables = plan->tables;
+    h2ad_subspace subspace;
+    return root_group(group, tables->guesses[0], scratch, &subspace, phases);
 }
 
 static h2ad_error estimate(const h2ad_plan *plan, h2ad_looks *looks, h2ad_arena scratch,
                            h2ad_result *result) {
-    const int sources = plan->options.sources;
-    h2ad_group_fit fit = {0};
-    const h2ad_error error =
-        h2ad_root_groups(plan, plan->tables, &looks->covariance, sources, scratch, &fit);
-    if (!error) {
-        h2ad_report_group(&plan->array.line, &fit, sources > 0, result);
-    }
-    return error;
+    const h2ad_rooting_tables *tables = plan->tables;
+    return h2ad_estimate_by_phases(plan, tables->manifold, find_phases, looks, scratch, result);
 }
 
 static h2ad_error spectrum(const h2ad_plan *plan, h2ad_looks *looks, h2ad_arena scratch,
                            const h2ad_direction *directions, size_t count, double *level_db) {
-    return h2ad_rooting_spectrum(plan, &looks->covariance, plan->options.sources, scratch,
-                                 directions, count, level_db);
+    const h2ad_rooting_tables *tables = plan->tables;
+    const int sources = h2ad_subspace_rank(plan, tables->manifold, looks, scratch);
+    return h2ad_rooting_spectrum(plan, &looks->covariance,
+                                 h2ad_min_int(sources, h2ad_most_phases(plan)), scratch, directions,
+                                 count, level_db);
 }
 
 const h2ad_method h2ad_root_music = {.name = "root-music",

@@ -2,20 +2,29 @@
 #ifndef H2AD_ROOT_MUSIC_H
 #define H2AD_ROOT_MUSIC_H
 
-#include "core/method.h"
+#include "decide/verdict.h"
 #include "methods/group_fit.h"
 
 /* Why the groups cannot be rooted, or NULL. */
 const char *h2ad_rooting_refusal(const h2ad_array *array, const h2ad_options *options);
 
-/* The part of a method's `plan` that makes the tables and sizes the scratch of the two below. */
-const h2ad_split *h2ad_plan_rooting(const h2ad_plan *plan, int sources, h2ad_arena *memory,
-                                    h2ad_arena *scratch);
+typedef struct h2ad_rooting_tables {
+    const h2ad_manifold *manifold;
+    h2ad_split guesses[H2AD_MAX_GROUPS];
+} h2ad_rooting_tables;
 
-/* Fill one fit a group, for that many `sources` or, with 0, as many as it has. */
-h2ad_error h2ad_root_groups(const h2ad_plan *plan, const h2ad_split *tables,
-                            const h2ad_covariance *covariance, int sources, h2ad_arena scratch,
-                            h2ad_group_fit *fits);
+/* A method's tables, and the scratch for rooting that many `sources` and for a verdict on that many
+ * `judged`. */
+const h2ad_rooting_tables *h2ad_plan_rooting(const h2ad_plan *plan, int sources, int judged,
+                                             h2ad_arena *memory, h2ad_arena *scratch);
+
+/* Fill one fit a group, for one source: its phase, and if the `whole` is wanted the rest. */
+h2ad_error h2ad_root_groups(const h2ad_plan *plan, const h2ad_covariance *covariance, bool whole,
+                            h2ad_arena scratch, h2ad_group_fit *fits);
+
+/* The verdict on the one angle that a method found from those. */
+void h2ad_judge_one(const h2ad_plan *plan, double angle, h2ad_looks *looks, h2ad_arena scratch,
+                    h2ad_result *result);
 
 /* The inverse of the groups' summed MUSIC nulls. */
 h2ad_error h2ad_rooting_spectrum(const h2ad_plan *plan, const h2ad_covariance *covariance,

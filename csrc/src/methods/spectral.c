@@ -8,7 +8,7 @@
 #include "numerics/scalar.h"
 
 typedef struct tables {
-    const void *likelihood;
+    const h2ad_manifold *likelihood;
     h2ad_array window; /* the line, or with smoothing one window of it */
     h2ad_manifold manifold;
 } tables;
@@ -34,7 +34,7 @@ static const char *refusal(const h2ad_array *array, const h2ad_options *options)
             return reason;
         }
     }
-    return h2ad_assess_refusal(array, options);
+    return h2ad_verdict_refusal(array, options);
 }
 
 /* These spectra can separate sources that lie far closer than a beam, and need a grid to match. */
@@ -55,7 +55,7 @@ static const void *make_plan(const h2ad_plan *plan, h2ad_arena *memory, h2ad_are
     tables *stored = h2ad_take(memory, sizeof *stored);
     tables *t = stored ? stored : &counted;
     h2ad_arena shared = *scratch;
-    t->likelihood = h2ad_assess_plan(plan, memory, &shared);
+    t->likelihood = h2ad_plan_verdict(plan, plan->options.sources, memory, &shared);
     t->window = plan->array;
     if (plan->options.smoothing) {
         t->window.line.subarrays[0] = plan->options.smoothing;
@@ -74,7 +74,7 @@ static const void *make_plan(const h2ad_plan *plan, h2ad_arena *memory, h2ad_are
 static h2ad_error estimate(const h2ad_plan *plan, h2ad_looks *looks, h2ad_arena scratch,
                            h2ad_result *result) {
     const tables *t = plan->tables;
-    h2ad_likelihood_estimate(plan, t->likelihood, looks, scratch, plan->options.sources, result);
+    h2ad_give_verdict(plan, t->likelihood, plan->options.sources, looks, scratch, result);
     if (result->count == 0) {
         return H2AD_SUCCESS;
     }
@@ -83,12 +83,8 @@ static h2ad_error estimate(const h2ad_plan *plan, h2ad_looks *looks, h2ad_arena 
         h2ad_spectrum_prepare(plan, &looks->covariance, result->count, &scratch, &spectrum);
     if (!error) {
         h2ad_direction peaks[H2AD_MAX_SOURCES];
-        double angles[H2AD_MAX_SOURCES];
         h2ad_spectrum_peaks(&spectrum, result->count, peaks);
-        for (int i = 0; i < result->count; i++) {
-            angles[i] = peaks[i].angle;
-        }
-        h2ad_adopt_angles(t->likelihood, angles, result);
+        h2ad_adopt_directions(t->likelihood, result->count, peaks, result);
     }
     return error;
 }
@@ -97,12 +93,10 @@ static h2ad_error levels(const h2ad_plan *plan, h2ad_looks *looks, h2ad_arena sc
                          const h2ad_direction *directions, size_t count, double *level_db) {
     const tables *t = plan->tables;
     h2ad_classical spectrum = {.kind = kind_of(&plan->options), .manifold = &t->manifold};
-    h2ad_result counted = {.count = plan->options.sources};
-    if (spectrum.kind == H2AD_MUSIC && counted.count == 0) {
-        h2ad_likelihood_estimate(plan, t->likelihood, looks, scratch, 0, &counted);
-    }
-    const h2ad_error error = h2ad_spectrum_prepare(
-        plan, &looks->covariance, h2ad_max_int(counted.count, 1), &scratch, &spectrum);
+    const int sources =
+        spectrum.kind == H2AD_MUSIC ? h2ad_subspace_rank(plan, t->likelihood, looks, scratch) : 1;
+    const h2ad_error error =
+        h2ad_spectrum_prepare(plan, &looks->covariance, sources, &scratch, &spectrum);
     if (!error) {
         h2ad_spectrum_levels(&spectrum, directions, count, level_db);
     }

@@ -1,4 +1,4 @@
-/* The signal subspace of a uniform line of channels: smoothing, eigenvectors and the count. */
+/* The signal subspace of a uniform line of channels: smoothing and eigenvectors. */
 #ifndef H2AD_SUBSPACE_H
 #define H2AD_SUBSPACE_H
 
@@ -12,18 +12,16 @@ typedef struct h2ad_group {
     h2ad_split matrix;
     double snapshots;
     int smoothing; /* the window; 0 for none */
-    int sources;   /* fewer than the window; 0 counts them */
+    int sources;   /* at least 1, and fewer than the window */
 } h2ad_group;
 
 typedef struct h2ad_subspace {
-    int window;         /* the group's channels, unless it is smoothed */
-    h2ad_split matrix;  /* window by window */
-    int count;          /* at least 1, even for noise */
+    int window;        /* the group's channels, unless it is smoothed */
+    h2ad_split matrix; /* window by window */
+    int count;
     h2ad_split vectors; /* `count` rows of `window` */
     double energy;      /* the sum of their eigenvalues */
     double trace;
-    double edge;     /* noise alone seldom lifts an eigenvalue above this times its mean */
-    bool stands_out; /* the largest eigenvalue is more than noise */
 } h2ad_subspace;
 
 static inline int h2ad_window(const h2ad_group *group) {

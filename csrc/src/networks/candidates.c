@@ -30,19 +30,6 @@ static float compress(double x) {
     return (float)(x < 0.0 ? -size : size);
 }
 
-static void sum_diagonals(int n, h2ad_split matrix, double noise, h2ad_split lags) {
-    for (int lag = 0; lag < n; lag++) {
-        double re = 0.0;
-        double im = 0.0;
-        for (int j = 0; j + lag < n; j++) {
-            re += matrix.re[j * n + j + lag];
-            im += matrix.im[j * n + j + lag];
-        }
-        lags.re[lag] = re / (n * noise);
-        lags.im[lag] = im / (n * noise);
-    }
-}
-
 /* a^H R a / (K noise) for a wave whose phase steps by `turns`: 1 for noise alone. It is the same
  * form in the lags as MUSIC's null. */
 static double beam(int n, h2ad_split lags, double turns) {
@@ -56,7 +43,7 @@ static void describe_group(scene *s, int q, h2ad_split matrix) {
     const int n = s->line->subarrays[q];
     const double level = h2ad_trace(n, matrix.re) / fit->noise;
     const double root_snapshots = sqrt(s->snapshots);
-    sum_diagonals(n, matrix, fit->noise, s->lags[q]);
+    h2ad_sum_diagonals(n, matrix, n * fit->noise, s->lags[q]);
     s->constant[q][EIGENVALUE] = compress(root_snapshots * (fit->eigen_share * level - 1.0));
     s->constant[q][ROOT] = compress(root_snapshots * (fit->wave_share * level - 1.0));
     s->constant[q][FIT] = (float)h2ad_clamp(fit->wave_share / (fit->eigen_share + 1e-9), 0.0, 1.0);
@@ -98,7 +85,7 @@ static double describe(const scene *s, int own, double u, float *row) {
         const int n = line->subarrays[q];
         const double turns = h2ad_turns_to_nearest(&s->fits[q], h2ad_pitch(line, q), u);
         const double ratio = h2ad_pitch(line, q) / h2ad_pitch(line, own);
-        const double variance = s->fits[q].variance[0] + ratio * ratio * s->fits[own].variance[0];
+        const double variance = s->fits[q].variance + ratio * ratio * s->fits[own].variance;
         const double g = snr * gain[q];
         const double evidence = s->snapshots * (heard[q] * g / (1.0 + g) - h2ad_log(1.0 + g));
         memcpy(row, s->constant[q], sizeof s->constant[q]);

@@ -28,7 +28,7 @@ int h2ad_candidate_rows(const h2ad_line_array *line);
 
 /* From u = sin(theta) to the group's nearest candidate, in turns of its phase. */
 static inline double h2ad_turns_to_nearest(const h2ad_group_fit *fit, double pitch, double u) {
-    const double turns = fit->phase[0] / 360.0 - pitch * u;
+    const double turns = fit->phase / 360.0 - pitch * u;
     return turns - h2ad_round(turns);
 }
 

@@ -1,16 +1,10 @@
 /* The hybrid array's networks: `mbdnn`, which scores candidates, and the paper's regression. */
-#include "decide/verdict.h"
 #include "h2ad/elementary.h"
 #include "h2ad/stages.h"
 #include "methods/root_music.h"
 #include "networks/candidates.h"
 #include "networks/network.h"
 #include "numerics/scalar.h"
-
-typedef struct tables {
-    const h2ad_split *rooting;
-    const void *likelihood;
-} tables;
 
 typedef struct workspace {
     h2ad_group_fit *fits;
@@ -30,61 +24,29 @@ static const char *refusal(const h2ad_array *array, const h2ad_options *options)
     if (options->sources > 1) {
         return "too many sources: the limit is one for mbdnn and mbdnn-paper, so use likelihood";
     }
-    const char *reason = h2ad_rooting_refusal(array, options);
-    return reason ? reason : h2ad_assess_refusal(array, options);
-}
-
-/* Left to count, the likelihood would make room for 15. */
-static h2ad_plan for_one_source(const h2ad_plan *plan) {
-    h2ad_plan one = *plan;
-    one.options.sources = 1;
-    return one;
+    return h2ad_rooting_refusal(array, options);
 }
 
 static const void *make_plan(const h2ad_plan *plan, h2ad_arena *memory, h2ad_arena *scratch) {
-    const h2ad_plan one = for_one_source(plan);
-    tables *own = h2ad_take(memory, sizeof *own);
     h2ad_take_pending(scratch);
     take_workspace(&plan->array.line, scratch);
     h2ad_arena describing = *scratch;
-    h2ad_arena assessing = *scratch;
     h2ad_describe_candidates(&plan->array.line, NULL, NULL, &describing, NULL);
-    tables made;
-    made.rooting = h2ad_plan_rooting(plan, 1, memory, scratch);
-    /* The tables point into the plan that they are made from, so `one` serves only to count. */
-    h2ad_arena uncounted = h2ad_arena_over(NULL);
-    made.likelihood = h2ad_assess_plan(plan, memory, &uncounted);
-    h2ad_assess_plan(&one, &uncounted, &assessing);
+    const void *tables = h2ad_plan_rooting(plan, 1, plan->options.sources, memory, scratch);
     h2ad_cover(scratch, &describing);
-    h2ad_cover(scratch, &assessing);
-    if (own) {
-        *own = made;
-    }
-    return own;
+    return tables;
 }
 
 static h2ad_error find_candidates(const h2ad_plan *plan, const h2ad_covariance *covariance,
                                   h2ad_arena *scratch, workspace *work) {
     const h2ad_line_array *line = &plan->array.line;
-    const tables *own = plan->tables;
     *work = take_workspace(line, scratch);
-    const h2ad_error error =
-        h2ad_root_groups(plan, own->rooting, covariance, 1, *scratch, work->fits);
+    const h2ad_error error = h2ad_root_groups(plan, covariance, true, *scratch, work->fits);
     double *angles = work->angles;
     for (int q = 0; !error && q < line->groups; angles += h2ad_group_rows(line, q++)) {
-        work->counts[q] = h2ad_candidates(h2ad_pitch(line, q), work->fits[q].phase[0], angles);
+        work->counts[q] = h2ad_candidates(h2ad_pitch(line, q), work->fits[q].phase, angles);
     }
     return error;
-}
-
-/* The angle stays the network's. The likelihood says what it is worth. */
-static h2ad_error report(const h2ad_plan *plan, h2ad_looks *looks, h2ad_arena scratch, double angle,
-                         h2ad_result *result) {
-    const h2ad_plan one = for_one_source(plan);
-    const tables *own = plan->tables;
-    result->sources[0].direction.angle = angle;
-    h2ad_assess(&one, own->likelihood, looks, scratch, result);
-    return H2AD_SUCCESS;
 }
 
 static h2ad_network_shape shape_mbdnn(const h2ad_plan *plan) {
@@ -125,7 +87,7 @@ static double fuse_agreeing(const h2ad_line_array *line, const h2ad_group_fit *f
         const double turns = h2ad_turns_to_nearest(&fits[q], pitch, u);
         const bool agrees = fabs(turns) * line->subarrays[q] <= 0.5;
         offsets[q] = agrees ? turns / pitch : 0.0;
-        weights[q] = agrees ? pitch * pitch / (fits[q].variance[0] + 1e-40) : DBL_MIN;
+        weights[q] = agrees ? pitch * pitch / (fits[q].variance + 1e-40) : DBL_MIN;
     }
     return H2AD_DEGREES_PER_RADIAN * h2ad_asin(u + h2ad_fuse(line->groups, offsets, weights));
 }
@@ -135,7 +97,8 @@ static h2ad_error finish_mbdnn(const h2ad_plan *plan, h2ad_looks *looks, h2ad_ar
     const h2ad_line_array *line = &plan->array.line;
     const workspace work = take_workspace(line, &scratch);
     const double angle = fuse_agreeing(line, work.fits, winner(line, &work, scores));
-    return report(plan, looks, scratch, angle, result);
+    h2ad_judge_one(plan, angle, looks, scratch, result);
+    return H2AD_SUCCESS;
 }
 
 /* M at half-wavelength spacing, as in the paper. */
@@ -169,7 +132,8 @@ static h2ad_error features_paper(const h2ad_plan *plan, const h2ad_covariance *c
 
 static h2ad_error finish_paper(const h2ad_plan *plan, h2ad_looks *looks, h2ad_arena scratch,
                                const float *angle, h2ad_result *result) {
-    return report(plan, looks, scratch, h2ad_clamp(*angle, -90.0, 90.0), result);
+    h2ad_judge_one(plan, h2ad_clamp(*angle, -90.0, 90.0), looks, scratch, result);
+    return H2AD_SUCCESS;
 }
 
 #define METHOD(text)                                                                               \

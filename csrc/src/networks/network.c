@@ -3,6 +3,7 @@
 
 #include "core/matrix.h"
 #include "h2ad/vector.h"
+#include "methods/run.h"
 #include "numerics/scalar.h"
 
 const h2ad_method *const h2ad_network_methods[] = {&h2ad_mbdnn.method, &h2ad_mbdnn_paper.method,
@@ -42,15 +43,14 @@ static h2ad_error begin(const h2ad_plan *plan, const h2ad_block *block,
         return error;
     }
     h2ad_arena arena = h2ad_arena_over(scratch);
-    h2ad_pending *pending = h2ad_take_pending(&arena);
-    h2ad_looks looks;
-    error = block ? h2ad_prepare_block(plan, block, &arena, &looks)
-                  : h2ad_prepare_covariance(plan, covariance, &arena, &looks);
-    if (error) {
-        return error;
+    h2ad_looks *looks = &h2ad_take_pending(&arena)->looks;
+    error = block ? h2ad_prepare_block(plan, block, &arena, looks)
+                  : h2ad_looks_of_covariance(plan, covariance, &arena, looks);
+    /* The samples will be gone by the time that the verdict could ask for their rails. */
+    if (!error && block && plan->array.kind == H2AD_LINE_ARRAY) {
+        h2ad_find_clipping(plan, block, looks);
     }
-    *pending = (h2ad_pending){looks.covariance.snapshots, looks.clipped};
-    return network_of(plan)->features(plan, &looks.covariance, arena, features);
+    return error ? error : network_of(plan)->features(plan, &looks->covariance, arena, features);
 }
 
 h2ad_error h2ad_network_features(const h2ad_plan *plan, const h2ad_block *block, void *scratch,
@@ -89,13 +89,14 @@ h2ad_error h2ad_network_finish(const h2ad_plan *plan, const float *outputs, int 
     h2ad_arena arena = h2ad_arena_over(scratch);
     const h2ad_pending *pending = h2ad_take_pending(&arena);
     h2ad_looks looks = h2ad_take_looks(&arena, &plan->layout);
-    looks.covariance.snapshots = pending->snapshots;
-    looks.clipped = pending->clipped;
+    looks.covariance.snapshots = pending->looks.covariance.snapshots;
+    looks.clipped = pending->looks.clipped;
+    looks.centred = pending->looks.centred;
     h2ad_start_result(&looks, sources, result);
     error = network_of(plan)->finish(plan, &looks, arena, outputs, result);
     if (plan->options.sources == 0 && result->status == H2AD_STATUS_NO_SIGNAL) {
         result->count = result->alias_count = 0;
     }
-    h2ad_finish_result(result);
+    h2ad_finish_result(&looks, result);
     return error;
 }

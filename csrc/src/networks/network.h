@@ -19,7 +19,7 @@ typedef struct h2ad_network {
 
 /* What lies in the scratch ahead of the covariance. A network's `plan` must count it. */
 typedef struct h2ad_pending {
-    double snapshots, clipped;
+    h2ad_looks looks;
 } h2ad_pending;
 
 static inline h2ad_pending *h2ad_take_pending(h2ad_arena *scratch) {

@@ -2,6 +2,7 @@
 #ifndef H2AD_FORM_H
 #define H2AD_FORM_H
 
+#include "numerics/band.h"
 #include "numerics/products.h"
 
 /* A Hermitian matrix: stored whole, or else I + sum of weights[j] v[j] v[j]^H. Its rows, or the
@@ -15,15 +16,17 @@ typedef struct h2ad_hermitian {
     const double *weights;
 } h2ad_hermitian;
 
-/* base - U Y^H - Y U^H, or without Y base - U U^H. */
+/* H = base - U Y^H - Y U^H, or without Y base - U U^H. With a whitener L, it is L^H H L. */
 typedef struct h2ad_form {
     h2ad_hermitian base;
     int rank;
     h2ad_split u, y;
+    const h2ad_band *whitener;
+    h2ad_split work; /* one vector, for a whitener */
 } h2ad_form;
 
 static inline bool h2ad_is_identity(const h2ad_form *form) {
-    return !form->base.matrix.re && form->base.rank == 0 && form->rank == 0;
+    return !form->base.matrix.re && form->base.rank == 0 && form->rank == 0 && !form->whitener;
 }
 
 enum { H2AD_MOST_DOTS = 2 * H2AD_MAX_SOURCES };
@@ -112,8 +115,8 @@ static inline void h2ad_add_outer(size_t stride, int rank, h2ad_split left, cons
     }
 }
 
-/* Column k, from entry `first` on, which is a multiple of H2AD_LANES and at most k. */
-static inline void h2ad_form_column(const h2ad_form *form, int k, size_t first, h2ad_split column) {
+static inline void h2ad_plain_column(const h2ad_form *form, int k, size_t first,
+                                     h2ad_split column) {
     const h2ad_hermitian *base = &form->base;
     const size_t stride = base->stride;
     if (base->matrix.re) {
@@ -134,6 +137,17 @@ static inline void h2ad_form_column(const h2ad_form *form, int k, size_t first, 
                    column);
     if (form->y.re) {
         h2ad_add_outer(stride, form->rank, form->y, NULL, form->u, k, first, column);
+    }
+}
+
+void h2ad_whitened_column(const h2ad_form *form, int k, h2ad_split column);
+
+/* Column k, at least from entry `first` on, which is a multiple of H2AD_LANES and at most k. */
+static inline void h2ad_form_column(const h2ad_form *form, int k, size_t first, h2ad_split column) {
+    if (form->whitener) {
+        h2ad_whitened_column(form, k, column);
+    } else {
+        h2ad_plain_column(form, k, first, column);
     }
 }
 

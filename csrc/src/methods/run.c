@@ -1,72 +1,26 @@
-/* Running a plan: what every method shares, before and after its own part. */
-#include "core/block.h"
-#include "core/kind.h"
-#include "core/matrix.h"
-#include "core/method.h"
+#include "methods/run.h"
+
+#include "decide/policy.h"
+#include "decide/receiver.h"
 #include "numerics/scalar.h"
-
-/* The top code of a left-justified 8-bit ADC; those of finer ones lie above it. */
-static const double INT16_RAIL = 127 * 256;
-
-/* R[i][j] c[i] conj(c[j]) */
-static void calibrate(int n, h2ad_split c, h2ad_split matrix) {
-    for (int i = 0; i < n; i++) {
-        const h2ad_split row = h2ad_split_at(matrix, (size_t)i * n);
-        for (int j = 0; j <= i; j++) {
-            const double c_re = c.re[i] * c.re[j] + c.im[i] * c.im[j];
-            const double c_im = c.im[i] * c.re[j] - c.re[i] * c.im[j];
-            const double re = row.re[j];
-            row.re[j] = re * c_re - row.im[j] * c_im;
-            row.im[j] = re * c_im + row.im[j] * c_re;
-        }
-    }
-    h2ad_mirror_lower(n, matrix);
-}
-
-static void finish_preparing(const h2ad_plan *plan, h2ad_covariance *prepared) {
-    if (plan->correction.re) {
-        const h2ad_layout *layout = &plan->layout;
-        for (int a = 0, first = 0; a < layout->apertures; first += layout->channels[a++]) {
-            calibrate(layout->channels[a], h2ad_split_at(plan->correction, first),
-                      h2ad_aperture(prepared, a));
-        }
-        h2ad_normalise(plan->options.isa, prepared);
-    }
-    if (plan->whitener) {
-        plan->array.functions->whiten(plan->whitener, h2ad_aperture(prepared, 0), H2AD_NO_SPLIT);
-        h2ad_normalise(plan->options.isa, prepared);
-    }
-    prepared->snapshots = h2ad_max(prepared->snapshots * plan->options.noise_bandwidth, 1.0);
-}
 
 h2ad_error h2ad_prepare_block(const h2ad_plan *plan, const h2ad_block *block, h2ad_arena *scratch,
                               h2ad_looks *looks) {
-    const h2ad_options *options = &plan->options;
-    h2ad_covariance *prepared = &looks->covariance;
-    *looks = h2ad_take_looks(scratch, &plan->layout);
-    const h2ad_error error = h2ad_covariance_any_scale(options->isa, block, prepared);
-    if (error) {
-        return error;
-    }
-    h2ad_normalise(options->isa, prepared);
-    finish_preparing(plan, prepared);
-    const bool rail_known = options->full_scale > 0.0;
-    looks->clipped =
-        rail_known || block->type == H2AD_INT16
-            ? h2ad_clipped_share(options->isa, block, rail_known ? options->full_scale : INT16_RAIL)
-            : 0.0;
-    return H2AD_SUCCESS;
-}
-
-h2ad_error h2ad_prepare_covariance(const h2ad_plan *plan, const h2ad_covariance *covariance,
-                                   h2ad_arena *scratch, h2ad_looks *looks) {
-    h2ad_covariance *prepared = &looks->covariance;
-    *looks = h2ad_take_looks(scratch, &plan->layout);
-    const h2ad_error error = h2ad_import_covariance(plan->options.isa, covariance, prepared);
-    if (!error) {
-        finish_preparing(plan, prepared);
+    const h2ad_isa isa = plan->options.isa;
+    const bool judged = block && block->snapshots >= H2AD_LEAST_CENTRED && !plan->options.keep_dc;
+    const h2ad_error error = h2ad_looks_of_block(plan, block, judged, scratch, looks);
+    if (!error && judged && H2AD_DISPATCH(isa, h2ad_mean_stands_out)(looks, *scratch)) {
+        h2ad_centre(isa, true, looks);
     }
     return error;
+}
+
+bool h2ad_find_clipping(const h2ad_plan *plan, const h2ad_block *block, h2ad_looks *looks) {
+    if (looks->clipped > 0.0) {
+        return false;
+    }
+    looks->clipped = h2ad_share_on_rails(plan->options.isa, block);
+    return looks->clipped > 0.0;
 }
 
 void h2ad_start_result(const h2ad_looks *looks, int sources, h2ad_result *result) {
@@ -91,7 +45,10 @@ static h2ad_reason usual_reason(const h2ad_result *result) {
     }
 }
 
-void h2ad_finish_result(h2ad_result *result) {
+void h2ad_finish_result(const h2ad_looks *looks, h2ad_result *result) {
+    if (looks->centred && result->status == H2AD_STATUS_NO_SIGNAL) {
+        result->reason = H2AD_REASON_CONSTANT;
+    }
     result->reason = result->reason ? result->reason : usual_reason(result);
     for (int i = 1; i < result->count; i++) {
         const h2ad_source source = result->sources[i];
@@ -116,8 +73,26 @@ static h2ad_error run(const h2ad_plan *plan, h2ad_looks *looks, h2ad_arena scrat
                       h2ad_result *result) {
     h2ad_start_result(looks, 0, result);
     const h2ad_error error = plan->options.method->estimate(plan, looks, scratch, result);
-    h2ad_finish_result(result);
+    h2ad_finish_result(looks, result);
     return error;
+}
+
+/* A constant alone is reported if it fits the array, but never believed. */
+static h2ad_error report_constant(const h2ad_plan *plan, h2ad_looks *looks, h2ad_arena scratch,
+                                  h2ad_result *result) {
+    h2ad_centre(plan->options.isa, false, looks);
+    const h2ad_error error = run(plan, looks, scratch, result);
+    const bool fits = result->status == H2AD_STATUS_OK || result->status == H2AD_STATUS_AMBIGUOUS;
+    result->status = fits ? H2AD_STATUS_AMBIGUOUS : H2AD_STATUS_NO_SIGNAL;
+    result->reason = H2AD_REASON_CONSTANT;
+    result->count = fits || plan->options.sources > 0 ? result->count : 0;
+    return error;
+}
+
+/* Clipping only adds harmonics, so its rails matter only where there is more than one signal. */
+static bool may_be_harmonics(const h2ad_result *result) {
+    return result->count > 1 || result->status == H2AD_STATUS_MISMATCH ||
+           result->reason == H2AD_REASON_COUNT;
 }
 
 h2ad_error h2ad_estimate(const h2ad_plan *plan, const h2ad_block *block, void *scratch,
@@ -126,7 +101,12 @@ h2ad_error h2ad_estimate(const h2ad_plan *plan, const h2ad_block *block, void *s
     h2ad_looks looks;
     h2ad_error error = check(plan, scratch, bytes, result);
     error = error ? error : h2ad_prepare_block(plan, block, &arena, &looks);
-    return error ? error : run(plan, &looks, arena, result);
+    error = error ? error : run(plan, &looks, arena, result);
+    if (!error && may_be_harmonics(result) && h2ad_find_clipping(plan, block, &looks)) {
+        error = run(plan, &looks, arena, result);
+    }
+    const bool constant = !error && result->reason == H2AD_REASON_CONSTANT;
+    return constant ? report_constant(plan, &looks, arena, result) : error;
 }
 
 h2ad_error h2ad_estimate_covariance(const h2ad_plan *plan, const h2ad_covariance *covariance,
@@ -134,7 +114,7 @@ h2ad_error h2ad_estimate_covariance(const h2ad_plan *plan, const h2ad_covariance
     h2ad_arena arena = h2ad_arena_over(scratch);
     h2ad_looks looks;
     h2ad_error error = check(plan, scratch, bytes, result);
-    error = error ? error : h2ad_prepare_covariance(plan, covariance, &arena, &looks);
+    error = error ? error : h2ad_looks_of_covariance(plan, covariance, &arena, &looks);
     return error ? error : run(plan, &looks, arena, result);
 }
 

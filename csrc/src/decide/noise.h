@@ -1,0 +1,27 @@
+/* Noise that is not white: a power for each channel, and an autoregression along the channels. */
+#ifndef H2AD_NOISE_H
+#define H2AD_NOISE_H
+
+#include "decide/inquiry.h"
+
+typedef enum h2ad_noise_kind { H2AD_WHITE, H2AD_UNEQUAL, H2AD_CORRELATED } h2ad_noise_kind;
+
+enum { H2AD_MOST_NOISE_ORDER = 4 };
+
+/* An order for every four channels leaves most lags to the sources. */
+static inline int h2ad_most_noise_order(int channels) {
+    return h2ad_min_int((channels + 1) / 4, H2AD_MOST_NOISE_ORDER);
+}
+
+/* Whether noise of this kind might explain the looks better, by their signals in white noise. */
+bool h2ad_noise_suspected(const h2ad_inquiry *inquiry, h2ad_noise_kind kind);
+
+/* Estimate such noise by factor analysis, whiten the looks, and find their signals again. Returns
+ * the evidence for that noise alone against white. Where the looks ask for nothing of the kind,
+ * they are left white. */
+double h2ad_adopt_noise(h2ad_inquiry *inquiry, h2ad_noise_kind kind);
+
+/* Undo the whitening. The signals are then out of date. */
+void h2ad_restore_noise(h2ad_inquiry *inquiry);
+
+#endif

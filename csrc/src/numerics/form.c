@@ -1,0 +1,12 @@
+#include "numerics/form.h"
+
+void h2ad_whitened_column(const h2ad_form *form, int k, h2ad_split column) {
+    const h2ad_band *band = form->whitener;
+    h2ad_clear(form->base.stride, column);
+    for (int m = 0; m <= band->order && k + m < band->size; m++) {
+        h2ad_plain_column(form, k + m, 0, form->work);
+        h2ad_add_product(form->base.stride, 1, 0, form->work,
+                         h2ad_split_at(band->diagonals, (size_t)m * band->size + k + m), column);
+    }
+    h2ad_band_adjoint(band, column);
+}
