@@ -95,10 +95,12 @@ class Recording:
         tuned = {self._frequency(capture.setting) for capture in self._contents.captures}
         known = sorted(filter(None, tuned))
         # A change of 0.1% moves a bearing by 0.1° at 60°.
-        if "spacing" in self._stated and known and known[-1] > 1.001 * known[0]:
+        if not known or known[-1] <= 1.001 * known[0]:
+            return
+        for key in self._stated.keys() & {"spacing", "radius", "positions"}:
             raise ValueError(
                 f"it is tuned from {known[0] / 1e6:.10g} to {known[-1] / 1e6:.10g} MHz, so no one "
-                "spacing in wavelengths holds: give --spacing-m"
+                f"size in wavelengths holds: give --{key}-m"
             )
 
     def _cycles(self) -> tuple[float, float] | None:

@@ -34,7 +34,7 @@ def _describe(recording: Recording, first: Bearings, snapshots: int | None) -> N
     estimator = first.estimator
     count = "sources counted" if estimator.sources is None else f"{estimator.sources} sought"
     _say(f"Recording: {', '.join(facts)}")
-    _say(f"Array:     {recording.array}")
+    _say(f"Array:     {estimator.array}")
     _say(f"Method:    {estimator.method}, {count}, on {isa.name()}")
     if first.noise_bandwidth < 1:
         total = first.batch.raw.shape[2]

@@ -1,6 +1,7 @@
 """Options that several commands share. It imports no NumPy, to keep --help quick."""
 
-from collections.abc import Callable, Sequence
+import re
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import wraps
 from pathlib import Path
@@ -53,6 +54,33 @@ class Numbers(click.ParamType):  # type: ignore[type-arg]  # older clicks take n
         if not numbers or self.count not in (None, len(numbers)):
             self.fail(f"{value!r} is not {wanted} with commas between them", param, ctx)
         return numbers
+
+
+class _Value(Numbers):
+    """One number, several as a tuple, or one of some words."""
+
+    def __init__(self, *words: str) -> None:
+        super().__init__(float)
+        self.words = words
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        if (word := str(value).lower()) in self.words:
+            return word
+        if self.words and not re.search(r"\d", word):
+            self.fail(f"{value!r} is neither degrees nor {' nor '.join(self.words)}", param, ctx)
+        numbers = super().convert(value, param, ctx)
+        return numbers[0] if len(numbers) == 1 else numbers
+
+
+class _Sides(click.ParamType):  # type: ignore[type-arg]  # older clicks take none
+    """Counts along x and along y, such as 4x4."""
+
+    name = "sides"
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        if not (sides := re.fullmatch(r"(\d+) ?[xX×,] ?(\d+)", str(value))):
+            self.fail(f"{value!r} is not two whole numbers such as 4x4", param, ctx)
+        return int(sides[1]), int(sides[2])
 
 
 def option_group(name: str, gather: Callable[..., Any], *options: click.Option) -> Decorator:
@@ -110,7 +138,7 @@ class ArrayOptions:
 
     def resolve(self, default: "Sensor | None" = None, frequency: float | None = None) -> "Sensor":
         """The array given, or else `default`, with the changes asked for. `frequency` converts a
-        spacing in metres if there is no --frequency."""
+        size in metres if there is no --frequency."""
         from pyh2ad.array_files import HOW_TO_GIVE, array_from_dict, array_to_dict, overridden
         from pyh2ad.base.tables import naming
 
@@ -123,6 +151,22 @@ class ArrayOptions:
             return array_from_dict(table, frequency if self.frequency is None else self.frequency)
 
 
+_SHAPES = ("ula", "circle", "grid", "line", "positions", "positions_m", "table")
+
+
+def _read_files(keys: dict[str, Any]) -> None:
+    """Put what each file holds in place of its name."""
+    for key in keys.keys() & {"positions", "positions_m", "combiner", "table"}:
+        from pyh2ad.array_files import general, sheets
+
+        if key == "table":
+            keys[key] = general.table_fields(sheets.read_table(keys[key]))
+        elif key == "combiner":
+            keys[key] = general.parts(sheets.read_combiner(keys[key]))
+        else:
+            keys[key] = sheets.read_positions(keys[key], metres=key == "positions_m").tolist()
+
+
 def _array(
     array: Path | None = None,
     vector_sensor: bool = False,
@@ -130,11 +174,15 @@ def _array(
     frequency: float | None = None,
     **keys: Any,
 ) -> ArrayOptions:
-    kinds = [array, vector_sensor, "ula" in keys, keys.keys() & {"subarray_sizes", "subarrays"}]
-    if sum(map(bool, kinds)) > 1:
-        raise click.UsageError(
-            "give only one of --array, --ula, --subarray-sizes and --vector-sensor"
-        )
+    shapes = {
+        "array": array,
+        "subarray-sizes": keys.keys() & {"subarray_sizes", "subarrays"},
+        **{shape.replace("_", "-"): shape in keys for shape in _SHAPES},
+        "vector-sensor": vector_sensor,
+    }
+    if len(given := [f"--{name}" for name, value in shapes.items() if value]) > 1:
+        raise click.UsageError(f"give only one of {' and '.join(given)}")
+    _read_files(keys)
     if vector_sensor:
         keys["kind"] = "vector-sensor"
     if len(keys.get("subarrays", ())) == 1:
@@ -149,14 +197,46 @@ array_options = option_group(
     option("--subarray-sizes", Numbers(int), "M,...", "Antennas a subarray, for each group."),
     option("--subarrays", Numbers(int), "K[,...]", "Subarrays a group: one number, or one each."),
     option("--ula", int, "N", "A fully digital line of N antennas."),
+    option("--circle", int, "N", "A ring of N: the first on +x, and the next toward +y."),
+    option("--radius", float, "R", "The ring's radius in wavelengths."),
+    option("--radius-m", float, "METRES", "The ring's radius in metres."),
+    option("--clockwise", bool, None, "Seen from above, the ring is numbered clockwise."),
+    option("--grid", _Sides(), "NXxNY", "A grid in the x-y plane, with y changing fastest."),
+    option("--tile", _Sides(), "NXxNY", "Each tile of the grid is summed into one channel."),
+    option(
+        "--line", Numbers(float), "K,...", "Antennas along +y, at these multiples of a spacing."
+    ),
+    option("--positions", INPUT, "FILE", "CSV: each antenna's x,y or x,y,z in wavelengths."),
+    option("--positions-m", INPUT, "FILE", "The same in metres."),
+    option("--combiner", INPUT, "FILE", "CSV: a row of the antennas' weights for each channel."),
+    option("--table", INPUT, "FILE", "CSV: a row of angles and responses for each direction."),
+    option(
+        "--elevation",
+        _Value("find"),
+        "DEGREES|find",
+        "Find only the azimuth, of sources at this elevation.  "
+        "[default: 0 for --circle, else find]",
+    ),
     option("--vector-sensor", bool, None, "A six-channel vector sensor."),
-    option("--spacing", float, "D", "Antenna spacing in wavelengths.  [default: 0.5]"),
-    option("--spacing-m", float, "METRES", "Antenna spacing in metres."),
+    option(
+        "--spacing",
+        _Value(),
+        "D",
+        "Antenna spacing in wavelengths; a grid may have DX,DY.  [default: 0.5]",
+    ),
+    option("--spacing-m", _Value(), "METRES", "Antenna spacing in metres."),
     option("--frequency", float, "HZ", "The receiver's centre frequency."),
     option("--coherent/--no-coherent", bool, None, "The groups share a phase reference."),
     option("--code", click.Choice(["zero", "wide"]), None, "The shifters' phase code."),
-    option("--steer", float, "DEGREES", "The shifters point at this angle."),
-    option("--code-bits", int, "N", "Shifter bits for --code wide and --steer.  [default: 4]"),
+    option(
+        "--steer",
+        _Value(),
+        "DEG|AZ,EL",
+        "The shifters point here, with a ramp that restarts in each subarray or tile. An "
+        "ADALM-PHASER's driver does not restart it: use --beam for that.",
+    ),
+    option("--beam", _Value(), "DEG|AZ,EL", "Likewise, with one ramp along the whole array."),
+    option("--code-bits", int, "N", "The shifters' bits.  [default: 4, or 7 for --beam]"),
     option("--polarization", Numbers(float, 2), "GAMMA,ETA", "Vector sensor: known polarization."),
     option("--physical-h", bool, None, "Vector sensor: H channels have the physical sign."),
     option("--calibration", INPUT, "FILE", "Channel gains from pyh2ad calibrate."),
@@ -164,8 +244,11 @@ array_options = option_group(
 """Hands the command `array: ArrayOptions`."""
 
 
-def _estimator(view: Sequence[float] | None = None, **options: Any) -> dict[str, Any]:
-    return options if view is None else options | {"view": (view[:2], view[2:])}
+def _estimator(**options: Any) -> dict[str, Any]:
+    view = options.get("view")
+    if isinstance(view, tuple) and len(view) == 4:
+        options["view"] = view[:2], view[2:]
+    return options
 
 
 estimator_options = option_group(
@@ -180,6 +263,12 @@ estimator_options = option_group(
     option("--full-scale", float, "LEVEL", "The magnitude at which I or Q counts as clipped."),
     option("--keep-dc", bool, None, "A constant is a source, and not the receiver's DC."),
     option("--power-spread-db", float, "DB", "Vector sensor: how far the sources' powers differ."),
-    option("--view", Numbers(float, 4), "AZ,AZ,EL,EL", "Vector sensor: the view to prefer."),
+    option(
+        "--view",
+        _Value("+x", "-x", "+y", "-y", "+z", "-z", "all"),
+        "VIEW",
+        "Look only here: a side such as -z, all, MIN,MAX or AZ,AZ,EL,EL. A vector sensor only "
+        "prefers it.",
+    ),
 )
 """Hands the command `estimator: dict`, the given keywords of `Estimator`, less `frequency`."""

@@ -3,15 +3,23 @@
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
-from pyh2ad.array_files import HOW_TO_GIVE, SHAPE_KEYS, array_from_dict, overridden
+from pyh2ad.array_files import (
+    HOW_TO_GIVE,
+    PHASE_KEYS,
+    SHAPE_KEYS,
+    array_from_dict,
+    outline,
+    overridden,
+)
 from pyh2ad.recordings.contents import Contents, Setting
-from pyh2ad.recordings.spatial import Line, uniform_line
+from pyh2ad.recordings.spatial import Line, Points, shape_of, uniform_line
 from pyh2ad.sensors.sensor import Sensor
 
 NO_ARRAY = f"it does not describe its array: {HOW_TO_GIVE}"
 
 _SPACING_KEYS = {"spacing", "spacing_m"}
-_PHASE_KEYS = {"phases_rad", "code", "steer"}
+_LINE_KEYS = {"ula", "subarray_sizes"}
+_SPACED_KEYS = {*_LINE_KEYS, "grid", "line"}
 
 
 class Receiver(NamedTuple):
@@ -23,13 +31,7 @@ class Receiver(NamedTuple):
 
 def stated_channels(stated: Mapping[str, Any]) -> int | None:
     """How many channels the user's array has, if the user gave a whole one."""
-    if not stated.keys() & SHAPE_KEYS:
-        return None
-    return _bare(stated).channels
-
-
-def _bare(table: Mapping[str, Any]) -> Sensor:
-    return array_from_dict({key: table[key] for key in table.keys() & SHAPE_KEYS})
+    return outline(stated).channels if stated.keys() & SHAPE_KEYS else None
 
 
 def receiver(
@@ -39,44 +41,64 @@ def receiver(
     selected: Sequence[int] | None,
     frequency: float | None,
 ) -> Receiver:
-    """`stated` wins over the file. `frequency` is the transmitter's, for a spacing in metres."""
+    """`stated` wins over the file. `frequency` is the transmitter's, for a size in metres."""
     channels = list(range(contents.channels) if selected is None else selected)
     if max(channels) >= contents.channels:
         raise ValueError(
             f"there is no channel {max(channels)}: its {contents.channels} are numbered from 0"
         )
-    if stated.keys() & SHAPE_KEYS:
-        table = {key: stated[key] for key in stated.keys() & SHAPE_KEYS}
-    elif contents.array is not None:
-        table = dict(contents.array)
-    elif setting.geometry is not None:
-        table = {"ula": len(channels)}
-    else:
-        raise ValueError(NO_ARRAY)
-    bare, line = _bare(table), None
+    # Reordering mends the wiring, so the places keep their order.
+    places = setting.geometry and tuple(setting.geometry[channel] for channel in sorted(channels))
+    table = _described(contents, places, stated)
+    bare, line = outline(overridden(table, stated)), None
     if bare.channels != len(channels):
         has = "the recording has" if selected is None else "--channels selects"
         raise ValueError(f"the array has {bare.channels} channels, but {has} {len(channels)}")
-    antennas = bare.antennas
-    if not bare.collocated:
+    if table.keys() & _LINE_KEYS:
         if contents.array is not None and "spacing" in contents.array:
             table["spacing"] = contents.array["spacing"]
-        elif setting.geometry is not None and antennas == bare.channels:
-            # Reordering mends the wiring, so the places keep their order.
-            line = uniform_line([setting.geometry[channel] for channel in sorted(channels)])
+        elif places is not None and bare.antennas == bare.channels:
+            line = _line(places)
             channels = [channels[place] for place in line.order]
             table["spacing_m"] = line.spacing_m
-        if setting.frequency is not None and not (table.keys() | stated.keys()) & _SPACING_KEYS:
+    spaced = (table.keys() | stated.keys()) & _SPACING_KEYS
+    if setting.frequency is not None and table.keys() & _SPACED_KEYS and not spaced:
+        raise ValueError(
+            f"it was recorded at {setting.frequency / 1e6:.10g} MHz"
+            f"{' but has no geometry' * (places is None)}: state the antennas' spacing with "
+            "--spacing-m METRES or --spacing WAVELENGTHS"
+        )
+    if bare.shifters and setting.phases_rad is not None and not stated.keys() & PHASE_KEYS:
+        if len(setting.phases_rad) != bare.antennas:
             raise ValueError(
-                f"it was recorded at {setting.frequency / 1e6:.10g} MHz but has no geometry: state "
-                "the antennas' spacing with --spacing-m METRES or --spacing WAVELENGTHS"
+                f"it has phases for {len(setting.phases_rad)} antennas, but the array has "
+                f"{bare.antennas}: state the phases with --code or in an array file"
             )
-        if setting.phases_rad is not None and not stated.keys() & _PHASE_KEYS:
-            if len(setting.phases_rad) != antennas:
-                raise ValueError(
-                    f"it has phases for {len(setting.phases_rad)} antennas, but the array has "
-                    f"{antennas}: state the phases with --code or in an array file"
-                )
-            table["phases_rad"] = setting.phases_rad
+        table["phases_rad"] = setting.phases_rad
     array = array_from_dict(overridden(table, stated), frequency)
     return Receiver(array, None if channels == list(range(contents.channels)) else channels, line)
+
+
+def _described(
+    contents: Contents, places: Points | None, stated: Mapping[str, Any]
+) -> dict[str, Any]:
+    """The array's shape, from the first of the user, our own extension and `spatial` to give it."""
+    if stated.keys() & SHAPE_KEYS:
+        return {key: stated[key] for key in stated.keys() & SHAPE_KEYS}
+    if contents.array is not None:
+        return dict(contents.array)
+    if places is None:
+        raise ValueError(NO_ARRAY)
+    # Only a HybridArray has the rooting methods, and only an Array takes an elevation.
+    if uniform_line(places) is not None and "elevation" not in stated:
+        return {"ula": len(places)}
+    return {"positions_m": places}
+
+
+def _line(places: Points) -> Line:
+    if (line := uniform_line(places)) is None:
+        raise ValueError(
+            f"its geometry is {shape_of(places)}, not a uniform line: give no array, to use that "
+            "geometry, or select a line from it with --channels"
+        )
+    return line

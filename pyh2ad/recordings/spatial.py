@@ -64,29 +64,32 @@ class Line(NamedTuple):
         return float(np.degrees(np.arcsin(np.clip(self.axis @ toward, -1, 1))))
 
 
-def uniform_line(points: Sequence[Sequence[float]]) -> Line:
+def _principal(points: Points) -> tuple[Reals, Reals]:
+    """The points about their middle, and their principal axes as rows."""
     centred = np.array(points) - np.mean(points, axis=0)
     if not centred.any():
-        raise ValueError(f"{_GEOMETRY} puts all its elements at one point, not on a uniform line")
-    axes = np.linalg.svd(centred, full_matrices=False).Vh
+        raise ValueError(f"{_GEOMETRY} puts all its elements at one point")
+    return centred, np.linalg.svd(centred, full_matrices=False).Vh
+
+
+def uniform_line(points: Points) -> Line | None:
+    centred, axes = _principal(points)
     axis = axes[0] * np.sign(next(part for part in axes[0, [1, 0, 2]] if abs(part) > _TOLERANCE))
     along = centred @ axis
     steps = np.arange(len(along)) - (len(along) - 1) / 2
     spacing = float(np.sort(along) @ steps / (steps @ steps))
-    if np.abs(centred - np.outer(along, axis)).max() > _TOLERANCE * spacing:
-        shape = _shape(centred, axes[-1])
-    elif np.abs(np.sort(along) - spacing * steps).max() > _TOLERANCE * spacing:
-        shape = "an unevenly spaced line"
-    else:
-        return Line(np.argsort(along).tolist(), spacing, axis)
-    raise ValueError(
-        f"{_GEOMETRY} is {shape}, not a uniform line: use --channels to select elements that are"
-    )
+    order = np.argsort(along)
+    if np.abs(centred[order] - np.outer(spacing * steps, axis)).max() > _TOLERANCE * spacing:
+        return None
+    return Line(order.tolist(), spacing, axis)
 
 
-def _shape(centred: Reals, normal: Reals) -> str:
+def shape_of(points: Points) -> str:
+    """In words, of points that are not a uniform line."""
+    centred, axes = _principal(points)
     radii = np.linalg.norm(centred, axis=1)
-    if np.abs(centred @ normal).max() > _TOLERANCE * radii.max():
-        return "a three-dimensional array"
-    round_ = np.ptp(radii) < _TOLERANCE * radii.max()
-    return "a circular array" if round_ else "a planar array"
+    spans = np.abs(centred @ axes.T).max(axis=0) > _TOLERANCE * radii.max()
+    if spans.sum() == 2 and np.ptp(radii) < _TOLERANCE * radii.max():
+        return "a circular array"
+    shapes = ("an unevenly spaced line", "a planar array", "a three-dimensional array")
+    return shapes[int(spans.sum()) - 1]

@@ -8,35 +8,10 @@ from pathlib import Path
 
 import numpy as np
 
+from pyh2ad.base.cells import is_complex, split, to_number
 from pyh2ad.recordings.contents import Contents, Request, damaged, warn
 from pyh2ad.recordings.storage import Mapped, spool
 from pyh2ad.recordings.variables import Variable
-
-_NUMBER = r"(?:[\d.,]*\d\.?(?:e[+-]?\d+)?|nan|inf)"
-_SPACED_SIGN = re.compile(rf" +([+-]) *(?={_NUMBER}[ij])", re.I)
-
-
-def _number(cell: str) -> complex:
-    text = cell.strip().lower().replace("+-", "-").replace(",", ".").replace(" ", "")
-    return complex(re.sub(r"i(?=\)?$)", "j", text) if "inf" in text else text.replace("i", "j"))
-
-
-def _is_complex(cell: str) -> bool:
-    try:
-        _number(cell)
-    except ValueError:
-        return False
-    # Python reads a lone j as a number, but here it would be a heading.
-    return re.search(r"[\d.nf][ij]$", cell.strip(" )").lower()) is not None
-
-
-def _cells(line: str, delimiter: str) -> list[str]:
-    if delimiter == " ":
-        return _SPACED_SIGN.sub(r"\1", line).split()
-    cells = next(csv.reader([line.strip("\r\n")], delimiter=delimiter, skipinitialspace=True), [])
-    while cells and not cells[-1].strip():
-        cells.pop()
-    return cells
 
 
 class _Table:
@@ -48,11 +23,11 @@ class _Table:
         numbered = (pair for pair in enumerate(lines, 1) if not pair[1].startswith(("#", "%")))
         for number, line in numbered:
             for self.delimiter in (mark for mark in "\t;, " if mark in line or mark == " "):
-                kinds = [_is_complex(cell) for cell in _cells(line, self.delimiter)]
+                kinds = [is_complex(cell) for cell in split(line, self.delimiter)]
                 if any(kinds):
                     self.labels = kinds.index(True)
                     self.lines = chain([(number, line)], numbered)
-                    self.headings = _cells(heading, self.delimiter)[self.labels :]
+                    self.headings = split(heading, self.delimiter)[self.labels :]
                     return
             heading = line if line.strip() else heading
         raise ValueError(
@@ -61,7 +36,7 @@ class _Table:
 
     def __iter__(self) -> Iterator[bytes]:
         for number, line in self.lines:
-            if not (cells := _cells(line, self.delimiter)):
+            if not (cells := split(line, self.delimiter)):
                 continue
             try:
                 values = self._row(cells)
@@ -74,14 +49,14 @@ class _Table:
             yield np.array(values).tobytes()
 
     def _row(self, cells: list[str]) -> list[complex]:
-        if any(map(_is_complex, cells[: self.labels])):
+        if any(map(is_complex, cells[: self.labels])):
             raise ValueError(
                 "it starts with a complex number, but the first row does not: is that a label?"
             )
         values = []
         for cell in cells[self.labels :]:
             try:
-                values.append(_number(cell))
+                values.append(to_number(cell))
             except ValueError:
                 raise ValueError(f"{cell[:40]!r} is not a complex number") from None
         if self.rows and len(values) != self.columns:

@@ -75,7 +75,7 @@ def test_short_forms(tmp_path, text, array):
         ("ula = 4\nspacing = 0.4\nspacing_m = 0.1", "only one of spacing and spacing_m"),
         ("subarrays = 4", "needs both"),
         ("", "needs both"),
-        ("version = 2\nula = 4", "version 2"),
+        ("version = 3\nula = 4", "version 3"),
         ("ula = 4\n[calibration]\nreal = [1, 1]", "'imag' is missing"),
     ],
 )

@@ -55,9 +55,8 @@ def test_a_collection_with_geometry_and_phase_offsets(tmp_path):
         ([(0, 0, 0), (0, 0.1, 0), (0, 0.4, 0), (0, 0.6, 0)], "an unevenly spaced line"),
     ],
 )
-def test_other_geometries_are_refused_by_name(tmp_path, points, name):
+def test_a_line_is_refused_by_the_name_of_the_geometry(tmp_path, points, name):
     meta = sigmf(tmp_path / "a", X, captures=[geometry(points) | {"core:frequency": 1e9}])
-    assert name in refusal("estimate", meta)
     assert name in refusal("estimate", meta, "--ula 4 --spacing 0.5")
 
 

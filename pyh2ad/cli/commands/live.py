@@ -90,7 +90,7 @@ def command(
     from pyh2ad.live import Follower
     from pyh2ad.recordings import Recorder
 
-    if array.keys.keys() & {"code", "steer", "code_bits"}:
+    if array.keys.keys() & {"code", "steer", "beam", "code_bits"}:
         raise click.UsageError("live sets the phases itself; --no-steer keeps the search code")
     if port is not None and (array.file or array.keys or scene):
         raise click.UsageError("with --port, the board gives the array and sees its own scene")

@@ -56,7 +56,7 @@ def _per_source(name: str, lists: tuple[tuple[float, ...], ...], paired: bool) -
 
     numbers = np.array([number for numbers in lists for number in numbers])
     if paired and len(numbers) % 2:
-        raise ValueError(f"a vector sensor's {name} takes pairs of numbers, not {len(numbers)}")
+        raise ValueError(f"for this array, {name} takes pairs of numbers, not {len(numbers)}")
     return numbers.reshape(-1, 2) if paired else numbers
 
 
@@ -71,7 +71,7 @@ def _list_option(*names: str, metavar: str, text: str) -> Decorator:
     "--angles",
     "--angle",
     metavar="DEG,...",
-    text="The sources; AZ,EL pairs for a vector sensor.  [default: 41, or 41,20]",
+    text="The sources; AZ,EL pairs for an array that finds both.  [default: 41, or 41,20]",
 )
 @click.option("--noise-only", is_flag=True, help="No sources.")
 @_list_option("--rate", metavar="DEG,...", text="Degrees a block, in the form of --angles.")

@@ -1,34 +1,61 @@
 """Arrays and calibrations as TOML files, and as plain dicts for other formats to embed."""
 
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Callable, Mapping
+from typing import Any, NamedTuple
 
+from pyh2ad.array_files import general
 from pyh2ad.base.checks import real_array
 from pyh2ad.base.files import PathLike
 from pyh2ad.base.tables import check_keys, check_version, naming, read_toml, write_toml
-from pyh2ad.sensors.codes import steered_code, wide_code
+from pyh2ad.sensors.codes import beam_code, steered_code, wide_code
 from pyh2ad.sensors.gains import Calibration
+from pyh2ad.sensors.general import Array
 from pyh2ad.sensors.kinds import DEFAULT_KIND, KINDS
-from pyh2ad.sensors.sensor import Sensor, require_sensor
+from pyh2ad.sensors.sensor import SPEED_OF_LIGHT, Sensor, require_sensor
 
-VERSION = 1
+VERSION = 2
 
-HOW_TO_GIVE = "use --array FILE, --ula N, --subarray-sizes with --subarrays, or --vector-sensor"
-SHAPE_KEYS = frozenset({"kind"}).union(*(kind._shape_keys for kind in KINDS.values()))
+
+class _Form(NamedTuple):
+    """How a kind of sensor is written."""
+
+    version: int
+    """The first that has it. A file says no more, so that older releases still read it."""
+    keys: tuple[str, ...]
+    shape_keys: tuple[str, ...]
+    read: Callable[[dict[str, Any], float | None], Sensor]
+    write: Callable[[Any], dict[str, Any]]
+
+
+_FORMS = {
+    name: _Form(1, kind._file_keys, kind._shape_keys, kind._from_file, kind._arguments)
+    for name, kind in KINDS.items()
+}
+_FORMS[Array.kind] = _Form(
+    2, general.KEYS, general.SHAPE_KEYS, general.from_fields, general.to_fields
+)
+
+HOW_TO_GIVE = (
+    "use --array FILE, --ula N, --circle N, --grid NxN, --positions-m FILE, --subarray-sizes with "
+    "--subarrays, or --vector-sensor"
+)
+SHAPE_KEYS = frozenset({"kind"}).union(*(form.shape_keys for form in _FORMS.values()))
 """A table with any of these describes a whole array."""
+PHASE_KEYS = ("phases_rad", "code", "steer", "beam")
 
-_KEYS = ("kind", *(key for kind in KINDS.values() for key in kind._file_keys))
+_KEYS = ("kind", *(key for form in _FORMS.values() for key in form.keys))
 # Of each set, a table may hold one key.
 _ALTERNATIVES = (
     ("ula", "subarray_sizes"),
     ("ula", "subarrays"),
     ("spacing", "spacing_m"),
-    ("phases_rad", "code", "steer"),
+    ("radius", "radius_m"),
+    PHASE_KEYS,
 )
 
 
 def load_array(path: PathLike, frequency: float | None = None) -> Sensor:
-    """Read an array file. One that gives its spacing in metres needs `frequency`, in hertz."""
+    """Read an array file. One that gives its size in metres needs `frequency`, in hertz."""
     table = read_array_table(path)
     with naming(path):
         return array_from_dict(table, frequency)
@@ -36,7 +63,8 @@ def load_array(path: PathLike, frequency: float | None = None) -> Sensor:
 
 def save_array(array: Sensor, path: PathLike, force: bool = False) -> None:
     """Write an array file, with the array's phases and calibration."""
-    write_toml(path, {"version": VERSION} | array_to_dict(array), force)
+    table = array_to_dict(array)
+    write_toml(path, {"version": _FORMS[array.kind].version} | table, force)
 
 
 def load_calibration(path: PathLike) -> Calibration:
@@ -47,7 +75,7 @@ def load_calibration(path: PathLike) -> Calibration:
 
 
 def save_calibration(calibration: Calibration, path: PathLike, force: bool = False) -> None:
-    write_toml(path, {"version": VERSION, "calibration": calibration_to_dict(calibration)}, force)
+    write_toml(path, {"version": 1, "calibration": calibration_to_dict(calibration)}, force)
 
 
 def read_array_table(path: PathLike) -> dict[str, Any]:
@@ -78,7 +106,7 @@ def calibration_from_dict(table: object) -> Calibration:
 def array_to_dict(array: Sensor) -> dict[str, Any]:
     """Numbers, text, lists and dicts only, which JSON and TOML both hold exactly."""
     table: dict[str, Any] = {"kind": require_sensor(array).kind}
-    for key, value in array._arguments().items():
+    for key, value in _FORMS[array.kind].write(array).items():
         if isinstance(value, Calibration):
             table[key] = calibration_to_dict(value)
         elif value is not None:
@@ -89,19 +117,33 @@ def array_to_dict(array: Sensor) -> dict[str, Any]:
 def array_from_dict(table: object, frequency: float | None = None) -> Sensor:
     """The inverse of `array_to_dict`. It also reads the short forms of docs/formats.md."""
     fields = check_keys(table, _KEYS)
-    kind = fields.pop("kind", DEFAULT_KIND)
-    if not isinstance(kind, str) or kind not in KINDS:
-        raise ValueError(f"kind must be {' or '.join(map(repr, KINDS))}, not {kind!r}")
+    kind = kind_of(fields)
+    fields.pop("kind", None)
     for key in fields:
-        if key not in KINDS[kind]._file_keys:
+        if key not in _FORMS[kind].keys and (key != "beam" or "steer" not in _FORMS[kind].keys):
             raise ValueError(f"{key} does not apply to an array of kind {kind!r}")
     if "calibration" in fields:
         fields["calibration"] = calibration_from_dict(fields["calibration"])
     for keys in _ALTERNATIVES:
         if len(given := [key for key in keys if key in fields]) > 1:
             raise ValueError(f"give only one of {' and '.join(given)}")
-    code, steer, bits = (fields.pop(key, None) for key in ("code", "steer", "code_bits"))
-    return _coded(KINDS[kind]._from_file(fields, frequency), code, steer, bits)
+    coding = [fields.pop(key, None) for key in ("code", "steer", "beam", "code_bits")]
+    return _coded(_FORMS[kind].read(fields, frequency), *coding)
+
+
+def kind_of(table: Mapping[str, Any]) -> str:
+    """The kind that a table names, or else the one whose shape it gives."""
+    shaped = (name for name, form in _FORMS.items() if table.keys() & form.shape_keys)
+    kind = table.get("kind", next(shaped, DEFAULT_KIND))
+    if not isinstance(kind, str) or kind not in _FORMS:
+        raise ValueError(f"kind must be {' or '.join(map(repr, _FORMS))}, not {kind!r}")
+    return kind
+
+
+def outline(table: Mapping[str, Any]) -> Sensor:
+    """An array with a table's antennas and channels, for when its frequency is not yet known."""
+    dropped = (*PHASE_KEYS, "code_bits", "calibration", "view")
+    return array_from_dict({k: v for k, v in table.items() if k not in dropped}, SPEED_OF_LIGHT)
 
 
 def overridden(table: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
@@ -110,14 +152,16 @@ def overridden(table: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str
     return {key: value for key, value in table.items() if key not in dropped} | dict(changes)
 
 
-def _coded(array: Sensor, code: str | None, steer: float | None, bits: int | None) -> Sensor:
+def _coded(array: Sensor, code: str | None, steer: Any, beam: Any, bits: int | None) -> Sensor:
     if code not in (None, "zero", "wide"):
         raise ValueError(f"code must be 'zero' or 'wide', not {code!r}")
-    if bits is not None and code != "wide" and steer is None:
-        raise ValueError("code_bits applies only to the wide code or a steered one")
-    bits = 4 if bits is None else bits
+    shifters = {} if bits is None else {"bits": bits}
     if code == "wide":
-        return array.replace(phases_rad=wide_code(array, bits=bits))
+        return array.replace(phases_rad=wide_code(array, **shifters))
     if steer is not None:
-        return array.replace(phases_rad=steered_code(array, steer, bits=bits))
+        return array.replace(phases_rad=steered_code(array, steer, **shifters))
+    if beam is not None:
+        return array.replace(phases_rad=beam_code(array, beam, **shifters))
+    if shifters:
+        raise ValueError("code_bits applies only to the wide code, a steered one or a beam")
     return array
