@@ -161,10 +161,25 @@ static int depth_of(const h2ad_inquiry *inquiry, const h2ad_finding *finding) {
     return suspect && evidence->ideal && model->count > 1;
 }
 
-bool h2ad_rebuild(h2ad_inquiry *inquiry, h2ad_finding *finding) {
-    if (h2ad_look_count(inquiry) == 1 || inquiry->view == H2AD_SUBSPACES ||
-        inquiry->capacity == 1) {
+/* An echo in phase with its source makes one peak between the two. The best second peak then lies
+ * far off, and a lesser one beside it leads to the pair. */
+static bool try_echoes(h2ad_inquiry *inquiry, h2ad_fit *fit) {
+    if (inquiry->signals.total != 1 || !fit->evidence.fault || fit->model.count == 0) {
         return false;
+    }
+    h2ad_model base = fit->model;
+    while (base.count > 1) {
+        h2ad_drop_least(inquiry, &base);
+    }
+    return try_starts(inquiry, &base, LEAST_STARTS, fit);
+}
+
+bool h2ad_rebuild(h2ad_inquiry *inquiry, h2ad_finding *finding) {
+    if (inquiry->view == H2AD_SUBSPACES || inquiry->capacity == 1) {
+        return false;
+    }
+    if (h2ad_look_count(inquiry) == 1) {
+        return try_echoes(inquiry, &finding->fit);
     }
     const int depth = depth_of(inquiry, finding);
     h2ad_model base = finding->fit.model;
