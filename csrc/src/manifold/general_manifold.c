@@ -10,6 +10,9 @@
  * the forms do. */
 enum { MOST_KEPT_RESPONSES = 1 << 19 };
 
+/* In wavelengths. */
+static const double SAME_SHAPE = 1e-12;
+
 /* The most antennas of any feed in a block of them. */
 static int depth_of(const h2ad_general_array *array, int block) {
     int counts[H2AD_LANES] = {0};
@@ -66,6 +69,39 @@ static void lay_antennas(const h2ad_general_array *array, const double *scale, h
     }
 }
 
+static h2ad_vector step_from_first(const h2ad_antenna_lanes *feeds, int depth, int l) {
+    return (h2ad_vector){feeds[depth].x[l] - feeds->x[l], feeds[depth].y[l] - feeds->y[l],
+                         feeds[depth].z[l] - feeds->z[l]};
+}
+
+static bool has_shape(const h2ad_general_tables *tables, int feed) {
+    const int *first = tables->first + feed / H2AD_LANES;
+    bool same = first[1] - first[0] == tables->first[1];
+    for (int depth = 0; same && depth < tables->first[1]; depth++) {
+        const h2ad_vector apart =
+            h2ad_plus(step_from_first(tables->antennas + first[0], depth, feed % H2AD_LANES), -1.0,
+                      step_from_first(tables->antennas, depth, 0));
+        same = h2ad_inner(apart, apart) < SAME_SHAPE * SAME_SHAPE;
+    }
+    return same;
+}
+
+static void lay_shape(int depths, h2ad_arena *memory, h2ad_general_tables *tables) {
+    const size_t bytes = h2ad_padded(depths) / H2AD_LANES * sizeof *tables->shape;
+    h2ad_antenna_lanes *shape = h2ad_take(memory, bytes);
+    for (int feed = 0; shape && feed < tables->feeds; feed++) {
+        shape = has_shape(tables, feed) ? shape : NULL;
+    }
+    tables->shape = shape ? memset(shape, 0, bytes) : NULL;
+    for (int depth = 0; shape && depth < depths; depth++) {
+        const h2ad_vector step = step_from_first(tables->antennas, depth, 0);
+        h2ad_antenna_lanes *to = &shape[depth / H2AD_LANES];
+        to->x[depth % H2AD_LANES] = step.x;
+        to->y[depth % H2AD_LANES] = step.y;
+        to->z[depth % H2AD_LANES] = step.z;
+    }
+}
+
 static h2ad_split take_zeros(h2ad_arena *memory, size_t padded) {
     const h2ad_split zeros = h2ad_take_split(memory, padded);
     if (zeros.re) {
@@ -115,6 +151,15 @@ static void keep_grid(const h2ad_manifold *manifold, h2ad_isa isa, h2ad_split wo
     }
 }
 
+/* The errors of the antennas behind a channel add up differently within a quarter of its beam. */
+static double kinship_of(const h2ad_general_array *array, const h2ad_manifold *manifold) {
+    if (array->antennas <= array->channels) {
+        return 0.0;
+    }
+    const double tiles = array->combiner_re ? 1.0 : array->channels;
+    return 0.25 * manifold->beam * (manifold->axes == 2 ? sqrt(tiles) : tiles);
+}
+
 static h2ad_manifold plan_manifold(const h2ad_manifold_request *request, h2ad_arena *memory) {
     const h2ad_general_array *array = request->array->general;
     h2ad_general_tables counted;
@@ -125,6 +170,7 @@ static h2ad_manifold plan_manifold(const h2ad_manifold_request *request, h2ad_ar
                                     .feeds = array->feeds,
                                     .order = array->pattern_order};
     manifold.tables = stored;
+    manifold.kinship = kinship_of(array, &manifold);
     manifold.respond = H2AD_DISPATCH(request->isa, h2ad_general_respond);
     manifold.sweep = H2AD_DISPATCH(request->isa, h2ad_general_sweep);
     manifold.memo = array->channels * manifold.widest;
@@ -134,6 +180,9 @@ static h2ad_manifold plan_manifold(const h2ad_manifold_request *request, h2ad_ar
     const h2ad_split work = h2ad_take_split(memory, manifold.widest);
     const bool mixed = array->combiner_re || array->coupling_re;
     lay_antennas(array, mixed ? NULL : whitener.scale, memory, tables);
+    if (depth_of(array, 0) > 2) {
+        lay_shape(depth_of(array, 0), memory, tables);
+    }
     if (mixed) {
         tables->mix = lay_mix(array, &whitener, work, memory);
     }

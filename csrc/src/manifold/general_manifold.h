@@ -17,6 +17,9 @@ typedef struct h2ad_general_tables {
     int feeds;
     int *first; /* where each block of feeds starts in `antennas`, and the end */
     h2ad_antenna_lanes *antennas;
+    /* Where all feeds have one shape, as tiles do: each antenna's step from its feed's first.
+     * Otherwise null. */
+    h2ad_antenna_lanes *shape;
     h2ad_split mix; /* each feed's part in the response; null if it is the response */
     int order;
     h2ad_split pattern; /* each term's part; null for none */

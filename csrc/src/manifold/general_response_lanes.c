@@ -16,17 +16,19 @@ typedef struct feed_lanes {
     double re[H2AD_LANES], im[H2AD_LANES];
 } feed_lanes;
 
-static inline void add_antennas(const h2ad_antenna_lanes *antennas, const h2ad_ray *ray, int count,
-                                feed_lanes *sums) {
-    const h2ad_vector unit = ray->unit;
+static inline void hear(const h2ad_antenna_lanes *antennas, h2ad_vector unit, feed_lanes *waves) {
+    H2AD_EACH_LANE(l) {
+        h2ad_inline_cis(antennas->x[l] * unit.x + antennas->y[l] * unit.y + antennas->z[l] * unit.z,
+                        &waves->re[l], &waves->im[l]);
+    }
+}
+
+static inline void add_antennas(const h2ad_antenna_lanes *antennas, const feed_lanes *waves,
+                                const h2ad_ray *ray, int count, feed_lanes *sums) {
     feed_lanes heard;
     H2AD_EACH_LANE(l) {
-        double cosine;
-        double sine;
-        h2ad_inline_cis(antennas->x[l] * unit.x + antennas->y[l] * unit.y + antennas->z[l] * unit.z,
-                        &cosine, &sine);
-        heard.re[l] = antennas->re[l] * cosine - antennas->im[l] * sine;
-        heard.im[l] = antennas->re[l] * sine + antennas->im[l] * cosine;
+        heard.re[l] = antennas->re[l] * waves->re[l] - antennas->im[l] * waves->im[l];
+        heard.im[l] = antennas->re[l] * waves->im[l] + antennas->im[l] * waves->re[l];
         sums[0].re[l] += heard.re[l];
         sums[0].im[l] += heard.im[l];
     }
@@ -41,14 +43,41 @@ static inline void add_antennas(const h2ad_antenna_lanes *antennas, const h2ad_r
     }
 }
 
+/* With one shape, an antenna's wave is its feed's first one's, turned as in every other feed. */
+static inline void add_shaped(const h2ad_antenna_lanes *antennas, const h2ad_antenna_lanes *shape,
+                              int depths, const h2ad_ray *ray, int count, feed_lanes *sums) {
+    feed_lanes first;
+    hear(antennas, ray->unit, &first);
+    for (int start = 0; start < depths; start += H2AD_LANES) {
+        feed_lanes turns;
+        hear(shape++, ray->unit, &turns);
+        for (int i = 0; i < h2ad_min_int(depths - start, H2AD_LANES); i++) {
+            const h2ad_complex turn = {turns.re[i], turns.im[i]};
+            feed_lanes waves;
+            H2AD_EACH_LANE(l) {
+                waves.re[l] = first.re[l] * turn.re - first.im[l] * turn.im;
+                waves.im[l] = first.re[l] * turn.im + first.im[l] * turn.re;
+            }
+            add_antennas(antennas++, &waves, ray, count, sums);
+        }
+    }
+}
+
 static void add_feeds(const h2ad_general_tables *tables, int block, const h2ad_ray *ray,
                       const outputs *out) {
     feed_lanes sums[1 + H2AD_MOST_AXES];
     for (int i = 0; i < 1 + H2AD_MOST_AXES; i++) {
         h2ad_clear(H2AD_LANES, (h2ad_split){sums[i].re, sums[i].im});
     }
-    for (int at = tables->first[block]; at < tables->first[block + 1]; at++) {
-        add_antennas(&tables->antennas[at], ray, out->count, sums);
+    const h2ad_antenna_lanes *antennas = tables->antennas + tables->first[block];
+    const int depths = tables->first[block + 1] - tables->first[block];
+    if (tables->shape) {
+        add_shaped(antennas, tables->shape, depths, ray, out->count, sums);
+    }
+    for (int depth = 0; !tables->shape && depth < depths; depth++) {
+        feed_lanes waves;
+        hear(&antennas[depth], ray->unit, &waves);
+        add_antennas(&antennas[depth], &waves, ray, out->count, sums);
     }
     const int first = block * H2AD_LANES;
     for (int i = 0; i < out->count; i++) {

@@ -50,7 +50,8 @@ static ruler measure(const h2ad_general_array *array, h2ad_vector along) {
     }
     bool regular = axis.pitch * MOST_SITES_A_SIDE > extent;
     for (int n = 0; regular && n < array->antennas; n++) {
-        regular = fabs(coordinate(array, &axis, n) - site_of(array, &axis, n) * axis.pitch) <= ON_SITE;
+        regular =
+            fabs(coordinate(array, &axis, n) - site_of(array, &axis, n) * axis.pitch) <= ON_SITE;
     }
     axis.size = regular ? 1 + (int)h2ad_round(extent / axis.pitch) : 0;
     return axis;
@@ -62,7 +63,8 @@ typedef struct box {
 
 static box box_of(const h2ad_general_array *array, const ruler *axes, int channel) {
     box b = {{MOST_SITES_A_SIDE, MOST_SITES_A_SIDE}, {0, 0}};
-    for (int n = array->feed ? 0 : channel; n < (array->feed ? array->antennas : channel + 1); n++) {
+    for (int n = array->feed ? 0 : channel; n < (array->feed ? array->antennas : channel + 1);
+         n++) {
         for (int i = 0; h2ad_feed_of(array, n) == channel && i < H2AD_MOST_AXES; i++) {
             b.least[i] = h2ad_min_int(b.least[i], site_of(array, &axes[i], n));
             b.most[i] = h2ad_max_int(b.most[i], site_of(array, &axes[i], n));
@@ -97,7 +99,8 @@ static double scatter_cost(const h2ad_general_array *array) {
 }
 
 static bool keeps_pairs(const h2ad_general_array *array, const h2ad_lattice *lattice) {
-    return pair_entries(lattice) <= MOST_KEPT_ENTRIES && pair_entries(lattice) < scatter_cost(array);
+    return pair_entries(lattice) <= MOST_KEPT_ENTRIES &&
+           pair_entries(lattice) < scatter_cost(array);
 }
 
 static bool is_faster(const h2ad_general_array *array, const h2ad_lattice *lattice,
@@ -105,7 +108,8 @@ static bool is_faster(const h2ad_general_array *array, const h2ad_lattice *latti
     const double lags =
         keeps_pairs(array, lattice) ? pair_entries(lattice) / H2AD_LANES : scatter_cost(array);
     const double blocks = (double)manifold->columns / H2AD_LANES;
-    const double sums = lattice->size[1] * blocks * (lattice->size[0] + 0.25 * (double)manifold->rows);
+    const double sums =
+        lattice->size[1] * blocks * (lattice->size[0] + 0.25 * (double)manifold->rows);
     const double direct =
         blocks * (double)manifold->rows * 0.5 * array->channels * (array->channels + 3.0);
     return lags + sums < direct && lattice->size[0] * manifold->columns <= MOST_KEPT_ENTRIES &&
@@ -126,10 +130,10 @@ static void fill_sites(const h2ad_general_array *array, const h2ad_chart *chart,
                 h2ad_complex turn;
                 h2ad_cis(chart->height * h2ad_position(array, n).z, &turn.re, &turn.im);
                 const double gain = scale ? scale[c] : 1.0;
-                lattice->sites[count++] = (h2ad_site){
-                    h2ad_times(h2ad_shifted_weight(array, n),
-                               (h2ad_complex){gain * turn.re, gain * turn.im}),
-                    site_of(array, &axes[1], n) * stride + site_of(array, &axes[0], n)};
+                lattice->sites[count++] =
+                    (h2ad_site){h2ad_times(h2ad_shifted_weight(array, n),
+                                           (h2ad_complex){gain * turn.re, gain * turn.im}),
+                                site_of(array, &axes[1], n) * stride + site_of(array, &axes[0], n)};
             }
         }
     }

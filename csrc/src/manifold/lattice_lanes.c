@@ -4,6 +4,8 @@
 
 #include "numerics/scalar.h"
 
+enum { STRETCH = H2AD_GRID_STRETCH };
+
 /* Where the lag of 0 is. */
 static ptrdiff_t middle_of(const h2ad_lattice *lattice) {
     return (ptrdiff_t)(h2ad_lag_rows(lattice) / 2 * lattice->stride) + lattice->size[0] +
@@ -68,25 +70,24 @@ static void fold_row(const h2ad_lattice *lattice, int row, h2ad_split lags, h2ad
 
 static void sum_along(const h2ad_lattice *lattice, size_t columns, h2ad_split cosines,
                       h2ad_split sines, h2ad_split sums) {
-    for (size_t i = 0; i < columns; i += H2AD_LANES) {
-        double re[H2AD_LANES] = {0};
-        double im[H2AD_LANES] = {0};
+    for (size_t i = 0; i < columns; i += STRETCH) {
+        double re[STRETCH] = {0};
+        double im[STRETCH] = {0};
         for (int d = 0; d < lattice->size[0]; d++) {
             const h2ad_split wave = h2ad_split_at(lattice->waves[0], d * columns + i);
             const h2ad_complex even = {cosines.re[d], cosines.im[d]};
             const h2ad_complex odd = {sines.re[d], sines.im[d]};
-            H2AD_EACH_LANE(l) {
+            for (int l = 0; l < STRETCH; l++) {
                 re[l] += even.re * wave.re[l] + odd.re * wave.im[l];
                 im[l] += even.im * wave.re[l] + odd.im * wave.im[l];
             }
         }
-        h2ad_copy(H2AD_LANES, (h2ad_split){re, im}, h2ad_split_at(sums, i));
+        h2ad_copy(STRETCH, (h2ad_split){re, im}, h2ad_split_at(sums, i));
     }
 }
 
 static void sum_across(int lags, size_t columns, h2ad_split wave, h2ad_split sums, double *row,
                        double *mirror) {
-    enum { STRETCH = H2AD_GRID_STRETCH };
     for (size_t i = 0; i < columns; i += STRETCH) {
         double even[STRETCH] = {0};
         double odd[STRETCH] = {0};
