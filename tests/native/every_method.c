@@ -192,6 +192,12 @@ static void run_general_arrays(h2ad_isa isa, const double *numbers, const double
             abort();
         }
         run_table(isa, cases[i].label, &array, h2ad_general_methods);
+        h2ad_options crowd = h2ad_default_options(h2ad_general_methods[0]);
+        crowd.isa = isa;
+        crowd.sources = cases[i].array.channels;
+        if (crowd.sources <= 6) {
+            run(&array, &crowd, cases[i].label);
+        }
     }
 }
 

@@ -27,6 +27,10 @@ double h2ad_moment(const h2ad_general_array *array, h2ad_vector a, h2ad_vector b
 /* The length of a filled aperture with beams as narrow as the antennas', along a unit vector. */
 double h2ad_width(const h2ad_general_array *array, h2ad_vector along);
 
+/* How many of the pairs of channels differ in the step between their antennas. Behind a combiner,
+ * and in a table, all count. The time grows as the channels' fourth power. */
+int h2ad_distinct_baselines(const h2ad_general_array *array);
+
 /* out = matrix x. With no matrix it is `x`, or zeros if that has no entries. */
 void h2ad_multiply(int rows, int columns, const double *re, const double *im, h2ad_split x,
                    h2ad_split out);

@@ -53,6 +53,34 @@ double h2ad_width(const h2ad_general_array *array, h2ad_vector along) {
     return h2ad_max(extent, sqrt(12.0 * h2ad_moment(array, along, along)));
 }
 
+/* Whether an earlier pair of antennas than `i` and `j` has the same baseline, either way round. */
+static bool repeats_baseline(const h2ad_general_array *array, int i, int j) {
+    const double same = 1e-3; /* wavelengths */
+    const h2ad_vector baseline = h2ad_plus(h2ad_position(array, i), -1.0, h2ad_position(array, j));
+    bool found = false;
+    for (int k = 0; k <= i; k++) {
+        for (int l = 0; l < (k < i ? k : j); l++) {
+            const h2ad_vector other =
+                h2ad_plus(h2ad_position(array, k), -1.0, h2ad_position(array, l));
+            const h2ad_vector apart =
+                h2ad_plus(baseline, h2ad_inner(baseline, other) > 0.0 ? -1.0 : 1.0, other);
+            found |= h2ad_inner(apart, apart) < same * same;
+        }
+    }
+    return found;
+}
+
+int h2ad_distinct_baselines(const h2ad_general_array *array) {
+    const bool plain = array->antennas == array->channels && !array->pattern_re;
+    int count = 0;
+    for (int i = 0; i < array->channels; i++) {
+        for (int j = 0; j < i; j++) {
+            count += !plain || !repeats_baseline(array, i, j);
+        }
+    }
+    return count;
+}
+
 void h2ad_antenna_signals(const h2ad_general_array *array, h2ad_vector unit, h2ad_split signals) {
     const h2ad_vector middle = h2ad_middle(array);
     for (int n = 0; n < array->antennas; n++) {

@@ -8,5 +8,5 @@ const h2ad_method *const h2ad_line_methods[] = {
     &h2ad_capon,      &h2ad_bartlett,   NULL,
 };
 
-const h2ad_method *const h2ad_general_methods[] = {&h2ad_likelihood, &h2ad_music, &h2ad_capon,
-                                                   &h2ad_bartlett, NULL};
+const h2ad_method *const h2ad_general_methods[] = {&h2ad_general_likelihood, &h2ad_music,
+                                                   &h2ad_capon, &h2ad_bartlett, NULL};
