@@ -13,7 +13,8 @@ static const double NOISE_FLOOR = 1e-9;
 static const double TOLERANCE = 0.01;
 static const double MOST_RATIO = 1e9;
 static const double LOST_FLOOR = 1e-6;
-/* So few numbers are left to check the fit that, past 2 degrees rms, a wrong one could pass for it. */
+/* So few numbers are left to check the fit that, past 2 degrees rms, a wrong one could pass for it.
+ */
 static const double MOST_UNKNOWN_ERROR = 0.0025;
 /* The error of one channel, in radians or nepers, with which their effect is measured. */
 static const double PROBE = 0.02;
@@ -88,7 +89,8 @@ static void refine(const crowd *c, h2ad_model *model) {
     h2ad_refine(&c->problem, model, TOLERANCE / c->problem.snapshots, H2AD_NO_RATIO);
     if (model->noise < LOST_FLOOR * c->floor) {
         for (int i = 0; i < model->count; i++) {
-            model->source[i].power = h2ad_max(model->source[i].power * model->noise / c->floor, 1e-9);
+            model->source[i].power =
+                h2ad_max(model->source[i].power * model->noise / c->floor, 1e-9);
         }
         model->noise = c->floor;
         model->ratio = H2AD_NO_RATIO;
@@ -117,7 +119,8 @@ static h2ad_model grown(crowd *c, const h2ad_model *model) {
     h2ad_peak twin = {.place = manifold->grid_place(manifold, 0.0, 0.0), .power = 1e-9};
     for (int i = 0; i < model->count; i++) {
         if (model->source[i].power > 10.0 * twin.power) {
-            twin = (h2ad_peak){.place = model->source[i].place, .power = 0.1 * model->source[i].power};
+            twin =
+                (h2ad_peak){.place = model->source[i].place, .power = 0.1 * model->source[i].power};
         }
     }
     twin.place = manifold->move(manifold, twin.place, (h2ad_step){{0.37 * manifold->beam, 0.0}});
@@ -189,7 +192,8 @@ static sensitivity probe(crowd *c, const h2ad_model *model, double left) {
     for (int turn = 0; turn < 4 * c->problem.channels; turn++) {
         h2ad_complex gain;
         h2ad_cis(0.25 * turn, &gain.re, &gain.im);
-        const double most = load(c, turn / 4, (h2ad_complex){1.0 + PROBE * gain.re, PROBE * gain.im});
+        const double most =
+            load(c, turn / 4, (h2ad_complex){1.0 + PROBE * gain.re, PROBE * gain.im});
         h2ad_model moved = *model;
         refine(c, &moved);
         found.misfit += weight * (moved.ratio > H2AD_NO_RATIO ? most - moved.ratio - left : 0.0);
@@ -259,8 +263,9 @@ void h2ad_judge_crowd(const h2ad_plan *plan, const h2ad_manifold *manifold, cons
     const double measured = left * (1.0 - 1.0 / excess) / h2ad_max(to_errors.misfit, 1e-9);
     const double error = h2ad_clamp(measured, manifold->error * manifold->error, 1.0);
     const bool silent = most * snapshots < 0.5 * n * n + H2AD_SURE_DEVIATES * n;
-    const bool misfit = chance * h2ad_gamma_nats(excess) > H2AD_STRAY_PRICE &&
-                        measured > h2ad_max(MOST_UNKNOWN_ERROR, 4.0 * manifold->error * manifold->error);
+    const bool misfit =
+        chance * h2ad_gamma_nats(excess) > H2AD_STRAY_PRICE &&
+        measured > h2ad_max(MOST_UNKNOWN_ERROR, 4.0 * manifold->error * manifold->error);
     bool needless = false;
     for (int i = 0; !misfit && !silent && i < model.count; i++) {
         needless |= review(&c, &model, i, excess / snapshots, result);

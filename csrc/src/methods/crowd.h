@@ -1,5 +1,5 @@
-/* A given number of sources that is no less than the channels. They leave no noise subspace, so only
- * their independence tells them apart: each distinct baseline then measures one more Fourier
+/* A given number of sources that is no less than the channels. They leave no noise subspace, so
+ * only their independence tells them apart: each distinct baseline then measures one more Fourier
  * component of the scene (Pal and Vaidyanathan, 2010). */
 #ifndef H2AD_CROWD_H
 #define H2AD_CROWD_H

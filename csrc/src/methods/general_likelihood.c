@@ -1,8 +1,8 @@
 /* The default method of a general array: the likelihood, for more sources than channels too. */
 #include "h2ad/likelihood.h"
 
-#include "methods/crowd.h"
 #include "manifold/general.h"
+#include "methods/crowd.h"
 
 /* The baselines span twice the array, and their beams are half as wide. */
 enum { POINTS_A_BEAM = 8 };
@@ -29,7 +29,8 @@ static const void *make_plan(const h2ad_plan *plan, h2ad_arena *memory, h2ad_are
     }
     h2ad_manifold *stored = h2ad_take(memory, sizeof *stored);
     const h2ad_manifold manifold = h2ad_manifold_plan(
-        &(h2ad_manifold_request){&plan->array, plan->layout, plan->options.isa, POINTS_A_BEAM}, memory);
+        &(h2ad_manifold_request){&plan->array, plan->layout, plan->options.isa, POINTS_A_BEAM},
+        memory);
     if (stored) {
         *stored = manifold;
     }
