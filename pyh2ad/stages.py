@@ -78,7 +78,7 @@ def fuse(angles: ArrayLike, weights: ArrayLike) -> float:
 
 def ratio_weights(array: HybridArray) -> Reals:
     """The weights of `crlb-ratio`: M²·K(K² − 1) for each group."""
-    return _stages.ratio_weights(array._native)
+    return _stages.ratio_weights(array._line)
 
 
 def group_crlb(array: HybridArray, angle: float, snr_db: float, snapshots: float) -> Reals:

@@ -4,7 +4,8 @@ from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
 from pyh2ad.array_files import general
-from pyh2ad.base.checks import real_array
+from pyh2ad.array_files.calibration import calibration_from_dict, first_version
+from pyh2ad.array_files.calibration import calibration_to_dict as calibration_to_dict
 from pyh2ad.base.files import PathLike
 from pyh2ad.base.tables import check_keys, check_version, naming, read_toml, write_toml
 from pyh2ad.sensors.codes import beam_code, steered_code, wide_code
@@ -64,7 +65,8 @@ def load_array(path: PathLike, frequency: float | None = None) -> Sensor:
 def save_array(array: Sensor, path: PathLike, force: bool = False) -> None:
     """Write an array file, with the array's phases and calibration."""
     table = array_to_dict(array)
-    write_toml(path, {"version": _FORMS[array.kind].version} | table, force)
+    version = max(_FORMS[array.kind].version, first_version(array.calibration))
+    write_toml(path, {"version": version} | table, force)
 
 
 def load_calibration(path: PathLike) -> Calibration:
@@ -75,7 +77,8 @@ def load_calibration(path: PathLike) -> Calibration:
 
 
 def save_calibration(calibration: Calibration, path: PathLike, force: bool = False) -> None:
-    write_toml(path, {"version": 1, "calibration": calibration_to_dict(calibration)}, force)
+    table = calibration_to_dict(calibration)
+    write_toml(path, {"version": first_version(calibration), "calibration": table}, force)
 
 
 def read_array_table(path: PathLike) -> dict[str, Any]:
@@ -84,23 +87,6 @@ def read_array_table(path: PathLike) -> dict[str, Any]:
     with naming(path):
         check_version(table.pop("version", VERSION), VERSION)
     return table
-
-
-def calibration_to_dict(calibration: Calibration) -> dict[str, Any]:
-    table: dict[str, Any] = {
-        "real": [gain.real for gain in calibration.gains],
-        "imag": [gain.imag for gain in calibration.gains],
-    }
-    return table if calibration.frequency is None else {"frequency": calibration.frequency} | table
-
-
-def calibration_from_dict(table: object) -> Calibration:
-    with naming("calibration"):
-        fields = check_keys(table, ["frequency"], required=["real", "imag"])
-        real, imag = real_array("real", fields["real"]), real_array("imag", fields["imag"])
-        if real.shape != imag.shape:
-            raise ValueError(f"real has {real.size} numbers, but imag has {imag.size}")
-        return Calibration(real + 1j * imag, fields.get("frequency"))
 
 
 def array_to_dict(array: Sensor) -> dict[str, Any]:

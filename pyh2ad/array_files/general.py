@@ -98,7 +98,7 @@ def _numbers(name: str, values: Any) -> Reals:
     return real_array(name, values)
 
 
-def _complexes(fields: dict[str, Any]) -> Complexes:
+def complexes(fields: dict[str, Any]) -> Complexes:
     real = _numbers("real", fields["real"])
     imag = _numbers("imag", fields["imag"]) if "imag" in fields else np.zeros_like(real)
     if real.shape != imag.shape:
@@ -112,7 +112,7 @@ def parts(values: Complexes) -> dict[str, Any]:
 
 def _combiner(table: object, antennas: int) -> Combiner:
     fields = check_keys(table, ("imag", "channel_of", "noise"), required=["real"])
-    weights, noise = _complexes(fields), fields.get("noise", "antennas")
+    weights, noise = complexes(fields), fields.get("noise", "antennas")
     if "channel_of" not in fields:
         return Combiner.of(weights, antennas, noise)
     feeds = _numbers("channel_of", fields["channel_of"])
@@ -137,7 +137,7 @@ def _table(table: object) -> Table:
     azimuth, elevation, aperture = (_pair(key, fields[key]) for key in spans)
     first = real_number("first_azimuth", fields["first_azimuth"], -360, 360)
     angles = whole_number("angles", fields["angles"], most=2)
-    pattern = _complexes(fields)
+    pattern = complexes(fields)
     if pattern.ndim != 2:
         raise ValueError("real and imag must have a row for each channel")
     view = View(angles, azimuth, elevation, first_azimuth=first)

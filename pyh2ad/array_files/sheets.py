@@ -1,4 +1,4 @@
-"""Positions, combiners and tables of responses, from CSV or NumPy files."""
+"""Positions, combiners, tables of responses and lists of recordings, from CSV or NumPy files."""
 
 import csv
 import re
@@ -30,6 +30,11 @@ _SPELLINGS = {
 _LABEL = re.compile(r"|#|n[or]?\.?|id|i|idx|index|(ant|antenna|element|ch|channel)\b.*")
 _NAMELESS = re.compile(r"((var|v|col|column|field) ?)?\d*")
 """What pandas, MATLAB, R and spreadsheets call a column that has no name."""
+_FILE_HEADING = re.compile("file|name|path|record|capture", re.I)
+_ANGLE_HEADINGS = (
+    re.compile(r"^(?!el).*(angle|bearing|direction)|^(az|deg)", re.I),
+    re.compile(r"^el(ev|[^a-z]|$)", re.I),
+)
 
 
 class _Column(NamedTuple):
@@ -208,3 +213,40 @@ def _listed(path: Path) -> tuple[Reals, Complexes]:
     directions = np.array([column.reals() for column in leading]).T
     responses = np.array([column.numbers() for column in columns[angles:]]).T
     return directions[:, 0] if angles == 1 else directions, responses
+
+
+def read_sweep(path: Path) -> list[tuple[list[Path], tuple[float, ...]]]:
+    """A row for each recording: its files, from this one's folder, and its one or two angles."""
+    headings: list[str] = []
+    recordings: list[tuple[list[Path], tuple[float, ...]]] = []
+    with _reading(path):
+        for number, row, comment in _rows(path):
+            if not recordings and not _count_numbers(row):
+                named = any(_ANGLE_HEADINGS[0].search(cell) for cell in row) and len(row) > 1
+                headings = row if named else headings
+            elif not comment:
+                with naming(f"line {number}"):
+                    names, angles = _recording(headings, row)
+                recordings.append(([path.parent / name for name in names], angles))
+        if not recordings:
+            raise ValueError("it has no row with a recording's name and its angle in degrees")
+    return recordings
+
+
+def _recording(headings: list[str], row: list[str]) -> tuple[list[str], tuple[float, ...]]:
+    """Under headings, other columns are notes. Without, the numbers are angles."""
+    names = [cell for cell in row if cell and _value(cell) is None]
+    angles = [cell for cell in row if _value(cell) is not None]
+    if headings:
+        if any(re.search(r"(?<![a-z])rad(ians?)?\b", heading, re.I) for heading in headings):
+            raise ValueError("give the angles in degrees, not radians")
+        headed = list(zip_longest(headings, row, fillvalue=""))
+        names = [cell for heading, cell in headed if _FILE_HEADING.search(heading)] or names
+        angles = [cell for kind in _ANGLE_HEADINGS for head, cell in headed if kind.search(head)]
+    values = [_value(cell.rstrip("° ")) for cell in angles]
+    degrees = tuple(v.real for v in values if v is not None and np.isfinite(v) and not v.imag)
+    if not names or not all(names) or not 1 <= len(degrees) == len(angles) <= 2:
+        raise ValueError(
+            f"it must have a recording's name and one or two angles in degrees, not {row!s:.100}"
+        )
+    return names, degrees

@@ -109,9 +109,11 @@ class Board:
         self._session.run(lambda: self._session.set_tone(tone))
 
     def load_calibration(self, calibration: Calibration | None) -> None:
-        """It stays on the board until its next reset; None removes it."""
+        """It stays on the board until its next reset; None removes it. A board keeps only the
+        gains, and measures the array's error from each block."""
         self.info.array.with_calibration(calibration)
         if calibration is not None:
+            calibration = calibration.gains_for("a board")
             calibration.check_frequency(self.info.frequency)
         self._session.run(lambda: self._session.set_calibration(calibration))
 

@@ -183,6 +183,8 @@ class SimulatedBoard:
         link: str | os.PathLike[str] | None = None,
     ) -> None:
         ordinary = ordinary_flaws(array, seed)
+        if array.calibration is not None:
+            array = array.with_calibration(array.calibration.gains_for("a board"))
         flaws, line_faults = with_faults(flaws or ordinary, faults)
         self.array, self.flaws = array, _digital(flaws, array)
         self.scene = Scene(array, [default_source(array)] if sources is None else sources)

@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -15,7 +16,7 @@ from pyh2ad.sensors.sensor import Sensor
 _FEWEST_SNAPSHOTS = 8
 # Shares of the signal's energy: of a second signal, and of what the gains leave unexplained.
 _MOST_INTERFERENCE = 0.05
-_MOST_MISFIT = 0.1
+MOST_MISFIT = 0.1
 # Standard errors of a complex gain, as shares of it.
 _ROUGH, _USELESS = 0.07, 0.25
 
@@ -31,6 +32,23 @@ class Measurement:
     """How many of them are independent."""
     response: Complexes
     """What flawless channels would give."""
+    direction: Reals | None = None
+    """The source's angle or angles; None for a splitter."""
+
+    @cached_property
+    def signal(self) -> tuple[Complexes, Reals, bool]:
+        """`_signal` of all its channels."""
+        return _signal(self, slice(None))
+
+
+class Disagreement(ValueError):
+    """The recordings cannot all be of this array, from where they are said to be."""
+
+    def __init__(self, name: str) -> None:
+        super().__init__(
+            f"{name} disagrees with the others: check the angles and their sign, the spacing and "
+            "the phase code, and look for reflections"
+        )
 
 
 class GainFit(NamedTuple):
@@ -38,6 +56,8 @@ class GainFit(NamedTuple):
     """With a geometric mean magnitude of 1, and channel 0 at phase 0."""
     errors: Reals
     """Each one's standard error from noise, as a share of it."""
+    common_phase: bool
+    """Whether all the channels kept one."""
 
 
 class ChannelFit(NamedTuple):
@@ -46,41 +66,46 @@ class ChannelFit(NamedTuple):
     """Each measurement's, over the RMS of its channels. Only products with `gains` are fixed."""
     energy: Reals
     """Each measurement's signal-to-noise energy in each channel."""
-    doubt: str | None
+    doubt: ValueError | None
     """Why the signal is not one source through one set of gains."""
 
 
-def responses(
+def sources(
     array: Sensor, angles: ArrayLike | None, count: int, polarization: ArrayLike | None = None
-) -> Complexes:
-    """(count, channels) responses to one direction or `count`, or with None to a splitter."""
+) -> list[tuple[Complexes, Reals | None]]:
+    """The response and the direction of each of `count` sources: at one direction or `count`, or
+    with None through a splitter."""
     if polarization is not None and not array.polarized:
         raise ValueError("only a vector sensor takes a polarization")
     if angles is None:
-        return np.tile(array.splitter_response(), (count, 1))
+        return [(array.splitter_response(), None)] * count
     directions = array._directions(angles)
     if len(directions) not in (1, count):
         raise ValueError(f"give one direction, or {count}, one each: not {len(directions)}")
     directions = np.broadcast_to(directions, (count, *directions.shape[1:]))
     options = {} if polarization is None else {"polarization": polarization}
-    return array.steering(directions, **options).T
+    responses = array.steering(directions, **options).T
+    return list(zip(responses, directions.reshape(count, -1), strict=True))
 
 
-def fit_gains(measurements: Sequence[Measurement], array: Sensor) -> GainFit:
-    """The gains that best turn each known response into the measured one."""
+def fit_gains(
+    measurements: Sequence[Measurement], array: Sensor, most_misfit: float = MOST_MISFIT
+) -> GainFit:
+    """The gains that best turn each known response into the measured one. They may leave
+    `most_misfit` of a recording's energy unexplained."""
     for measurement in measurements:
         _require_signal(measurement)
-    whole = fit_channels(measurements, slice(0, array.channels))
+    whole = fit_channels(measurements, slice(None), most_misfit)
     if whole.doubt is None:
         gains, errors = whole.gains, _errors(whole.energy)
     elif len(array.apertures) == 1:
-        raise ValueError(whole.doubt)
+        raise whole.doubt
     else:
         gains, errors = _fit_apertures(measurements, array)
         warnings.warn(
             "the groups kept no common phase, so each is calibrated alone: do not use the array "
             "as coherent",
-            stacklevel=3,
+            stacklevel=4,
         )
     if (errors > _USELESS).any():
         raise ValueError(
@@ -91,11 +116,11 @@ def fit_gains(measurements: Sequence[Measurement], array: Sensor) -> GainFit:
         warnings.warn(
             f"the phase of {_named(errors > _ROUGH)} is known only to "
             f"{np.degrees(errors.max() / np.sqrt(2)):.0f}°: a longer or stronger recording helps",
-            stacklevel=3,
+            stacklevel=4,
         )
     gains = gains * np.exp(-np.log(np.abs(gains)).mean() - 1j * np.angle(gains[0]))
     gains[0] = abs(gains[0])
-    return GainFit(gains, errors)
+    return GainFit(gains, errors, whole.doubt is None)
 
 
 def _named(chosen: NDArray[np.bool_]) -> str:
@@ -137,10 +162,12 @@ def _signal(measurement: Measurement, channels: slice) -> tuple[Complexes, Reals
     return v, np.maximum(noise, 0.1 * noise.mean() + 1e-12), bool(left <= allowed)
 
 
-def fit_channels(measurements: Sequence[Measurement], channels: slice) -> ChannelFit:
+def fit_channels(
+    measurements: Sequence[Measurement], channels: slice, most_misfit: float = MOST_MISFIT
+) -> ChannelFit:
     """Alternating least squares on v[b, k] = amplitude[b] gain[k] response[b, k], for channels
     that share a phase reference. It refuses nothing: a dead channel's gain is 0."""
-    signals = (_signal(measurement, channels) for measurement in measurements)
+    signals = (m.signal if channels == slice(None) else _signal(m, channels) for m in measurements)
     v, noise, alone = map(np.array, zip(*signals, strict=True))
     known = np.array([m.response[channels] for m in measurements])
     snapshots = np.array([[m.snapshots] for m in measurements])
@@ -156,21 +183,17 @@ def fit_channels(measurements: Sequence[Measurement], channels: slice) -> Channe
     fitted = amplitudes[:, None] * gains * known
     misfit = np.sum(np.abs(v - fitted) ** 2, axis=1)
     # A blind channel's v is noise, of about this size.
-    allowed = _MOST_MISFIT * np.sum(np.abs(v) ** 2, axis=1) + 4 * np.sum(
+    allowed = most_misfit * np.sum(np.abs(v) ** 2, axis=1) + 4 * np.sum(
         noise / np.sqrt(snapshots), axis=1
     )
-    doubt = None
+    doubt: ValueError | None = None
     if not alone.all():
-        doubt = (
+        doubt = ValueError(
             f"{measurements[int(np.argmin(alone))].name} holds more than one signal, or the source "
             "moves, or the channels keep no common phase"
         )
     elif len(v) > 1 and (misfit > allowed).any():
-        doubt = (
-            f"{measurements[int(np.argmax(misfit / allowed))].name} disagrees with the others: "
-            "check the angles and their sign, the spacing and the phase code, and look for "
-            "reflections"
-        )
+        doubt = Disagreement(measurements[int(np.argmax(misfit / allowed))].name)
     return ChannelFit(gains, amplitudes, snapshots * np.abs(fitted) ** 2 / noise, doubt)
 
 
@@ -190,7 +213,7 @@ def _fit_apertures(measurements: Sequence[Measurement], array: Sensor) -> tuple[
     for channels in array.apertures:
         own, amplitudes, energy, doubt = fit_channels(measurements, channels)
         if doubt is not None:
-            raise ValueError(doubt)
+            raise doubt
         heard = np.array([np.linalg.norm(own * m.response[channels]) ** 2 for m in measurements])
         gains.append(
             own * np.sqrt(np.abs(amplitudes) ** 2 @ heard / (_powers(measurements) @ heard))

@@ -8,7 +8,9 @@ from numpy.typing import ArrayLike, NDArray
 
 from pyh2ad import stages
 from pyh2ad.base.checks import flag, unmasked
-from pyh2ad.calibration.fit import Measurement, fit_gains, responses
+from pyh2ad.base.tables import naming
+from pyh2ad.calibration.fit import Measurement, sources
+from pyh2ad.calibration.selection import findings
 from pyh2ad.sensors.gains import Calibration
 from pyh2ad.sensors.sensor import Sensor, require_sensor
 
@@ -21,8 +23,10 @@ def calibrate(
     splitter: bool = False,
     frequency: float | None = None,
     polarization: ArrayLike | None = None,
+    learn: str | None = None,
 ) -> Calibration:
-    """Each channel's gain and phase, for `array.with_calibration`.
+    """As much of the array as the recordings show, for `array.with_calibration`: each channel's
+    gain and phase, and from four directions on, perhaps their coupling or their whole pattern.
 
     Args:
         x: Raw samples of one source: a block, a batch, or a list of blocks of any lengths.
@@ -32,16 +36,20 @@ def calibrate(
         frequency: The centre frequency in hertz. Estimators refuse the calibration at another.
         polarization: Vector sensor: the source's (gamma, eta), once or for each block, if the
             sensor does not state it.
+        learn: "gains", "coupling" or "pattern". By default the one that best predicts directions
+            that are left out.
     """
     if flag("splitter", splitter) == (angles is not None):
         raise ValueError("give either the source's angles or splitter=True")
     blocks = _blocks(x, require_sensor(array).channels)
-    known = responses(array, angles, len(blocks), polarization)
-    measurements = [
-        Measurement(f"block {index}", stages.covariance(block), block.shape[1], response)
-        for index, (block, response) in enumerate(zip(blocks, known, strict=True))
-    ]
-    return Calibration(fit_gains(measurements, array).gains, frequency)
+    measurements = []
+    for index, source in enumerate(sources(array, angles, len(blocks), polarization)):
+        block, name = blocks[index], f"block {index}"
+        with naming(name):
+            measurements.append(
+                Measurement(name, stages.covariance(block), block.shape[1], *source)
+            )
+    return findings(measurements, array, frequency, learn).calibration
 
 
 def _blocks(x: ArrayLike | Sequence[ArrayLike], channels: int) -> list[NDArray[Any]]:

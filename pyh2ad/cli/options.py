@@ -239,7 +239,7 @@ array_options = option_group(
     option("--code-bits", int, "N", "The shifters' bits.  [default: 4, or 7 for --beam]"),
     option("--polarization", Numbers(float, 2), "GAMMA,ETA", "Vector sensor: known polarization."),
     option("--physical-h", bool, None, "Vector sensor: H channels have the physical sign."),
-    option("--calibration", INPUT, "FILE", "Channel gains from pyh2ad calibrate."),
+    option("--calibration", INPUT, "FILE", "A file from pyh2ad calibrate."),
 )
 """Hands the command `array: ArrayOptions`."""
 

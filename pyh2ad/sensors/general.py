@@ -96,6 +96,8 @@ class Array(Sensor):
         if calibration is not None and calibration.shapes_response:
             plain = _core.Array.general(self._parts(None), None, 0.0)
         self._freeze(_uncalibrated=plain)
+        if calibration is not None:
+            calibration.check_signature(self._signature())
 
     @classmethod
     def circle(
@@ -407,6 +409,14 @@ class Array(Sensor):
 
     def _looking(self, view: Any) -> Self:
         return self.replace(view=view)
+
+    def _as_array(self) -> Self:
+        return self
+
+    def _signature(self) -> Complexes:
+        """Its response in a direction that no symmetry favours."""
+        pair = self.field_of_view.pairs(np.array((37.0, 41.0)[: len(self.axes)]))
+        return np.asarray(_core.general_steering(self._uncalibrated, pair)[0])
 
     def _method_refusal(self, method: str) -> str | None:
         if method not in _LINE_METHODS:

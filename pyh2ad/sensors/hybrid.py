@@ -20,7 +20,9 @@ from pyh2ad.base.checks import (
     whole_number,
 )
 from pyh2ad.sensors.axes import BROADSIDE
+from pyh2ad.sensors.combiner import Combiner
 from pyh2ad.sensors.gains import Calibration
+from pyh2ad.sensors.general import Array
 from pyh2ad.sensors.sensor import SPEED_OF_LIGHT, Sensor
 from pyh2ad.sensors.wide_search import group_code
 
@@ -44,12 +46,15 @@ class HybridArray(Sensor):
     spacing: float
     phases_rad: Reals | None
     coherent: bool
+    _line: _core.Array
+    """As a line, which has only a calibration's gains."""
 
     kind = "hybrid"
     axes = (BROADSIDE,)
     angle_convention = "from broadside, positive toward the last channel"
     networks = ("mbdnn", "mbdnn-paper")
     splitter_direction = (0.0,)
+    takes_patterns = True
     _shape_keys = ("subarray_sizes", "subarrays", "ula")
     _file_keys = (
         *(*_shape_keys, "spacing", "spacing_m", "coherent"),
@@ -87,8 +92,13 @@ class HybridArray(Sensor):
             phases_rad=phases,
             coherent=coherent,
             calibration=calibration,
+            _line=native,
             _native=native,
         )
+        if calibration is not None and calibration.shapes_response:
+            if (general := self._as_array()) is None:
+                raise ValueError(calibration.refusal("a HybridArray of several groups"))
+            self._freeze(_native=general.with_calibration(calibration)._native, networks=())
 
     @classmethod
     def ula(cls, antennas: int, spacing: float = 0.5) -> Self:
@@ -139,7 +149,7 @@ class HybridArray(Sensor):
     def steering(self, angles: ArrayLike) -> Complexes:
         """Each channel's response to a unit source, subarray gain included and calibration not:
         (channels,) for one angle in degrees, (channels, n) for n."""
-        rows = _core.line_steering(self._native, np.sin(np.radians(self._directions(angles))))
+        rows = _core.line_steering(self._line, np.sin(np.radians(self._directions(angles))))
         return rows[0] if np.ndim(angles) == 0 else rows.T
 
     def separation(self, first: ArrayLike, second: ArrayLike) -> Reals:
@@ -188,7 +198,24 @@ class HybridArray(Sensor):
     def _bound(self, angles: Reals, snr: Reals, snapshots: float, **options: Any) -> Reals:
         if options:
             raise TypeError(f"a line array's bound takes no {', '.join(options)}")
-        return _core.line_bound(self._native, angles, snr, snapshots)
+        if self._native is self._line:
+            return _core.line_bound(self._line, angles, snr, snapshots)
+        pairs = np.outer(angles, (1, 0))
+        return _core.general_bound(self._native, pairs, snr, snapshots)[:, 0].copy()
+
+    def _as_array(self) -> Array | None:
+        if self.groups > 1:
+            return None
+        (size,), places = self.subarray_sizes, np.arange(self.antennas)
+        return Array.line(places, self.spacing).replace(
+            combiner=Combiner.tiles(places // size) if size > 1 else None,
+            phases_rad=self.phases_rad,
+        )
+
+    def _method_refusal(self, method: str) -> str | None:
+        if self.calibration is None or method not in (*self._line.methods(), *HybridArray.networks):
+            return None
+        return self.calibration.refusal(method)
 
     def _to_struct(self) -> dict[str, Any]:
         line = {"groups": self.groups, "spacing": self.spacing, "coherent": self.coherent}

@@ -150,6 +150,10 @@ class Sensor(ABC):
         """A copy that looks only there; None where a view is the estimator's own option."""
         return None
 
+    def _as_array(self) -> "Sensor | None":
+        """The `Array` through which it takes a coupling and a pattern, if it does."""
+        return None
+
     def _method_refusal(self, method: str) -> str | None:
         """Why it lacks a method that another kind of sensor has."""
         return None
@@ -180,10 +184,7 @@ class Sensor(ABC):
         if not isinstance(calibration, Calibration):
             raise TypeError(f"calibration must be a Calibration, not {type(calibration).__name__}")
         if calibration.shapes_response and not cls.takes_patterns:
-            raise ValueError(
-                f"a {cls.__name__} takes only a calibration's gains: for its coupling and its "
-                "pattern, describe the antennas with an Array"
-            )
+            raise ValueError(calibration.refusal(f"a {cls.__name__}"))
         return np.array(calibration.gains), calibration.error
 
     def __setattr__(self, name: str, value: object) -> None:

@@ -3,12 +3,17 @@ import math
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
-from pyh2ad.cli.options import OUTPUT, ArrayOptions, Numbers, array_options, force_option
+from pyh2ad.cli.options import INPUT, OUTPUT, ArrayOptions, Numbers, array_options, force_option
 from pyh2ad.cli.reading import open_with, reading_options
+
+if TYPE_CHECKING:
+    from pyh2ad.calibration.selection import Findings
+
+Angle = tuple[float, ...]
 
 
 def _print_gains(gains: Sequence[complex], errors: Sequence[float]) -> None:
@@ -19,8 +24,25 @@ def _print_gains(gains: Sequence[complex], errors: Sequence[float]) -> None:
         print(f"{channel:7}  {level:z9.2f}  {phase:z9.1f}  {spread:13.2f}")
 
 
+def _tell_errors(found: "Findings") -> None:
+    lines = [f"Learnt the gains alone: {found.limit}."] if found.limit else []
+    if found.held_out:
+        misses = ", ".join(f"{error:.2%} with the {kind}" for kind, error in found.held_out.items())
+        lines.insert(0, f"Each of {found.directions} directions, left out, is missed by {misses}.")
+        learnt = "" if found.limit else f"Learnt the {found.calibration.kind}. "
+        lines.append(f"{learnt}The error that is left is {found.calibration.error:.2%}.")
+    click.echo("\n".join(lines), err=True)
+
+
+def _shared(files: Sequence[Path], count: int) -> list[Sequence[Path]]:
+    if len(files) % count:
+        raise click.UsageError(f"{len(files)} files cannot be shared between {count} angles")
+    each = len(files) // count
+    return [files[first : first + each] for first in range(0, len(files), each)]
+
+
 @click.command()
-@click.argument("files", nargs=-1, required=True, type=click.Path(path_type=Path))
+@click.argument("files", nargs=-1, type=click.Path(path_type=Path))
 @click.option("-o", "--output", type=OUTPUT, required=True, help="The calibration file (TOML).")
 @click.option(
     "--angle",
@@ -28,45 +50,81 @@ def _print_gains(gains: Sequence[complex], errors: Sequence[float]) -> None:
     type=Numbers(float),
     multiple=True,
     metavar="DEGREES",
-    help="Where the source was (AZ,EL for a vector sensor): once for each recording.  "
+    help="Where the source was (AZ,EL for two angles): once for each recording.  "
     "[default: the truth that the recordings carry]",
 )
+@click.option(
+    "--sweep",
+    type=Numbers(float, 2),
+    metavar="FIRST,STEP",
+    help="The source's angle in the first file, and its step from each file to the next.",
+)
+@click.option(
+    "--list",
+    "listing",
+    type=INPUT,
+    metavar="FILE",
+    help="In place of FILES. CSV: a row with each recording's name and the source's angles.",
+)
 @click.option("--splitter", is_flag=True, help="The same signal went into every antenna port.")
+@click.option(
+    "--learn",
+    type=click.Choice(["gains", "coupling", "pattern"]),
+    help="[default: whichever best predicts directions that are left out]",
+)
 @array_options
 @reading_options
 @force_option
 def command(
     files: tuple[Path, ...],
     output: Path,
-    angles: tuple[tuple[float, ...], ...],
+    angles: Sequence[Angle],
+    sweep: Angle | None,
+    listing: Path | None,
     splitter: bool,
+    learn: str | None,
     array: ArrayOptions,
     reading: dict[str, Any],
     force: bool,
 ) -> None:
-    """Measure each channel's gain and phase, from recordings of one source.
+    """Measure an array's gains, coupling or pattern, from recordings of one source.
+
+    One direction gives each channel's gain and phase. Four or more, as from a turntable, give as
+    much as they support, and the error that is left.
 
     FILES are shared evenly between the --angle options, so a recording is one file, or one file
     for each channel. Give the result to other commands with --calibration.
     """
     from pyh2ad.array_files import save_calibration
+    from pyh2ad.array_files.sheets import read_sweep
     from pyh2ad.base.files import claim_outputs
     from pyh2ad.calibration.from_recordings import calibrate_recordings
 
-    if splitter and angles:
-        raise click.UsageError("give either --angle or --splitter")
-    count = 1 if splitter else len(angles) or len(files)
-    if len(files) % count:
-        raise click.UsageError(f"{len(files)} files cannot be shared between {count} angles")
+    ways = {"--angle": angles, "--sweep": sweep, "--list": listing, "--splitter": splitter}
+    if len(given := [name for name, value in ways.items() if value]) > 1:
+        raise click.UsageError(f"give either {' or '.join(given)}")
+    if bool(files) == bool(listing):
+        raise click.UsageError("give either the recordings, or a --list of them")
+    runs: Sequence[Sequence[Path]]
+    if listing is not None:
+        runs, angles = zip(*read_sweep(listing), strict=True)
+    else:
+        if sweep is not None:
+            angles = [(sweep[0] + index * sweep[1],) for index in range(len(files))]
+        runs = _shared(files, 1 if splitter else len(angles) or len(files))
     # The old calibration plays no part, and may well be from another frequency.
     stated = array.stated()
     if stated.pop("calibration", None) is not None:
         array = replace(array, file=None, keys=stated, calibration=None)
-    each = len(files) // count
-    runs = [files[first : first + each] for first in range(0, len(files), each)]
-    recordings = [(str(run[0]), open_with(run, array, reading)) for run in runs]
+    first = open_with(runs[0], array, reading)
     claim_outputs([output], force)
-    click.echo(f"Array: {recordings[0][1].array.with_calibration(None)}", err=True)
-    calibration, errors = calibrate_recordings(recordings, angles, splitter)
-    save_calibration(calibration, output, force)
-    _print_gains(calibration.gains, errors.tolist())
+    click.echo(f"Array: {first.array.with_calibration(None)}", err=True)
+    # A long sweep has more files than a process may keep open.
+    recordings = (
+        (str(run[0]), open_with(run, array, reading) if index else first)
+        for index, run in enumerate(runs)
+    )
+    found = calibrate_recordings(recordings, angles, splitter, learn)
+    save_calibration(found.calibration, output, force)
+    _print_gains(found.calibration.gains, found.gain_errors.tolist())
+    _tell_errors(found)
