@@ -245,6 +245,8 @@ py::tuple result_state(const Result &result) {
         blocks[b].alias_count = from.alias_count;
         blocks[b].clipped = from.clipped;
         std::copy_n(from.sources, from.count, blocks[b].sources);
+        blocks[b].dead_count = from.dead_count;
+        std::copy_n(from.dead, from.dead_count, blocks[b].dead);
         std::copy_n(from.aliases, from.alias_count, blocks[b].aliases);
     }
     return py::make_tuple(static_cast<int>(result.kind), result.batch, result.width,
@@ -268,9 +270,10 @@ Result from_struct(bool vector, std::string_view bytes) {
     refuse(bytes.size() == sizeof block ? nullptr : "the bytes are not the size of an h2ad_result");
     std::memcpy(&block, bytes.data(), sizeof block);
     refuse(static_cast<unsigned>(block.count) <= H2AD_MAX_SOURCES &&
-                   static_cast<unsigned>(block.alias_count) <= H2AD_MAX_ALIASES
+                   static_cast<unsigned>(block.alias_count) <= H2AD_MAX_ALIASES &&
+                   static_cast<unsigned>(block.dead_count) <= H2AD_MAX_DEAD
                ? nullptr
-               : "the result has too many sources or aliases");
+               : "the result has too many sources, aliases or dead channels");
     refuse(static_cast<unsigned>(block.reason) <= H2AD_REASON_LAST ? nullptr : "unknown reason");
     return result;
 }
@@ -278,6 +281,19 @@ Result from_struct(bool vector, std::string_view bytes) {
 h2ad_direction systematic_std(const h2ad_source &source) {
     const double part = std::sqrt(source.systematic);
     return {part * source.std.angle, part * source.std.elevation};
+}
+
+// A tuple for one block, and a list of them for a batch.
+py::object dead_channels(const Result &result) {
+    py::list blocks;
+    for (size_t b = 0; b < result.size; b++) {
+        py::tuple channels(result.blocks[b].dead_count);
+        for (size_t i = 0; i < channels.size(); i++) {
+            channels[i] = result.blocks[b].dead[i];
+        }
+        blocks.append(channels);
+    }
+    return result.batch ? py::object(blocks) : py::object(blocks[0]);
 }
 
 void bind_result(py::module_ &module) {
@@ -321,6 +337,7 @@ void bind_result(py::module_ &module) {
                 return table(result, &h2ad_result::alias_count, 0, result.axes,
                              [](const h2ad_result &block, int i) { return block.aliases[i]; });
             })
+        .def_property_readonly("dead_channels", dead_channels)
         .def_property_readonly(
             "status",
             [statuses](const Result &result) -> py::object {

@@ -88,6 +88,9 @@ class Result:
     def aliases(self) -> Reals:
         """Other directions that fit about as well."""
     @property
+    def dead_channels(self) -> Any:
+        """Those left out because they hear no source: a tuple, or a list of them for a batch."""
+    @property
     def status(self) -> Any:
         """A Status, or an array of them for a batch."""
     @property

@@ -140,13 +140,12 @@ def test_a_nested_line_finds_more_sources_than_it_has_antennas(gate, rounds):
 @pytest.mark.skipif(not SKY.exists(), reason=f"the measured sky is not at {SKY}")
 def test_the_radio_sky():
     with np.load(SKY) as sky:
-        alive = np.diag(sky["covariance"]).real > 0
-        array = Array(sky["positions_m"][alive] * sky["frequency"] / 299_792_458)
-        r = sky["covariance"][np.ix_(alive, alive)]
-        found = Estimator(array, sources=3).from_covariance(r, 195_000)
+        array = Array(sky["positions_m"] * sky["frequency"] / 299_792_458)
+        found = Estimator(array, sources=3).from_covariance(sky["covariance"], 195_000)
         errors = nearest(arc, [found], [sky["truth"]])
     print(f"\nCas A, Cyg A and the Sun are off by {errors.round(2)} degrees", end="")
     assert errors.max() <= 1.3
+    assert found.dead_channels == (46,)
 
 
 def rough_table(rng, error):

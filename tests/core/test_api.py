@@ -102,8 +102,8 @@ def test_calibration_is_divided_out():
 
 
 def test_narrow_noise_counts_as_fewer_snapshots():
-    found = estimate(X, ARRAY, "crlb-ratio", noise_bandwidth=0.25)
-    assert found.std == pytest.approx(2 * RUN(X).std, rel=0.01)
+    found = estimate(X, ARRAY, noise_bandwidth=0.25)
+    assert found.std == pytest.approx(2 * estimate(X, ARRAY).std, rel=0.01)
 
 
 def test_arrays_are_immutable_values():

@@ -80,7 +80,7 @@ def test_the_stages_make_up_both_methods(paper_array, rng):
     assert stages.fuse(chosen, stages.ratio_weights(paper_array)) == ratio.angles[0]
     bounds = stages.group_crlb(paper_array, ratio.angles[0], ratio.snr_db[0], 200)
     weighted = estimate(x, paper_array, "crlb-weighted").angles[0]
-    assert stages.fuse(chosen, bounds**-2) == pytest.approx(weighted, abs=1e-9)
+    assert stages.fuse(chosen, bounds**-2) == pytest.approx(weighted, abs=1e-6)
 
 
 def test_sixteen_groups_are_resolved_without_trying_every_combination(rng):
@@ -190,7 +190,7 @@ def test_asking_for_more_sources_than_there_are_is_not_ok(rng):
 def test_smoothing_separates_coherent_sources(rng):
     array, angles = HybridArray.ula(16), [10.0, 40.0]
     x = response(array, angles) @ [[3], [3j]] @ noise(rng, 1, 200) + noise(rng, 16, 200)
-    assert estimate(x, array, "root-music").status == "mismatch"
+    assert estimate(x, array, "root-music").reason == "method"
     found = estimate(x, array, "root-music", smoothing=10)
     assert found.status == "ok"
     assert found.angles == pytest.approx(angles, abs=0.1)

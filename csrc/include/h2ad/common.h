@@ -20,6 +20,7 @@ enum {
     H2AD_MAX_ANTENNAS = 16384,
     H2AD_MAX_SOURCES = 16,
     H2AD_MAX_ALIASES = 32,
+    H2AD_MAX_DEAD = 8, /* channels that one result leaves out */
     H2AD_VECTOR_CHANNELS = 6,
     /* 2^22 products of 2^31 fill a double's 53 bits. */
     H2AD_MAX_EXACT_SNAPSHOTS = 1 << 22

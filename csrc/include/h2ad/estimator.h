@@ -87,7 +87,7 @@ typedef struct h2ad_source {
     double systematic;
 } h2ad_source;
 
-/* Every number is finite. Entries past the two counts are not set. */
+/* Every number is finite. Entries past the counts are not set. */
 typedef struct h2ad_result {
     h2ad_status status;
     int count;
@@ -96,6 +96,8 @@ typedef struct h2ad_result {
     h2ad_source sources[H2AD_MAX_SOURCES]; /* by ascending angle */
     h2ad_direction aliases[H2AD_MAX_ALIASES];
     h2ad_reason reason;
+    int dead_count;
+    uint16_t dead[H2AD_MAX_DEAD]; /* the channels that were left out, ascending */
 } h2ad_result;
 
 /* NULL if the array and options can be planned, or else a sentence that names the cause. */

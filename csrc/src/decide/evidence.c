@@ -370,14 +370,17 @@ double h2ad_wiring_evidence(const h2ad_inquiry *inquiry) {
     double cost = H2AD_FAULT_PRICE + H2AD_SOURCE_PRICE + 0.5 * h2ad_log(inquiry->snapshots);
     for (cursor at = {0}; advance(&w, &at);) {
         const h2ad_split v = inquiry->signals.look[at.look].vectors;
+        const bool *dead = h2ad_dead_in(&inquiry->problem, at.look);
         double sum = 0.0;
+        int live = 0;
         for (int c = 0; c < at.n; c++) {
+            live += !(dead && dead[c]);
             sum += sqrt(v.re[c] * v.re[c] + v.im[c] * v.im[c]);
         }
         /* The magnitudes are half of the degrees of freedom, and the phases the other half. */
-        const double half = 0.5 * (at.n - 1);
+        const double half = 0.5 * (live - 1);
         const double noise = at.component->variance;
-        const double misfit = h2ad_max(1.0 - sum * sum / at.n, 0.0);
+        const double misfit = h2ad_max(1.0 - sum * sum / live, 0.0);
         const double variance =
             h2ad_clamp(misfit / (half + 1e-9), noise, noise + 2.0 * H2AD_MOST_ERROR / at.n);
         cost += half * h2ad_log(variance / noise * (1.0 + 2.0 * H2AD_TWO_PI / (at.n * noise))) +

@@ -53,6 +53,7 @@ void h2ad_inquiry_take(const h2ad_plan *plan, const h2ad_manifold *manifold, int
         take_look(inquiry, look, scratch);
     }
     inquiry->noise_power = h2ad_take_doubles(scratch, plan->channels);
+    inquiry->dead = h2ad_take(scratch, plan->channels * sizeof *inquiry->dead);
     inquiry->peaks = h2ad_take_peaks(manifold, scratch);
     inquiry->first_peaks = h2ad_take_peaks(manifold, scratch);
     inquiry->record = h2ad_take(scratch, H2AD_RECORDED * sizeof *inquiry->record);
@@ -75,6 +76,7 @@ void h2ad_inquiry_open(h2ad_inquiry *inquiry, h2ad_looks *looks) {
     inquiry->snapshots = h2ad_min(looks->covariance.snapshots, MOST_SNAPSHOTS);
     inquiry->log_cells = h2ad_log(inquiry->problem.manifold->cells);
     inquiry->problem.whiteners = NULL;
+    inquiry->problem.dead = NULL;
     for (int look = 0; look < h2ad_look_count(inquiry); look++) {
         const size_t n = h2ad_look_size(inquiry, look);
         double *matrix = h2ad_aperture(&looks->covariance, look).re;

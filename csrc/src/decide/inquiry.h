@@ -82,8 +82,10 @@ typedef struct h2ad_inquiry {
     h2ad_band whitener[H2AD_MAX_GROUPS];
     double noise_gain[H2AD_MAX_GROUPS]; /* what it does to white errors */
     double *noise_power;                /* each channel's, over their mean */
+    bool *dead;                         /* room for the problem's */
     h2ad_peaks peaks;
     h2ad_peaks first_peaks; /* for a source alone, in the present view, unless there are none */
+    double wrong_gains;     /* the evidence for one source at the wrong levels, or H2AD_NO_RATIO */
     int recorded;
     h2ad_fit *record; /* the best distinct fits so far, in order */
     /* These share their memory with the scan's. */

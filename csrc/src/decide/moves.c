@@ -121,6 +121,26 @@ bool h2ad_drop_needless(const h2ad_inquiry *inquiry, bool all, h2ad_model *model
     return model->count < before;
 }
 
+bool h2ad_drop_skirts(const h2ad_inquiry *inquiry, h2ad_model *model) {
+    const h2ad_manifold *manifold = inquiry->problem.manifold;
+    const int before = model->count;
+    for (int i = before - 1; inquiry->signals.total == 0 && i >= 0; i--) {
+        double nearby = 0.0;
+        for (int j = 0; j < model->count; j++) {
+            const h2ad_arrival *other = &model->source[j];
+            const double apart = h2ad_distance(manifold, other->place, model->source[i].place);
+            nearby += apart < H2AD_SKIRT * manifold->beam ? other->power : 0.0;
+        }
+        if (model->source[i].power < H2AD_SCATTER * nearby) {
+            h2ad_remove_source(i, model);
+        }
+    }
+    if (model->count < before) {
+        h2ad_refit(inquiry, model);
+    }
+    return model->count < before;
+}
+
 h2ad_peaks *h2ad_peaks_without(h2ad_inquiry *inquiry, const h2ad_model *model, int source) {
     h2ad_peaks *peaks = model->count == 1 ? &inquiry->first_peaks : &inquiry->peaks;
     if (model->count > 1 || peaks->count == 0) {

@@ -84,8 +84,9 @@ static int sure_factors(const h2ad_inquiry *inquiry, int look) {
 
 /* Whether the signals leave so little of a look that its noise cannot be told. */
 static bool filled(const h2ad_inquiry *inquiry, int look) {
-    return inquiry->signals.overflowed ||
-           sure_factors(inquiry, look) > most_factors(h2ad_look_size(inquiry, look));
+    const int sure = sure_factors(inquiry, look);
+    return (inquiry->signals.overflowed && sure == H2AD_MAX_SOURCES) ||
+           sure > most_factors(h2ad_look_size(inquiry, look));
 }
 
 /* An autoregression, and its evidence against white noise. */

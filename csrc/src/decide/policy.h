@@ -29,6 +29,10 @@
 #define H2AD_NOISE_SLACK 0.1
 /* The looks may see one source in places this many beams apart. */
 #define H2AD_PARALLAX 1.0
+/* Errors that vary slowly along an array scatter up to this share of a source, 17 dB down,
+ * over this many beams. */
+#define H2AD_SCATTER 0.02
+#define H2AD_SKIRT 4.0
 /* I/Q imbalance leaves an image at least 23 dB down. */
 #define H2AD_IMAGE 0.005
 /* Single precision leaves structure 70 dB down, so nothing 60 dB below the total is a signal. */

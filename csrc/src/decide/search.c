@@ -14,6 +14,9 @@ static double error_of(const h2ad_fit *fit) {
 
 void h2ad_consider(h2ad_inquiry *inquiry, h2ad_fit *fit) {
     h2ad_weigh(inquiry, fit);
+    if (fit->model.count == 1 && fit->evidence.fault == H2AD_REASON_GAINS) {
+        inquiry->wrong_gains = h2ad_max(inquiry->wrong_gains, fit->evidence.total);
+    }
     h2ad_fit *record = inquiry->record;
     int at = 0;
     while (at < inquiry->recorded && !h2ad_same_sources(inquiry, &record[at].model, &fit->model)) {
@@ -196,6 +199,7 @@ void h2ad_search(h2ad_inquiry *inquiry, h2ad_finding *finding) {
     /* The harmonics of clipping are sources to the covariances, but too weak for the subspaces. */
     const bool clipped = subspaces && inquiry->looks->clipped > 0.0;
     inquiry->recorded = 0;
+    inquiry->wrong_gains = H2AD_NO_RATIO;
     fit->model.count = 0;
     h2ad_view_covariances(inquiry, fit);
     h2ad_refit(inquiry, &fit->model);

@@ -53,6 +53,10 @@ void h2ad_drop_least(const h2ad_inquiry *inquiry, h2ad_model *model);
 /* Remove the sources that the newest one, or with `all` any other, has made needless. */
 bool h2ad_drop_needless(const h2ad_inquiry *inquiry, bool all, h2ad_model *model);
 
+/* Without components, nothing tells a faint source beside a strong one from what ordinary errors
+ * scatter of that. Remove such sources, and return whether there were any. */
+bool h2ad_drop_skirts(const h2ad_inquiry *inquiry, h2ad_model *model);
+
 /* The peaks for a source's place, while the others stay. */
 h2ad_peaks *h2ad_peaks_without(h2ad_inquiry *inquiry, const h2ad_model *model, int source);
 

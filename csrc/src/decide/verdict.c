@@ -1,5 +1,6 @@
 #include "decide/verdict.h"
 
+#include "decide/dead.h"
 #include "decide/errors.h"
 #include "decide/noise.h"
 #include "decide/search.h"
@@ -72,10 +73,16 @@ static h2ad_reason judge(h2ad_inquiry *inquiry, h2ad_finding *finding) {
         return evidence->fault ? evidence->fault : H2AD_REASON_NOISE;
     }
     const bool recount = add_recorded_rivals(inquiry, finding);
-    if (finding->rivals.doubt > H2AD_MOST_DOUBT || h2ad_tangled(inquiry, &finding->fit)) {
-        return H2AD_REASON_ALIAS;
+    const bool aliased =
+        finding->rivals.doubt > H2AD_MOST_DOUBT || h2ad_tangled(inquiry, &finding->fit);
+    /* Sources on each other's aliases can make up any levels. */
+    const double lead = aliased || recount ? -0.5 * H2AD_NO_RATIO : H2AD_IN_REACH;
+    if (count > 1 && inquiry->wrong_gains > evidence->total - lead) {
+        return H2AD_REASON_GAINS;
     }
-    return recount || count < inquiry->given ? H2AD_REASON_COUNT : H2AD_REASON_NONE;
+    return aliased                             ? H2AD_REASON_ALIAS
+           : recount || count < inquiry->given ? H2AD_REASON_COUNT
+                                               : H2AD_REASON_NONE;
 }
 
 static bool unresolved(const h2ad_manifold *manifold, h2ad_spread spread,
@@ -123,30 +130,46 @@ static void report(h2ad_inquiry *inquiry, const h2ad_finding *finding, h2ad_reas
     result->status = status_of(result->reason);
 }
 
-/* Search, judge and meet the count, in the present noise. Returns the best fit's evidence. */
-static double conclude(h2ad_inquiry *inquiry, h2ad_finding *finding, h2ad_reason *reason) {
+/* The best fit in one kind of noise, before its count is met. */
+typedef struct conclusion {
+    double evidence;
+    int count;
+    h2ad_reason reason;
+} conclusion;
+
+/* Search, judge and meet the count, in the present noise. */
+static conclusion conclude(h2ad_inquiry *inquiry, h2ad_finding *finding) {
     h2ad_search(inquiry, finding);
+    const bool skirted = !inquiry->given && h2ad_drop_skirts(inquiry, &finding->fit.model);
     const int found = finding->fit.model.count;
-    if (inquiry->given && found > inquiry->given) {
-        h2ad_force_count(inquiry, inquiry->given, finding);
+    if (skirted || (inquiry->given && found > inquiry->given)) {
+        h2ad_force_count(inquiry, skirted ? found : inquiry->given, finding);
         inquiry->recorded = 0;
         h2ad_review(inquiry, finding);
     }
-    const double evidence = finding->fit.evidence.total;
-    *reason = judge(inquiry, finding);
+    const conclusion best = {finding->fit.evidence.total, finding->fit.model.count,
+                             judge(inquiry, finding)};
     /* Of a signal that nothing explains, only the best guess is worth giving. */
-    const bool guess = status_of(*reason) == H2AD_STATUS_MISMATCH &&
-                       (*reason != H2AD_REASON_CROWDED || found == 0);
+    const bool guess = status_of(best.reason) == H2AD_STATUS_MISMATCH &&
+                       (best.reason != H2AD_REASON_CROWDED || found == 0);
     const int wanted = inquiry->given ? inquiry->given : guess ? 1 : found;
     if (wanted != finding->fit.model.count) {
         finding->fit.model.count = guess && wanted == 1 ? 0 : finding->fit.model.count;
         h2ad_force_count(inquiry, wanted, finding);
     }
-    return evidence;
+    return best;
 }
 
-/* Give the result of the kind of noise with the most evidence, and return that kind. */
-static h2ad_noise_kind decide(h2ad_inquiry *inquiry, h2ad_result *result) {
+/* The hardware that a result was reached with. */
+typedef struct hardware {
+    h2ad_noise_kind noise;
+    h2ad_dead dead;
+    double evidence;
+    bool ideal;
+} hardware;
+
+/* Give the result of the kind of noise with the most evidence, and leave the looks white. */
+static hardware try_noises(h2ad_inquiry *inquiry, h2ad_result *result) {
     static const h2ad_noise_kind ORDER[] = {H2AD_UNEQUAL, H2AD_CORRELATED, H2AD_WHITE, H2AD_UNEQUAL,
                                             H2AD_CORRELATED};
     const bool estimable = inquiry->snapshots >= H2AD_LEAST_CENTRED;
@@ -155,10 +178,9 @@ static h2ad_noise_kind decide(h2ad_inquiry *inquiry, h2ad_result *result) {
     bool tried[] = {false, !estimable, !estimable};
     const int white_rank = inquiry->signals.total;
     int explained_rank = white_rank;
-    h2ad_noise_kind best = H2AD_WHITE;
+    hardware best = {.noise = H2AD_WHITE};
     double most = -DBL_MAX;
-    int count = 0;
-    bool contested = false; /* another kind fits about as well, with another count */
+    conclusion of[] = {{.evidence = -DBL_MAX}, {.evidence = -DBL_MAX}, {.evidence = -DBL_MAX}};
     for (size_t i = 0; i < sizeof ORDER / sizeof ORDER[0]; i++) {
         const h2ad_noise_kind kind = ORDER[i];
         if (!due[kind] || tried[kind] ||
@@ -174,15 +196,17 @@ static h2ad_noise_kind decide(h2ad_inquiry *inquiry, h2ad_result *result) {
             continue;
         }
         h2ad_finding finding;
-        h2ad_reason reason;
-        evidence += conclude(inquiry, &finding, &reason);
+        of[kind] = conclude(inquiry, &finding);
+        of[kind].evidence += evidence;
+        const h2ad_reason reason = of[kind].reason;
         const bool mismatch = status_of(reason) == H2AD_STATUS_MISMATCH;
-        contested |= fabs(evidence - most) < H2AD_FURTHER_PRICE && finding.fit.model.count != count;
+        /* A source that was promised is seldom too faint to show. */
+        const int missing = h2ad_max_int(inquiry->given - of[kind].count, 0);
+        evidence = of[kind].evidence - missing * (h2ad_threshold(inquiry) + H2AD_STRAY_PRICE);
         if (evidence > most) {
-            contested &= evidence - most < H2AD_FURTHER_PRICE;
-            count = finding.fit.model.count;
             most = evidence;
-            best = kind;
+            best.noise = kind;
+            best.ideal = kind == H2AD_WHITE && finding.fit.evidence.ideal;
             explained_rank = mismatch ? white_rank : inquiry->signals.total;
             /* Signals that are unexplained, or several that are faint, may be the noise's. */
             int faint = 0;
@@ -195,11 +219,42 @@ static h2ad_noise_kind decide(h2ad_inquiry *inquiry, h2ad_result *result) {
             report(inquiry, &finding, reason, result);
         }
     }
-    if (contested && result->status == H2AD_STATUS_OK) {
-        result->status = H2AD_STATUS_AMBIGUOUS;
-        result->reason = H2AD_REASON_COUNT;
+    for (size_t kind = 0; kind < sizeof of / sizeof of[0]; kind++) {
+        if (result->status == H2AD_STATUS_OK && of[kind].count != of[best.noise].count &&
+            of[kind].evidence > of[best.noise].evidence - H2AD_FURTHER_PRICE) {
+            result->status = H2AD_STATUS_AMBIGUOUS;
+            result->reason = H2AD_REASON_COUNT;
+        }
     }
+    h2ad_restore_noise(inquiry);
+    best.evidence = most;
     return best;
+}
+
+/* The same, without any channels that are likelier dead than not. */
+static hardware decide(h2ad_inquiry *inquiry, h2ad_result *result) {
+    const hardware whole = try_noises(inquiry, result);
+    const h2ad_dead dead = whole.ideal ? whole.dead : h2ad_leave_out_dead(inquiry, result);
+    result->dead_count = 0;
+    if (dead.count == 0) {
+        return whole;
+    }
+    const h2ad_result first = *result;
+    hardware rest = try_noises(inquiry, result);
+    const double price = dead.count * (H2AD_FAULT_PRICE + h2ad_log(inquiry->problem.channels));
+    const bool better = status_of(first.reason) == H2AD_STATUS_MISMATCH
+                            ? status_of(result->reason) != H2AD_STATUS_MISMATCH
+                            : rest.evidence - price > whole.evidence;
+    if (!dead.silent && !better) {
+        h2ad_restore_dead(inquiry, &dead);
+        *result = first;
+        return whole;
+    }
+    for (int i = 0; i < dead.count; i++) {
+        result->dead[result->dead_count++] = (uint16_t)dead.channel[i];
+    }
+    rest.dead = dead;
+    return rest;
 }
 
 void h2ad_give_verdict(const h2ad_plan *plan, const h2ad_manifold *manifold, int sources,
@@ -207,8 +262,8 @@ void h2ad_give_verdict(const h2ad_plan *plan, const h2ad_manifold *manifold, int
     h2ad_inquiry inquiry;
     h2ad_inquiry_take(plan, manifold, sources, &scratch, &inquiry);
     h2ad_inquiry_open(&inquiry, looks);
-    decide(&inquiry, result);
-    h2ad_restore_noise(&inquiry);
+    const hardware found = decide(&inquiry, result);
+    h2ad_restore_dead(&inquiry, &found.dead);
 }
 
 int h2ad_subspace_rank(const h2ad_plan *plan, const h2ad_manifold *manifold, h2ad_looks *looks,
@@ -275,11 +330,12 @@ void h2ad_likelihood_levels(const h2ad_plan *plan, const h2ad_manifold *manifold
     h2ad_inquiry inquiry;
     h2ad_result result;
     h2ad_finding finding;
-    h2ad_reason reason;
     h2ad_inquiry_take(plan, manifold, plan->options.sources, &scratch, &inquiry);
     h2ad_inquiry_open(&inquiry, looks);
-    h2ad_adopt_noise(&inquiry, decide(&inquiry, &result));
-    conclude(&inquiry, &finding, &reason);
+    const hardware found = decide(&inquiry, &result);
+    h2ad_find_signals(&inquiry);
+    h2ad_adopt_noise(&inquiry, found.noise);
+    conclude(&inquiry, &finding);
     h2ad_model *model = &finding.fit.model;
     if (model->count < 2) {
         h2ad_view_covariances(&inquiry, &finding.fit);
@@ -306,4 +362,5 @@ void h2ad_likelihood_levels(const h2ad_plan *plan, const h2ad_manifold *manifold
                      level_db);
     }
     h2ad_restore_noise(&inquiry);
+    h2ad_restore_dead(&inquiry, &found.dead);
 }

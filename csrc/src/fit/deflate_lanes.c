@@ -51,8 +51,13 @@ h2ad_deflation H2AD_VARIANT(h2ad_deflate)(const h2ad_problem *problem, const h2a
     const h2ad_hermitian *data = &problem->data[look];
     const h2ad_scan_space *space = &problem->scan;
     const h2ad_band *whitener = problem->whiteners ? &problem->whiteners[look] : NULL;
-    forms[0] = forms[1] =
-        (h2ad_form){*data, model->count, space->u, space->y, whitener, space->spare};
+    forms[0] = forms[1] = (h2ad_form){*data,
+                                      model->count,
+                                      space->u,
+                                      space->y,
+                                      whitener,
+                                      space->spare,
+                                      h2ad_dead_in(problem, look)};
     forms[1].base = (h2ad_hermitian){.stride = data->stride, .size = data->size};
     forms[1].y = H2AD_NO_SPLIT;
     double determinant = 1.0;

@@ -69,6 +69,7 @@ typedef struct h2ad_problem {
     double known_noise; /* the noise level, or 0 to maximise it out */
     h2ad_hermitian data[H2AD_MAX_GROUPS];
     const h2ad_band *whiteners; /* what each look's data went through; NULL for nothing */
+    const bool *dead;           /* for each channel, whether it hears no source; NULL for none */
     /* These two may share their memory. */
     h2ad_scan_space scan;
     h2ad_fit_space fit;
@@ -80,7 +81,10 @@ h2ad_fit_space h2ad_take_fit_space(const h2ad_manifold *manifold, size_t sources
                                    h2ad_arena *scratch);
 h2ad_peaks h2ad_take_peaks(const h2ad_manifold *manifold, h2ad_arena *scratch);
 
-/* The manifold's response and slopes, whitened as the data are. */
+/* That look's part of the problem's `dead`. */
+const bool *h2ad_dead_in(const h2ad_problem *problem, int look);
+
+/* The manifold's response and slopes, without the dead channels, and whitened as the data are. */
 void h2ad_respond(const h2ad_problem *problem, int look, h2ad_place place, h2ad_split response,
                   h2ad_split slopes);
 

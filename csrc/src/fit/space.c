@@ -42,15 +42,26 @@ h2ad_fit_space h2ad_take_fit_space(const h2ad_manifold *manifold, size_t sources
     return space;
 }
 
+const bool *h2ad_dead_in(const h2ad_problem *problem, int look) {
+    const bool *dead = problem->dead;
+    for (int before = 0; dead && before < look; before++) {
+        dead += problem->manifold->layout.channels[before];
+    }
+    return dead;
+}
+
 void h2ad_respond(const h2ad_problem *problem, int look, h2ad_place place, h2ad_split response,
                   h2ad_split slopes) {
     const h2ad_manifold *manifold = problem->manifold;
     manifold->respond(manifold, look, place, response, slopes);
-    if (problem->whiteners) {
-        h2ad_band_apply(&problem->whiteners[look], response, 1);
-        for (int axis = 0; slopes.re && axis < manifold->axes; axis++) {
-            h2ad_band_apply(&problem->whiteners[look],
-                            h2ad_split_at(slopes, axis * h2ad_look_entries(manifold, look)), 1);
+    const int vectors =
+        problem->whiteners || problem->dead ? 1 + (slopes.re ? manifold->axes : 0) : 0;
+    for (int i = 0; i < vectors; i++) {
+        const h2ad_split x =
+            i ? h2ad_split_at(slopes, (i - 1) * h2ad_look_entries(manifold, look)) : response;
+        h2ad_mute(manifold->layout.channels[look], h2ad_dead_in(problem, look), x);
+        if (problem->whiteners) {
+            h2ad_band_apply(&problem->whiteners[look], x, 1);
         }
     }
 }

@@ -28,6 +28,7 @@ void h2ad_start_result(const h2ad_looks *looks, int sources, h2ad_result *result
     result->reason = H2AD_REASON_NONE;
     result->count = sources;
     result->alias_count = 0;
+    result->dead_count = 0;
     result->clipped = looks->clipped;
     memset(result->sources, 0, sizeof result->sources);
 }

@@ -16,17 +16,27 @@ typedef struct h2ad_hermitian {
     const double *weights;
 } h2ad_hermitian;
 
-/* H = base - U Y^H - Y U^H, or without Y base - U U^H. With a whitener L, it is L^H H L. */
+/* H = base - U Y^H - Y U^H, or without Y base - U U^H. With a whitener L, it is L^H H L. The
+ * rows and columns of muted entries are then zero. */
 typedef struct h2ad_form {
     h2ad_hermitian base;
     int rank;
     h2ad_split u, y;
     const h2ad_band *whitener;
-    h2ad_split work; /* one vector, for a whitener */
+    h2ad_split work;   /* one vector, for a whitener */
+    const bool *muted; /* for each entry; NULL for none */
 } h2ad_form;
 
+static inline void h2ad_mute(int size, const bool *muted, h2ad_split x) {
+    for (int i = 0; muted && i < size; i++) {
+        x.re[i] = muted[i] ? 0.0 : x.re[i];
+        x.im[i] = muted[i] ? 0.0 : x.im[i];
+    }
+}
+
 static inline bool h2ad_is_identity(const h2ad_form *form) {
-    return !form->base.matrix.re && form->base.rank == 0 && form->rank == 0 && !form->whitener;
+    return !form->base.matrix.re && form->base.rank == 0 && form->rank == 0 && !form->whitener &&
+           !form->muted;
 }
 
 enum { H2AD_MOST_DOTS = 2 * H2AD_MAX_SOURCES };
@@ -140,12 +150,12 @@ static inline void h2ad_plain_column(const h2ad_form *form, int k, size_t first,
     }
 }
 
-void h2ad_whitened_column(const h2ad_form *form, int k, h2ad_split column);
+void h2ad_weighted_column(const h2ad_form *form, int k, h2ad_split column);
 
 /* Column k, at least from entry `first` on, which is a multiple of H2AD_LANES and at most k. */
 static inline void h2ad_form_column(const h2ad_form *form, int k, size_t first, h2ad_split column) {
-    if (form->whitener) {
-        h2ad_whitened_column(form, k, column);
+    if (form->whitener || form->muted) {
+        h2ad_weighted_column(form, k, column);
     } else {
         h2ad_plain_column(form, k, first, column);
     }

@@ -120,6 +120,7 @@ static void result(h2ad_wire *wire, h2ad_result *field) {
     field->reason = (h2ad_reason)wire_small(wire, (int)field->reason, 1, H2AD_REASON_LAST);
     wire_u8(wire, &field->count, H2AD_MAX_SOURCES);
     wire_u8(wire, &field->alias_count, H2AD_MAX_ALIASES);
+    wire_u8(wire, &field->dead_count, H2AD_MAX_DEAD);
     wire_flag(wire, &elevations);
     wire_flag(wire, &polarizations);
     for (int i = 0; i < field->count; i++) {
@@ -142,6 +143,9 @@ static void result(h2ad_wire *wire, h2ad_result *field) {
         if (elevations) {
             WIRE(wire, field->aliases[i].elevation);
         }
+    }
+    for (int i = 0; i < field->dead_count; i++) {
+        WIRE(wire, field->dead[i]);
     }
 }
 
