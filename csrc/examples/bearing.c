@@ -7,7 +7,7 @@
 enum { CHANNELS = 48, SNAPSHOTS = 200 };
 
 static int16_t samples[CHANNELS][SNAPSHOTS][2];
-static unsigned char plan_memory[8 * 1024], scratch[64 * 1024];
+static unsigned char plan_memory[24 * 1024], scratch[104 * 1024];
 
 static void receive(const h2ad_line_array *line, double degrees) {
     double re[CHANNELS], im[CHANNELS], c, s;

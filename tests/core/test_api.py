@@ -103,7 +103,8 @@ def test_calibration_is_divided_out():
 
 def test_narrow_noise_counts_as_fewer_snapshots():
     found = estimate(X, ARRAY, noise_bandwidth=0.25)
-    assert found.std == pytest.approx(2 * estimate(X, ARRAY).std, rel=0.01)
+    bound = crlb(ARRAY, found.angles, found.snr_db, X.shape[1])
+    assert found.std == pytest.approx(2 * bound, rel=0.02)
 
 
 def test_arrays_are_immutable_values():

@@ -10,7 +10,8 @@
 enum { H2AD_MEAN_WORK = 3 };
 
 struct h2ad_plan {
-    h2ad_array array; /* its phases are the plan's own copy; its calibration is in `correction` */
+    h2ad_array
+        array; /* it keeps phases for a groupwise method; its calibration is in `correction` */
     h2ad_options options;
     h2ad_layout layout;
     int channels;

@@ -93,7 +93,8 @@ static void build(const h2ad_array *array, const h2ad_options *options, h2ad_are
                         .layout = h2ad_method_layout(array, options->method),
                         .channels = h2ad_array_channels(array)};
     plan->array.calibration_re = plan->array.calibration_im = NULL;
-    if (array->kind == H2AD_LINE_ARRAY && array->line.phases_rad) {
+    /* The other methods have all that they need of the phases in their manifold. */
+    if (array->kind == H2AD_LINE_ARRAY && array->line.phases_rad && options->method->groupwise) {
         own_phases(&plan->array.line, memory);
     }
     if (array->calibration_re) {
@@ -107,6 +108,9 @@ static void build(const h2ad_array *array, const h2ad_options *options, h2ad_are
     h2ad_arena centring = scratch;
     h2ad_take_split(&centring, H2AD_MEAN_WORK * h2ad_padded(plan->channels));
     plan->tables = options->method->plan(plan, memory, &scratch);
+    if (array->kind == H2AD_LINE_ARRAY && !options->method->groupwise) {
+        plan->array.line.phases_rad = NULL;
+    }
     h2ad_cover(&scratch, &centring);
     plan->scratch_bytes = h2ad_arena_bytes(&scratch);
 }

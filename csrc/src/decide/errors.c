@@ -91,7 +91,8 @@ void h2ad_measure_bearings(h2ad_inquiry *inquiry, const h2ad_fit *fit, h2ad_bear
     const double error = turning_error(inquiry, &fit->evidence);
     const bool flawed =
         error * fit->evidence.sensitivity > 0.02 || inquiry->problem.manifold->error > 0.0;
-    const bool refit = independent && count > 1 && entangled(inquiry, &fit->model);
+    const bool refit = independent && count > 1 && inquiry->signals.most >= count &&
+                       entangled(inquiry, &fit->model);
     if (inquiry->signals.total == 0 || (independent && !refit && !flawed)) {
         return;
     }

@@ -49,6 +49,7 @@ void h2ad_inquiry_take(const h2ad_plan *plan, const h2ad_manifold *manifold, int
     problem->known_noise = 0.0;
     inquiry->given = h2ad_min_int(sources, most);
     inquiry->capacity = capacity;
+    inquiry->hints = NULL;
     for (int look = 0; look < manifold->layout.apertures; look++) {
         take_look(inquiry, look, scratch);
     }

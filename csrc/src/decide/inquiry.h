@@ -30,6 +30,7 @@ typedef struct h2ad_signal_space {
 typedef struct h2ad_signals {
     h2ad_signal_space look[H2AD_MAX_GROUPS];
     int total, most; /* of the ranks */
+    bool plain;      /* every look is white noise and at most one component */
     bool overflowed; /* some look has more components than there is room for */
     double noise;
     double evidence; /* of all components, if their directions were known */
@@ -73,8 +74,9 @@ typedef struct h2ad_inquiry {
     h2ad_problem problem; /* in the present view */
     h2ad_data_view view;
     h2ad_looks *looks;
-    int given;    /* sources, or 0 */
-    int capacity; /* sources */
+    int given;                   /* sources, or 0 */
+    int capacity;                /* sources */
+    const h2ad_direction *hints; /* where another method puts the given sources; or NULL */
     double snapshots;
     double log_cells;
     h2ad_split padded[H2AD_MAX_GROUPS]; /* copies of the covariances, where they need padding */

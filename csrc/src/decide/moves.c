@@ -85,6 +85,36 @@ bool h2ad_add_sources(h2ad_inquiry *inquiry, int room, double least, h2ad_model 
     return trial.ratio > H2AD_NO_RATIO;
 }
 
+static double power_near(const h2ad_inquiry *inquiry, const h2ad_model *model, h2ad_place place) {
+    const h2ad_manifold *manifold = inquiry->problem.manifold;
+    double power = 0.0;
+    for (int i = 0; i < model->count; i++) {
+        const double apart = h2ad_distance(manifold, model->source[i].place, place);
+        power += apart < H2AD_SKIRT * manifold->beam ? model->source[i].power : 0.0;
+    }
+    return power;
+}
+
+/* What the model lacks, be it the array's errors or a source's extent, gathers around the sources
+ * that it has. So a peak there counts for half. */
+bool h2ad_add_guess(h2ad_inquiry *inquiry, h2ad_model *model) {
+    h2ad_peaks *peaks = &inquiry->peaks;
+    H2AD_DISPATCH(inquiry->problem.isa, h2ad_find_peaks)(&inquiry->problem, model, peaks);
+    for (int i = 0; model->count > 0 && i < peaks->count; i++) {
+        const h2ad_peak *peak = &peaks->peak[i];
+        if (peak->gain > 0.5 * peaks->peak[0].gain &&
+            power_near(inquiry, model, peak->place) == 0.0) {
+            h2ad_model trial = *model;
+            trial.count++;
+            h2ad_try_peak(inquiry, model->count, peak, h2ad_tolerance(inquiry, model),
+                          H2AD_NO_RATIO, &trial);
+            *model = trial.ratio > H2AD_NO_RATIO ? trial : *model;
+            return trial.ratio > H2AD_NO_RATIO;
+        }
+    }
+    return h2ad_add_sources(inquiry, 1, -1.0, model);
+}
+
 void h2ad_remove_source(int source, h2ad_model *model) {
     model->count--;
     for (int i = source; i < model->count; i++) {
@@ -122,16 +152,10 @@ bool h2ad_drop_needless(const h2ad_inquiry *inquiry, bool all, h2ad_model *model
 }
 
 bool h2ad_drop_skirts(const h2ad_inquiry *inquiry, h2ad_model *model) {
-    const h2ad_manifold *manifold = inquiry->problem.manifold;
     const int before = model->count;
     for (int i = before - 1; inquiry->signals.total == 0 && i >= 0; i--) {
-        double nearby = 0.0;
-        for (int j = 0; j < model->count; j++) {
-            const h2ad_arrival *other = &model->source[j];
-            const double apart = h2ad_distance(manifold, other->place, model->source[i].place);
-            nearby += apart < H2AD_SKIRT * manifold->beam ? other->power : 0.0;
-        }
-        if (model->source[i].power < H2AD_SCATTER * nearby) {
+        const h2ad_arrival *source = &model->source[i];
+        if (source->power < H2AD_SCATTER * power_near(inquiry, model, source->place)) {
             h2ad_remove_source(i, model);
         }
     }

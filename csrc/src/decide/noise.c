@@ -199,7 +199,8 @@ static double loss_of(const h2ad_inquiry *inquiry, int look, const leftover *r) 
 /* How a look's components are best shared between factors and noise of some kind. */
 typedef struct division {
     int factors;
-    double evidence;   /* for that, against white noise and all components as sources */
+    double evidence;   /* for that, against white noise and all components as sources... */
+    double hoped;      /* ...and what it may rise to, once the noise is fitted */
     double chi_square; /* of the channels' powers, with all components taken out */
     double level;      /* of the noise then */
 } division;
@@ -210,7 +211,7 @@ static division divide(const h2ad_inquiry *inquiry, int look, h2ad_noise_kind ki
     const int rank = inquiry->signals.look[look].rank;
     /* A source pays its price, and does not get what its eigenvector fitted of the noise. */
     const double source = h2ad_threshold(inquiry) + n;
-    division best = {.factors = sure_factors(inquiry, look), .evidence = -DBL_MAX};
+    division best = {.factors = sure_factors(inquiry, look), .hoped = -DBL_MAX};
     for (int j = best.factors; j <= h2ad_min_int(rank, most_factors(n)); j++) {
         leftover r;
         set_leftover(inquiry, look, j, &r);
@@ -218,13 +219,15 @@ static division divide(const h2ad_inquiry *inquiry, int look, h2ad_noise_kind ki
         const double own = kind == H2AD_UNEQUAL
                                ? evidence_of_spread(chi_square, n - 1) - H2AD_FLAW_PRICE
                                : regress(&r, NULL, r.level, snapshots).evidence;
-        /* Powers explain nothing of a source, so they are worth a try even if they leave one. */
-        const double loss = loss_of(inquiry, look, &r) * (kind == H2AD_UNEQUAL ? 0.3
-                                                          : rank - j > 1       ? 0.8
-                                                                               : 1.0);
+        const double loss = loss_of(inquiry, look, &r);
         const double evidence = own > 0.0 ? own - loss + (rank - j) * source : -loss;
-        if (evidence > best.evidence) {
+        /* Powers explain nothing of a source, so they are worth a try even if they leave one. */
+        const double hoped = evidence + loss * (kind == H2AD_UNEQUAL ? 0.7
+                                                : rank - j > 1       ? 0.2
+                                                                     : 0.0);
+        if (hoped > best.hoped) {
             best.evidence = evidence;
+            best.hoped = hoped;
             best.factors = j;
         }
         best.chi_square = j == rank ? chi_square : 0.0;
@@ -233,10 +236,13 @@ static division divide(const h2ad_inquiry *inquiry, int look, h2ad_noise_kind ki
     return best;
 }
 
-bool h2ad_noise_suspected(const h2ad_inquiry *inquiry, h2ad_noise_kind kind) {
+h2ad_suspicion h2ad_suspect_noise(const h2ad_inquiry *inquiry, h2ad_noise_kind kind) {
     double levels = 0.0; /* the chi-square of the looks' noise levels */
     double within = 0.0;
     double freedom = 1e-9;
+    double evidence = 0.0;
+    bool possible = false;
+    bool everywhere = true;
     for (int look = 0; look < h2ad_look_count(inquiry); look++) {
         const int n = h2ad_look_size(inquiry, look);
         const int rank = inquiry->signals.look[look].rank;
@@ -244,9 +250,9 @@ bool h2ad_noise_suspected(const h2ad_inquiry *inquiry, h2ad_noise_kind kind) {
             continue;
         }
         const division best = divide(inquiry, look, kind);
-        if (best.evidence > 0.0 || (rank == n && kind == H2AD_UNEQUAL)) {
-            return true;
-        }
+        possible |= best.hoped > 0.0 || (rank == n && kind == H2AD_UNEQUAL);
+        everywhere &= best.hoped > 0.0;
+        evidence += best.evidence;
         if (best.level > 0.0) {
             const double excess = best.level / inquiry->signals.noise - 1.0;
             levels += (inquiry->snapshots - rank) * (n - rank) * excess * excess;
@@ -254,9 +260,16 @@ bool h2ad_noise_suspected(const h2ad_inquiry *inquiry, h2ad_noise_kind kind) {
             freedom += n - 1;
         }
     }
-    const double evidence = evidence_of_spread(levels, h2ad_look_count(inquiry) - 1.0 + 1e-9) +
-                            evidence_of_spread(within, freedom);
-    return kind == H2AD_UNEQUAL && evidence > H2AD_FLAW_PRICE;
+    if (kind == H2AD_CORRELATED) {
+        return !possible                      ? H2AD_UNLIKELY
+               : everywhere && evidence > 0.0 ? H2AD_LIKELY
+                                              : H2AD_POSSIBLE;
+    }
+    const double spread = evidence_of_spread(levels, h2ad_look_count(inquiry) - 1.0 + 1e-9) +
+                          evidence_of_spread(within, freedom);
+    return spread > H2AD_FLAW_PRICE || (possible && evidence > 0.0) ? H2AD_LIKELY
+           : possible                                               ? H2AD_POSSIBLE
+                                                                    : H2AD_UNLIKELY;
 }
 
 void h2ad_restore_noise(h2ad_inquiry *inquiry) {

@@ -13,8 +13,10 @@ static inline int h2ad_most_noise_order(int channels) {
     return h2ad_min_int((channels + 1) / 4, H2AD_MOST_NOISE_ORDER);
 }
 
+typedef enum h2ad_suspicion { H2AD_UNLIKELY, H2AD_POSSIBLE, H2AD_LIKELY } h2ad_suspicion;
+
 /* Whether noise of this kind might explain the looks better, by their signals in white noise. */
-bool h2ad_noise_suspected(const h2ad_inquiry *inquiry, h2ad_noise_kind kind);
+h2ad_suspicion h2ad_suspect_noise(const h2ad_inquiry *inquiry, h2ad_noise_kind kind);
 
 /* Estimate such noise by factor analysis, whiten the looks, and find their signals again. Returns
  * the evidence for that noise alone against white. Where the looks ask for nothing of the kind,

@@ -123,7 +123,7 @@ void H2AD_VARIANT(h2ad_project)(const h2ad_inquiry *inquiry, const h2ad_model *m
                         .padded = h2ad_look_entries(problem->manifold, index),
                         .responses = space->responses,
                         .fitted = space->product,
-                        .field = {space->information, space->factor},
+                        .field = space->slopes,
                         .inverse = space->inverse,
                         .factor = space->cross,
                         .beams = space->weights,

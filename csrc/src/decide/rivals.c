@@ -5,6 +5,10 @@
 
 /* Up to this many thresholds, a source can have rivals in the noise, whatever the sidelobes. */
 static const double WEAK = 4.0;
+/* Under this many, it does not earn its price. */
+static const double NEEDLESS = 0.7;
+
+typedef enum outcome { HELD, MOVED, DROP } outcome;
 
 static bool near(const h2ad_inquiry *inquiry, h2ad_place a, h2ad_place b) {
     const h2ad_manifold *manifold = inquiry->problem.manifold;
@@ -93,7 +97,7 @@ static void tally(const contest *c, const h2ad_evidence *holder, h2ad_rivals *ri
 }
 
 /* Refine each peak in the source's place, and leave the fit with the likeliest. */
-static bool hold_contest(h2ad_inquiry *inquiry, int source, h2ad_finding *finding) {
+static outcome hold_contest(h2ad_inquiry *inquiry, int source, h2ad_finding *finding) {
     h2ad_fit *fit = &finding->fit;
     const h2ad_peaks *peaks = h2ad_peaks_without(inquiry, &fit->model, source);
     const h2ad_place start = fit->model.source[source].place;
@@ -122,12 +126,20 @@ static bool hold_contest(h2ad_inquiry *inquiry, int source, h2ad_finding *findin
             holder = fit->model.source[novel].place;
             hopeless = fit->model.ratio - h2ad_reach_of(inquiry, fit);
             moved = true;
+            /* Any peak of the noise would stand in for a source that is now needless. */
+            if (fit->model.count > 1 &&
+                h2ad_thresholds_of(inquiry, &fit->model, h2ad_least_worthy(&fit->model)) <
+                    NEEDLESS &&
+                fit->evidence.ideal) {
+                finding->rivals.doubt = 1.0;
+                return DROP;
+            }
         } else {
             enter(&c, trial.model.source[novel].place, &trial.evidence);
         }
     }
     tally(&c, &fit->evidence, &finding->rivals);
-    return moved;
+    return moved ? MOVED : HELD;
 }
 
 bool h2ad_review(h2ad_inquiry *inquiry, h2ad_finding *finding) {
@@ -138,7 +150,11 @@ bool h2ad_review(h2ad_inquiry *inquiry, h2ad_finding *finding) {
     for (int source = 0; source < model->count; source++) {
         if (model->source[source].doubtful || model->count == 1 ||
             h2ad_thresholds_of(inquiry, model, source) < WEAK) {
-            moved |= hold_contest(inquiry, source, finding);
+            const outcome end = hold_contest(inquiry, source, finding);
+            if (end == DROP) {
+                return true;
+            }
+            moved |= end == MOVED;
         }
     }
     return moved;

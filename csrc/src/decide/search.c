@@ -82,9 +82,9 @@ static int most_sources(const h2ad_inquiry *inquiry) {
 }
 
 /* The array's errors would now only bring ghosts, which the subspaces' view is proof against. */
-static bool beyond_covariances(const h2ad_fit *fit) {
-    return fit->view == H2AD_COVARIANCES && !fit->evidence.fault && !fit->evidence.ideal &&
-           !fit->evidence.strays;
+static bool beyond_covariances(const h2ad_inquiry *inquiry, const h2ad_fit *fit) {
+    return fit->model.count >= inquiry->given && fit->view == H2AD_COVARIANCES &&
+           !fit->evidence.fault && !fit->evidence.ideal && !fit->evidence.strays;
 }
 
 /* Add sources for as long as they might lead to a better fit. */
@@ -105,7 +105,7 @@ static void grow(h2ad_inquiry *inquiry, h2ad_fit *fit) {
         } else if (inquiry->view == H2AD_COVARIANCES) {
             const bool futile =
                 trial.evidence.fault && model->count >= inquiry->signals.total + PATIENCE;
-            if (futile || beyond_covariances(fit) ||
+            if (futile || beyond_covariances(inquiry, fit) ||
                 model->noise * problem->channels < H2AD_DYNAMIC_RANGE * problem->trace) {
                 break;
             }
@@ -168,7 +168,7 @@ static void explore(h2ad_inquiry *inquiry, h2ad_finding *finding) {
     for (int round = 1; round <= MOST_ROUNDS; round++) {
         grow(inquiry, fit);
         prune(inquiry, fit);
-        if (fit->model.count == 1 && beyond_covariances(fit)) {
+        if (fit->model.count == 1 && beyond_covariances(inquiry, fit)) {
             break;
         }
         const bool moved = h2ad_review(inquiry, finding);
@@ -193,6 +193,55 @@ static void recall(h2ad_inquiry *inquiry, h2ad_finding *finding) {
     }
 }
 
+/* Whether every look shows each given source so plainly that no other places could fit as well. */
+static bool beyond_rivals(const h2ad_inquiry *inquiry) {
+    bool beyond = inquiry->given <= inquiry->problem.manifold->distinct && !inquiry->problem.dead;
+    for (int look = 0; beyond && look < h2ad_look_count(inquiry); look++) {
+        const h2ad_signal_space *space = &inquiry->signals.look[look];
+        beyond = space->rank == inquiry->given &&
+                 space->component[space->rank - 1].gain >
+                     2.0 * (h2ad_look_size(inquiry, look) + H2AD_IN_REACH);
+    }
+    return beyond;
+}
+
+/* Then a fit that starts from the hints, and leaves nothing, needs no scan. */
+static bool follow_hints(h2ad_inquiry *inquiry, h2ad_finding *finding) {
+    const h2ad_manifold *manifold = inquiry->problem.manifold;
+    h2ad_fit *fit = &finding->fit;
+    if (!inquiry->hints || inquiry->looks->clipped > 0.0 || !beyond_rivals(inquiry)) {
+        return false;
+    }
+    double energy = 0.0;
+    for (int look = 0; look < h2ad_look_count(inquiry); look++) {
+        energy += inquiry->signals.look[look].component[inquiry->given / 2].energy;
+    }
+    fit->model.count = inquiry->given;
+    for (int i = 0; i < inquiry->given; i++) {
+        fit->model.source[i] =
+            (h2ad_arrival){.place = manifold->locate(manifold, inquiry->hints[i])};
+        fit->snr[i] = energy;
+    }
+    h2ad_view_covariances(inquiry, fit);
+    double heard = 1e-100;
+    for (int look = 0; look < h2ad_look_count(inquiry); look++) {
+        const h2ad_split a = inquiry->problem.fit.product;
+        h2ad_respond(&inquiry->problem, look, fit->model.source[0].place, a, H2AD_NO_SPLIT);
+        heard += h2ad_dot(h2ad_look_entries(manifold, look), a, a).re;
+    }
+    for (int i = 0; i < inquiry->given; i++) {
+        fit->model.source[i].power = h2ad_clamp(energy / heard, 1e-15, 1e20);
+    }
+    h2ad_refit(inquiry, &fit->model);
+    if (fit->model.ratio == H2AD_NO_RATIO) {
+        return false;
+    }
+    h2ad_weigh(inquiry, fit);
+    finding->rivals.count = 0;
+    finding->rivals.doubt = 0.0;
+    return fit->evidence.ideal;
+}
+
 void h2ad_search(h2ad_inquiry *inquiry, h2ad_finding *finding) {
     h2ad_fit *fit = &finding->fit;
     const bool subspaces = inquiry->signals.total > 0;
@@ -200,6 +249,9 @@ void h2ad_search(h2ad_inquiry *inquiry, h2ad_finding *finding) {
     const bool clipped = subspaces && inquiry->looks->clipped > 0.0;
     inquiry->recorded = 0;
     inquiry->wrong_gains = H2AD_NO_RATIO;
+    if (follow_hints(inquiry, finding)) {
+        return;
+    }
     fit->model.count = 0;
     h2ad_view_covariances(inquiry, fit);
     h2ad_refit(inquiry, &fit->model);
@@ -245,7 +297,7 @@ static void add_placeholder(const h2ad_manifold *manifold, h2ad_model *model) {
 void h2ad_force_count(h2ad_inquiry *inquiry, int count, h2ad_finding *finding) {
     h2ad_fit *fit = &finding->fit;
     h2ad_model *model = &fit->model;
-    if (fit->evidence.fault || model->count == 0) {
+    if (fit->evidence.fault || model->count < count) {
         h2ad_view_covariances(inquiry, fit);
         h2ad_refit(inquiry, model);
     }
@@ -253,7 +305,8 @@ void h2ad_force_count(h2ad_inquiry *inquiry, int count, h2ad_finding *finding) {
         h2ad_drop_least(inquiry, model);
     }
     while (model->count < count) {
-        if (!h2ad_add_sources(inquiry, 1, -1.0, model)) {
+        if (!(fit->evidence.fault ? h2ad_add_guess(inquiry, model)
+                                  : h2ad_add_sources(inquiry, 1, -1.0, model))) {
             add_placeholder(inquiry->problem.manifold, model);
         }
     }

@@ -43,6 +43,9 @@ void h2ad_try_peak(const h2ad_inquiry *inquiry, int source, const h2ad_peak *pea
  * `least` nats, return false and leave the model alone. */
 bool h2ad_add_sources(h2ad_inquiry *inquiry, int room, double least, h2ad_model *model);
 
+/* The same for one source, where no fit explains the signal. */
+bool h2ad_add_guess(h2ad_inquiry *inquiry, h2ad_model *model);
+
 void h2ad_remove_source(int source, h2ad_model *model);
 
 int h2ad_least_worthy(const h2ad_model *model);

@@ -129,6 +129,7 @@ static noise decompose(h2ad_inquiry *inquiry, int index, double least, noise oth
     l.known = h2ad_min_int(l.n, H2AD_MAX_SOURCES + 1);
     int rank = l.snapshots < 2.0 ? 0 : plain_rank(&l, others, space->vectors, inquiry->eigen_work);
     if (rank < 0) {
+        inquiry->signals.plain = false;
         const bool converged = !H2AD_DISPATCH(l.isa, h2ad_eigen)(
             l.n, l.matrix, l.known, l.values, 0, H2AD_NO_SPLIT, inquiry->eigen_work);
         rank = converged ? full_rank(&l, others) : 0;
@@ -177,6 +178,7 @@ void h2ad_find_signals(h2ad_inquiry *inquiry) {
         largest = h2ad_max_int(largest, h2ad_look_size(inquiry, l));
     }
     signals->overflowed = false;
+    signals->plain = true;
     noise all = {0.0, 0.0};
     for (int pass = 0; pass < 2; pass++) {
         const noise others = all;

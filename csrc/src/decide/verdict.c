@@ -76,7 +76,8 @@ static h2ad_reason judge(h2ad_inquiry *inquiry, h2ad_finding *finding) {
     const bool aliased =
         finding->rivals.doubt > H2AD_MOST_DOUBT || h2ad_tangled(inquiry, &finding->fit);
     /* Sources on each other's aliases can make up any levels. */
-    const double lead = aliased || recount ? -0.5 * H2AD_NO_RATIO : H2AD_IN_REACH;
+    const double lead =
+        aliased || recount || !evidence->witnessed ? -0.5 * H2AD_NO_RATIO : H2AD_IN_REACH;
     if (count > 1 && inquiry->wrong_gains > evidence->total - lead) {
         return H2AD_REASON_GAINS;
     }
@@ -168,14 +169,41 @@ typedef struct hardware {
     bool ideal;
 } hardware;
 
+static void suspect_noises(const h2ad_inquiry *inquiry, h2ad_suspicion *due) {
+    due[H2AD_UNEQUAL] = h2ad_suspect_noise(inquiry, H2AD_UNEQUAL);
+    due[H2AD_CORRELATED] = h2ad_suspect_noise(inquiry, H2AD_CORRELATED);
+}
+
+/* Signals that are unexplained or faint may be the noise's. */
+static void reconsider_noises(const h2ad_inquiry *inquiry, const h2ad_fit *fit, bool mismatch,
+                              bool unexamined, h2ad_noise_kind kind, h2ad_suspicion *due) {
+    const bool unexplained = mismatch || fit->evidence.strays;
+    int faint = 0;
+    for (int k = 0; k < fit->model.count; k++) {
+        faint += fit->snr[k] * inquiry->problem.channels < H2AD_NOISE_RANGE;
+    }
+    if (unexamined && faint > 0) {
+        suspect_noises(inquiry, due);
+    }
+    if (unexplained || (faint > 0 && due[H2AD_UNEQUAL])) {
+        due[H2AD_UNEQUAL] = H2AD_LIKELY;
+    }
+    if (unexplained || faint > (due[H2AD_CORRELATED] || kind == H2AD_UNEQUAL ? 0 : 1)) {
+        due[H2AD_CORRELATED] = H2AD_LIKELY;
+    }
+}
+
 /* Give the result of the kind of noise with the most evidence, and leave the looks white. */
 static hardware try_noises(h2ad_inquiry *inquiry, h2ad_result *result) {
     static const h2ad_noise_kind ORDER[] = {H2AD_UNEQUAL, H2AD_CORRELATED, H2AD_WHITE, H2AD_UNEQUAL,
                                             H2AD_CORRELATED};
     const bool estimable = inquiry->snapshots >= H2AD_LEAST_CENTRED;
-    bool due[] = {true, estimable && h2ad_noise_suspected(inquiry, H2AD_UNEQUAL),
-                  estimable && h2ad_noise_suspected(inquiry, H2AD_CORRELATED)};
+    const bool plain = inquiry->signals.plain;
+    h2ad_suspicion due[] = {H2AD_LIKELY, H2AD_UNLIKELY, H2AD_UNLIKELY};
     bool tried[] = {false, !estimable, !estimable};
+    if (estimable && !plain) {
+        suspect_noises(inquiry, due);
+    }
     const int white_rank = inquiry->signals.total;
     int explained_rank = white_rank;
     hardware best = {.noise = H2AD_WHITE};
@@ -183,7 +211,7 @@ static hardware try_noises(h2ad_inquiry *inquiry, h2ad_result *result) {
     conclusion of[] = {{.evidence = -DBL_MAX}, {.evidence = -DBL_MAX}, {.evidence = -DBL_MAX}};
     for (size_t i = 0; i < sizeof ORDER / sizeof ORDER[0]; i++) {
         const h2ad_noise_kind kind = ORDER[i];
-        if (!due[kind] || tried[kind] ||
+        if (due[kind] != H2AD_LIKELY || tried[kind] ||
             (kind == H2AD_WHITE && white_rank > explained_rank + MOST_SURPLUS)) {
             continue;
         }
@@ -208,14 +236,10 @@ static hardware try_noises(h2ad_inquiry *inquiry, h2ad_result *result) {
             best.noise = kind;
             best.ideal = kind == H2AD_WHITE && finding.fit.evidence.ideal;
             explained_rank = mismatch ? white_rank : inquiry->signals.total;
-            /* Signals that are unexplained, or several that are faint, may be the noise's. */
-            int faint = 0;
-            for (int k = 0; k < finding.fit.model.count; k++) {
-                faint += finding.fit.snr[k] * inquiry->problem.channels < H2AD_NOISE_RANGE;
+            if (estimable) {
+                reconsider_noises(inquiry, &finding.fit, mismatch, plain && kind == H2AD_WHITE,
+                                  kind, due);
             }
-            due[H2AD_UNEQUAL] |= mismatch || finding.fit.evidence.strays;
-            due[H2AD_CORRELATED] |= mismatch || finding.fit.evidence.strays || faint > 1 ||
-                                    (kind == H2AD_UNEQUAL && faint > 0);
             report(inquiry, &finding, reason, result);
         }
     }
@@ -258,10 +282,12 @@ static hardware decide(h2ad_inquiry *inquiry, h2ad_result *result) {
 }
 
 void h2ad_give_verdict(const h2ad_plan *plan, const h2ad_manifold *manifold, int sources,
-                       h2ad_looks *looks, h2ad_arena scratch, h2ad_result *result) {
+                       const h2ad_direction *hints, h2ad_looks *looks, h2ad_arena scratch,
+                       h2ad_result *result) {
     h2ad_inquiry inquiry;
     h2ad_inquiry_take(plan, manifold, sources, &scratch, &inquiry);
     h2ad_inquiry_open(&inquiry, looks);
+    inquiry.hints = hints;
     const hardware found = decide(&inquiry, result);
     h2ad_restore_dead(&inquiry, &found.dead);
 }
@@ -270,7 +296,7 @@ int h2ad_subspace_rank(const h2ad_plan *plan, const h2ad_manifold *manifold, h2a
                        h2ad_arena scratch) {
     h2ad_result counted = {.count = plan->options.sources};
     if (counted.count == 0) {
-        h2ad_give_verdict(plan, manifold, 0, looks, scratch, &counted);
+        h2ad_give_verdict(plan, manifold, 0, NULL, looks, scratch, &counted);
     }
     return h2ad_max_int(counted.count, 1);
 }

@@ -14,8 +14,11 @@ const char *h2ad_verdict_refusal(const h2ad_array *array, const h2ad_options *op
 const h2ad_manifold *h2ad_plan_verdict(const h2ad_plan *plan, int sources, h2ad_arena *memory,
                                        h2ad_arena *scratch);
 
+/* With a given count, `hints` may say where another method puts the sources. That only saves time.
+ */
 void h2ad_give_verdict(const h2ad_plan *plan, const h2ad_manifold *manifold, int sources,
-                       h2ad_looks *looks, h2ad_arena scratch, h2ad_result *result);
+                       const h2ad_direction *hints, h2ad_looks *looks, h2ad_arena scratch,
+                       h2ad_result *result);
 
 /* The sources for a subspace method's spectrum: as the options give or as counted, and at least 1.
  */

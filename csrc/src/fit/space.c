@@ -11,15 +11,19 @@ h2ad_scan_space h2ad_take_scan_space(const h2ad_manifold *manifold, size_t sourc
                                      h2ad_arena *scratch) {
     const size_t points = h2ad_grid_points(manifold);
     const size_t vectors = sources * manifold->widest;
-    /* Y lies after the grid, or where the sweep allows, in its last look. */
+    /* The forms and the sweep's work lie after the grid, or where it allows, in its last look. */
     const size_t grid = manifold->layout.apertures * points;
-    const size_t y = manifold->in_place ? grid - points : grid;
-    h2ad_scan_space space;
-    space.u = h2ad_take_split(scratch, vectors);
-    space.spare = h2ad_take_split(scratch, manifold->widest);
-    space.grid = h2ad_take_split(scratch, y + vectors > grid ? y + vectors : grid);
-    space.y = space.grid.re ? h2ad_split_at(space.grid, y) : space.grid;
-    space.sweep = h2ad_take_sweep(manifold, scratch);
+    const size_t u = manifold->in_place ? grid - points : grid;
+    const size_t work = u + 2 * vectors + manifold->widest;
+    h2ad_scan_space space = {.sweep.memo = h2ad_take_split(scratch, manifold->memo)};
+    space.grid =
+        h2ad_take_split(scratch, work + manifold->work > grid ? work + manifold->work : grid);
+    if (space.grid.re) {
+        space.u = h2ad_split_at(space.grid, u);
+        space.y = h2ad_split_at(space.u, vectors);
+        space.spare = h2ad_split_at(space.y, vectors);
+        space.sweep.work = h2ad_split_at(space.grid, work);
+    }
     return space;
 }
 
@@ -28,8 +32,12 @@ h2ad_fit_space h2ad_take_fit_space(const h2ad_manifold *manifold, size_t sources
     const size_t slopes = manifold->axes * sources;
     const size_t parameters = slopes + sources;
     h2ad_fit_space space;
+    /* The information is factored only when the responses and their slopes are no longer needed. */
+    h2ad_arena factoring = *scratch;
+    space.factor = h2ad_take_doubles(&factoring, parameters * parameters);
     space.responses = h2ad_take_split(scratch, sources * manifold->widest);
     space.slopes = h2ad_take_split(scratch, slopes * manifold->widest);
+    h2ad_cover(scratch, &factoring);
     space.weights = h2ad_take_split(scratch, sources * manifold->widest);
     space.product = h2ad_take_split(scratch, manifold->widest);
     space.error = h2ad_take_split(scratch, manifold->widest);
@@ -38,7 +46,6 @@ h2ad_fit_space h2ad_take_fit_space(const h2ad_manifold *manifold, size_t sources
     space.curvature = h2ad_take_doubles(scratch, slopes * slopes);
     space.gradient = h2ad_take_doubles(scratch, parameters);
     space.information = h2ad_take_doubles(scratch, parameters * parameters);
-    space.factor = h2ad_take_doubles(scratch, parameters * parameters);
     return space;
 }
 

@@ -164,6 +164,29 @@ static h2ad_manifold outline_manifold(const h2ad_manifold_request *request) {
     return manifold;
 }
 
+/* Whether some grating lobe of the first group lies on one of every other group. */
+static bool lobes_meet(const h2ad_line_array *line) {
+    const double first_beam = 1.0 / (line->subarray_size[0] * line->subarrays[0]);
+    bool meet = false;
+    for (int lobe = 1; !meet && lobe < line->subarray_size[0]; lobe++) {
+        meet = true;
+        for (int q = 1; meet && q < line->groups; q++) {
+            const double lobes = (double)lobe * line->subarray_size[q] / line->subarray_size[0];
+            const double reach = 1.0 / line->subarrays[q] + first_beam * line->subarray_size[q];
+            meet = fabs(lobes - h2ad_round(lobes)) < 0.5 * reach;
+        }
+    }
+    return meet;
+}
+
+/* A uniform line's responses are Vandermonde vectors, and so independent. */
+static int distinct_sources(const h2ad_line_array *line, int looks) {
+    if (looks < line->groups || !h2ad_groups_uniform(line) || lobes_meet(line)) {
+        return 0;
+    }
+    return line->groups == 1 ? line->subarrays[0] / 2 : 1;
+}
+
 h2ad_manifold h2ad_line_manifold(const h2ad_manifold_request *request, h2ad_arena *memory) {
     const h2ad_line_array *line = &request->array->line;
     const int looks = request->layout.apertures;
@@ -190,9 +213,10 @@ h2ad_manifold h2ad_line_manifold(const h2ad_manifold_request *request, h2ad_aren
     manifold.columns = tables.fft.points;
     manifold.pitch = 1.0 / (double)tables.fft.points;
     manifold.kinship = manifold.lobes > 1 ? 0.25 / manifold.lobes : 0.0;
+    manifold.distinct = distinct_sources(line, looks);
     manifold.beam = 1.0 / antennas;
     manifold.cells = h2ad_max(h2ad_min(2.0 * line->spacing, 1.0) * antennas, 1.0);
-    manifold.memo = h2ad_padded(antennas);
+    manifold.memo = 2 * h2ad_padded(antennas);
     manifold.work =
         h2ad_column_length(&manifold) + h2ad_row_length(antennas, manifold.lobes) + manifold.lobes;
     manifold.tables = stored;

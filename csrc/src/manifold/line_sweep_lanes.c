@@ -145,24 +145,28 @@ void H2AD_VARIANT(h2ad_line_sweep)(const h2ad_manifold *manifold, int look,
                                    h2ad_split values) {
     const h2ad_line_tables *tables = manifold->tables;
     const h2ad_line_look *shape = &tables->look[look];
-    const space work = {sweep->memo, sweep->work,
-                        h2ad_split_at(sweep->work, h2ad_column_length(manifold))};
+    h2ad_split lags[2];
+    int counts[2];
     for (h2ad_part part = H2AD_REAL; part <= H2AD_IMAGINARY; part++) {
-        const h2ad_form *form = &forms[part];
-        const bool identity = h2ad_is_identity(form);
+        const space work = {h2ad_split_at(sweep->memo, part * manifold->memo / 2), sweep->work,
+                            h2ad_split_at(sweep->work, h2ad_column_length(manifold))};
+        const bool identity = h2ad_is_identity(&forms[part]);
         const bool known = identity || sweep->repeated;
         if (!known && shape->uniform) {
-            uniform_lags(shape, form, &work);
+            uniform_lags(shape, &forms[part], &work);
         } else if (!known) {
-            general_lags(tables, shape, form, &work);
+            general_lags(tables, shape, &forms[part], &work);
         }
-        const int count = identity ? shape->longest : shape->antennas;
-        const h2ad_split lags = identity ? shape->gain_lags : work.lags;
+        counts[part] = identity ? shape->longest : shape->antennas;
+        lags[part] = identity ? shape->gain_lags : work.lags;
+    }
+    for (h2ad_part part = H2AD_REAL; part <= H2AD_IMAGINARY; part++) {
         if (sweep->places) {
-            evaluate_lags(count, lags, sweep, part == H2AD_REAL ? values.re : values.im);
+            evaluate_lags(counts[part], lags[part], sweep,
+                          part == H2AD_REAL ? values.re : values.im);
         } else {
             h2ad_clear(part == H2AD_REAL ? tables->fft.points : 0, values);
-            H2AD_VARIANT(h2ad_fft_add)(&tables->fft, count, lags, part, values);
+            H2AD_VARIANT(h2ad_fft_add)(&tables->fft, counts[part], lags[part], part, values);
         }
     }
     if (!sweep->places) {

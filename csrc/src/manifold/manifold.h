@@ -51,11 +51,12 @@ struct h2ad_manifold {
     double cells;   /* how many beams fill the view */
     double error;   /* the rms relative error that the responses are known to have; 0 for unknown */
     int lobes;      /* the most places that one look hears alike */
+    int distinct;   /* up to this many sources, no other places span the same in every look */
     double kinship; /* a channel's error is alike for places this close; 0 for everywhere */
     size_t rows, columns; /* of the grid; the columns are a multiple of H2AD_GRID_STRETCH */
     double pitch;         /* the longest step between its neighbouring points */
     size_t memo, work;    /* entries of those parts of a sweep */
-    bool in_place;        /* a sweep reads all of its first form before it writes any value */
+    bool in_place;        /* a sweep is done with its forms and work before it writes any value */
     const void *tables;   /* the kind's own */
 
     /* A look's response to a unit source, and unless `slopes` is null its derivative along each

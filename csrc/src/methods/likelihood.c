@@ -9,7 +9,7 @@ static const void *make_plan(const h2ad_plan *plan, h2ad_arena *memory, h2ad_are
 
 static h2ad_error estimate(const h2ad_plan *plan, h2ad_looks *looks, h2ad_arena scratch,
                            h2ad_result *result) {
-    h2ad_give_verdict(plan, plan->tables, plan->options.sources, looks, scratch, result);
+    h2ad_give_verdict(plan, plan->tables, plan->options.sources, NULL, looks, scratch, result);
     return H2AD_SUCCESS;
 }
 

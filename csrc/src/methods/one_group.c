@@ -38,7 +38,7 @@ h2ad_error h2ad_estimate_by_phases(const h2ad_plan *plan, const h2ad_manifold *m
     /* With a given count the phases come first, from the covariance's very bits. */
     const int given = plan->options.sources;
     if (!given) {
-        h2ad_give_verdict(plan, manifold, 0, looks, scratch, result);
+        h2ad_give_verdict(plan, manifold, 0, NULL, looks, scratch, result);
     }
     const int count = given ? given : h2ad_min_int(result->count, h2ad_most_phases(plan));
     if (count == 0) {
@@ -51,12 +51,12 @@ h2ad_error h2ad_estimate_by_phases(const h2ad_plan *plan, const h2ad_manifold *m
     if (error) {
         return error;
     }
-    if (given) {
-        h2ad_give_verdict(plan, manifold, given, looks, scratch, result);
-    }
     h2ad_direction directions[H2AD_MAX_SOURCES];
     for (int k = 0; k < count; k++) {
         directions[k] = direction_of(&plan->array.line, phases[k]);
+    }
+    if (given) {
+        h2ad_give_verdict(plan, manifold, given, directions, looks, scratch, result);
     }
     h2ad_adopt_directions(manifold, count, directions, result);
     return H2AD_SUCCESS;

@@ -77,9 +77,12 @@ h2ad_error h2ad_root_groups(const h2ad_plan *plan, const h2ad_covariance *covari
 void h2ad_judge_one(const h2ad_plan *plan, double angle, h2ad_looks *looks, h2ad_arena scratch,
                     h2ad_result *result) {
     const h2ad_rooting_tables *tables = plan->tables;
-    h2ad_give_verdict(plan, tables->manifold, plan->options.sources, looks, scratch, result);
+    const h2ad_direction direction = {angle, 0.0};
+    const int given = plan->options.sources;
+    h2ad_give_verdict(plan, tables->manifold, given, given ? &direction : NULL, looks, scratch,
+                      result);
     if (result->count > 0) {
-        h2ad_adopt_directions(tables->manifold, 1, &(h2ad_direction){angle, 0.0}, result);
+        h2ad_adopt_directions(tables->manifold, 1, &direction, result);
     }
 }
 

@@ -74,7 +74,7 @@ static const void *make_plan(const h2ad_plan *plan, h2ad_arena *memory, h2ad_are
 static h2ad_error estimate(const h2ad_plan *plan, h2ad_looks *looks, h2ad_arena scratch,
                            h2ad_result *result) {
     const tables *t = plan->tables;
-    h2ad_give_verdict(plan, t->likelihood, plan->options.sources, looks, scratch, result);
+    h2ad_give_verdict(plan, t->likelihood, plan->options.sources, NULL, looks, scratch, result);
     if (result->count == 0) {
         return H2AD_SUCCESS;
     }
