@@ -10,14 +10,14 @@ namespace py = pybind11;
 constexpr int MOST_AXES = 4;
 
 // Raise ValueError if `values`, or an array in its lists, has a masked entry.
-inline void refuse_masked(py::handle values, int axes = MOST_AXES) {
+template <int Axes = MOST_AXES> void refuse_masked(py::handle values) {
     if (Py_TYPE(values.ptr()) == py::detail::npy_api::get().PyArray_Type_) {
         return;
     }
     if (py::isinstance<py::list>(values) || py::isinstance<py::tuple>(values)) {
-        if (axes > 0) {
+        if constexpr (Axes > 0) {
             for (const py::handle item : values) {
-                refuse_masked(item, axes - 1);
+                refuse_masked<Axes - 1>(item);
             }
         }
     } else if (py::isinstance<py::array>(values) && py::hasattr(values, "mask") &&

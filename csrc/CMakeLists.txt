@@ -27,6 +27,13 @@ function(h2ad_strict target)
   endif()
 endfunction()
 
+# On a microcontroller, these sources of the calling folder's targets are worth more small than fast.
+function(h2ad_keep_small)
+  if(CMAKE_SYSTEM_NAME STREQUAL "Generic")
+    set_property(SOURCE ${ARGN} APPEND PROPERTY COMPILE_OPTIONS $<$<NOT:$<CONFIG:Debug>>:-Os>)
+  endif()
+endfunction()
+
 # Add the plain C `sources` to `target` again for each x86 instruction set: see src/base/lanes.h.
 function(h2ad_add_lanes target)
   if(NOT CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
@@ -59,6 +66,9 @@ target_include_directories(h2ad PRIVATE src PUBLIC
   $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
 target_link_libraries(h2ad PUBLIC m)
 h2ad_add_lanes(h2ad ${lanes})
+file(GLOB cold src/decide/*.c src/core/array.c src/core/plan.c src/fit/space.c)
+list(REMOVE_ITEM cold ${lanes})
+h2ad_keep_small(${cold})
 if(TARGET h2ad_avx2)
   set_source_files_properties(src/kernels/avx2.c PROPERTIES COMPILE_OPTIONS "-mavx2;-mfma")
   set_source_files_properties(src/kernels/avx512.c PROPERTIES

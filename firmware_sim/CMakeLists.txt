@@ -28,6 +28,9 @@ h2ad_strict(h2ad_simulated)
 target_include_directories(h2ad_simulated PUBLIC ports/simulated/include)
 target_link_libraries(h2ad_simulated PUBLIC h2ad_firmware h2ad_frontend)
 
+h2ad_keep_small(link/src/message.c board/src/loop.c board/src/settings.c board/src/setup.c
+  ports/simulated/simulated.c)
+
 if(UNIX)
   add_library(h2ad_posix STATIC EXCLUDE_FROM_ALL ports/posix/posix.c)
   h2ad_strict(h2ad_posix)

@@ -2,19 +2,23 @@
 
 import re
 import subprocess
-from itertools import cycle
+from collections import Counter
+from itertools import cycle, product
 
 import numpy as np
 import pytest
 
-from pyh2ad import wide_code
+from pyh2ad import Flaws, estimate, simulate, wide_code
 from pyh2ad.board import Board, Source
-from support.boards import PATIENCE_S
+from support.boards import PATIENCE_S, bits
 from support.manual import port_symbols
 from support.paths import ROOT
 from support.qemu import emulated, firmware_image
+from support.stack import deepest_calls
 
 KB = 1024
+# The registers that the core stacks, with the FPU's, and a handler's frame. The port nests none.
+INTERRUPT_BYTES = 128
 
 
 @pytest.fixture
@@ -52,22 +56,50 @@ def test_an_estimate(board, method, coded, budget, full):
     assert 300_000 < instructions <= budget
 
 
-def test_flash_and_ram(board):
-    board.set_scene([Source(angle) for angle in (-50, -20, 10, 40)])
-    for method in board.info.methods:
-        with board.stream(method=method) as stream:
-            next(stream)
-        board.estimate(method=method)
-    stack = board.counters()["stack_bytes"]
+def section_bytes():
     listing = subprocess.check_output(["arm-none-eabi-size", "-A", firmware_image()], text=True)
     rows = (line.split() for line in listing.splitlines() if line.startswith("."))
-    size = {name: int(count) for name, count, _ in rows}
-    flash = size[".text"] + size.get(".ARM.exidx", 0) + size.get(".data", 0)
-    ram = size.get(".data", 0) + size[".bss"] + stack
-    print(f"flash {flash:,} bytes; RAM {ram:,} bytes, of which stack {stack:,}")
+    return Counter({name: int(count) for name, count, _ in rows})
+
+
+def stack_bound():
+    return sum(size for _, size in deepest_calls(firmware_image())) + INTERRUPT_BYTES
+
+
+def test_flash_and_ram():
+    size = section_bytes()
+    flash = size[".text"] + size[".ARM.exidx"] + size[".data"]
+    ram = size[".data"] + size[".bss"] + size[".stack"]
+    print(f"flash {flash:,} bytes; RAM {ram:,} bytes")
     assert flash <= 128 * KB
     assert ram <= 256 * KB
-    assert KB < stack <= size[".stack"] - KB
+
+
+def test_no_chain_of_calls_overflows_the_stack():
+    """Ports that follow the guide of 0.1.0 have 18 KB."""
+    print(f"stack: at most {stack_bound():,} bytes")
+    assert stack_bound() <= section_bytes()[".stack"] <= 18 * KB, deepest_calls(firmware_image())
+
+
+HARD_BLOCKS = [
+    ([-50, -20, 10, 40], {"antenna_phase_deg": 5}),
+    ([-55, -41, -30, -12, 3, 17, 33, 52], {}),
+    ([-31, 22], {"noise_correlation": 0.5, "noise_db": 3}),
+    ([-31, 5, 22], {"dead_channel": 20, "dc_offset": 0.1}),
+]
+
+
+@pytest.mark.parametrize(("angles", "flaws"), HARD_BLOCKS)
+def test_a_hard_block_gives_the_hosts_bits_within_the_stack(board, angles, flaws):
+    board.load_calibration(None)
+    x = simulate(board.array, angles, 10, 100, seed=1, flaws=Flaws(adc_bits=16, **flaws))
+    for method, sources in [*product(board.info.methods, [None]), ("likelihood", len(angles))]:
+        options = {"method": method, "sources": sources}
+        ours = estimate(x, board.array, full_scale=board.info.full_scale, **options)
+        assert bits(board.estimate(x, **options).result) == bits(ours)
+    stack = board.counters()["stack_bytes"]
+    print(f"stack: {stack:,} bytes")
+    assert 8 * KB < stack <= stack_bound()
 
 
 def test_the_image_has_no_heap_and_no_fused_arithmetic():

@@ -17,4 +17,4 @@ def bits(result):
     """Everything in a result, to compare with ==."""
     arrays = result.angles, result.std, result.systematic_std, result.snr_db, result.aliases
     listed = (a.tobytes() for a in (*arrays, result.polarization) if a is not None)
-    return [result.status, result.reason, result.clipped, *listed]
+    return [result.status, result.reason, result.clipped, result.dead_channels, *listed]

@@ -41,6 +41,5 @@ def port_symbols(page, folder):
     port = shutil.copytree(ROOT / "firmware_sim" / "ports" / "cortex_m7", folder / "port")
     (port / "main.c").write_text(examples(page, "c")[0])
     (port / "CMakeLists.txt").write_text(examples(page, "cmake")[0])
-    # -O0 compiles much faster.
-    build = cmake_build(port, folder / "build", f"H2AD_ROOT={ROOT}", "CMAKE_C_FLAGS_RELEASE=-O0")
+    build = cmake_build(port, folder / "build", f"H2AD_ROOT={ROOT}")
     return run("arm-none-eabi-nm", build / "board.elf")

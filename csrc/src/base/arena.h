@@ -8,6 +8,13 @@
 
 enum { H2AD_ALIGNMENT = 64 };
 
+/* Keeps a function's large stack frame out of its caller's, and so off the board's deepest path. */
+#ifdef __GNUC__
+#define H2AD_OWN_FRAME __attribute__((noinline))
+#else
+#define H2AD_OWN_FRAME
+#endif
+
 typedef struct h2ad_arena {
     unsigned char *base; /* NULL while counting */
     size_t used;

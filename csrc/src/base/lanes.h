@@ -13,9 +13,15 @@
 
 enum { H2AD_LANES = 8 };
 
+#if defined(__x86_64__) || defined(__aarch64__)
+#define H2AD_VECTORISED 1
+#else
+#define H2AD_VECTORISED 0
+#endif
+
 /* A loop over the lanes, none of which may read what another writes. gcc vectorises it well only
  * if it is not unrolled first. */
-#if defined(__GNUC__) && !defined(__clang__) && (defined(__x86_64__) || defined(__aarch64__))
+#if defined(__GNUC__) && !defined(__clang__) && H2AD_VECTORISED
 #define H2AD_EACH_LANE(l)                                                                          \
     _Pragma("GCC ivdep") _Pragma("GCC unroll 4") for (int l = 0; l < H2AD_LANES; l++)
 #else

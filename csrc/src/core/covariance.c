@@ -9,13 +9,6 @@
 /* With fewer snapshots, double costs little more than float and the check that float sufficed. */
 enum { LEAST_SINGLE_SNAPSHOTS = 32, MOST_PROBED = H2AD_MAX_SOURCES + 1 };
 
-/* Keeps a large stack frame off the int16 path, which is the board's. */
-#ifdef __GNUC__
-#define H2AD_OWN_FRAME __attribute__((noinline))
-#else
-#define H2AD_OWN_FRAME
-#endif
-
 size_t h2ad_layout_entries(const h2ad_layout *layout) {
     size_t entries = 0;
     for (int a = 0; a < layout->apertures; a++) {

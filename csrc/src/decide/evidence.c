@@ -340,7 +340,7 @@ void h2ad_weigh(const h2ad_inquiry *inquiry, h2ad_fit *fit) {
     }
     if (fit->view == H2AD_COVARIANCES) {
         /* Where the ideal model holds, its exact likelihood also hears what no eigenvalue shows. */
-        double snr[H2AD_MAX_SOURCES];
+        double snr[H2AD_MAX_SOURCES] = {0};
         for (int i = 0; i < k; i++) {
             snr[i] = model->source[i].power;
         }

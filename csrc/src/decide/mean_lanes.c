@@ -89,13 +89,12 @@ bool H2AD_VARIANT(h2ad_mean_stands_out)(const h2ad_looks *looks, h2ad_arena scra
     for (int a = 0, first = 0; a < layout->apertures; first += layout->channels[a++]) {
         const size_t padded = h2ad_padded(layout->channels[a]);
         h2ad_arena own = scratch;
-        const h2ad_split work = h2ad_take_split(&own, H2AD_MEAN_WORK * padded);
         descent d = {.n = layout->channels[a],
                      .padded = padded,
-                     .matrix = h2ad_aperture(&looks->covariance, a),
-                     .residual = work,
-                     .direction = h2ad_split_at(work, padded),
-                     .product = h2ad_split_at(work, 2 * padded)};
+                     .matrix = h2ad_aperture(&looks->covariance, a)};
+        d.residual = h2ad_take_split(&own, padded);
+        d.direction = h2ad_take_split(&own, padded);
+        d.product = h2ad_take_split(&own, padded);
         nats += look_surprise(&d, h2ad_split_at(looks->mean, first), looks->covariance.snapshots);
     }
     /* Each further look adds up to a nat by chance. */

@@ -39,14 +39,14 @@ static int next_look_alike(const h2ad_inquiry *inquiry, const h2ad_peaks *peaks,
 }
 
 /* The highest peak, or the look-alike that refines to a higher one. */
-static void take_best(const h2ad_inquiry *inquiry, h2ad_peaks *peaks, h2ad_model *model) {
-    const h2ad_model base = *model;
+static void take_best(const h2ad_inquiry *inquiry, h2ad_peaks *peaks, const h2ad_model *base,
+                      h2ad_model *model) {
     model->ratio = H2AD_NO_RATIO;
     for (int i = 0; i >= 0; i = next_look_alike(inquiry, peaks, 0, i, model->ratio - peaks->base)) {
         h2ad_peak *peak = &peaks->peak[i];
-        h2ad_model trial = base;
+        h2ad_model trial = *base;
         trial.count++;
-        h2ad_try_peak(inquiry, base.count, peak, h2ad_tolerance(inquiry, &base), model->ratio,
+        h2ad_try_peak(inquiry, base->count, peak, h2ad_tolerance(inquiry, base), model->ratio,
                       &trial);
         *model = trial.ratio > model->ratio ? trial : *model;
     }
@@ -79,7 +79,7 @@ bool h2ad_add_sources(h2ad_inquiry *inquiry, int room, double least, h2ad_model 
     if (peers > 0) {
         h2ad_refit(inquiry, &trial);
     } else {
-        take_best(inquiry, peaks, &trial);
+        take_best(inquiry, peaks, model, &trial);
     }
     *model = trial.ratio > H2AD_NO_RATIO ? trial : *model;
     return trial.ratio > H2AD_NO_RATIO;

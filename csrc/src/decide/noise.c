@@ -426,8 +426,9 @@ static void whiten_look(h2ad_inquiry *inquiry, int look, const leftover *r, cons
 }
 
 static void update_noise(h2ad_inquiry *inquiry, analysis *a) {
+    const int looks = h2ad_look_count(inquiry);
     leftover leftovers[H2AD_MAX_GROUPS];
-    for (int look = 0; look < h2ad_look_count(inquiry); look++) {
+    for (int look = 0; look < looks; look++) {
         leftover *r = &leftovers[look];
         set_leftover(inquiry, look, a->factors[look], r);
         for (int j = 0; inquiry->problem.whiteners && j < r->rank; j++) {
@@ -438,7 +439,7 @@ static void update_noise(h2ad_inquiry *inquiry, analysis *a) {
     const double level = update_powers(inquiry, leftovers, a);
     a->log_det = 0.0;
     a->correlated = false;
-    for (int look = 0, first = 0; look < h2ad_look_count(inquiry); first += leftovers[look++].n) {
+    for (int look = 0, first = 0; look < looks; first += leftovers[look++].n) {
         whiten_look(inquiry, look, &leftovers[look], inquiry->noise_power + first, level, a);
     }
     inquiry->problem.whiteners = inquiry->whitener;

@@ -94,7 +94,8 @@ static void invert_gram(const h2ad_inquiry *inquiry, const h2ad_model *model, co
     const size_t k = l->sources;
     const h2ad_split factor = l->factor;
     bool regular = false;
-    for (double loading = 1e-11; !regular && loading < 10.0; loading *= 1e4) {
+    double loading = 1e-11;
+    while (!regular && loading < 10.0) {
         h2ad_gram(l->padded, k, l->responses, factor);
         for (size_t i = 0; i < k; i++) {
             factor.re[i * k + i] = factor.re[i * k + i] * (1.0 + loading) + 1e-20;
@@ -102,6 +103,7 @@ static void invert_gram(const h2ad_inquiry *inquiry, const h2ad_model *model, co
         }
         fill_field(inquiry->problem.manifold, model, factor, l->field);
         regular = h2ad_inverse_factor(k, factor);
+        loading *= 1e4;
     }
     h2ad_inverse_columns(k, factor, l->inverse);
     for (size_t i = 0; i < k; i++) {

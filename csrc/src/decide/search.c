@@ -130,9 +130,11 @@ static void grow(h2ad_inquiry *inquiry, h2ad_fit *fit) {
             *fit = trial;
             pending = 0;
             reweighted = false;
-        } else if (++pending > PATIENCE ||
-                   (gain < promising && !(few && pending == 1 && fit->view == H2AD_COVARIANCES))) {
+        } else if (pending >= PATIENCE ||
+                   (gain < promising && !(few && pending == 0 && fit->view == H2AD_COVARIANCES))) {
             break;
+        } else {
+            pending++;
         }
     }
     if (reweighted) {
@@ -242,6 +244,16 @@ static bool follow_hints(h2ad_inquiry *inquiry, h2ad_finding *finding) {
     return fit->evidence.ideal;
 }
 
+/* Take a later finding if it passes the `first` one's evidence. The same places are better from the
+ * subspaces, whatever else the covariances hear. */
+static void prefer(const h2ad_inquiry *inquiry, const h2ad_finding *later, double first,
+                   h2ad_finding *finding) {
+    if (later->fit.evidence.total > first ||
+        h2ad_same_sources(inquiry, &later->fit.model, &finding->fit.model)) {
+        *finding = *later;
+    }
+}
+
 void h2ad_search(h2ad_inquiry *inquiry, h2ad_finding *finding) {
     h2ad_fit *fit = &finding->fit;
     const bool subspaces = inquiry->signals.total > 0;
@@ -267,18 +279,16 @@ void h2ad_search(h2ad_inquiry *inquiry, h2ad_finding *finding) {
     inquiry->view = H2AD_SUBSPACES;
     h2ad_settle(inquiry, &other.fit);
     explore(inquiry, &other);
+    const double first = fit->evidence.total;
+    prefer(inquiry, &other, first, finding);
     if (other.fit.evidence.ideal && !clipped) {
-        h2ad_finding again = other;
-        h2ad_view_covariances(inquiry, &again.fit);
-        h2ad_refit(inquiry, &again.fit.model);
-        h2ad_consider(inquiry, &again.fit);
-        explore(inquiry, &again);
-        other = again.fit.evidence.ideal ? again : other;
-    }
-    /* The same places are better from the subspaces, whatever else the covariances hear. */
-    if (other.fit.evidence.total > fit->evidence.total ||
-        h2ad_same_sources(inquiry, &other.fit.model, &fit->model)) {
-        *finding = other;
+        h2ad_view_covariances(inquiry, &other.fit);
+        h2ad_refit(inquiry, &other.fit.model);
+        h2ad_consider(inquiry, &other.fit);
+        explore(inquiry, &other);
+        if (other.fit.evidence.ideal) {
+            prefer(inquiry, &other, first, finding);
+        }
     }
     if (fit->view != inquiry->view || fit->view == H2AD_SUBSPACES) {
         h2ad_return_to(inquiry, fit);

@@ -77,16 +77,21 @@ static bool try_starts(h2ad_inquiry *inquiry, const h2ad_model *base, int starts
     return false;
 }
 
-/* Two sources can trade their aliases and still fit. Among a few, any two may have. */
-static bool try_all_pairs(h2ad_inquiry *inquiry, const h2ad_model *model, h2ad_fit *fit) {
-    for (int i = 1; model->count > 2 && model->count <= FEW_SOURCES && i < model->count; i++) {
+/* Two sources can trade their aliases and still fit. Among a few, any two may have. They are
+ * taken out of `base` and put back, which spares the stack a whole model. */
+static bool try_all_pairs(h2ad_inquiry *inquiry, h2ad_model *base, h2ad_fit *fit) {
+    const int count = base->count;
+    h2ad_arrival all[FEW_SOURCES];
+    memcpy(all, base->source, sizeof all);
+    for (int i = 1; count > 2 && count <= FEW_SOURCES && i < count; i++) {
         for (int j = 0; j < i; j++) {
-            h2ad_model base = *model;
-            h2ad_remove_source(i, &base);
-            h2ad_remove_source(j, &base);
-            if (try_starts(inquiry, &base, MOST_STARTS, fit)) {
+            h2ad_remove_source(i, base);
+            h2ad_remove_source(j, base);
+            if (try_starts(inquiry, base, MOST_STARTS, fit)) {
                 return true;
             }
+            base->count = count;
+            memcpy(base->source, all, sizeof all);
         }
     }
     return false;

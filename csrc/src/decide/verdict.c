@@ -94,8 +94,8 @@ static bool unresolved(const h2ad_manifold *manifold, h2ad_spread spread,
            degrees > H2AD_WIDEST_DEGREES;
 }
 
-static void report(h2ad_inquiry *inquiry, const h2ad_finding *finding, h2ad_reason reason,
-                   h2ad_result *result) {
+H2AD_OWN_FRAME static void report(h2ad_inquiry *inquiry, const h2ad_finding *finding,
+                                  h2ad_reason reason, h2ad_result *result) {
     const h2ad_manifold *manifold = inquiry->problem.manifold;
     const h2ad_spread exact = {{0.0, 0.0}, 0.0};
     const bool explained = reason == H2AD_REASON_NONE || status_of(reason) == H2AD_STATUS_AMBIGUOUS;

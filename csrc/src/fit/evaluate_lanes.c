@@ -99,7 +99,7 @@ static void add_slope_terms(const part *p, size_t j, h2ad_split waveform, sums *
 
 /* The curvature by position is 2 Re S (D^H J D)^T. It takes the measured S in place of the model's,
  * so that correlated sources converge as fast as any. */
-static void add_data_terms(const part *p, const h2ad_model *model, sums *s) {
+H2AD_OWN_FRAME static void add_data_terms(const part *p, const h2ad_model *model, sums *s) {
     const h2ad_fit_space *space = p->space;
     const size_t k = p->count;
     double columns[2][H2AD_MAX_SOURCES];

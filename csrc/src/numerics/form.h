@@ -41,13 +41,18 @@ static inline bool h2ad_is_identity(const h2ad_form *form) {
 
 enum { H2AD_MOST_DOTS = 2 * H2AD_MAX_SOURCES };
 
+static inline double h2ad_half_sum(const double half[H2AD_LANES / 2]) {
+    return (half[0] + half[1]) + (half[2] + half[3]);
+}
+
 /* out[j] = v[j]^H x, for up to H2AD_MOST_DOTS vectors that lie one after another. Summing all their
- * lanes in one loop takes half as long as a h2ad_dot for each. */
+ * lanes in one loop takes half as long as a h2ad_dot for each. Without vectors it
+ * would only take 2 KB of a board's stack. */
 static inline void h2ad_dots(size_t padded, size_t count, h2ad_split v, h2ad_split x,
                              h2ad_split out) {
-    enum { HALF = H2AD_LANES / 2 };
-    double half_re[H2AD_MOST_DOTS][HALF];
-    double half_im[H2AD_MOST_DOTS][HALF];
+    enum { HALF = H2AD_LANES / 2, KEPT = H2AD_VECTORISED ? H2AD_MOST_DOTS : 1 };
+    double half_re[KEPT][HALF];
+    double half_im[KEPT][HALF];
     for (size_t j = 0; j < count; j++, v = h2ad_split_at(v, padded)) {
         double re[H2AD_LANES];
         double im[H2AD_LANES];
@@ -63,13 +68,17 @@ static inline void h2ad_dots(size_t padded, size_t count, h2ad_split v, h2ad_spl
         }
 #pragma GCC unroll 2 /* if unrolled fully, it is not vectorised */
         for (int l = 0; l < HALF; l++) {
-            half_re[j][l] = re[l] + re[l + HALF];
-            half_im[j][l] = im[l] + im[l + HALF];
+            half_re[H2AD_VECTORISED ? j : 0][l] = re[l] + re[l + HALF];
+            half_im[H2AD_VECTORISED ? j : 0][l] = im[l] + im[l + HALF];
+        }
+        if (!H2AD_VECTORISED) {
+            out.re[j] = h2ad_half_sum(half_re[0]);
+            out.im[j] = h2ad_half_sum(half_im[0]);
         }
     }
-    for (size_t j = 0; j < count; j++) {
-        out.re[j] = (half_re[j][0] + half_re[j][1]) + (half_re[j][2] + half_re[j][3]);
-        out.im[j] = (half_im[j][0] + half_im[j][1]) + (half_im[j][2] + half_im[j][3]);
+    for (size_t j = 0; H2AD_VECTORISED && j < count; j++) {
+        out.re[j] = h2ad_half_sum(half_re[j]);
+        out.im[j] = h2ad_half_sum(half_im[j]);
     }
 }
 

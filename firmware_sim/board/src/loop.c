@@ -1,6 +1,7 @@
 /* The command loop: frames in, each request run at most once, replies out. */
 #include <string.h>
 
+#include "base/arena.h"
 #include "state.h"
 
 enum { RECEIVE_BYTES = 256, QUIET_NS = 100000000 };
@@ -73,7 +74,7 @@ static void send(const h2ad_board *board, const uint8_t *frame, size_t length) {
 }
 
 /* Send a message that is no command's reply, and so must not displace the last one. */
-static void send_aside(h2ad_board *board) {
+H2AD_OWN_FRAME static void send_aside(h2ad_board *board) {
     uint8_t frame[H2AD_MAX_FRAME];
     send(board, frame, h2ad_message_frame(&board->reply, frame));
 }
