@@ -87,7 +87,7 @@ class Recording:
         self._band = lru_cache(maxsize=4)(self._build_band)
         self._check_retuning()
         first = contents.captures[0].setting
-        self.array, _, self.line = self._receiver(first)
+        self.array, _, self.line, _ = self._receiver(first)
         """The first capture's array, and its line if the file gives a geometry."""
         self.frequency = self._frequency(first)
 
@@ -268,21 +268,23 @@ class Recording:
         return any(c.snapshots >= 2 * self._length(c, None) for c in self._contents.captures)
 
     def _truth(self, run: list[_Piece], counts: list[int], middles: Reals) -> Reals | None:
+        built = self._receiver(run[0].capture.setting)
+        shape = built.array.direction_shape
         truths = [piece.capture.truth for piece in run if piece.capture.truth]
-        if truths:
+        # Options may have changed the array from one angle to two, or back.
+        if truths and (truths[0].angles.shape[1:] == shape or not truths[0].angles.size):
             angles = np.repeat([truth.angles for truth in truths], counts, axis=0)
             if all(truth.rate is None for truth in truths):
                 return angles
             rates = [0 * truth.angles if truth.rate is None else truth.rate for truth in truths]
             angles += (np.repeat(rates, counts, axis=0).T * middles).T
-            if angles.ndim == 3:
-                angles[..., 0] %= 360
+            first = angles[..., 0] if angles.ndim == 3 else angles
+            first[:] = built.array.axes[0].wrapped(first)
             return angles
-        line = self._receiver(run[0].capture.setting).line
-        bearings = [piece.capture.bearing for piece in run if piece.capture.bearing]
-        if line is None or not bearings:
+        known = [built.truth(piece.capture.bearing) for piece in run if piece.capture.bearing]
+        if not known or known[0] is None:
             return None
-        return np.repeat([[line.angle(*bearing)] for bearing in bearings], counts, axis=0)
+        return np.repeat([[direction] for direction in known], counts, axis=0)
 
     def __repr__(self) -> str:
         return f"<Recording: {self.format}, {self.channels} channels × {self.snapshots} snapshots>"

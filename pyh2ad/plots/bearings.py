@@ -1,17 +1,22 @@
 """A recording's bearings against time, or one of its blocks in detail."""
 
 from collections import defaultdict
+from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.gridspec import SubplotSpec
 
 from pyh2ad.base.checks import Reals
-from pyh2ad.plots import ANGLE_LABEL, COLORS, MARKERS, STATUS_COLORS, figure, style
+from pyh2ad.plots import COLORS, MARKERS, STATUS_COLORS, figure, style
+from pyh2ad.plots.charts import Chart
 from pyh2ad.plots.sky import sky_map
 from pyh2ad.plots.spectrum import spectrum_plot
+from pyh2ad.sensors.axes import BROADSIDE, Axis
 
 if TYPE_CHECKING:
     from pyh2ad.analysis.bearings import Bearings
@@ -28,6 +33,10 @@ _MARKS: dict[str, dict[str, Any]] = {
 }
 
 
+def _against_time(angle: int, rows: Reals) -> tuple[Reals, Reals]:
+    return rows[:, 1], rows[:, 2 + angle]
+
+
 class History:
     """Collects batches. Beyond 10,000 blocks it keeps every second one, then every fourth, and so
     on, so that memory stays flat."""
@@ -36,12 +45,13 @@ class History:
         # Under a mark's name or a track's id, rows of a block's count, its time and a direction.
         self._series: dict[str | int, list[Reals]] = defaultdict(list)
         self._seen, self._stride = 0, 1
-        self._labels, self._timed = [ANGLE_LABEL], True
+        self._angles: tuple[Axis, ...] = (BROADSIDE,)
+        self._timed = True
         self._span = [np.inf, -np.inf]
 
     def add(self, found: "Bearings") -> None:
         batch = found.batch
-        self._labels = [axis.label for axis in batch.array.axes]
+        self._angles = found.estimator.array.axes
         self._timed = batch.times is not None
         when = batch.numbers if batch.times is None else batch.times
         stamps = np.column_stack([self._seen + np.arange(len(batch)), when]).astype(np.float64)
@@ -79,14 +89,25 @@ class History:
                 del self._series[name]
 
     def figure(self, title: str | None = None) -> Figure:
-        labels = self._labels
+        """Against time, and beside that around a ring or over the sky."""
+        angles = self._angles
+        charted = len(angles) == 2 or angles[0].wraps
         with style():
-            drawing = figure(8, 2 + 2.2 * len(labels))
-            panels = drawing.subplots(len(labels), sharex=True, squeeze=False)[:, 0]
-            for column, (axes, label) in enumerate(zip(panels, labels, strict=True), 2):
-                self._draw(axes, column)
-                axes.set_ylabel(label)
+            drawing = figure(12 if charted else 8, 2 + 2.2 * len(angles))
+            grid = drawing.add_gridspec(
+                len(angles), 1 + charted, width_ratios=[3, 2][: 1 + charted]
+            )
+            panels: list[Axes] = []
+            for row, axis in enumerate(angles):
+                axes = drawing.add_subplot(grid[row, 0], sharex=panels[0] if panels else None)
+                axes.update_datalim([(end, 0) for end in self._span], updatey=False)
+                self._draw(axes, partial(_against_time, row))
+                axes.set_ylabel(axis.label)
                 axes.ticklabel_format(axis="y", useOffset=False)
+                axes.tick_params(labelbottom=row + 1 == len(angles))
+                panels.append(axes)
+            if charted:
+                self._chart(drawing, grid[:, 1])
             thinned = f", one block in {self._stride}" * (self._stride > 1)
             panels[-1].set_xlabel(("Time (s)" if self._timed else "Block") + thinned)
             panels[0].set_title(title or "")
@@ -99,19 +120,28 @@ class History:
                 panels[0].text(0.5, 0.5, "No signal", ha="center", transform=panels[0].transAxes)
         return drawing
 
-    def _draw(self, axes: Axes, column: int) -> None:
+    def _chart(self, drawing: Figure, place: SubplotSpec) -> None:
+        chart = Chart(drawing, self._angles, place)
+        if len(self._angles) == 2:
+            self._draw(chart.axes, lambda rows: chart.place(rows[:, 2:]))
+            return
+        self._draw(chart.axes, lambda rows: (chart.across(rows[:, 2]), rows[:, 1]))
+        # With a hole in the middle, the first blocks have a direction too.
+        first, length = self._span[0], self._span[1] - self._span[0] or 1
+        chart.axes.set(ylim=(first, first + 1.04 * length), rorigin=first - length / 3, yticks=[])
+        chart.axes.set_title("Time runs outward", size="medium")
+
+    def _draw(self, axes: Axes, place: Callable[[Reals], tuple[Reals, Reals]]) -> None:
         size = 4 if self._seen < 200 else 2
-        axes.update_datalim([(end, 0) for end in self._span], updatey=False)
         for name, parts in self._series.items():
             rows = np.concatenate(parts)
-            times, angles = rows[:, 1], rows[:, column]
             if isinstance(name, str):
                 order = 1.5 if name == _TRUTH else 2
-                axes.plot(times, angles, ls="", ms=size, label=name, zorder=order, **_MARKS[name])
+                axes.plot(*place(rows), ls="", ms=size, label=name, zorder=order, **_MARKS[name])
             else:
                 # A line is broken where azimuth wraps.
-                wraps = np.flatnonzero(np.abs(np.diff(angles)) > 180) + 1
-                line = np.insert(times, wraps, np.nan), np.insert(angles, wraps, np.nan)
+                wraps = np.flatnonzero(np.abs(np.diff(rows[:, 2])) > 180) + 1
+                line = place(np.insert(rows, wraps, np.nan, axis=0))
                 axes.plot(*line, ls="-", lw=1, color=COLORS[2], label="track", zorder=3)
 
 
@@ -142,5 +172,6 @@ class BlockPlot:
         truth = None if found.batch.truth is None else found.batch.truth[place]
         if title is not None and self._number is not None:
             title = f"{title}, block {self._number}"
-        draw = spectrum_plot if len(found.batch.array.axes) == 1 else sky_map
-        return draw(found.result[place], spectrum, truth=truth, title=title)
+        angles = found.estimator.array.axes
+        draw = spectrum_plot if len(angles) == 1 else sky_map
+        return draw(found.result[place], spectrum, angles=angles, truth=truth, title=title)

@@ -7,7 +7,7 @@ from pyh2ad.base.checks import real_array
 from pyh2ad.base.tables import check_version, naming
 from pyh2ad.recordings.contents import RecordedTruth
 
-NAME, VERSION = "pyh2ad", "1.1.0"
+NAME, VERSION = "pyh2ad", "1.2.0"
 
 ARRAY = "pyh2ad:array"
 SNAPSHOTS = "pyh2ad:snapshots"

@@ -12,7 +12,7 @@ from pyh2ad.array_files import (
     overridden,
 )
 from pyh2ad.recordings.contents import Contents, Setting
-from pyh2ad.recordings.spatial import Line, Points, shape_of, uniform_line
+from pyh2ad.recordings.spatial import Line, Points, direction, shape_of, uniform_line
 from pyh2ad.sensors.sensor import Sensor
 
 NO_ARRAY = f"it does not describe its array: {HOW_TO_GIVE}"
@@ -27,6 +27,14 @@ class Receiver(NamedTuple):
     channels: list[int] | None
     """The file's channel for each of the array's; None for all, in order."""
     line: Line | None
+    placed: bool
+    """The array's positions are those of the file's `spatial` geometry."""
+
+    def truth(self, bearing: tuple[float, float]) -> Any:
+        """A SigMF bearing in the array's own angles; None unless the two share their axes."""
+        if self.line is not None:
+            return self.line.angle(*bearing)
+        return direction(self.array, *bearing) if self.placed else None
 
 
 def stated_channels(stated: Mapping[str, Any]) -> int | None:
@@ -76,7 +84,9 @@ def receiver(
             )
         table["phases_rad"] = setting.phases_rad
     array = array_from_dict(overridden(table, stated), frequency)
-    return Receiver(array, None if channels == list(range(contents.channels)) else channels, line)
+    order = None if channels == list(range(contents.channels)) else channels
+    placed = places is not None and table.get("positions_m") is places and "combiner" not in stated
+    return Receiver(array, order, line, placed)
 
 
 def _described(

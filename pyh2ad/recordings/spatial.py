@@ -6,10 +6,15 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from pyh2ad.base.checks import Reals, real_array, real_number
+from pyh2ad.sensors.geometry import Geometry
+from pyh2ad.sensors.sensor import SPEED_OF_LIGHT, Sensor
+from pyh2ad.sensors.sphere import unit_vectors
 
 Points = tuple[tuple[float, float, float], ...]
 
-_GEOMETRY = "spatial:element_geometry"
+EXTENSION = {"name": "spatial", "version": "1.0.0", "optional": True}
+
+_GEOMETRY, _BEARING = "spatial:element_geometry", "spatial:emitter_bearing"
 # Of the spacing: enough for places rounded to a millimetre at 2.4 GHz, and 3.6° of phase at most.
 _TOLERANCE = 0.02
 
@@ -40,13 +45,50 @@ def geometry(
 
 
 def bearing(capture: Mapping[str, Any]) -> tuple[float, float] | None:
-    fields = capture.get("spatial:emitter_bearing")
+    fields = capture.get(_BEARING)
     if not isinstance(fields, dict) or "azimuth" not in fields:
         return None
     return (
         real_number("emitter_bearing's azimuth", fields["azimuth"]),
         real_number("emitter_bearing's elevation", fields.get("elevation", 0)),
     )
+
+
+def capture_fields(array: Sensor, frequency: float | None, truth: Reals | None) -> dict[str, Any]:
+    """The geometry if `spatial` can hold it, and with that the bearing of a lone source."""
+    places = array.channel_positions
+    if places is None or frequency is None:
+        return {}
+    metres = places * (SPEED_OF_LIGHT / frequency)
+    fields: dict[str, Any] = {_GEOMETRY: [{"point": point} for point in metres.tolist()]}
+    # An angle from broadside is an azimuth only on a line along y.
+    azimuthal = array.axes[0].name == "azimuth" or not np.ptp(places[:, ::2], axis=0).any()
+    if truth is not None and truth.size == len(array.axes) and azimuthal:
+        azimuth, *elevation = truth.ravel().tolist()
+        fields[_BEARING] = dict(
+            zip(("azimuth", "elevation"), (-azimuth % 360, *elevation), strict=False)
+        )
+    return fields
+
+
+def global_fields(capture: Mapping[str, Any]) -> dict[str, Any]:
+    """Those that a first capture with a geometry requires."""
+    if _GEOMETRY not in capture:
+        return {}
+    return {"spatial:num_elements": len(capture[_GEOMETRY]), "spatial:channel_index": 0}
+
+
+def _from_broadside(axis: Reals, azimuth: float, elevation: float) -> float:
+    return float(np.degrees(np.arcsin(np.clip(axis @ unit_vectors((-azimuth, elevation)), -1, 1))))
+
+
+def direction(array: Sensor, azimuth: float, elevation: float) -> Any:
+    """In the angles of an array that lies in SigMF's axes, of a direction as SigMF gives it."""
+    if array.axes[0].name == "azimuth":
+        turned = float(array.axes[0].wrapped(-azimuth))
+        return (turned, elevation) if array.direction_shape else turned
+    axis = Geometry.of(np.asarray(array.channel_positions)).line
+    return _from_broadside(np.asarray(axis), azimuth, elevation)
 
 
 class Line(NamedTuple):
@@ -59,9 +101,7 @@ class Line(NamedTuple):
 
     def angle(self, azimuth: float, elevation: float) -> float:
         """From broadside, of a direction as SigMF gives it."""
-        clockwise, up = np.radians([azimuth, elevation])
-        toward = [np.cos(up) * np.cos(clockwise), -np.cos(up) * np.sin(clockwise), np.sin(up)]
-        return float(np.degrees(np.arcsin(np.clip(self.axis @ toward, -1, 1))))
+        return _from_broadside(self.axis, azimuth, elevation)
 
 
 def _principal(points: Points) -> tuple[Reals, Reals]:

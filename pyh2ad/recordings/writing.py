@@ -18,7 +18,7 @@ from pyh2ad import __version__
 from pyh2ad.array_files import array_to_dict
 from pyh2ad.base.checks import positive_number, real_array, real_number, unmasked
 from pyh2ad.base.files import PathLike, claim_outputs, replacing
-from pyh2ad.recordings import extension
+from pyh2ad.recordings import extension, spatial
 from pyh2ad.recordings.samples import Samples, as_complex, as_pairs
 from pyh2ad.recordings.sigmf_files import ARCHIVES, DATA, META
 from pyh2ad.sensors.sensor import Sensor
@@ -48,7 +48,10 @@ def _batch(samples: ArrayLike, array: Sensor) -> Samples:
     return values if pairs.ndim == 4 else values[None]
 
 
-def _global(array: Sensor, first: Samples, fields: Mapping[str, Any]) -> dict[str, Any]:
+def _global(
+    array: Sensor, first: Samples, fields: Mapping[str, Any], capture: Mapping[str, Any]
+) -> dict[str, Any]:
+    placed = spatial.global_fields(capture)
     table = array_to_dict(array)
     table.pop("phases_rad", None)
     return {
@@ -57,8 +60,10 @@ def _global(array: Sensor, first: Samples, fields: Mapping[str, Any]) -> dict[st
         "core:num_channels": array.channels,
         "core:recorder": f"pyh2ad {__version__}",
         "core:extensions": [
-            {"name": extension.NAME, "version": extension.VERSION, "optional": True}
+            {"name": extension.NAME, "version": extension.VERSION, "optional": True},
+            *[spatial.EXTENSION] * bool(placed),
         ],
+        **placed,
         extension.ARRAY: table,
         extension.SNAPSHOTS: first.shape[2],
         **fields,
@@ -149,6 +154,9 @@ def write_recording(
     if simulation is not None:
         fields[extension.SIMULATION] = simulation
     capture = {"core:sample_start": 0} | _capture(frequency, gain_db, truth, rate)
+    still = truth is not None and not np.any(capture.get(extension.TRUE_RATE))
+    source = np.array(capture[extension.TRUE_ANGLES]) if still else None
+    capture |= spatial.capture_fields(array, frequency, source)
     if (phases := _phases(array)) is not None:
         capture[extension.PHASES] = phases
     parts: Any = [samples] if isinstance(samples, np.ndarray) else samples
@@ -206,7 +214,7 @@ def _write_pair(
             data.write(_interleaved(batch))
             blocks += len(batch)
     paths[0].write_bytes(
-        _metadata(_global(array, batch, fields), {extension.BLOCKS: blocks, **capture})
+        _metadata(_global(array, batch, fields, capture), {extension.BLOCKS: blocks, **capture})
     )
 
 
@@ -295,6 +303,7 @@ class Recorder:
             extension.BLOCKS: 1,
         } | _capture(self._frequency, gain_db, truth)
         if not self.blocks:
+            capture |= spatial.capture_fields(array, self._frequency, None)
             self._start(batch, array, capture | self._code(array))
         else:
             _check_alike(batch, self._kind)
@@ -324,7 +333,7 @@ class Recorder:
             replacing(self._data_path, self._force) as data,
         ):
             data.write_bytes(_interleaved(batch))
-            meta.write_bytes(_metadata(_global(array, batch, self._fields), capture))
+            meta.write_bytes(_metadata(_global(array, batch, self._fields, capture), capture))
         self._data = self._files.enter_context(self._data_path.open("ab"))
         self._meta = self._files.enter_context(self.path.open("r+b"))
 

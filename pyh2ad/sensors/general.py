@@ -63,7 +63,6 @@ class Array(Sensor):
 
     kind = "array"
     takes_patterns = True
-    _file_keys = ("positions", "elevation", "view", "phases_rad", "calibration")
     _struct_kind = "H2AD_GENERAL_ARRAY"
 
     def __init__(
@@ -182,6 +181,10 @@ class Array(Sensor):
     def positions(self) -> Reals | None:
         """(antennas, 3), in wavelengths; None for a table."""
         return self._geometry.positions if self._geometry else None
+
+    @property
+    def channel_positions(self) -> Reals | None:
+        return None if self.combiner else self.positions
 
     @property
     def size(self) -> float:

@@ -129,6 +129,11 @@ class HybridArray(Sensor):
         return self.antennas
 
     @property
+    def channel_positions(self) -> Reals | None:
+        along = self.spacing * np.arange(self.antennas)
+        return np.outer(along, (0, 1, 0)) if self.antennas == self.channels else None
+
+    @property
     def apertures(self) -> tuple[slice, ...]:
         return super().apertures if self.coherent else self.group_slices
 

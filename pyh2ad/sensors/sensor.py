@@ -70,6 +70,11 @@ class Sensor(ABC):
         return 0
 
     @property
+    def channel_positions(self) -> Reals | None:
+        """(channels, 3) in wavelengths, if each channel is one antenna at a place of its own."""
+        return None
+
+    @property
     def apertures(self) -> tuple[slice, ...]:
         """The runs of channels that share a phase reference."""
         return (slice(0, self.channels),)

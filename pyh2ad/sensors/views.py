@@ -67,13 +67,18 @@ class View(NamedTuple):
     def axes(self) -> tuple[Axis, ...]:
         first = self.first_azimuth
         span = (first, first + 360) if self.all_around else self.azimuth
-        azimuth = AZIMUTH._replace(span=span, view=self._usual(span, 0))
+        azimuth = AZIMUTH._replace(span=span, view=self._usual(span, 0), first=first)
         if self.angles == 1:
             return (azimuth,)
         return azimuth, ELEVATION._replace(span=self.elevation, view=self._usual(self.elevation, 1))
 
     def _usual(self, span: Range, axis: int) -> Range:
         """A flat array's scenes keep 30° from its plane, where that bounds the angle."""
+        if self.one_side and not _bounded_by_ranges(np.array(self.normal)):
+            # The corners of this box lie 60° from a tilted normal, or less.
+            facing = float(directions_of(self.normal)[axis])
+            box = facing - 45, facing + 45
+            return (max(box[0], -90.0), min(box[1], 90.0)) if axis else box
         if not self.one_side or (axis == 0 and self.all_around):
             return span
         least, most = span

@@ -1,47 +1,28 @@
-"""What a line array can and cannot see, and the best one for a budget."""
+"""What an array can and cannot see, and the best line array for a budget."""
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import combinations
 from typing import Any
 
 import numpy as np
 
 from pyh2ad.array_files import array_from_dict
-from pyh2ad.base.checks import Reals, positive_number, real_number, whole_number
-from pyh2ad.base.progress import progress_bar
-from pyh2ad.estimation.bound import crlb
+from pyh2ad.base.checks import Reals, whole_number
 from pyh2ad.estimation.estimator import Estimator
+from pyh2ad.sensors.general import Array
 from pyh2ad.sensors.hybrid import HybridArray, require_line
-from pyh2ad.simulation import scene_uniform, simulate_covariance
+from pyh2ad.sensors.sensor import Sensor
+from pyh2ad.simulation import scene_uniform
+from pyh2ad.studies.limits import BLIND_DB, bounds, thresholds
+from pyh2ad.studies.limits import Conditions as Conditions
 from pyh2ad.studies.rows import Row
 from pyh2ad.studies.runner import sweep
-from pyh2ad.studies.workers import cores
+from pyh2ad.studies.survey import Survey, survey
 
-BLIND_DB = -30.0
-"""A group is blind where a subarray's gain dips under this."""
-OUTLIERS = 0.05
-"""The threshold is the SNR at which no more than this share of estimates miss the main lobe."""
-_THRESHOLD_RANGE_DB, _BISECTIONS = (-40.0, 40.0), 7
-_BATCH_BYTES = 1 << 23
 _MOST_SCREENED, _SHORTLIST = 120, 5
-
-
-@dataclass(frozen=True)
-class Conditions:
-    """One source within ±`view` degrees, and the method that must find it."""
-
-    snr_db: float = 0.0
-    snapshots: int = 200
-    view: float = 60.0
-    method: str = "likelihood"
-    seed: int = 0
-
-    def __post_init__(self) -> None:
-        real_number("snr_db", self.snr_db, -100, 100)
-        whole_number("snapshots", self.snapshots)
-        positive_number("view", self.view, most=90)
 
 
 def _arcsin(sines: Reals) -> Reals:
@@ -96,38 +77,11 @@ def alias_period(array: HybridArray) -> float:
     return math.inf
 
 
-def bounds(array: HybridArray, angles: Reals, conditions: Conditions) -> Reals:
-    return np.array([crlb(array, [a], conditions.snr_db, conditions.snapshots)[0] for a in angles])
-
-
-def thresholds(
-    array: HybridArray, angles: Reals, conditions: Conditions, trials: int, progress: bool = False
-) -> Reals:
-    """Each angle's threshold SNR in dB, by bisection on the method's own errors. It is infinite
-    where 40 dB is not enough."""
-    threads = cores()
-    run = Estimator(array, conditions.method, sources=1, threads=threads)
+def _lobes(array: HybridArray, found: Reals, truth: Reals) -> Reals:
+    """Errors in main lobes of the longest coherent aperture."""
     longest = max(sum(array.antennas_per_channel[channels]) for channels in array.apertures)
-    lobe = min(1 / (array.spacing * longest), 0.5)
-    truth = np.repeat(angles, whole_number("trials", trials))
-    batch = max(threads, _BATCH_BYTES // (16 * array.channels**2))
-    low, high = (np.full(len(angles), end) for end in _THRESHOLD_RANGE_DB)
-    with progress_bar("threshold SNR", _BISECTIONS * len(truth), progress) as bar:
-        for _ in range(_BISECTIONS):
-            middle = (low + high) / 2
-            levels, found = np.repeat(middle, trials), np.empty(len(truth))
-            for first in range(0, len(truth), batch):
-                part = slice(first, first + batch)
-                scene = (truth[part, None], levels[part, None], conditions.snapshots)
-                r = simulate_covariance(
-                    array, *scene, conditions.seed, first_block=first, threads=threads
-                )
-                found[part] = run.from_covariance(r, conditions.snapshots).angles[:, 0]
-                bar.advance(len(r))
-            missed = np.abs(np.sin(np.radians(found)) - np.sin(np.radians(truth))) > lobe
-            holds = missed.reshape(-1, trials).mean(axis=1) <= OUTLIERS
-            low, high = np.where(holds, low, middle), np.where(holds, middle, high)
-    return np.where(high < _THRESHOLD_RANGE_DB[1], high, np.inf)
+    step = np.abs(np.sin(np.radians(found)) - np.sin(np.radians(truth)))
+    return np.asarray(step * max(array.spacing * longest, 2))
 
 
 @dataclass(frozen=True)
@@ -149,16 +103,20 @@ class ArrayAnalysis:
 
 
 def analyse(
-    array: HybridArray,
+    array: Sensor,
     conditions: Conditions | None = None,
     trials: int = 100,
     points: int = 121,
     progress: bool = False,
-) -> ArrayAnalysis:
-    """Blind angles and aliases, and the bound and threshold at `points` angles across the view."""
-    array = require_line(array, "design")
-    conditions = conditions or Conditions()
-    angles = np.linspace(-conditions.view, conditions.view, whole_number("points", points, 2))
+) -> ArrayAnalysis | Survey:
+    """Blind angles and aliases, and the bound and threshold in `points` directions across the
+    view. A `HybridArray`'s are known in closed form, and an `Array`'s are surveyed."""
+    conditions, points = conditions or Conditions(), whole_number("points", points, 2)
+    if isinstance(array, Array):
+        return survey(array, conditions, trials, points, progress)
+    if not isinstance(array, HybridArray):
+        raise TypeError(f"design is for arrays of antennas, not a {type(array).__name__}")
+    angles = np.linspace(-conditions.view, conditions.view, points)
     return ArrayAnalysis(
         array,
         conditions,
@@ -167,7 +125,7 @@ def analyse(
         alias_period(array),
         angles,
         bounds(array, angles, conditions),
-        thresholds(array, angles, conditions, trials, progress),
+        thresholds(array, angles, partial(_lobes, array), conditions, trials, progress),
     )
 
 

@@ -7,7 +7,8 @@ from matplotlib.figure import Figure
 
 from pyh2ad import plots
 from pyh2ad.studies.curves import legend, log_axis, look
-from pyh2ad.studies.design import BLIND_DB, ArrayAnalysis, bounds, group_gains_db
+from pyh2ad.studies.design import ArrayAnalysis, group_gains_db
+from pyh2ad.studies.limits import BLIND_DB, bounds
 
 
 def design_figure(analysis: ArrayAnalysis) -> Figure:

@@ -7,9 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pyh2ad.base.checks import Reals
-from pyh2ad.estimation.bound import crlb
 from pyh2ad.sensors.sensor import Sensor
 from pyh2ad.simulation import Flaws, random_polarization, scene_uniform, simulate
+from pyh2ad.studies.limits import arc_bounds
 from pyh2ad.vector import random_scenes
 
 GROUP = 50
@@ -49,6 +49,8 @@ class Point:
         offsets[:, 0] = 0
         if self.angles is not None:
             angles = np.broadcast_to(self.angles, (trials, *self.angles.shape))
+        elif self.all_around:
+            angles = self._ring_angles(uniform[:, self.sources :])
         elif len(self.array.axes) == 1:
             angles = self._line_angles(uniform[:, self.sources :])
         else:
@@ -61,6 +63,18 @@ class Point:
         room = highest - lowest - self.separation * (self.sources - 1)
         rank = uniform.argsort(axis=1).argsort(axis=1)
         return np.asarray(lowest + room * uniform + self.separation * rank)
+
+    @property
+    def all_around(self) -> bool:
+        """Whether random sources lie on a whole circle, where the last is beside the first."""
+        return self.view.ndim == 1 and bool(np.ptp(self.view) >= 360)
+
+    def _ring_angles(self, uniform: Reals) -> Reals:
+        """The first lies anywhere, and the others on the rest of the circle as on a line."""
+        shares = uniform * (np.arange(self.sources) > 0)
+        rank = shares.argsort(axis=1).argsort(axis=1)
+        ahead = (360 - self.separation * self.sources) * shares + self.separation * rank
+        return np.asarray(self.view[0] + (360 * uniform[:, :1] + ahead) % 360)
 
     def _directions(self, first: int, trials: int) -> Reals:
         groups = [
@@ -107,8 +121,6 @@ class Point:
             return 0.0
         angles, snr_db = truth.angles[trial], truth.snr_db[trial]
         options = {} if truth.polarization is None else {"polarization": truth.polarization[trial]}
-        bounds = crlb(self.array, angles, snr_db, self.snapshots, **options)
-        if len(self.array.axes) == 1:
-            return float(np.mean(bounds**2))
-        azimuth, elevation = bounds.T
-        return float(np.mean((azimuth * np.cos(np.radians(angles[:, 1]))) ** 2 + elevation**2))
+        return float(
+            np.mean(arc_bounds(self.array, angles, snr_db, self.snapshots, **options) ** 2)
+        )

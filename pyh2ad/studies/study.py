@@ -11,7 +11,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from pyh2ad import __version__, _core
-from pyh2ad.array_files import array_from_dict, array_to_dict, load_array, overridden
+from pyh2ad.array_files import PHASE_KEYS, array_from_dict, array_to_dict, load_array, overridden
 from pyh2ad.base.checks import (
     Reals,
     positive_number,
@@ -37,7 +37,7 @@ AXES = (
 """What a study may sweep, from the slowest to change to the fastest."""
 _SETTINGS = (
     *("version", "title", "method", "trials", "seed", "gross_deg", "x"),
-    *("view", "separation", "power_spread_db", "polarization"),
+    *("view", "separation", "power_spread_db", "polarization", "frequency"),
 )
 _DEFAULTS: dict[str, Any] = {"snr_db": 10, "snapshots": 200}
 
@@ -70,21 +70,21 @@ def _distinct(labels: Sequence[Any]) -> None:
             raise ValueError(f"{label!r} occurs twice: leave one out, or give each its own name")
 
 
-def _read_array(entry: Any, folder: Path) -> Value:
+def _read_array(entry: Any, folder: Path, frequency: float | None) -> Value:
     if isinstance(entry, str | Path):
-        return Value(Path(entry).stem, load_array(folder / entry))
+        return Value(Path(entry).stem, load_array(folder / entry, frequency))
     if isinstance(entry, Sensor):
         return Value(entry.label, entry)
     if not isinstance(entry, Mapping):
         raise TypeError(f"expected a table or an array file's name, not {entry!r:.60}")
-    array = array_from_dict({key: entry[key] for key in entry if key != "name"})
+    array = array_from_dict({key: entry[key] for key in entry if key != "name"}, frequency)
     return Value(str(entry.get("name", array.label)), array)
 
 
 def _read_code(entry: Any) -> Value:
     if isinstance(entry, str):
         return Value(entry, {"code": entry})
-    keys = check_keys(entry, ("name", "code", "steer", "code_bits", "phases_rad"))
+    keys = check_keys(entry, ("name", "code_bits", *PHASE_KEYS))
     words = [key if key == "phases_rad" else f"{key}={value}" for key, value in keys.items()]
     return Value(str(keys.pop("name", " ".join(words))), keys)
 
@@ -130,10 +130,19 @@ def _read_axes(table: dict[str, Any], folder: Path) -> dict[str, list[Value]]:
             _distinct([value.label for value in values])
         return values
 
-    axes = {"array": read("array", lambda entry: _read_array(entry, folder))}
+    axes = {
+        "array": read("array", lambda entry: _read_array(entry, folder, table.get("frequency")))
+    }
     arrays: list[Sensor] = [array for _, array in axes["array"]]
-    if len({(array.axes, array.polarized) for array in arrays}) > 1:
-        raise ValueError("array: a study has line arrays or vector sensors, not both")
+    if len({array.polarized for array in arrays}) > 1:
+        raise ValueError("array: a study has arrays of antennas or vector sensors, not both")
+    if len(named := {" and ".join(axis.name for axis in array.axes) for array in arrays}) > 1:
+        raise ValueError(f"array: all must find the same angles, not {'; '.join(sorted(named))}")
+    usual = {tuple(axis.view for axis in array.axes) for array in arrays}
+    if len(usual) > 1 and not table.keys() & {"angle", "view"}:
+        raise ValueError(
+            "the arrays look in different directions: give a view that all of them see"
+        )
     one_angle = len(arrays[0].axes) == 1
     if "angle" in table:
         if clash := sorted(table.keys() & {"sources", "view", "separation"}):
@@ -166,6 +175,8 @@ def _read_view(entry: Any, array: Sensor) -> Reals:
         raise ValueError("view must be [lowest, highest]" + f" {names}" * (len(array.axes) > 1))
     with naming("view"):
         array._directions(view.T)
+    if view.ndim == 1 and array.axes[0].name == "azimuth" and view[1] < view[0]:
+        view[1] += 360
     if np.diff(view.ravel()[-2:]) < 0:
         raise ValueError("view must give the lowest angle first")
     return view
@@ -174,12 +185,12 @@ def _read_view(entry: Any, array: Sensor) -> Reals:
 def _read_scene(table: Mapping[str, Any], array: Sensor) -> dict[str, Any]:
     """The fields that all the points share."""
     for key, applies, whose in (
-        ("polarization", array.polarized, "vector sensor"),
-        ("separation", len(array.axes) == 1, "line array"),
-        ("code", array.shifters > 0, "line array"),
+        ("polarization", array.polarized, "a vector sensor"),
+        ("separation", len(array.axes) == 1, "an array that finds one angle"),
+        ("code", array.shifters > 0, "an array with phase shifters"),
     ):
         if key in table and not applies:
-            raise ValueError(f"{key} is only for a {whose}")
+            raise ValueError(f"{key} is only for {whose}")
     shared = table.get("polarization")
     return {
         "view": _read_view(table.get("view"), array),
@@ -250,7 +261,8 @@ class Study:
         """Plan every method, simulate no blocks of every kind of scene, and try every bound."""
         planned, simulated, bounded = set(), set(), set()
         for point in self.points:
-            if point.separation * (point.sources - 1) > np.ptp(point.view):
+            gaps = point.sources - (not point.all_around)
+            if point.separation * gaps > np.ptp(point.view):
                 raise ValueError(f"{point.sources} sources at this separation overflow the view")
             scene = tuple(point.labels.get(axis) for axis in AXES[:-2])
             if scene not in simulated:

@@ -1,18 +1,22 @@
 """A worker's unit of work: a run of trials at one point, through every method."""
 
 import time
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
 from pyh2ad.base.checks import Reals
+from pyh2ad.sensors.sensor import Sensor
 from pyh2ad.studies.methods import Estimates, Method
 from pyh2ad.studies.point import Point
 from pyh2ad.studies.tally import Tally
-from pyh2ad.vector.scoring import MISSED, axis_errors, scene_errors
+from pyh2ad.vector.scoring import MISSED
 
 _BATCH_BYTES = 1 << 22  # stays in the cache while each method reads it
 _BOUND_SCENES = 500
+_TIE_BREAK = 1e-9
+"""Of two assignments with the same total error, this prefers the more even."""
 
 
 class Task(NamedTuple):
@@ -23,21 +27,26 @@ class Task(NamedTuple):
     gross_deg: float
 
 
-def line_errors(found: Reals, truth: Reals) -> Reals:
-    """Each true source's error after the best assignment, which on a line keeps the order unless
-    the counts differ. A source with no estimate is wrong by 180°."""
-    found, truth = np.sort(found, axis=1), np.sort(truth, axis=1)
-    counts, sources = np.isfinite(found).sum(axis=1), truth.shape[1]
-    errors = np.full(truth.shape, MISSED)
-    if (right := counts == sources).any():
-        errors[right] = np.abs(found[right, :sources] - truth[right])
-    for trial in np.flatnonzero(~right & (counts > 0)):
-        from scipy.optimize import linear_sum_assignment
+def assigned(found: Reals, truth: Reals, separation: Callable[[Reals, Reals], Reals]) -> Reals:
+    """Each trial's estimates in the order of its true sources, for the least total error. A source
+    with no estimate gets NaN."""
+    ordered = np.full(truth.shape, np.nan)
+    if not found.shape[1]:
+        return ordered
+    apart = np.nan_to_num(separation(truth[:, :, None], found[:, None]), nan=2 * MISSED)
+    if truth.shape[1] == 1:
+        return np.asarray(found[np.arange(len(found)), apart[:, 0].argmin(axis=1)][:, None])
+    from scipy.optimize import linear_sum_assignment
 
-        apart = np.abs(truth[trial, :, None] - found[trial, : counts[trial]])
-        rows, columns = linear_sum_assignment(apart)
-        errors[trial, rows] = apart[rows, columns]
-    return np.asarray(np.minimum(errors, MISSED))
+    for trial, costs in enumerate(apart + _TIE_BREAK * apart**2):
+        rows, columns = linear_sum_assignment(costs)
+        ordered[trial, rows] = found[trial, columns]
+    return ordered
+
+
+def _missed(errors: Reals) -> Reals:
+    """A source with no estimate is wrong by 180°."""
+    return np.asarray(np.fmin(errors, MISSED))
 
 
 def _joined(parts: list[Estimates], trials: int) -> Estimates:
@@ -50,14 +59,14 @@ def _joined(parts: list[Estimates], trials: int) -> Estimates:
     return Estimates(angles, np.concatenate([part.believed for part in parts]))
 
 
-def _score(found: Estimates, truth: Reals, gross_deg: float, **sums: float) -> Tally:
+def _score(found: Estimates, truth: Reals, array: Sensor, gross_deg: float, **sums: float) -> Tally:
     counts = np.isfinite(found.angles if truth.ndim == 2 else found.angles[..., 0]).sum(axis=1)
     sums["count_right"] = (counts == truth.shape[1]).sum()
-    if truth.ndim == 2:
-        return Tally.of(line_errors(found.angles, truth), gross_deg, found.believed, **sums)
-    by_axis = axis_errors(found.angles, truth).mean(axis=1).sum(axis=0)
-    sums |= {"mean_azimuth": by_axis[0], "mean_elevation": by_axis[1]}
-    return Tally.of(scene_errors(found.angles, truth), gross_deg, found.believed, **sums)
+    angles = assigned(found.angles, truth, array.separation)
+    if truth.ndim == 3:
+        by_axis = _missed(np.abs((angles - truth + 180) % 360 - 180)).mean(axis=1).sum(axis=0)
+        sums |= {"mean_azimuth": by_axis[0], "mean_elevation": by_axis[1]}
+    return Tally.of(_missed(array.separation(angles, truth)), gross_deg, found.believed, **sums)
 
 
 def run_task(task: Task) -> list[Tally]:
@@ -88,6 +97,8 @@ def run_task(task: Task) -> list[Tally]:
         "bound_square": sum(point.bound_square(truth, trial) for trial in bounded),
     }
     return [
-        _score(_joined(parts, trials), truth.angles, gross_deg, seconds=spent, **bounds)
+        _score(
+            _joined(parts, trials), truth.angles, point.array, gross_deg, seconds=spent, **bounds
+        )
         for parts, spent in zip(found, seconds, strict=True)
     ]

@@ -1,10 +1,12 @@
 """Rings, panels and tables through the commands, on samples made in plain NumPy."""
 
 import csv
+import json
 from pathlib import Path
 
 import numpy as np
 import pytest
+import sigmf as sigmf_package
 
 from pyh2ad import Array, open_recording
 from support.arrays import (
@@ -175,8 +177,46 @@ def test_a_mistake_in_the_options_is_named(tmp_path, options, cause):
 )
 def test_a_spatial_geometry_needs_no_options(tmp_path, positions, options, expected):
     capture = geometry(positions * WAVELENGTH_AT_1_GHZ) | AT_1_GHZ
+    capture["spatial:emitter_bearing"] = {"azimuth": 70, "elevation": 25}
     meta = sigmf(tmp_path / "a", heard(positions, (290, 25)), captures=[capture])
     assert bearing(meta, options) == near(expected)
+    assert estimate(meta, options)[0]["truth"][0] == pytest.approx(expected, abs=0.01)
+
+
+@pytest.mark.parametrize(
+    ("options", "positions", "emitter"),
+    [
+        ("--circle 5 --radius 0.4 --angles 290", RING, {"azimuth": 70}),
+        ("--grid 2x3 --angles 290,25", grid(2, 3), {"azimuth": 70, "elevation": 25}),
+        ("--ula 4 --angles 20", grid(1, 4), {"azimuth": 340}),
+    ],
+)
+def test_other_programs_get_the_geometry_in_metres(options, positions, emitter):
+    pyh2ad("simulate a --frequency 1e9 --seed 1 --snr-db 30", options)
+    sigmf_package.fromfile("a.sigmf-meta").validate()
+    metadata = json.loads(Path("a.sigmf-meta").read_text())
+    (capture,) = metadata["captures"]
+    points = np.array([element["point"] for element in capture["spatial:element_geometry"]])
+    assert points == pytest.approx(positions * WAVELENGTH_AT_1_GHZ)
+    assert capture["spatial:emitter_bearing"] == emitter
+    assert metadata["global"]["spatial:num_elements"] == len(positions)
+    # Without our own extension, the geometry alone gives the same direction.
+    del metadata["global"]["pyh2ad:array"], capture["pyh2ad:true_angles"]
+    Path("a.sigmf-meta").write_text(json.dumps(metadata))
+    (found,) = estimate("a")
+    assert np.ravel(found["angles"])[0] == near(np.ravel(found["truth"])[0])
+
+
+def test_truth_and_tracks_pass_north():
+    pyh2ad("simulate a --circle 5 --radius 0.4 --angles 355.1 --rate 0.5 --blocks 30 --seed 1")
+    found = estimate("a --track")[5:]
+    truth = [block["truth"][0] for block in found]
+    assert truth == pytest.approx((355.1 + 0.5 * np.arange(5, 30)) % 360)
+    tracks = [track for block in found for track in block["tracks"]]
+    assert [track["id"] for track in tracks] == [1] * 25
+    assert all(0 <= track["angle"] < 360 for track in tracks)
+    assert turn([track["angle"] for track in tracks], truth).max() < 0.6
+    assert "truth" not in estimate("a --elevation find")[0]
 
 
 def test_a_recording_carries_any_array():

@@ -10,7 +10,7 @@ import pyh2ad
 from pyh2ad import HybridArray, VectorSensor
 from pyh2ad.studies import Study
 from pyh2ad.studies.tally import Tally, wilson
-from pyh2ad.studies.trials import line_errors
+from pyh2ad.studies.trials import assigned
 
 ULA = {"ula": 6}
 
@@ -94,8 +94,11 @@ def test_a_failed_trial_counts_as_the_largest_error(answer):
 
 def test_estimates_are_assigned_to_the_nearest_sources():
     found = np.array([[31, -9, np.nan], [28, np.nan, np.nan], [-50, -11, 33]])
-    errors = line_errors(found, np.array([[-10.0, 30.0]] * 3))
-    assert errors.tolist() == [[1, 1], [180, 2], [1, 3]]
+    apart = pyh2ad.HybridArray.ula(2).separation
+    ordered = assigned(found, np.array([[-10.0, 30.0]] * 3), apart)
+    np.testing.assert_array_equal(ordered, [[-9, 31], [np.nan, 28], [-11, 33]])
+    # Both orders have the same total error here.
+    assert assigned(np.array([[9.0, 7]]), np.array([[0.0, 1]]), apart).tolist() == [[7, 9]]
 
 
 def test_a_method_can_count_for_itself():

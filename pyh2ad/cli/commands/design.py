@@ -18,6 +18,7 @@ from pyh2ad.cli.studies import json_option, print_json, print_table
 
 if TYPE_CHECKING:
     from pyh2ad.studies.design import ArrayAnalysis
+    from pyh2ad.studies.survey import Survey
 
 _budget_options = option_group(
     "budget",
@@ -31,7 +32,9 @@ _condition_options = option_group(
     dict,
     option("--snr-db", float, "DB", "For the bound, and for ranking arrays.  [default: 0]"),
     option("--snapshots", int, "T", "The block length.  [default: 200]"),
-    option("--view", float, "DEGREES", "The source lies within ± this.  [default: 60]"),
+    option(
+        "--view", float, "DEGREES", "A flat array's source lies this near broadside.  [default: 60]"
+    ),
     option("--method", str, "NAME", "The estimator that will run.  [default: likelihood]"),
     option("--seed", int, "N", "For the trials.  [default: 0]"),
 )
@@ -48,36 +51,61 @@ def _ambiguity(analysis: "ArrayAnalysis") -> str:
     return "yes"
 
 
-def _report(analysis: "ArrayAnalysis") -> None:
+def _degrees(direction: Any) -> str:
     import numpy as np
 
-    def spread(values: Any, form: str) -> str:
-        worst = analysis.angles[values.argmax()]
-        best, median, most = map(form.format, np.sort(values)[[0, len(values) // 2, -1]])
-        return f"best {best}, median {median}, worst {most} at {worst:.3g}°"
+    return "/".join(f"{part:z.4g}°" for part in np.round(np.atleast_1d(direction), 1))
 
-    conditions = analysis.conditions
-    click.echo(f"Array: {analysis.array}")
+
+def _describe_line(analysis: "ArrayAnalysis") -> None:
     click.echo(f"Unambiguous: {_ambiguity(analysis)}")
     for size, blind in zip(analysis.array.subarray_sizes, analysis.blind_angles, strict=True):
         listed = ", ".join(f"{angle:.2f}" for angle in blind) or "none"
         click.echo(f"Blind angles (°), subarrays of {size}: {listed}")
+    conditions = analysis.conditions
     click.echo(f"Within ±{conditions.view:g}°, at {conditions.snapshots} snapshots:")
+
+
+def _describe_survey(survey: "Survey") -> None:
+    answer, first = "yes", survey.aliased.argmax()
+    if not survey.unambiguous:
+        answer = (
+            f"no: {survey.aliased.mean():.0%} of directions have an alias, as "
+            f"{_degrees(survey.angles[first])} has at {_degrees(survey.aliases[first])}"
+        )
+    click.echo(f"Unambiguous: {answer}")
+    blind = f"{survey.blind_share:.1%} of them" if survey.blind_share else "none"
+    click.echo(f"Blind directions: {blind}; the least gain is {survey.least_gain_db:z.1f} dB")
+    click.echo(f"{survey.coverage.capitalize()}, with {survey.conditions.snapshots} snapshots:")
+
+
+def _report_limits(analysis: "ArrayAnalysis | Survey") -> None:
+    import numpy as np
+
+    def spread(values: Any, form: str) -> str:
+        best, median, most = map(form.format, np.sort(values)[[0, len(values) // 2, -1]])
+        worst = _degrees(analysis.angles[values.argmax()])
+        return f"best {best}, median {median}, worst {most} at {worst}"
+
+    conditions = analysis.conditions
     click.echo(f"  bound at {conditions.snr_db:g} dB: {spread(analysis.bound, '{:.3g}°')}")
     click.echo(f"  threshold of {conditions.method}: {spread(analysis.threshold_db, '{:.1f} dB')}")
 
 
-def _as_row(analysis: "ArrayAnalysis") -> dict[str, Any]:
+def _plain(value: Any) -> Any:
+    if isinstance(value, list):
+        return [_plain(part) for part in value]
+    return value.tolist() if hasattr(value, "tolist") else value
+
+
+def _as_row(analysis: "ArrayAnalysis | Survey") -> dict[str, Any]:
     from pyh2ad.array_files import array_to_dict
 
     return {
         "array": array_to_dict(analysis.array),
         **asdict(analysis.conditions),
         "unambiguous": analysis.unambiguous,
-        "alias_period": analysis.alias_period,
-        "phase_period": analysis.phase_period,
-        "blind_angles": [blind.tolist() for blind in analysis.blind_angles],
-        **{key: getattr(analysis, key).tolist() for key in ("angles", "bound", "threshold_db")},
+        **{k: _plain(v) for k, v in vars(analysis).items() if k not in ("array", "conditions")},
     }
 
 
@@ -113,7 +141,7 @@ def command(
     as_json: bool,
     force: bool,
 ) -> None:
-    """Judge a line array, or find the best one for a budget.
+    """Judge an array, or find the best line array for a budget.
 
     It gives the blind angles, the aliases, and the bound and threshold SNR over angle.
     """
@@ -123,6 +151,8 @@ def command(
     from pyh2ad.base.files import claim_outputs
     from pyh2ad.studies.design import Conditions, analyse, best_arrays
     from pyh2ad.studies.design_figure import design_figure
+    from pyh2ad.studies.survey import Survey
+    from pyh2ad.studies.survey_figure import survey_figure
 
     conditions, trials = Conditions(**given), whole_number("trials", trials)
     claim_outputs([out, plot], force)
@@ -148,11 +178,17 @@ def command(
     if out is not None:
         save_array(chosen, out, force)
     if plot is not None:
-        plots.save(design_figure(analysis), plot, force)
+        drawn = survey_figure(analysis) if isinstance(analysis, Survey) else design_figure(analysis)
+        plots.save(drawn, plot, force)
     if as_json:
         print_json(_as_row(analysis) | {"candidates": candidates})
         return
     if candidates:
         print_table(candidates, ("array", "antennas", "p99", "median", "rmse", "gross"))
         click.echo()
-    _report(analysis)
+    click.echo(f"Array: {analysis.array}")
+    if isinstance(analysis, Survey):
+        _describe_survey(analysis)
+    else:
+        _describe_line(analysis)
+    _report_limits(analysis)
