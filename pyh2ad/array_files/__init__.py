@@ -106,7 +106,7 @@ def array_from_dict(table: object, frequency: float | None = None) -> Sensor:
     kind = kind_of(fields)
     fields.pop("kind", None)
     for key in fields:
-        if key not in _FORMS[kind].keys and (key != "beam" or "steer" not in _FORMS[kind].keys):
+        if key not in _FORMS[kind].keys:
             raise ValueError(f"{key} does not apply to an array of kind {kind!r}")
     if "calibration" in fields:
         fields["calibration"] = calibration_from_dict(fields["calibration"])

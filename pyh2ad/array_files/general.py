@@ -121,7 +121,7 @@ def _combiner(table: object, antennas: int) -> Combiner:
     fed = np.unique(feeds[weights != 0])
     if not np.array_equal(fed, np.arange(len(fed))) or not np.isin(feeds, fed).all():
         raise ValueError("channel_of must number the channels from 0, each with some weight")
-    return Combiner(len(fed), weights, feeds.astype(np.intc), Combiner.of([[1]], 1, noise).noise)
+    return Combiner(len(fed), weights, feeds.astype(np.intc), noise)
 
 
 def _pair(name: str, values: Any) -> tuple[float, float]:

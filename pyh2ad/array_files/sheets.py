@@ -27,6 +27,8 @@ _SPELLINGS = {
     "ft": "ft|feet",
     "wavelengths": "wavelengths?|lambda|λ|wl",
 }
+_COMMENT = re.compile(r"%|#(?!DIV/0|N/A|NAME|NULL|NUM|REF|VALUE)")
+"""A spreadsheet's errors start with # too."""
 _LABEL = re.compile(r"|#|n[or]?\.?|id|i|idx|index|(ant|antenna|element|ch|channel)\b.*")
 _NAMELESS = re.compile(r"((var|v|col|column|field) ?)?\d*")
 """What pandas, MATLAB, R and spreadsheets call a column that has no name."""
@@ -52,10 +54,17 @@ class _Column(NamedTuple):
         values = self.numbers()
         for (line, cell), value in zip(self.cells, values, strict=True):
             if value.imag or not np.isfinite(value):
-                raise ValueError(
-                    f"line {line}: {cell!r} must be a real number, not NaN or infinity"
-                )
+                raise ValueError(f"line {line}: {cell!r} is not a finite real number")
         return values.real
+
+    @property
+    def is_numeric(self) -> bool:
+        """It has a number, or its heading says that what it has should be."""
+        texts = [cell for _, cell in self.cells]
+        return bool(_count_numbers(texts) or (any(texts) and self.heading in _AXES))
+
+    def gaps_as_nan(self) -> "_Column":
+        return self._replace(cells=[(line, cell or "nan") for line, cell in self.cells])
 
     @property
     def words(self) -> list[str]:
@@ -76,12 +85,13 @@ def _count_numbers(row: Sequence[str]) -> int:
 def _rows(path: Path) -> Iterator[tuple[int, list[str], bool]]:
     """Each line that has anything in it: its number, its cells, and whether it is a comment."""
     lines = path.read_text(encoding="utf-8-sig").splitlines()
-    plain = [line for line in lines if line.strip() and not line.startswith(("#", "%"))]
+    plain = [line for line in lines if line.strip() and not _COMMENT.match(line)]
     common = (mark for mark in "\t;," if 2 * sum(mark in line for line in plain) > len(plain))
     delimiter = next(common, " ")
     for number, line in enumerate(lines, 1):
-        if row := [cell.strip() for cell in cells.split(line.lstrip("#%"), delimiter)]:
-            yield number, row, line.startswith(("#", "%"))
+        comment = bool(_COMMENT.match(line))
+        if row := [cell.strip() for cell in cells.split(line[comment:], delimiter)]:
+            yield number, row, comment
 
 
 def _headings(above: list[list[str]]) -> list[str]:
@@ -111,7 +121,7 @@ def _columns(path: Path) -> list[_Column]:
         _Column(heading, [(n, row[place] if place < len(row) else "") for n, row in body])
         for place, heading in enumerate((headings + [""] * width)[:width])
     ]
-    kept = [c for c in columns if _count_numbers([cell for _, cell in c.cells])]
+    kept = [column for column in columns if column.is_numeric]
     if any(headings) and kept[0] is columns[0] and _LABEL.fullmatch(kept[0].heading):
         if (np.diff(kept[0].reals()) <= 0).any():
             raise ValueError("its first column is out of order: sort the rows by it")
@@ -179,12 +189,18 @@ def _scale(column: _Column, metres: bool) -> float:
     return 1.0
 
 
+def _matrix(columns: list[_Column]) -> Complexes:
+    if cells.out_of_order([column.heading for column in columns]):
+        raise ValueError("its columns' headings are numbered out of order: sort the columns")
+    return np.array([column.numbers() for column in columns]).T
+
+
 def read_combiner(path: Path) -> Complexes:
     """A row for each channel, and a column for each antenna."""
     with _reading(path):
         if _is_numpy(path, ".npy"):
             return complex_array("the combiner", np.load(path))
-        return complex_array("the combiner", np.array([c.numbers() for c in _columns(path)]).T)
+        return complex_array("the combiner", _matrix(_columns(path)))
 
 
 def read_table(path: Path) -> Table:
@@ -211,7 +227,7 @@ def _listed(path: Path) -> tuple[Reals, Complexes]:
         )
     leading = sorted(columns[:angles], key=lambda column: column.heading.startswith("el"))
     directions = np.array([column.reals() for column in leading]).T
-    responses = np.array([column.numbers() for column in columns[angles:]]).T
+    responses = _matrix([column.gaps_as_nan() for column in columns[angles:]])
     return directions[:, 0] if angles == 1 else directions, responses
 
 

@@ -70,11 +70,13 @@ class _Tally:
     def __init__(self) -> None:
         self.statuses: Counter[str] = Counter()
         self.reasons: Counter[Reason | None] = Counter()
+        self.dead: Counter[int] = Counter()
         self.clipped = 0
 
     def add(self, found: Bearings, blocks: list[results.Record]) -> None:
         self.statuses.update(block["status"] for block in blocks)
         self.reasons.update(block["reason"] for block in blocks)
+        self.dead.update(chain.from_iterable(block["dead_channels"] for block in blocks))
         self.clipped += int((found.clipped > 0.01).sum())
 
     def report(self) -> None:
@@ -89,6 +91,10 @@ class _Tally:
         for count, text in (
             (invalid, "hold NaN or infinity, and give no bearing"),
             (self.clipped, "are more than 1% clipped: lower the receiver's gain"),
+            *(
+                (count, f"leave out the array's channel {channel}, which hears no source")
+                for channel, count in sorted(self.dead.items())
+            ),
         ):
             if count:
                 _say(f"Warning: {count:,} of {total:,} blocks {text}")

@@ -50,6 +50,7 @@ def _columns(result: Result, invalid: Any) -> dict[str, list[Any]]:
         "systematic_std": _trimmed(field("systematic_std"), counts),
         "snr_db": _trimmed(field("snr_db").round(2), counts),
         "aliases": _trimmed(aliases, np.where(invalid, 0, listed).tolist()),
+        "dead_channels": [result.dead_channels] if single else result.dead_channels,
     }
     if result.polarization is not None:
         columns["polarization"] = _trimmed(field("polarization"), counts)
@@ -219,5 +220,7 @@ class Table(_Rows):
         if source == 0 and (aliases := record["aliases"]):
             shown = self.listed(aliases[: self._SHOWN_ALIASES], "z.2f")
             yield f"or {' '.join(shown)}{' ...' * (len(aliases) > len(shown))}"
+        if source == 0 and (dead := record["dead_channels"]):
+            yield f"without channel {' and '.join(map(str, dead))}"
         if record["clipped"]:
             yield f"{100 * record['clipped']:.2g}% clipped"

@@ -1,14 +1,13 @@
 """Tables of complex numbers, as MATLAB (1+2i), NumPy ((1+2j)) and spreadsheets write them."""
 
 import csv
-import re
 from collections.abc import Iterable, Iterator
 from itertools import chain
 from pathlib import Path
 
 import numpy as np
 
-from pyh2ad.base.cells import is_complex, split, to_number
+from pyh2ad.base.cells import is_complex, out_of_order, split, to_number
 from pyh2ad.recordings.contents import Contents, Request, damaged, warn
 from pyh2ad.recordings.storage import Mapped, spool
 from pyh2ad.recordings.variables import Variable
@@ -65,10 +64,7 @@ class _Table:
 
 
 def _check_order(headings: list[str]) -> None:
-    matches = [re.fullmatch(r"(\D*)(\d{1,9})", heading.strip()) for heading in headings]
-    numbered = [(match[1], int(match[2])) for match in matches if match]
-    alike = len(numbered) == len(headings) and len({name for name, _ in numbered}) == 1
-    if alike and numbered != sorted(numbered):
+    if out_of_order(headings):
         raise ValueError(
             f"its columns are headed {', '.join(map(repr, headings)):.80}, which is out of order: "
             "give --channels, with the columns' places from 0, in the order of the array"

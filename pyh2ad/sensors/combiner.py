@@ -28,11 +28,16 @@ class Combiner(Frozen):
     noise: Noise = "antennas"
     """Where the noise arises, and so is white."""
 
+    def __post_init__(self) -> None:
+        if self.noise not in ("antennas", "channels"):
+            raise ValueError(
+                f'noise arises in the "antennas" or the "channels", not {self.noise!r}'
+            )
+        super().__post_init__()
+
     @classmethod
     def of(cls, w: ArrayLike, antennas: int, noise: Noise = "antennas") -> Self:
         matrix = complex_array("the combiner", w)
-        if noise not in ("antennas", "channels"):
-            raise ValueError(f'noise arises in the "antennas" or the "channels", not {noise!r}')
         if matrix.ndim != 2 or matrix.shape[1] != antennas:
             raise ValueError(
                 f"the array has {antennas} antennas, so its combiner must be (channels, "

@@ -58,7 +58,7 @@ class HybridArray(Sensor):
     _shape_keys = ("subarray_sizes", "subarrays", "ula")
     _file_keys = (
         *(*_shape_keys, "spacing", "spacing_m", "coherent"),
-        *("phases_rad", "code", "steer", "code_bits", "calibration"),
+        *("phases_rad", "code", "steer", "beam", "code_bits", "calibration"),
     )
     _struct_kind = "H2AD_LINE_ARRAY"
 

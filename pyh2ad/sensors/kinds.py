@@ -1,4 +1,4 @@
-"""Every kind of sensor that an array file or a board can name."""
+"""The kinds of sensor that a board can name, and whose arguments are an array file's keys."""
 
 from pyh2ad.sensors.hybrid import HybridArray
 from pyh2ad.sensors.sensor import Sensor

@@ -143,6 +143,11 @@ def test_a_table_from_csv_or_npz():
         csv.writer(file, delimiter=";").writerows([["Angle (°)", *"ABCDE"], *lines])
     np.save("a.npy", heard(RING, (-21, 0)))
     assert bearing("a.npy --table t.csv") == bearing("a.npy --table t.npz") == near(-21)
+    text = Path("t.csv").read_text()
+    Path("t.csv").write_text(text.replace("(nan+0j)", ""))
+    assert bearing("a.npy --table t.csv") == bearing("a.npy --table t.npz")
+    Path("t.csv").write_text(text.replace("A;B;C;D;E", "ch1;ch3;ch2;ch4;ch5"))
+    assert "out of order" in refusal("estimate a.npy --table t.csv")
 
 
 @pytest.mark.parametrize(
@@ -241,5 +246,21 @@ def test_columns_are_named_for_the_angles(options, columns):
     assert [name for name in ("azimuth", "elevation") if name in heading] == list(columns)
 
 
-def test_a_board_refuses_an_array():
-    assert "a board takes a HybridArray" in refusal("live --circle 5 --radius 0.4 --blocks 1")
+def test_a_dead_channel_is_named():
+    x = heard(ring(8, 0.6), (250, 0))
+    x[3] = 0
+    np.save("a.npy", x)
+    command = "a.npy --circle 8 --radius 0.6"
+    (found,) = estimate(command)
+    assert (found["dead_channels"], found["angles"]) == ([3], near([250]))
+    run = pyh2ad("estimate", command)
+    assert "without channel 3" in run.out
+    assert "1 of 1 blocks leave out the array's channel 3" in run.err
+
+
+@pytest.mark.parametrize(
+    ("command", "cause"),
+    [("live --blocks 1", "a board takes a HybridArray"), ("train a.onnx", "networks are for")],
+)
+def test_commands_that_take_no_ring_say_so(command, cause):
+    assert cause in refusal(command, "--circle 5 --radius 0.4")

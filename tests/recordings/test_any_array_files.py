@@ -6,7 +6,16 @@ import tomllib
 import numpy as np
 import pytest
 
-from pyh2ad import Array, HybridArray, beam_code, load_array, save_array, steered_code, wide_code
+from pyh2ad import (
+    Array,
+    Calibration,
+    HybridArray,
+    beam_code,
+    load_array,
+    save_array,
+    steered_code,
+    wide_code,
+)
 from pyh2ad.array_files import array_from_dict, array_to_dict
 from pyh2ad.array_files.sheets import read_positions
 from support.arrays import as_measured, in_cap, level, plane_waves, ring
@@ -24,6 +33,9 @@ ARRAYS = {
     "panel": PANEL.with_phases(RNG.uniform(0, 7, 24)).replace(view=((10, 100), (20, 80))),
     "connected": Array(RNG.normal(size=(6, 3))).with_combiner(noise(RNG, 3, 6), "channels"),
     "unused antenna": Array.line(range(4)).with_combiner([[1, 0, 0, 0], [0, 0, 1j, -1]]),
+    "calibrated": Array.circle(3, 0.2).with_calibration(
+        Calibration(noise(RNG, 3), 1e9, noise(RNG, 3, 3), noise(RNG, 3, 5), 0.02)
+    ),
     "table": Array.measured(SECTOR, as_measured(RNG, plane_waves(ring(5, 0.4), level(SECTOR)))),
     "sky table": Array.measured(CAP, plane_waves(ring(5, 0.2), CAP).T),
 }
@@ -120,13 +132,15 @@ def test_positions_as_people_save_them(tmp_path, text):
         ("0,0\n1,0.5\n0,0\n", "antennas 0 and 2 are coincident"),
         ("0\n0.5\n1\n", "1 column of numbers"),
         ("0,1,2,3\n0,1,0,1\n", "4 columns of numbers"),
-        ("x,y\n0,0\nNaN,1\n", "line 3: 'NaN' must be a real number"),
+        ("x,y\n0,0\nNaN,1\n", "line 3: 'NaN' is not a finite real number"),
         ("0,0\n1,\n2,1\n", "line 2: '' is not a number"),
         ("0.1,O\n1,0\n2,1\n", "line 1: 'O' is not a number"),
         ("1,0.5,0\n2,0,0.5\n3,-0.5,0\n", "may number the antennas"),
         ("id,x,y\n2,0.5,0\n1,0,0.5\n", "out of order"),
         ("radius,angle\n1,0\n1,120\n", "head them x, y and z"),
         ("x_m,y_m\n1,0\n0,1\n", "use --positions-m"),
+        ("0,0\n#REF!,1\n1,0\n", "line 2: '#REF!' is not a number"),
+        ("x,y,z\n0,0,?\n1,0,?\n", r"line 2: '\?' is not a number"),
         ("x,y\n", "no numbers"),
         ("x,y\n0,0\n1,1\n".encode("utf-16"), "not CSV in UTF-8"),
     ],

@@ -49,6 +49,8 @@ def command(
     from pyh2ad.networks.catalog import read_manifest
 
     sensor = array.resolve()
+    if not sensor.networks:
+        raise ValueError("networks are for --ula, hybrid arrays and the vector sensor only")
     method = method or sensor.networks[0]
     click.echo(f"Array: {sensor}", err=True)
     claim_outputs([out], settings["force"])
