@@ -33,6 +33,7 @@ _LABEL = re.compile(r"|#|n[or]?\.?|id|i|idx|index|(ant|antenna|element|ch|channe
 _NAMELESS = re.compile(r"((var|v|col|column|field) ?)?\d*")
 """What pandas, MATLAB, R and spreadsheets call a column that has no name."""
 _FILE_HEADING = re.compile("file|name|path|record|capture", re.I)
+_FILE_NAME = re.compile(r"\w\.[a-z][\w-]+$", re.I)
 _ANGLE_HEADINGS = (
     re.compile(r"^(?!el).*(angle|bearing|direction)|^(az|deg)", re.I),
     re.compile(r"^el(ev|[^a-z]|$)", re.I),
@@ -237,7 +238,8 @@ def read_sweep(path: Path) -> list[tuple[list[Path], tuple[float, ...]]]:
     recordings: list[tuple[list[Path], tuple[float, ...]]] = []
     with _reading(path):
         for number, row, comment in _rows(path):
-            if not recordings and not _count_numbers(row):
+            listed = not comment and any(_FILE_NAME.search(cell) for cell in row)
+            if not recordings and not listed and not _count_numbers(row):
                 named = any(_ANGLE_HEADINGS[0].search(cell) for cell in row) and len(row) > 1
                 headings = row if named else headings
             elif not comment:

@@ -17,6 +17,10 @@ _FEWEST_SNAPSHOTS = 8
 # Shares of the signal's energy: of a second signal, and of what the gains leave unexplained.
 _MOST_INTERFERENCE = 0.05
 MOST_MISFIT = 0.1
+# Phases that leave more than this belong to another array, or to other angles.
+_MOST_PHASE_MISFIT = 0.5
+# A response under this share of the mean power lies in a null, where only flaws are heard.
+_NULL = 0.25
 # Standard errors of a complex gain, as shares of it.
 _ROUGH, _USELESS = 0.07, 0.25
 
@@ -88,14 +92,12 @@ def sources(
     return list(zip(responses, directions.reshape(count, -1), strict=True))
 
 
-def fit_gains(
-    measurements: Sequence[Measurement], array: Sensor, most_misfit: float = MOST_MISFIT
-) -> GainFit:
-    """The gains that best turn each known response into the measured one. They may leave
-    `most_misfit` of a recording's energy unexplained."""
+def fit_gains(measurements: Sequence[Measurement], array: Sensor, lenient: bool = False) -> GainFit:
+    """The gains that best turn each known response into the measured one. `lenient` is for a
+    caller that goes on to fit what gains cannot."""
     for measurement in measurements:
         _require_signal(measurement)
-    whole = fit_channels(measurements, slice(None), most_misfit)
+    whole = fit_channels(measurements, slice(None), lenient)
     if whole.doubt is None:
         gains, errors = whole.gains, _errors(whole.energy)
     elif len(array.apertures) == 1:
@@ -163,7 +165,7 @@ def _signal(measurement: Measurement, channels: slice) -> tuple[Complexes, Reals
 
 
 def fit_channels(
-    measurements: Sequence[Measurement], channels: slice, most_misfit: float = MOST_MISFIT
+    measurements: Sequence[Measurement], channels: slice, lenient: bool = False
 ) -> ChannelFit:
     """Alternating least squares on v[b, k] = amplitude[b] gain[k] response[b, k], for channels
     that share a phase reference. It refuses nothing: a dead channel's gain is 0."""
@@ -181,7 +183,11 @@ def fit_channels(
         gains = amplitudes.conj() @ products / (np.abs(amplitudes) ** 2 @ squares + 1e-150)
 
     fitted = amplitudes[:, None] * gains * known
-    misfit = np.sum(np.abs(v - fitted) ** 2, axis=1)
+    misfit, most_misfit = np.sum(np.abs(v - fitted) ** 2, axis=1), MOST_MISFIT
+    if lenient:
+        heard = np.sum(np.abs(known) ** 2, axis=1)
+        misfit = np.sum(np.abs(v - np.abs(v) * np.exp(1j * np.angle(fitted))) ** 2, axis=1)
+        misfit, most_misfit = misfit * (heard > _NULL * heard.mean()), _MOST_PHASE_MISFIT
     # A blind channel's v is noise, of about this size.
     allowed = most_misfit * np.sum(np.abs(v) ** 2, axis=1) + 4 * np.sum(
         noise / np.sqrt(snapshots), axis=1

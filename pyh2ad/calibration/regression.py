@@ -2,18 +2,19 @@
 
 With a the described response, direction b gives
 
-    factor[b] measured[b] = a[b] + departure[b] + noise[b].
+    factor[b] measured[b] = a[b] + departure[b] + slip[b] slope[b] + noise[b].
 
 Each channel's departure is an independent process. With the noise it has the covariance K. The
-factors have a flat prior about a mean of 1 and are integrated out, which leaves the precision
+slips are errors in the stated angles. They and the factors, which have a flat prior about a mean of
+1, are integrated out. That leaves the precision
 
     Λ = K⁻¹ - K⁻¹ V F Vᴴ K⁻¹,
 
-where column b of V is measured[b], and F is the factors' covariance. The restricted likelihood of
-K, and the error of predicting each direction from the others, both follow from Λ (Rasmussen and
-Williams, Gaussian Processes for Machine Learning, section 5.4).
+where V has a column for each factor and slip, and F is their covariance. The restricted likelihood
+of K, and the error of predicting each direction from the others, both follow from Λ.
 """
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -38,56 +39,97 @@ def powers(vectors: Complexes) -> Reals:
     return np.asarray(np.sum(np.abs(vectors) ** 2, axis=0) + 1e-30)
 
 
+def unit(vectors: Complexes) -> Complexes:
+    """Column by column."""
+    return np.asarray(vectors / np.sqrt(powers(vectors)))
+
+
+class Misses(NamedTuple):
+    """Of each direction's prediction from the others, at whatever factor suits it."""
+
+    energy: Reals
+    expected: Reals
+    """The energy that the prior expects."""
+    score: float
+    """Minus their log probability, for each complex number. With misses of one size it is the
+    logarithm of their energy, plus a constant."""
+
+
 class Regression:
     """For departures with the (channels, directions, directions) covariance `prior`, plus a part
-    of variance `roughness` that no two directions share."""
+    of variance `roughness` that no two directions share. Each of the `slips` is the (channels,
+    directions) change of the responses for one standard error of an angle."""
 
-    def __init__(self, samples: Samples, prior: Complexes, roughness: float) -> None:
-        self._measured = measured = samples.measured
+    def __init__(
+        self, samples: Samples, prior: Complexes, roughness: float, slips: Sequence[Complexes] = ()
+    ) -> None:
+        count = samples.measured.shape[1]
         self._roughness = roughness
+        self._columns = columns = np.stack([samples.measured, *slips], axis=1)
         white = samples.noise + roughness + _LEAST_NOISE
-        self._inverse = np.linalg.inv(prior + white[:, :, None] * np.eye(prior.shape[1]))
-        tied = self._inverse * measured[:, None, :]
-        free = np.linalg.inv(np.einsum("kb,kbc->bc", measured.conj(), tied))
+        self._inverse = np.linalg.inv(prior + white[:, :, None] * np.eye(count))
+        self._tied = self._times_columns(self._inverse)
+        slipping = np.arange(self._tied.shape[2]) >= count
+        gram = np.einsum("kib,kbc->ibc", columns.conj(), self._tied).reshape(len(slipping), -1)
+        free = np.linalg.inv(gram + np.diag(slipping))
         # Without a fixed mean, factors of 0 would fit any samples.
-        mean = free @ powers(measured)
-        self._factors = free - np.outer(mean, mean.conj()) / (powers(measured) @ mean)
-        self._tied, self._spread = tied, tied @ self._factors
-        departure = measured - samples.described
+        size = powers(samples.measured)
+        mean = free[:, :count] @ size
+        self._nuisance = free - np.outer(mean, mean.conj()) / (size @ mean[:count])
+        self._spread = self._tied @ self._nuisance
+        departure = samples.measured - samples.described
         excess = np.einsum("kbc,kb->c", self._spread.conj(), departure)
-        self.weights: Complexes = np.einsum(
-            "kbc,kc->kb", self._inverse, departure - excess * measured
-        )
+        left = departure - np.sum(columns * excess.reshape(-1, count), axis=1)
+        self.weights: Complexes = np.einsum("kbc,kc->kb", self._inverse, left)
         """Λ times the departures. A prediction is its covariance with the samples times these."""
+        self.slip_energy = (
+            float(np.sum(np.abs(excess[slipping]) ** 2)),
+            float(np.sum(1 - self._nuisance.diagonal()[slipping].real)),
+        )
+        """That which the fit gives the slips, and that which it expects."""
+
+    def _times_columns(self, rows: Complexes) -> Complexes:
+        """Each channel's (n, directions) rows, times its part of V."""
+        return np.asarray(rows[:, :, None] * self._columns[:, None]).reshape(*rows.shape[:2], -1)
 
     def precision(self) -> Complexes:
         """Each channel's own (directions, directions) block of Λ."""
         return np.asarray(self._inverse - self._spread @ self._tied.conj().mT)
 
-    def left_out(self) -> tuple[Reals, Reals]:
-        """The energy by which the others miss each direction, and what the prior expects of it."""
-        identity = np.eye(len(self._measured))
+    def left_out(self) -> Misses:
+        """Direction b's own block of Λ is the precision of its miss."""
+        channels, count = self.weights.shape
         own = self._inverse.diagonal(axis1=1, axis2=2).real.T
-        blocks = own[:, :, None] * identity
+        blocks = own[:, :, None] * np.eye(channels)
         blocks = blocks - self._spread.swapaxes(0, 1) @ self._tied.transpose(1, 2, 0).conj()
-        unit = (self._measured / np.sqrt(powers(self._measured))).T
-        along = unit[:, :, None] * unit[:, None, :].conj()
-        across = identity - along
-        covariances = across @ np.linalg.inv(
-            across @ blocks @ across + own.mean(axis=1)[:, None, None] * along
-        )
+        measured = unit(self._columns[:, 0]).T
+        along = measured[:, :, None] * measured[:, None, :].conj()
+        across = np.eye(channels) - along
+        # It has no inverse along the measurement, so a number of its own size stands in there.
+        filler = own.mean(axis=1)
+        blocks = across @ blocks @ across + filler[:, None, None] * along
+        covariances = across @ np.linalg.inv(blocks)
         missed = np.einsum("bkj,jb->kb", covariances, self.weights)
-        return powers(missed), np.einsum("bkk->b", covariances).real
+        volume = np.sum(np.log(filler) - np.linalg.slogdet(blocks).logabsdet)
+        score = (np.vdot(missed, self.weights).real + volume) / (count * (channels - 1))
+        return Misses(powers(missed), np.einsum("bkk->b", covariances).real, float(score))
 
-    def uncertainty(self, shared: Complexes, own: Reals, responses: Complexes) -> Reals:
-        """The expected energy of the error at other directions, less its part along their
-        (channels, others) `responses`. `shared` is the prior's (channels, others, directions)
+    def uncertainty(
+        self, shared: Complexes, own: Reals, axes: Sequence[Complexes]
+    ) -> tuple[Reals, list[Reals]]:
+        """The expected energy of the error in other directions: in all, and along each of the
+        (channels, others) unit `axes`. `shared` is the prior's (channels, others, directions)
         covariance with the samples, and `own` its (channels, others) variance."""
         weights = shared @ self._inverse
         alone = own + self._roughness - np.sum(weights * shared.conj(), axis=2).real
-        unit = responses / np.sqrt(powers(responses))
-        # The factors' own error reaches every channel.
-        reach = weights * self._measured[:, None, :]
-        reach -= unit[:, :, None] * np.einsum("kt,ktb->tb", unit.conj(), reach)
-        through = np.sum((reach @ self._factors) * reach.conj(), axis=(0, 2)).real
-        return np.asarray(np.sum(alone * (1 - np.abs(unit) ** 2), axis=0) + through)
+        # The error of a factor or a slip reaches every channel.
+        reach = self._times_columns(weights)
+
+        def through(rows: Complexes) -> Reals:
+            return np.asarray(np.sum((rows @ self._nuisance) * rows.conj(), axis=-1).real)
+
+        return np.sum(alone + through(reach), axis=0), [
+            np.sum(alone * np.abs(axis) ** 2, axis=0)
+            + through(np.einsum("kt,ktb->tb", axis.conj(), reach))
+            for axis in axes
+        ]

@@ -12,7 +12,7 @@ from pyh2ad.calibration.departures import COUPLING, GAINS, Departure, Departures
 from pyh2ad.calibration.fit import MOST_MISFIT, Disagreement, Measurement, fit_channels, fit_gains
 from pyh2ad.calibration.model import GAIN_VARIANCE, Model, Sizes, likeliest_sizes, relative_error
 from pyh2ad.calibration.regression import Regression, Samples, powers
-from pyh2ad.calibration.sweep import Sweep, distinct
+from pyh2ad.calibration.sweep import Sweep, distinct, told_apart
 from pyh2ad.sensors.gains import CALIBRATION_KINDS, Calibration
 from pyh2ad.sensors.general import Array
 from pyh2ad.sensors.sensor import Sensor
@@ -20,14 +20,12 @@ from pyh2ad.sensors.sensor import Sensor
 FEWEST_DIRECTIONS = 4
 """Fewer give the gains alone, and no error."""
 _MOST_CHANNELS = 256
-_MOST_DEPARTURE = 0.5
-"""Of a recording's energy. Gains that leave more belong to another array, or other angles."""
 _ORDERS = (1, 2, 3, 4, 6, 8, 12, 16, 24, 32)
 _MOST_SERIES_ORDER = {1: 512, 2: 40}
 _PATIENCE = 2
 """The search ends after this many orders that are no better, if no finer detail is left."""
-_BETTER, _SIGNIFICANT = 0.8, 3.0
-"""A richer model must leave under this share of the misses, and gain this many standard errors."""
+_BETTER, _SIGNIFICANT = 0.2, 3.0
+"""A richer model must cut the misses' score by this much, and by this many standard errors."""
 _GOOD_ENOUGH = 0.002
 """An error that moves a bearing by about a thousandth of a beam."""
 _STRAY = 25.0
@@ -54,14 +52,15 @@ def findings(
     if learn not in (None, *CALIBRATION_KINDS):
         raise ValueError(f"learn must be one of {', '.join(CALIBRATION_KINDS)}, not {learn!r}")
     groups = distinct(measurements)
+    count = told_apart(groups, FEWEST_DIRECTIONS)
     general = array.with_calibration(None)._as_array()
-    limit = _refusal(measurements, general, len(groups))
+    limit = _refusal(measurements, general, count)
     if limit and learn not in (None, "gains"):
         raise ValueError(f"a {learn} cannot be measured: {limit}")
     try:
-        fit = fit_gains(measurements, array, MOST_MISFIT if limit else _MOST_DEPARTURE)
+        fit = fit_gains(measurements, array, lenient=not limit)
     except Disagreement as error:
-        raise ValueError(f"{error}{_advice(measurements, general, len(groups))}") from None
+        raise ValueError(f"{error}{_advice(measurements, general, count)}") from None
     calibration, held_out = Calibration(fit.gains, frequency), dict[str, float]()
     if not limit and isinstance(general, Array):
         sweep = _thinned(Sweep.of(groups, fit.gains, general), 2, _FITTED_ENTRIES)
@@ -74,7 +73,7 @@ def findings(
             calibration = Calibration(
                 fit.gains, frequency, *shape, best.error, general._signature()
             )
-    elif len(groups) >= FEWEST_DIRECTIONS and array.channels <= _MOST_CHANNELS and fit.common_phase:
+    elif count >= FEWEST_DIRECTIONS and array.channels <= _MOST_CHANNELS and fit.common_phase:
         samples = _thinned(Sweep.of(groups, fit.gains), 2, _FITTED_ENTRIES).samples
         held_out["gains"], left = _errors_of_gains(samples)
         calibration = replace(calibration, error=left)
@@ -84,14 +83,12 @@ def findings(
 def _refusal(measurements: Sequence[Measurement], array: Sensor | None, count: int) -> str | None:
     """Why these recordings can show no more than gains."""
     if array is None:
-        return "a vector sensor, and a HybridArray of several groups, take no more"
+        return "a vector sensor, and groups that are not stated to be coherent, take no more"
     if any(m.direction is None for m in measurements):
         return "a splitter has no direction"
     if count < FEWEST_DIRECTIONS:
         repeats = f", in {len(measurements)} recordings" * (len(measurements) > count)
-        return (
-            f"more than gains takes {FEWEST_DIRECTIONS} different directions, not {count}{repeats}"
-        )
+        return f"more than gains takes {FEWEST_DIRECTIONS} directions that sound different, not {count}{repeats}"
     if array.channels > _MOST_CHANNELS:
         return f"the limit is {_MOST_CHANNELS} channels"
     if not np.allclose(_steering(array, measurements), [m.response for m in measurements]):
@@ -115,7 +112,7 @@ def _advice(measurements: Sequence[Measurement], array: Sensor | None, count: in
         return ""
     responses = _steering(array, measurements, sign=-1)
     mirrored = [replace(m, response=r) for m, r in zip(measurements, responses, strict=True)]
-    if count > 2 and fit_channels(mirrored, slice(None), _MOST_DEPARTURE).doubt is None:
+    if count > 2 and fit_channels(mirrored, slice(None), lenient=True).doubt is None:
         return (
             ". The angles fit with the other sign: a turntable that turns the array one way moves "
             "the source the other"
@@ -133,7 +130,7 @@ def _errors_of_gains(samples: Samples) -> tuple[float, float]:
     """For any sensor, under any phase codes: the misses, and those less the recordings' noise."""
     described = samples.described
     prior = GAIN_VARIANCE * described[:, :, None] * described[:, None].conj()
-    missed, expected = Regression(samples, prior, 0.0).left_out()
+    missed, expected, _ = Regression(samples, prior, 0.0).left_out()
     noise = samples.noise.sum(axis=0) * (1 - 1 / len(described))
     left = np.maximum(missed.sum(), expected.sum()) - noise.sum()
     return relative_error(missed, described), relative_error(left, described)
@@ -152,24 +149,25 @@ def _candidates(kinds: Departures, directions: int) -> Iterator[tuple[str, list[
 
 def _choose(kinds: Departures, sweep: Sweep, wanted: str | None) -> tuple[Model, dict[str, float]]:
     channels, directions = sweep.samples.measured.shape
-    better = min(_BETTER, np.exp(-_SIGNIFICANT / np.sqrt((channels - 1) * (directions - 1))))
+    margin = max(_BETTER, _SIGNIFICANT / np.sqrt((channels - 1) * (directions - 1)))
     some = _thinned(sweep, 3, _SIZING_WORK)
-    sizes, held_out = Sizes({GAINS: GAIN_VARIANCE}, 0.0), dict[str, float]()
+    sizes, held_out = Sizes({GAINS: GAIN_VARIANCE}), dict[str, float]()
     best: Model | None = None
-    idle = 0
+    idle, respond = 0, kinds.described
     for name, added in _candidates(kinds, directions):
         if wanted and CALIBRATION_KINDS.index(name) > CALIBRATION_KINDS.index(wanted):
             break
-        sizes = likeliest_sizes(kinds, some.pairs, some.samples, sizes, added)
-        model = Model(kinds, sweep.pairs, sweep.samples, sizes)
+        sizes = likeliest_sizes(kinds, some.pairs, some.samples, sizes, added, respond)
+        model = Model(kinds, sweep.pairs, sweep.samples, sizes, respond)
+        respond = model.respond
         forced = name == wanted and name not in held_out
         adopted = (
             best is None
             or forced
-            or (best.error > _GOOD_ENOUGH and model.missed.sum() < better * best.missed.sum())
+            or (best.error > _GOOD_ENOUGH and model.misses.score < best.misses.score - margin)
         )
         if adopted or name not in held_out:
-            held_out[name] = relative_error(model.missed, sweep.samples.described)
+            held_out[name] = relative_error(model.misses.energy, sweep.samples.described)
         best, idle = (model, 0) if adopted else (best, idle + (name == "pattern"))
         if idle > _PATIENCE and model.smooth:
             break
@@ -180,9 +178,9 @@ def _choose(kinds: Departures, sweep: Sweep, wanted: str | None) -> tuple[Model,
 
 def _check_strays(model: Model, sweep: Sweep) -> None:
     """A direction that the others miss by far more than they miss each other."""
-    surprise = model.missed / model.expected
+    surprise = model.misses.energy / model.misses.expected
     worst = int(surprise.argmax())
-    share = model.missed[worst] / powers(sweep.samples.described).mean()
+    share = model.misses.energy[worst] / powers(sweep.samples.described).mean()
     if surprise[worst] > _STRAY * np.median(surprise) and share > _STRAY * _GOOD_ENOUGH**2:
         if share > MOST_MISFIT:
             raise Disagreement(sweep.names[worst])
@@ -197,8 +195,8 @@ def _check_coverage(model: Model, sweep: Sweep) -> None:
     near = model.error_at(sweep.between())
     if model.error > max(3 * near, 0.02):
         warnings.warn(
-            f"the directions leave part of the view out, so the error is {model.error:.1%} over "
-            f"all of it, though {near:.1%} among them: add directions, or calibrate an Array whose "
-            "view is only that part",
+            f"the directions leave gaps in the view, so the error is {model.error:.1%} over all of "
+            f"it, though {near:.1%} next to them: add directions, or calibrate an Array with a "
+            "narrower view",
             stacklevel=4,
         )

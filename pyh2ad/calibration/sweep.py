@@ -6,10 +6,15 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from pyh2ad.base.checks import Complexes, Reals
-from pyh2ad.calibration.fit import MOST_MISFIT, Disagreement, Measurement
-from pyh2ad.calibration.regression import Samples, powers
+from pyh2ad.calibration.fit import Disagreement, Measurement
+from pyh2ad.calibration.regression import Samples, powers, unit
 from pyh2ad.sensors.general import Array
 from pyh2ad.sensors.sphere import directions_of, unit_vectors
+
+_UNLIKE = 0.1
+"""The sine of the angle between responses: about a twentieth of a beam."""
+_MOST_DRIFT = 0.02
+"""The share of a response's energy by which repeats of one direction may differ."""
 
 
 def distinct(measurements: Sequence[Measurement]) -> list[list[Measurement]]:
@@ -20,6 +25,16 @@ def distinct(measurements: Sequence[Measurement]) -> list[list[Measurement]]:
         key = np.round(np.append(each.response, toward), 6) + 0
         groups.setdefault(key.tobytes(), []).append(each)
     return list(groups.values())
+
+
+def told_apart(groups: Sequence[Sequence[Measurement]], most: int) -> int:
+    """How many of their responses are clearly unlike each other, up to `most`."""
+    left = unit(np.array([group[0].response for group in groups]).T)
+    for count in range(most):
+        if not left.size:
+            return count
+        left = left[:, 1:][:, 1 - np.abs(left[:, 0].conj() @ left[:, 1:]) ** 2 > _UNLIKE**2]
+    return most
 
 
 class Sweep(NamedTuple):
@@ -74,11 +89,11 @@ def _mean(repeats: Sequence[Measurement], gains: Complexes) -> tuple[Complexes, 
     """The response that they share, at unit length, and its variance."""
     rows: Complexes = np.array([m.signal[0] / gains for m in repeats]).T
     noise = np.array([m.signal[1] / m.snapshots / np.abs(gains) ** 2 for m in repeats]).T
-    rows, noise = rows / np.sqrt(powers(rows)), noise / powers(rows)
+    rows, noise = unit(rows), noise / powers(rows)
     weights = 1 / noise.sum(axis=0)
     shared = rows.conj().T @ np.linalg.svd(rows * np.sqrt(weights), full_matrices=False)[0][:, 0]
     missed = 1 - np.abs(shared) ** 2 - 4 / weights
-    if missed.max() > MOST_MISFIT:
+    if missed.max() > _MOST_DRIFT:
         raise Disagreement(repeats[int(missed.argmax())].name)
     weights /= weights.sum()
     return rows @ (weights * np.exp(1j * np.angle(shared))), noise @ weights**2

@@ -75,7 +75,7 @@ class Calibration:
 
     def check_signature(self, signature: Complexes) -> None:
         """Refuse an array that is described otherwise than when it was measured."""
-        if self.signature is None:
+        if self.signature is None or len(self.signature) != len(signature):
             return
         if np.linalg.norm(signature - self.signature) > _SAME_ARRAY * np.linalg.norm(signature):
             raise ValueError(

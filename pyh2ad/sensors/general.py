@@ -90,13 +90,13 @@ class Array(Sensor):
             self._place(positions, elevation)
             self._wire(combiner, phases_rad)
         self._look(view)
-        self._freeze(_native=_core.Array.general(self._parts(calibration), gains, self.error))
-        plain = self._native
-        if calibration is not None and calibration.shapes_response:
-            plain = _core.Array.general(self._parts(None), None, 0.0)
-        self._freeze(_uncalibrated=plain)
-        if calibration is not None:
+        shaped = calibration is not None and calibration.shapes_response
+        if calibration is not None and shaped:
+            self._freeze(_uncalibrated=_core.Array.general(self._parts(None), None, 0.0))
             calibration.check_signature(self._signature())
+        self._freeze(_native=_core.Array.general(self._parts(calibration), gains, self.error))
+        if not shaped:
+            self._freeze(_uncalibrated=self._native)
 
     @classmethod
     def circle(

@@ -97,7 +97,7 @@ class HybridArray(Sensor):
         )
         if calibration is not None and calibration.shapes_response:
             if (general := self._as_array()) is None:
-                raise ValueError(calibration.refusal("a HybridArray of several groups"))
+                raise ValueError(calibration.refusal("a HybridArray whose groups are not coherent"))
             self._freeze(_native=general.with_calibration(calibration)._native, networks=())
 
     @classmethod
@@ -209,11 +209,11 @@ class HybridArray(Sensor):
         return _core.general_bound(self._native, pairs, snr, snapshots)[:, 0].copy()
 
     def _as_array(self) -> Array | None:
-        if self.groups > 1:
+        if len(self.apertures) > 1:
             return None
-        (size,), places = self.subarray_sizes, np.arange(self.antennas)
-        return Array.line(places, self.spacing).replace(
-            combiner=Combiner.tiles(places // size) if size > 1 else None,
+        channel_of = np.repeat(np.arange(self.channels), self.antennas_per_channel)
+        return Array.line(np.arange(self.antennas), self.spacing).replace(
+            combiner=Combiner.tiles(channel_of) if self.antennas > self.channels else None,
             phases_rad=self.phases_rad,
         )
 
