@@ -88,7 +88,10 @@ def _refusal(measurements: Sequence[Measurement], array: Sensor | None, count: i
         return "a splitter has no direction"
     if count < FEWEST_DIRECTIONS:
         repeats = f", in {len(measurements)} recordings" * (len(measurements) > count)
-        return f"more than gains takes {FEWEST_DIRECTIONS} directions that sound different, not {count}{repeats}"
+        return (
+            f"more than gains takes {FEWEST_DIRECTIONS} directions that sound different, not "
+            f"{count}{repeats}"
+        )
     if array.channels > _MOST_CHANNELS:
         return f"the limit is {_MOST_CHANNELS} channels"
     if not np.allclose(_steering(array, measurements), [m.response for m in measurements]):

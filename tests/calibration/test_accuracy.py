@@ -101,7 +101,9 @@ def test_other_arrays_and_sweeps(name, full):
         np.mean([each.ok for each in done]),
     )
     print(f"\n{name}: {degrees:.3f}°, {covered:.1%} within 2 std, {ok:.1%} ok", end="")
-    assert degrees < limit and covered > 0.85 and ok > 0.9
+    assert degrees < limit
+    assert covered > 0.85
+    assert ok > 0.9
 
 
 @pytest.mark.filterwarnings("ignore:block .* from what the others predict")
@@ -114,4 +116,5 @@ def test_a_turntable_that_is_set_by_hand(full):
         done.append(trial(rng, RING, built_ring(rng), known, anywhere()(rng), reached))
     degrees, covered = rms([each.errors for each in done]), np.mean([e.covered for e in done])
     print(f"\nset by hand: {degrees:.3f}°, {covered:.1%} within 2 std", end="")
-    assert degrees < 0.33 and covered > 0.8
+    assert degrees < 0.33
+    assert covered > 0.8

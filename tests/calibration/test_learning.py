@@ -87,7 +87,8 @@ def test_an_old_calibration_plays_no_part():
 def test_two_sources_on_a_calibrated_ring():
     x = receive(np.random.default_rng(4), BUILT(np.array([50.3, 171.8])), [20, 10], 2000)
     found = estimate(x, RING.with_calibration(PATTERN))
-    assert found.status == "ok" and turn(np.sort(found.angles), [50.3, 171.8]).max() < 0.3
+    assert found.status == "ok"
+    assert turn(np.sort(found.angles), [50.3, 171.8]).max() < 0.3
 
 
 def test_antennas_that_each_face_their_own_way():

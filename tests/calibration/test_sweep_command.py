@@ -29,7 +29,8 @@ def _sweep(tmp_path, monkeypatch):
 
 def test_a_turntable_to_a_bearing():
     run = pyh2ad("calibrate", *NAMES, RING, "--sweep 0,30 -o cal.toml")
-    assert run.code == 0 and len(run.out.splitlines()) == 6
+    assert run.code == 0
+    assert len(run.out.splitlines()) == 6
     error = load_calibration("cal.toml").error
     assert f"Learnt the pattern. The error that is left is {error:.2%}" in run.err
     (found,) = estimate("new.npy", RING, "--calibration cal.toml")
@@ -55,7 +56,8 @@ def test_a_list_in_two_angles():
     Path("list.csv").write_text("\n".join(["step,elevation,azimuth,file", *rows]))
     assert pyh2ad("calibrate --list list.csv --grid 2x2 -o cal.toml").code == 0
     (found,) = estimate("p30.npy --grid 2x2 --calibration cal.toml")
-    assert found["status"] == "ok" and arc(found["angles"][0], known[30]) < 1
+    assert found["status"] == "ok"
+    assert arc(found["angles"][0], known[30]) < 1
 
 
 def test_one_recording_that_carries_a_whole_turn():
