@@ -5,8 +5,16 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pyh2ad.base.checks import Reals, real_array, real_number
+from pyh2ad.base.checks import Reals, real_array, real_number, whole_number
+from pyh2ad.estimation.correlated_bounds import (
+    deterministic,
+    responses,
+    stochastic,
+    waveform_factor,
+)
 from pyh2ad.sensors.sensor import Sensor, require_sensor
+
+MODELS = ("uncorrelated", "correlated", "deterministic")
 
 
 def source_snr(snr_db: ArrayLike, sources: int) -> Reals:
@@ -20,14 +28,45 @@ def source_snr(snr_db: ArrayLike, sources: int) -> Reals:
 
 
 def crlb(
-    array: Sensor, angles: ArrayLike, snr_db: ArrayLike, snapshots: float, **options: Any
+    array: Sensor,
+    angles: ArrayLike,
+    snr_db: ArrayLike,
+    snapshots: float,
+    *,
+    correlation: ArrayLike = 0.0,
+    model: str | None = None,
+    **options: Any,
 ) -> Reals:
     """The least standard deviation, in degrees, of an unbiased estimate of each direction.
 
-    It is the stochastic bound, from the Fisher information (Slepian-Bangs) for uncorrelated
-    sources of unknown power in white noise of unknown power. It is infinite where the data cannot
-    tell. `snr_db` is one figure for all sources, or one each.
+    The noise is white, and of unknown power. The bound is infinite where the data cannot tell.
+
+    Args:
+        snr_db: One figure for all sources, or one each.
+        correlation: Each later source's with the first, as in `simulate`; or the matrix of all.
+        model: What the estimator knows of the waveforms. "uncorrelated": they are independent and
+            Gaussian, of unknown powers. "correlated": they are Gaussian, of unknown covariance.
+            "deterministic": nothing. By default the first of these that fits `correlation`.
     """
     directions = require_sensor(array)._directions(angles)
     snr = source_snr(snr_db, len(directions))
-    return array._bound(directions, snr, real_number("snapshots", snapshots, least=1), **options)
+    snapshots = real_number("snapshots", snapshots, least=1)
+    if model is not None and model not in MODELS:
+        raise ValueError(f"unknown model {model!r}: there are {', '.join(MODELS)}")
+    if model in (None, "uncorrelated") and not np.any(correlation):
+        return array._bound(directions, snr, snapshots, **options)
+    if model == "uncorrelated":
+        raise ValueError('the "uncorrelated" bound takes no correlation')
+    whole_number("the number of sources", len(directions), most=array.max_sources)
+    places = directions.reshape(len(directions), -1)
+    if array.polarized:
+        places = np.hstack(
+            [places, array._polarizations(options.pop("polarization", None), len(snr))]
+        )
+    if options:
+        raise TypeError(f"the {model or 'correlated'} bound takes no {', '.join(options)}")
+    deviations = (deterministic if model == "deterministic" else stochastic)(
+        responses(array, places), waveform_factor(snr, correlation)
+    )
+    by_axis = deviations[: directions.size].reshape(-1, len(directions))
+    return np.asarray(by_axis.T.reshape(directions.shape) / np.sqrt(snapshots))

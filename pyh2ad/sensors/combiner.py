@@ -87,6 +87,15 @@ class Combiner(Frozen):
             return np.asarray(powers.sum(axis=1))
         return np.asarray(np.bincount(self.channel_of, powers), dtype=np.float64)
 
+    def whitened(self, channels: Complexes) -> Complexes:
+        """In a basis in which the noise is white, and of power 1."""
+        if self.noise == "channels":
+            return channels
+        if self.channel_of is not None:
+            return np.asarray(channels / np.sqrt(self.noise_powers())[:, None])
+        factor = np.linalg.cholesky(self.weights @ self.weights.conj().T)
+        return np.asarray(np.linalg.solve(factor, channels), dtype=np.complex128)
+
     def apply(self, signals: Complexes) -> Complexes:
         """w @ signals"""
         if self.channel_of is None:

@@ -403,6 +403,10 @@ class Array(Sensor):
         errors = _core.general_bound(self._native, self.field_of_view.pairs(angles), snr, snapshots)
         return errors if self.direction_shape else errors[:, 0].copy()
 
+    def _white_steering(self, places: Reals) -> Complexes:
+        responses = _core.general_steering(self._native, self.field_of_view.pairs(places)).T
+        return self.combiner.whitened(responses) if self.combiner else responses
+
     def _to_struct(self) -> dict[str, Any]:
         raise _not_on_boards()
 

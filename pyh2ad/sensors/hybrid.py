@@ -208,6 +208,11 @@ class HybridArray(Sensor):
         pairs = np.outer(angles, (1, 0))
         return _core.general_bound(self._native, pairs, snr, snapshots)[:, 0].copy()
 
+    def _white_steering(self, places: Reals) -> Complexes:
+        if self._native is self._line:
+            return _core.line_steering(self._line, np.sin(np.radians(places[:, 0]))).T
+        return _core.general_steering(self._native, places * (1, 0)).T
+
     def _as_array(self) -> Array | None:
         if len(self.apertures) > 1:
             return None

@@ -10,6 +10,7 @@ from pyh2ad import _core
 from pyh2ad.base.checks import Complexes, Reals
 from pyh2ad.sensors.axes import Axis
 from pyh2ad.sensors.gains import Calibration
+from pyh2ad.sensors.polarization import checked_polarizations
 
 SPEED_OF_LIGHT = 299_792_458.0
 
@@ -118,6 +119,17 @@ class Sensor(ABC):
     @abstractmethod
     def _bound(self, angles: Reals, snr: Reals, snapshots: float, **options: Any) -> Reals:
         """The Cramér-Rao bound, for `_directions` and each one's SNR as a power ratio."""
+
+    @abstractmethod
+    def _white_steering(self, places: Reals) -> Complexes:
+        """The (channels, n) responses that `simulate` uses, once the noise is made white. A row of
+        `places` has the angles, and then any gamma and eta, and may lie just out of range."""
+
+    def _polarizations(self, polarization: ArrayLike | None, sources: int) -> Reals:
+        given = self.polarization if polarization is None else polarization
+        if given is None:
+            raise ValueError("this sensor assumes no polarization: give polarization=(gamma, eta)")
+        return checked_polarizations(given, sources)
 
     @abstractmethod
     def _to_struct(self) -> dict[str, Any]:

@@ -72,11 +72,8 @@ class VectorSensor(Sensor):
     def separation(self, first: ArrayLike, second: ArrayLike) -> Reals:
         return great_circle(first, second)
 
-    def _polarizations(self, polarization: ArrayLike | None, sources: int) -> Reals:
-        given = self.polarization if polarization is None else polarization
-        if given is None:
-            raise ValueError("this sensor assumes no polarization: give polarization=(gamma, eta)")
-        return checked_polarizations(given, sources)
+    def _white_steering(self, places: Reals) -> Complexes:
+        return _vector.steering(self._native, places[:, :2], places[:, 2:]).T
 
     def _arguments(self) -> dict[str, Any]:
         return {

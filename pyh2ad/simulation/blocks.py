@@ -11,6 +11,9 @@ from pyh2ad.sensors.sensor import Sensor
 from pyh2ad.simulation.flaws import Flaws, frontend
 from pyh2ad.simulation.scenes import SceneTable
 
+_ONE_BIT_LEVEL = np.int16(32767)
+"""Every sample lies on a rail."""
+
 
 def simulate(
     array: Sensor,
@@ -74,6 +77,8 @@ def simulate(
         whole_number("snapshots", snapshots),
         whole_number("threads", threads, most=1024),
     )
+    if flaws is not None and flaws.adc_bits == 1:
+        samples = np.where(samples < 0, -_ONE_BIT_LEVEL, _ONE_BIT_LEVEL)
     return samples if scenes.batch else samples[0]
 
 

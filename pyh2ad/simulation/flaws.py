@@ -1,6 +1,6 @@
 """How a simulated receiver departs from its description."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from functools import lru_cache
 
 from pyh2ad import _frontend
@@ -13,7 +13,7 @@ LAST_BLOCK = 2**48 - 1
 _LARGEST_ERROR = {"db": 20.0, "deg": 180.0, "offset": 1.0, "coupling": 1.0, "correlation": 0.99}
 _WHOLE_RANGES = {
     "shifter_bits": (1, 16),
-    "adc_bits": (2, 16),
+    "adc_bits": (1, 16),
     "dead_channel": (0, 2**31 - 1),
     "stuck_shifter": (0, 2**31 - 1),
 }
@@ -49,7 +49,7 @@ class Flaws:
     noise_correlation: float = 0.0
     """Between neighbouring channels' noise, and to the power k between those k apart."""
     adc_bits: int | None = None
-    """With an ADC, samples are left-justified int16 pairs."""
+    """With an ADC, samples are left-justified int16 pairs. One bit gives ±32767."""
     dc_offset: float = 0.0
     """Of I and of Q, as a share of full scale."""
     iq_gain_db: float = 0.0
@@ -92,6 +92,8 @@ _PERFECT = Flaws()
 
 @lru_cache(maxsize=16)
 def _built(array: Sensor, flaws: Flaws, isa_code: int) -> _frontend.Frontend:
+    if flaws.adc_bits == 1:  # it has no code for zero, so `simulate` keeps a finer one's sign
+        flaws = replace(flaws, adc_bits=16)
     return _frontend.Frontend(array._native, flaws, isa_code)
 
 

@@ -3,7 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from pyh2ad import Calibration, Flaws, HybridArray, VectorSensor, simulate
+from pyh2ad import Calibration, Flaws, HybridArray, VectorSensor, estimate, simulate
 from pyh2ad.base import isa
 from pyh2ad.simulation.flaws import frontend
 from reference import adc
@@ -148,3 +148,20 @@ def test_the_automatic_gain_fills_the_adc_without_clipping(snr_db):
 def test_impossible_flaws_are_named(array, flaws, cause):
     with pytest.raises((ValueError, TypeError), match=cause):
         simulate(array, [], flaws=Flaws(**flaws))
+
+
+def test_one_bit_keeps_the_signs():
+    whole = simulate(ARRAY, [-10, 5], 0, 500, seed=1)
+    x = simulate(ARRAY, [-10, 5], 0, 500, seed=1, flaws=Flaws(adc_bits=1))
+    signs = np.sign(np.stack([whole.real, whole.imag], axis=-1))
+    assert x.dtype == np.int16
+    assert np.unique(x).tolist() == [-32767, 32767]
+    assert np.mean(x == 32767 * signs) > 0.999
+
+
+@pytest.mark.parametrize("scale", [None, 1.0], ids=["int16", "floats"])
+def test_the_harmonics_of_one_bit_are_not_sources(scale):
+    array = HybridArray.ula(8)
+    x = simulate(array, [20], 10, 500, seed=2, blocks=40, flaws=Flaws(adc_bits=1))
+    found = estimate(x if scale is None else scale * np.sign(x) @ [1, 1j], array)
+    assert np.mean((found.status == "ok") & (found.count == 1)) > 0.9

@@ -13,7 +13,9 @@ double h2ad_share_on_rails(h2ad_isa isa, const h2ad_block *block) {
         const h2ad_extremes outer = H2AD_DISPATCH(isa, h2ad_find_extremes)(block, c, NULL);
         if (outer.count > 2 && outer.least < outer.most) {
             piled += (double)outer.count;
-            beside += (double)H2AD_DISPATCH(isa, h2ad_find_extremes)(block, c, &outer).count;
+            const h2ad_extremes inner = H2AD_DISPATCH(isa, h2ad_find_extremes)(block, c, &outer);
+            /* A converter of one bit has nothing between its rails. */
+            beside += (double)(inner.most > outer.least ? inner.count : 0);
         }
     }
     const double both = piled + beside;
