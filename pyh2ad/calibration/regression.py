@@ -67,7 +67,7 @@ class Regression:
         self._roughness = roughness
         self._columns = columns = np.stack([samples.measured, *slips], axis=1)
         white = samples.noise + roughness + _LEAST_NOISE
-        self._inverse = np.linalg.inv(prior + white[:, :, None] * np.eye(count))
+        self._inverse = np.asarray(np.linalg.inv(prior + white[:, :, None] * np.eye(count)))
         self._tied = self._times_columns(self._inverse)
         slipping = np.arange(self._tied.shape[2]) >= count
         gram = np.einsum("kib,kbc->ibc", columns.conj(), self._tied).reshape(len(slipping), -1)
