@@ -10,7 +10,8 @@ from pyh2ad.array_files import array_to_dict
 from pyh2ad.base.checks import flag, positive_number, real_number, whole_number
 from pyh2ad.base.files import PathLike
 from pyh2ad.base.tables import naming
-from pyh2ad.recordings.contents import Request
+from pyh2ad.recordings import kraken
+from pyh2ad.recordings.contents import Request, warn
 from pyh2ad.recordings.formats import existing, read_contents
 from pyh2ad.recordings.receiver import stated_channels
 from pyh2ad.sensors.sensor import Sensor
@@ -24,6 +25,7 @@ def open_recording(
     variable: str | None = None,
     channel_axis: int | None = None,
     datatype: str | None = None,
+    frame_length: int | None = None,
     file_channels: int | None = None,
     channels: Sequence[int] | None = None,
     conjugate: bool = False,
@@ -32,17 +34,20 @@ def open_recording(
     sample_rate: float | None = None,
     offset: float = 0.0,
     bandwidth: float | None = None,
+    noise_source: bool | None = False,
 ) -> Recording:
-    """Open SigMF, NumPy, MATLAB, CSV or raw samples, to be read a few megabytes at a time.
+    """Open a radio's samples, to be read a few megabytes at a time.
 
     Args:
-        path: One file, or one for each channel.
+        path: One file, or one for each channel. "-" is standard input.
         array: The receiver, or some keys of an array file that change the recording's own. Phases
             that the file records apply unless this has some.
-        format: "sigmf", "npy", "npz", "mat", "csv" or "raw"; by default from the extension.
+        format: "sigmf", "iqf", "npy", "npz", "mat", "csv" or "raw"; by default from the extension.
         variable: Which of a file's variables, or of an archive's recordings, to read.
-        channel_axis: The axis of the channels, where more than one would fit.
+        channel_axis: The axis of the channels, where more than one would fit. In a raw file, 0 is
+            channel after channel.
         datatype: Of a raw file, as SigMF names it: "cf32", "ci16_be", "cu8" and so on.
+        frame_length: A raw file is frames of this many snapshots, each channel after channel.
         file_channels: How many channels the file has, if the array does not use all.
         channels: The file's channel, from 0, for each of the array's.
         conjugate: For a receiver that swaps I and Q.
@@ -51,6 +56,8 @@ def open_recording(
         sample_rate: In hertz, in place of the recording's.
         offset: The transmitter's distance from the centre frequency, in hertz.
         bandwidth: Use only this many hertz around `offset`.
+        noise_source: Read the receiver's own calibration signal, if the file has any, in place of
+            the antennas'. With None, a SigMF recording of nothing else is read too.
     """
     paths = [existing(Path(p)) for p in ([path] if isinstance(path, str | os.PathLike) else path)]
     if not paths:
@@ -73,12 +80,23 @@ def open_recording(
         variable,
         None if channel_axis is None else whole_number("channel_axis", channel_axis, 0, 2),
         datatype,
+        _optional(whole_number, "frame_length", frame_length),
+        _optional(flag, "noise_source", noise_source),
     )
     with naming(paths[0] if len(paths) == 1 else f"{paths[0]} to {paths[-1]}"):
         contents = read_contents(paths, format, request)
         if file_channels not in (None, contents.channels):
             raise ValueError(f"it has {contents.channels} channels, not {file_channels}")
+        if contents.description == kraken.DESCRIPTION and _is_bare_ring(stated, noise_source):
+            warn(
+                "the ring is taken to run counter-clockwise, but a KrakenSDR's own software "
+                "numbers it clockwise: if yours is wired so, give --clockwise"
+            )
         return Recording(contents, stated, selected, tuning)
+
+
+def _is_bare_ring(stated: Mapping[str, Any], noise_source: bool | None) -> bool:
+    return "circle" in stated and "clockwise" not in stated and not noise_source
 
 
 def _optional(check: Callable[[str, object], Any], name: str, value: object) -> Any:

@@ -1,8 +1,9 @@
 """A recording as a stream of blocks."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
+from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,7 +14,7 @@ from pyh2ad.analysis.batch import Batch
 from pyh2ad.analysis.bearings import BatchEstimator, Bearings
 from pyh2ad.analysis.conditioning import Band
 from pyh2ad.base.checks import Reals, whole_number
-from pyh2ad.recordings.contents import Capture, Contents, Setting, warn
+from pyh2ad.recordings.contents import Capture, Contents, Setting, in_blocks, warn_of_spare
 from pyh2ad.recordings.receiver import Receiver, receiver
 from pyh2ad.recordings.samples import Samples
 
@@ -81,18 +82,24 @@ class Recording:
         self.channels = contents.channels
         """In the file."""
         self.snapshots = sum(capture.snapshots for capture in contents.captures)
+        """Of a pipe, those that came first."""
+        self.piped = contents.arriving is not None
+        """Its length is not known, and it can be read only once. `stop()` ends it."""
+        self.stop = contents.stop
+        self.noise_source = contents.noise_source
+        """The samples are of the receiver's own calibration signal."""
         self.sample_rate = tuning.sample_rate or contents.sample_rate
         self._band_cycles = self._cycles()
         self._receiver = lru_cache(maxsize=256)(self._build_receiver)
         self._band = lru_cache(maxsize=4)(self._build_band)
-        self._check_retuning()
+        self._check_retuning(contents.captures)
         first = contents.captures[0].setting
         self.array, _, self.line, _ = self._receiver(first)
         """The first capture's array, and its line if the file gives a geometry."""
         self.frequency = self._frequency(first)
 
-    def _check_retuning(self) -> None:
-        tuned = {self._frequency(capture.setting) for capture in self._contents.captures}
+    def _check_retuning(self, captures: Iterable[Capture]) -> None:
+        tuned = {self._frequency(capture.setting) for capture in captures}
         known = sorted(filter(None, tuned))
         # A change of 0.1% moves a bearing by 0.1° at 60°.
         if not known or known[-1] <= 1.001 * known[0]:
@@ -135,7 +142,8 @@ class Recording:
     def _length(self, capture: Capture, snapshots: int | None) -> int:
         if snapshots is not None:
             return snapshots
-        whole = self._contents.declared or capture.snapshots
+        unknown = self._contents.arriving is not None
+        whole = self._contents.declared or (DEFAULT_SNAPSHOTS if unknown else capture.snapshots)
         return self._contents.block_length or min(whole, DEFAULT_SNAPSHOTS)
 
     def block_length(self, snapshots: int | None = None) -> int:
@@ -175,15 +183,36 @@ class Recording:
         `snapshots` is the block length: by default the recording's own, or else the whole of a
         capture of up to 4,096 snapshots, and that many beyond.
         """
+        arrivals = self._arrivals(snapshots) if self.piped else None
         if not self.block_count(snapshots):
             longest = max(capture.snapshots for capture in self._contents.captures)
             raise ValueError(
                 f"the recording has no whole block of {self.block_length(snapshots):,} snapshots, "
                 f"only a run of {longest:,}: set a shorter one with --snapshots"
             )
-        if spare := sum(c.snapshots % self._length(c, snapshots) for c in self._contents.captures):
-            warn(f"{spare:,} snapshots are left out, since they do not fill a whole block")
-        return self._batches(snapshots)
+        if arrivals is not None:
+            return self._piped_batches(arrivals, self.block_length(snapshots))
+        captures = self._contents.captures
+        warn_of_spare(sum(c.snapshots % self._length(c, snapshots) for c in captures))
+        return self._batches(captures, snapshots)
+
+    def _arrivals(self, snapshots: int | None) -> Iterator[Capture]:
+        """The first to hold a block stands for the recording, which is then like a short file."""
+        contents = self._contents
+        if contents.arriving is None:
+            raise ValueError("a pipe can be read only once")
+        length = whole_number("snapshots", self.block_length(snapshots))
+        pieces = chain(contents.captures, contents.arriving)
+        arrivals = in_blocks(pieces, length, contents.sample_rate)
+        self._contents = replace(contents, captures=[next(arrivals)], arriving=None)
+        return chain(self._contents.captures, arrivals)
+
+    def _piped_batches(self, arrivals: Iterator[Capture], length: int) -> Iterator[Batch]:
+        number = 0
+        for capture in arrivals:
+            self._check_retuning([*self._contents.captures, capture])
+            yield from self._batches([capture], length, number)
+            number += capture.snapshots // length
 
     def estimate(
         self, snapshots: int | None = None, *, track: Any = False, **options: Any
@@ -195,13 +224,15 @@ class Recording:
         estimator = BatchEstimator(self.array, self.noise_bandwidth, track, options)
         return map(estimator, self.batches(snapshots))
 
-    def _batches(self, snapshots: int | None) -> Iterator[Batch]:
+    def _batches(
+        self, captures: Iterable[Capture], snapshots: int | None, number: int = 0
+    ) -> Iterator[Batch]:
         run: list[_Piece] = []
-        number = room = 0
+        room = 0
         tuning = self._tuning
         copied = tuning.remove_dc or tuning.conjugate or tuning.bandwidth or self._channels
         budget = _COPIED_SAMPLES if copied else _BATCH_SAMPLES
-        for capture in self._contents.captures:
+        for capture in captures:
             length = self._length(capture, snapshots)
             most = min(max(budget // (self.channels * length), 1), _BATCH_BLOCKS)
             blocks = capture.snapshots // length
@@ -256,7 +287,7 @@ class Recording:
     def _times(
         self, run: list[_Piece], counts: list[int], starts: NDArray[Any], within: NDArray[Any]
     ) -> Reals | None:
-        if run[0].capture.time is None or self._tuning.sample_rate is not None:
+        if run[0].capture.time is None or self.sample_rate != self._contents.sample_rate:
             return None if self.sample_rate is None else starts / self.sample_rate
         times = np.repeat([piece.capture.time or 0.0 for piece in run], counts)
         if self.sample_rate is None:

@@ -18,10 +18,13 @@ def write_toml(path: PathLike, table: Mapping[str, Any], force: bool = False) ->
 
 @contextmanager
 def naming(where: object) -> Iterator[None]:
-    """Start the message of any ValueError or TypeError with the file or table that caused it."""
+    """Start the message of any ValueError or TypeError with the file or table that caused it,
+    unless that is None."""
     try:
         yield
     except (ValueError, TypeError) as error:
+        if where is None:
+            raise
         raise ValueError(f"{where}: {error}") from error
 
 

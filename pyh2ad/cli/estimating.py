@@ -26,7 +26,8 @@ def _say(text: str) -> None:
 def _describe(recording: Recording, first: Bearings, snapshots: int | None) -> None:
     blocks, length = recording.block_count(snapshots), recording.block_length(snapshots)
     facts = [recording.format, f"{recording.channels} channels"]
-    facts.append(f"{blocks:,} block{'s' * (blocks > 1)} of {length:,} snapshot{'s' * (length > 1)}")
+    count = "piped in blocks" if recording.piped else f"{blocks:,} block{'s' * (blocks > 1)}"
+    facts.append(f"{count} of {length:,} snapshot{'s' * (length > 1)}")
     if recording.sample_rate is not None:
         facts.append(f"{recording.sample_rate / 1e6:.10g} MS/s")
     if recording.frequency is not None:
@@ -113,7 +114,7 @@ def report(
     first, tally = next(found), _Tally()
     _describe(recording, first, snapshots)
     total = recording.block_count(snapshots)
-    shown = sys.stderr.isatty() and total > len(first.batch)
+    shown = sys.stderr.isatty() and total > len(first.batch) and not recording.piped
     with ExitStack() as stack:
         shared = shown and output is None and sys.stdout.isatty()
         stream: Any = _AboveBar() if shared else sys.stdout
@@ -125,6 +126,8 @@ def report(
             for bearings in chain([first], found):
                 blocks = results.records(bearings)
                 writer.write(blocks)
+                if recording.piped:
+                    stream.flush()
                 tally.add(bearings, blocks)
                 if watch is not None:
                     watch(bearings)

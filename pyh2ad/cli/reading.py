@@ -1,5 +1,6 @@
 """The options of commands that read recordings."""
 
+import signal
 import sys
 import warnings
 from collections.abc import Sequence
@@ -34,15 +35,21 @@ class _Channels(click.ParamType):  # type: ignore[type-arg]  # older clicks take
         return channels
 
 
-_FORMATS = click.Choice(["sigmf", "npy", "npz", "mat", "csv", "raw"], case_sensitive=False)
+_FORMATS = click.Choice(["sigmf", "iqf", "npy", "npz", "mat", "csv", "raw"], case_sensitive=False)
 
 reading_options = option_group(
     "reading",
     dict,
-    option("--format", _FORMATS, "KIND", "sigmf, npy, npz, mat, csv or raw.  [default: by name]"),
+    option("--format", _FORMATS, "KIND", f"{', '.join(_FORMATS.choices)}.  [default: by name]"),
     option("--datatype", str, "TYPE", "Of raw I/Q: cf32, cf64, ci16, ci8, cu8, ci16_be, ..."),
     option("--variable", str, "NAME", "The variable, or the archive's recording, to read."),
-    option("--channel-axis", int, "N", "0 if the rows are channels, 1 if the columns are."),
+    option(
+        "--channel-axis",
+        int,
+        "N",
+        "0 if the rows are channels, or a raw file is channel after channel; 1 if the columns are.",
+    ),
+    option("--frame-length", int, "N", "Raw frames of N snapshots, each channel after channel."),
     option("--channels", _Channels(), "LIST", "Select and order the file's channels, from 0."),
     option("--file-channels", int, "N", "The file's channels, if the array does not use all."),
     option("--conjugate", bool, None, "The receiver swaps I and Q."),
@@ -69,4 +76,20 @@ def open_with(paths: Sequence[Path], array: ArrayOptions, reading: dict[str, Any
     if array.given:
         # A mistake here must not be laid on the recording, whose frequency is not yet known.
         array.resolve(frequency=SPEED_OF_LIGHT)
-    return open_recording(paths, array.stated(), frequency=array.frequency, **reading)
+    recording = open_recording(paths, array.stated(), frequency=array.frequency, **reading)
+    if recording.piped:
+        _stop_on_interrupt(recording)
+    return recording
+
+
+def _stop_on_interrupt(recording: "Recording") -> None:
+    """A running radio has no other end, so the first Ctrl-C finishes the results."""
+    if (before := signal.getsignal(signal.SIGINT)) == signal.SIG_IGN:
+        return
+
+    def stop(*_: Any) -> None:
+        signal.signal(signal.SIGINT, before)
+        recording.stop()
+
+    signal.signal(signal.SIGINT, stop)
+    click.get_current_context().call_on_close(lambda: signal.signal(signal.SIGINT, before))

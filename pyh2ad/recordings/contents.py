@@ -2,13 +2,13 @@
 
 import warnings
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from pyh2ad.base.checks import Reals
-from pyh2ad.recordings.samples import SampleSource
+from pyh2ad.recordings.samples import Joined, SampleSource, copy_of
 
 
 class RecordingWarning(UserWarning):
@@ -40,6 +40,10 @@ class Request:
     variable: str | None = None
     channel_axis: int | None = None
     datatype: str | None = None
+    frame_length: int | None = None
+    noise_source: bool | None = False
+    """Read what it has of the receiver's own calibration signal: first of all (True), for want of
+    anything else (None), or never (False)."""
 
 
 class RecordedTruth(NamedTuple):
@@ -74,6 +78,71 @@ class Capture(NamedTuple):
     bearing: tuple[float, float] | None = None
     """The truth as SigMF's clockwise azimuth and its elevation."""
 
+    @property
+    def end(self) -> int:
+        return self.start + self.snapshots
+
+    def leads_to(self, other: "Capture", sample_rate: float | None) -> bool:
+        """Whether the other goes on from its last snapshot, with nothing changed or lost."""
+        if (self.end, self.setting) != (other.start, other.setting):
+            return False
+        if self.time is None or other.time is None or sample_rate is None:
+            return True
+        return abs((other.time - self.time) * sample_rate - self.snapshots) < 0.5
+
+    def tail(self, snapshots: int, sample_rate: float | None) -> "Capture":
+        """Its last snapshots, in memory of their own."""
+        start, time = self.end - snapshots, self.time
+        if time is not None and sample_rate is not None:
+            time += (start - self.start) / sample_rate
+        source = copy_of(self.source, start, snapshots)
+        return self._replace(source=source, start=start, snapshots=snapshots, time=time)
+
+
+def unbroken(captures: Iterable[Capture], sample_rate: float | None) -> list[Capture]:
+    """Each run of captures that lead to one another, as one."""
+    runs: list[list[Capture]] = []
+    for capture in captures:
+        if runs and runs[-1][-1].leads_to(capture, sample_rate):
+            runs[-1].append(capture)
+        else:
+            runs.append([capture])
+    return [
+        run[0]._replace(
+            source=Joined([part.source for part in run], [part.start for part in run]),
+            snapshots=run[-1].end - run[0].start,
+        )
+        if len(run) > 1
+        else run[0]
+        for run in runs
+    ]
+
+
+def warn_of_spare(snapshots: int) -> None:
+    if snapshots:
+        warn(f"{snapshots:,} snapshots are left out, since they do not fill a whole block")
+
+
+def in_blocks(
+    pieces: Iterable[Capture], length: int, sample_rate: float | None
+) -> Iterator[Capture]:
+    """A pipe's pieces, each begun with what the last one's blocks left over. Each holds a block,
+    unless it is the only one."""
+    held: list[Capture] = []
+    spare, filled = 0, False
+    for piece in pieces:
+        *broken, capture = unbroken([*held, piece], sample_rate)
+        spare += sum(part.snapshots for part in broken)
+        if capture.snapshots >= length:
+            filled = True
+            yield capture
+        rest = capture.snapshots % length
+        held = [capture.tail(rest, sample_rate)] if rest else []
+    if filled:
+        warn_of_spare(spare + sum(part.snapshots for part in held))
+    else:
+        yield from held
+
 
 @dataclass(frozen=True)
 class Contents:
@@ -81,13 +150,21 @@ class Contents:
     description: str
     block_length: int | None = None
     declared: int | None = None
-    """The snapshots that a header promises, if the file has fewer."""
+    """The snapshots that a header promises, if the file has fewer or they are yet to come."""
     sample_rate: float | None = None
     array: dict[str, Any] | None = None
     """As an array file's table, without phases."""
     noise_bandwidth: float | None = None
     estimator: dict[str, Any] | None = None
     """The options with which the recorder estimated."""
+    noise_source: bool = False
+    """The captures are of the receiver's own calibration signal."""
+    arriving: Iterator[Capture] | None = None
+    """From a pipe: those that follow `captures`, which are only the first to have come."""
+    stop: Callable[[], None] = lambda: None
+    """Ends a pipe here."""
+    kept: object = None
+    """What must last as long as the captures do."""
 
     @property
     def channels(self) -> int:

@@ -9,11 +9,14 @@ from pyh2ad.base.ledger import note_input
 from pyh2ad.base.tables import naming
 from pyh2ad.recordings import raw, sigmf_files
 from pyh2ad.recordings.contents import Capture, Contents, Request, warn
+from pyh2ad.recordings.kraken import read_kraken, read_kraken_pipe
 from pyh2ad.recordings.matlab import read_mat
 from pyh2ad.recordings.numpy_files import read_npy, read_npz
+from pyh2ad.recordings.pipes import STDIN, Pipe, is_pipe
 from pyh2ad.recordings.receiver import NO_ARRAY
 from pyh2ad.recordings.samples import Stack
 from pyh2ad.recordings.sigmf_reader import read_sigmf
+from pyh2ad.recordings.storage import spooled_file
 from pyh2ad.recordings.text import read_csv
 
 _READERS: dict[str, Callable[[Path, Request], Contents]] = {
@@ -25,6 +28,7 @@ _READERS: dict[str, Callable[[Path, Request], Contents]] = {
 }
 _EXTENSIONS = {
     "sigmf": (sigmf_files.META, sigmf_files.DATA, sigmf_files.COLLECTION, *sigmf_files.ARCHIVES),
+    "iqf": (".iqf",),
     "npy": (".npy",),
     "npz": (".npz",),
     "mat": (".mat",),
@@ -34,13 +38,16 @@ _EXTENSIONS = {
 # The formats to which each of these applies.
 _APPLIES = {
     "variable": ("npz", "mat", "sigmf"),
-    "channel_axis": ("npy", "npz", "mat", "csv"),
+    "channel_axis": ("npy", "npz", "mat", "csv", "raw"),
     "datatype": ("raw",),
+    "frame_length": ("raw",),
 }
 
 
 def existing(path: Path) -> Path:
     """A SigMF pair may be named without its extension."""
+    if path == STDIN or (path.exists() and is_pipe(path)):
+        return path
     if not path.exists() and (meta := Path(f"{path}{sigmf_files.META}")).exists():
         return meta
     if not path.exists():
@@ -58,9 +65,10 @@ def _format(path: Path, request: Request, several: bool) -> str:
         if path.name.lower().endswith(extensions):
             return name
     if request.datatype is None and not several:
+        what = "input" if is_pipe(path) else f"file {path.suffix!r}"
         raise ValueError(
-            f"unknown kind of file {path.suffix!r}: for raw I/Q give --datatype, such as cf32 or "
-            f"ci16, or else --format ({', '.join(_EXTENSIONS)})"
+            f"unknown kind of {what}: for raw I/Q give --datatype, such as cf32 or ci16, or else "
+            f"--format ({', '.join(_EXTENSIONS)})"
         )
     return "raw"
 
@@ -77,16 +85,50 @@ def read_contents(paths: list[Path], format: str | None, request: Request) -> Co
             raise ValueError(f"--{name.replace('_', '-')} does not apply to a {format} file")
     if request.channels is None and format != "sigmf":
         raise ValueError(NO_ARRAY)
-    if len(paths) > 1 and not request.least_channels:
+    if format == "raw" and request.least_channels == request.channels and len(paths) == 1:
+        # The channels are only reordered.
+        request = replace(request, least_channels=0)
+    if len(paths) > 1 and not request.least_channels and format != "iqf":
         _check_order(paths)
+    if any(map(is_pipe, paths)):
+        return _read_pipes(paths, format, request)
+    return _read_files(paths, format, request)
+
+
+def _read_files(paths: list[Path], format: str, request: Request) -> Contents:
     if format == "sigmf":
         return read_sigmf(paths, request)
+    if format == "iqf":
+        return read_kraken(paths, request)
     if len(paths) == 1:
-        if format == "raw" and request.least_channels == request.channels:
-            # The channels are only reordered.
-            request = replace(request, least_channels=0)
         return _READERS[format](paths[0], request)
     return _one_a_channel(paths, format, request)
+
+
+def _read_pipes(paths: list[Path], format: str, request: Request) -> Contents:
+    if format == "sigmf" or (len(paths) > 1 and format != "raw"):
+        raise ValueError(f"{'several ' * (format != 'sigmf')}{format} files cannot be piped in")
+    pipes = [Pipe(path) for path in paths]
+    if format == "iqf":
+        contents = read_kraken_pipe(pipes[0], request)
+    elif len(paths) > 1:
+        contents = raw.read_raw_pipes(paths[0], pipes, _of_one_channel(paths[0], format, request))
+    elif format == "raw" and (request.channel_axis != 0 or request.frame_length):
+        contents = raw.read_raw_pipes(paths[0], pipes, request)
+    else:
+        # No block is whole until nearly all of it has come.
+        name, region = spooled_file(pipes[0])
+        if not region.size:
+            raise ValueError("it is empty")
+        if format == "raw":
+            request = replace(request, datatype=raw.stated_type(paths[0], request))
+        return replace(_READERS[format](name, request), kept=region)
+
+    def stop() -> None:
+        for pipe in pipes:
+            pipe.stop()
+
+    return replace(contents, stop=stop)
 
 
 def _check_order(paths: list[Path]) -> None:
@@ -99,15 +141,19 @@ def _check_order(paths: list[Path]) -> None:
         )
 
 
+def _of_one_channel(path: Path, format: str, request: Request) -> Request:
+    one = replace(request, channels=1, least_channels=0)
+    if format == "raw" and not path.name.lower().endswith(_EXTENSIONS["raw"]):
+        # GNU Radio's file sink writes these unless it is told otherwise.
+        return replace(one, datatype=request.datatype or "cf32")
+    return one
+
+
 def _one_a_channel(paths: list[Path], format: str, request: Request) -> Contents:
     parts = []
     for path in paths:
-        one = replace(request, channels=1, least_channels=0)
-        if format == "raw" and not path.name.lower().endswith(_EXTENSIONS["raw"]):
-            # GNU Radio's file sink writes these unless it is told otherwise.
-            one = replace(one, datatype=request.datatype or "cf32")
         with naming(path.name):
-            parts.append(_READERS[format](path, one))
+            parts.append(_READERS[format](path, _of_one_channel(path, format, request)))
     captures = [part.captures[0] for part in parts]
     count = min(capture.snapshots for capture in captures)
     if any(capture.snapshots > count for capture in captures):

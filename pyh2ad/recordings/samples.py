@@ -2,9 +2,10 @@
 
 import cmath
 import math
+from bisect import bisect_right
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import accumulate
+from itertools import accumulate, pairwise
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
@@ -136,6 +137,51 @@ def interleaved(
     snapshots, spare = divmod(region.size, 2 * channels * component.itemsize)
     stored = Mapped(lambda: region, (snapshots, channels, 2), component)
     return StoredSource(stored, Axes(None, 1, 0, 2), half_step), snapshots, spare
+
+
+@dataclass(frozen=True)
+class Shifted:
+    """A source whose first snapshot is the recording's number `origin`."""
+
+    source: SampleSource
+    origin: int
+
+    @property
+    def channels(self) -> int:
+        return self.source.channels
+
+    def read(self, start: int, blocks: int, snapshots: int) -> Samples:
+        return self.source.read(start - self.origin, blocks, snapshots)
+
+
+def copy_of(source: SampleSource, start: int, snapshots: int) -> SampleSource:
+    values = as_pairs(source.read(start, 1, snapshots)[0]).copy()
+    return Shifted(StoredSource(values, Axes(None, 0, 1, 2)), start)
+
+
+@dataclass(frozen=True)
+class Joined:
+    """Sources one after another. Each serves from its start to the next one's."""
+
+    parts: Sequence[SampleSource]
+    starts: Sequence[int]
+
+    @property
+    def channels(self) -> int:
+        return self.parts[0].channels
+
+    def read(self, start: int, blocks: int, snapshots: int) -> Samples:
+        end = start + blocks * snapshots
+        first, last = (bisect_right(self.starts, at) - 1 for at in (start, end - 1))
+        if first == last:
+            return self.parts[first].read(start, blocks, snapshots)
+        edges = pairwise([start, *self.starts[first + 1 : last + 1], end])
+        pieces = [
+            part.read(begin, 1, stop - begin)[0]
+            for part, (begin, stop) in zip(self.parts[first : last + 1], edges, strict=True)
+        ]
+        run = np.concatenate(pieces, axis=1)
+        return run.reshape(self.channels, blocks, snapshots, *run.shape[2:]).swapaxes(0, 1)
 
 
 @dataclass(frozen=True)

@@ -157,7 +157,8 @@ class _Channels:
         return last if setting == last else setting
 
 
-def _captures(channels: _Channels, snapshots: int | None) -> list[Capture]:
+def _captures(channels: _Channels, snapshots: int | None) -> tuple[list[Capture], list[Capture]]:
+    """Those from the antennas, and those of a calibration signal."""
     streams, first = channels.streams, channels.streams[0]
     total = min(stream.count for stream in streams)
     starts = sorted({start for stream in streams for start in stream.starts})
@@ -198,9 +199,7 @@ def _captures(channels: _Channels, snapshots: int | None) -> list[Capture]:
         warn(f"the recording is cut short: it holds {total:,} whole snapshots")
     elif any(stream.count > total for stream in streams):
         warn(f"the channels differ in length, so only the first {total:,} snapshots are read")
-    if captures and calibrating:
-        warn(f"{len(calibrating)} captures of a calibration signal are left out")
-    return captures or calibrating
+    return captures, calibrating
 
 
 def read_sigmf(paths: Sequence[Path], request: Request) -> Contents:
@@ -219,12 +218,19 @@ def read_sigmf(paths: Sequence[Path], request: Request) -> Contents:
     with naming(extension.ESTIMATOR):
         estimator = check_keys(fields.get(extension.ESTIMATOR, {}), extension.ESTIMATOR_KEYS)
     kind = f"SigMF collection of {len(streams)}," if len(streams) > 1 else "SigMF"
+    captures, calibrating = _captures(channels, snapshots)
+    if not captures and request.noise_source is False:
+        raise ValueError("it holds only a calibration signal, which has no bearing")
+    noise_source = bool(calibrating and (request.noise_source or not captures))
+    if calibrating and not noise_source:
+        warn(f"{len(calibrating)} captures of a calibration signal are left out")
     return Contents(
-        _captures(channels, snapshots),
+        calibrating if noise_source else captures,
         f"{kind} {fields['core:datatype']}",
         block_length=snapshots,
         sample_rate=fields.get("core:sample_rate"),
         array=fields.get(extension.ARRAY),
         noise_bandwidth=share,
         estimator=estimator,
+        noise_source=noise_source,
     )

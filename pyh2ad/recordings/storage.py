@@ -88,6 +88,13 @@ def spool(chunks: Iterable[bytes]) -> Region:
     return Region(file, 0, file.stream.tell())
 
 
+def spooled_file(chunks: Iterable[bytes]) -> tuple[Path, Region]:
+    """For a reader that needs a name, which holds for as long as the region is kept."""
+    region = spool(chunks)
+    with region.open() as stream:
+        return Path(f"/dev/fd/{stream.fileno()}"), region
+
+
 def unpacked(stream: IO[bytes], size: int) -> Region:
     """An archive's member, whose header gives its `size`."""
     folder = tempfile.gettempdir()

@@ -1,6 +1,7 @@
 """Files as other programs write them, made without pyh2ad's writers."""
 
 import json
+import struct
 
 import h5py
 import numpy as np
@@ -42,6 +43,20 @@ def sigmf(stem, x, datatype="cf32_le", captures=({},), **fields):
     stem.with_suffix(".sigmf-data").write_bytes(encoded(x, datatype))
     stem.with_suffix(".sigmf-meta").write_text(json.dumps(metadata))
     return stem.with_suffix(".sigmf-meta")
+
+
+def kraken_frame(x, kind=0, synced=(1, 1), index=0, time_ms=0, frequency=433e6, rate=2.4e6, **more):
+    """Packed field by field, as the radio's firmware declares its header."""
+    layout = "II16sIIIQQQIQIIQIII32IIIII192II"
+    rate, (channels, snapshots) = int(rate), x.shape
+    header = struct.pack(
+        layout,
+        *(0x2BF7B95A, kind, b"kraken5", 0, channels, 0, int(frequency), 2_400_000, rate, snapshots),
+        *(time_ms, index, index, 0, 3, 32, more.get("overdrive", 0), *[157] * 32),
+        *(*synced, 6, more.get("noise_source", kind == 3), *[0] * 192, more.get("version", 7)),
+    )
+    assert len(header) == 1024
+    return header + x.astype("<c8").tobytes()
 
 
 def geometry(points):

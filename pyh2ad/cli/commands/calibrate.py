@@ -116,6 +116,7 @@ def command(
     stated = array.stated()
     if stated.pop("calibration", None) is not None:
         array = replace(array, file=None, keys=stated, calibration=None)
+    reading = reading | {"noise_source": splitter or None}
     first = open_with(runs[0], array, reading)
     claim_outputs([output], force)
     click.echo(f"Array: {first.array.with_calibration(None)}", err=True)

@@ -43,7 +43,8 @@ def command(
 ) -> None:
     """Find the bearings in a recording, block by block.
 
-    FILES is one SigMF, .npy, .npz, .mat, CSV or raw I/Q file, or one file for each channel.
+    FILES is one SigMF, KrakenSDR, NumPy, MATLAB, CSV or raw I/Q file, or one file for each
+    channel. With -, the samples come from standard input, until Ctrl-C.
     """
     from pyh2ad.base.files import claim_outputs
     from pyh2ad.cli.estimating import report
@@ -65,7 +66,9 @@ def command(
     from pyh2ad.plots.bearings import BlockPlot, History
 
     check_plot_path(plot, force)
-    single = plot_block is not None or recording.block_count(snapshots) == 1
+    single = plot_block is not None or (
+        recording.block_count(snapshots) == 1 and not recording.piped
+    )
     drawing = BlockPlot(plot_block) if single else History()
     report(recording, found, snapshots, form, output, force, drawing.add)
     save(drawing.figure(files[0].name), plot, force)
