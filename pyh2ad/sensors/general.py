@@ -29,7 +29,15 @@ from pyh2ad.sensors.sphere import great_circle, unit_vectors
 from pyh2ad.sensors.table import Table, fit_table, pattern_order
 from pyh2ad.sensors.wide_search import any_code
 
-_LINE_METHODS = ("crlb-ratio", "crlb-weighted", "root-music", "esprit", "mbdnn", "mbdnn-paper")
+_LINE_METHODS = (
+    "crlb-ratio",
+    "crlb-weighted",
+    "root-music",
+    "esprit",
+    "tls-esprit",
+    "mbdnn",
+    "mbdnn-paper",
+)
 _CODE_BUDGET = 500_000
 """Antennas times directions, in each round of the search for a wide code."""
 

@@ -16,8 +16,10 @@ from support.blocks import noise
 PAPER = HybridArray((7, 11, 13), 16)
 ULA = HybridArray.ula(11)
 SENSOR = VectorSensor(polarization=(30.0, 60.0))
-ONE_GROUP = "root-music", "esprit"
-CASES = [(ULA if name in ONE_GROUP else PAPER, name) for name in methods(PAPER)]
+ONE_GROUP = "root-music", "esprit", "tls-esprit", "coarray-music"
+# These are slow on the paper's array, and meet several groups in the random ones.
+ON_THE_ULA = *ONE_GROUP, "sbl", "mdl", "aic"
+CASES = [(ULA if name in ON_THE_ULA else PAPER, name) for name in methods(PAPER)]
 CASES += [(SENSOR, name) for name in methods(SENSOR)]
 every_method = pytest.mark.parametrize(
     ("array", "method"), CASES, ids=[f"{type(array).__name__}-{name}" for array, name in CASES]

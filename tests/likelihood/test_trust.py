@@ -91,10 +91,13 @@ def test_the_default(row, gate, rounds):
 
 
 @lru_cache(maxsize=256)
-def other_estimators(array):
-    """Every method but the default that takes this array."""
+def other_estimators(array, full):
+    """Every method but the default that takes this array. On a large one, sbl takes a hundred
+    times as long as the others, and waits for --full."""
     estimators = []
     for method in methods(array)[1:]:
+        if method == "sbl" and array.channels > 32 and not full:
+            continue
         with suppress(ValueError):
             estimators.append(Estimator(array, method))
     return estimators
@@ -104,7 +107,7 @@ def test_no_other_method_misleads_more_often(rows, gate, rounds):
     for count, rng in rounds(least=15 * len(rows)):
         for row in rows:
             for blocks in draw(row.scene, rng, -(-count // len(rows)), samples=gate.full):
-                for estimator in other_estimators(blocks.array):
+                for estimator in other_estimators(blocks.array, gate.full):
                     _, misleads = judged(row, blocks.read_by(estimator), blocks.truth)
                     gate.share(f"{estimator.method} misleads", misleads, row.misleads)
 

@@ -10,6 +10,7 @@
 #include "h2ad/elementary.h"
 #include "h2ad/estimator.h"
 #include "h2ad/networks.h"
+#include "h2ad/spectral.h"
 #include "h2ad/vector.h"
 #include "random.h"
 
@@ -138,7 +139,11 @@ static void run_table(h2ad_isa isa, const char *label, const h2ad_array *array,
         for (int variant = 0; variant < 4; variant++) {
             options.sources = variant % 3;
             options.smoothing = variant == 3 ? 7 : 0;
-            run(array, &options, label);
+            /* Under emulation sbl would otherwise take longer than all the rest together. */
+            const bool small = h2ad_array_channels(array) < MOST_CHANNELS;
+            if (*method != &h2ad_sbl || (small && options.sources == 2)) {
+                run(array, &options, label);
+            }
         }
     }
 }

@@ -7,6 +7,9 @@
 
 enum { MOST_ROUNDS = 8, PEAKS_TRIED = 4 };
 
+/* The baselines span twice the array, and their beams are half as wide. */
+enum { POINTS_A_BEAM = 8 };
+
 /* White noise this far below the signal gives any covariance a determinant. */
 static const double NOISE_FLOOR = 1e-9;
 /* In nats, over all snapshots. */
@@ -38,8 +41,17 @@ static crowd take_crowd(const h2ad_manifold *manifold, int sources, h2ad_arena *
     return c;
 }
 
-void h2ad_size_crowd(const h2ad_manifold *manifold, int sources, h2ad_arena *scratch) {
-    take_crowd(manifold, sources, scratch);
+const h2ad_manifold *h2ad_plan_crowd(const h2ad_plan *plan, h2ad_arena *memory,
+                                     h2ad_arena *scratch) {
+    h2ad_manifold *stored = h2ad_take(memory, sizeof *stored);
+    const h2ad_manifold manifold = h2ad_manifold_plan(
+        &(h2ad_manifold_request){&plan->array, plan->layout, plan->options.isa, POINTS_A_BEAM},
+        memory);
+    if (stored) {
+        *stored = manifold;
+    }
+    take_crowd(&manifold, plan->options.sources, scratch);
+    return stored;
 }
 
 /* Give the problem the covariance with the `floor` added, and with one channel times a `gain`.

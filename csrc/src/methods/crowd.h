@@ -7,8 +7,9 @@
 #include "core/method.h"
 #include "manifold/manifold.h"
 
-/* Take from `scratch`, which only counts, what a verdict on that many sources will. */
-void h2ad_size_crowd(const h2ad_manifold *manifold, int sources, h2ad_arena *scratch);
+/* The part of a method's `plan` that makes the manifold and sizes the verdict's scratch. */
+const h2ad_manifold *h2ad_plan_crowd(const h2ad_plan *plan, h2ad_arena *memory,
+                                     h2ad_arena *scratch);
 
 /* For a manifold of one look. */
 void h2ad_judge_crowd(const h2ad_plan *plan, const h2ad_manifold *manifold, const h2ad_looks *looks,

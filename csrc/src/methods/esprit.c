@@ -3,12 +3,9 @@
  */
 #include "h2ad/spectral.h"
 
-#include "h2ad/stages.h"
-#include "methods/group.h"
 #include "methods/one_group.h"
 #include "methods/root_music.h"
 #include "numerics/scalar.h"
-#include "numerics/schur.h"
 
 /* The least-squares solution of U1 X = U2, where U1 lacks the last row r of U and U2 the first.
  * Since U1^H U1 = I - r^H r, its inverse is I + r^H r / (1 - |r|^2). */
@@ -46,8 +43,6 @@ static void shift_operator(const h2ad_subspace *subspace, h2ad_split out) {
     }
 }
 
-/* `scratch` may only count. Eigenvalues that did not settle are a guess for the verdict to judge.
- */
 static h2ad_error find_phases(const h2ad_plan *plan, const h2ad_group *group, h2ad_arena *scratch,
                               double *phases) {
     (void)plan;
@@ -57,10 +52,7 @@ static h2ad_error find_phases(const h2ad_plan *plan, const h2ad_group *group, h2
     const h2ad_split rotation = h2ad_take_split(scratch, count * count);
     if (!error && rotation.re) {
         shift_operator(&subspace, rotation);
-        h2ad_schur(subspace.count, rotation);
-        for (size_t k = 0; k < count; k++) {
-            phases[k] = h2ad_root_phase(rotation.re[k * count + k], rotation.im[k * count + k]);
-        }
+        h2ad_eigenvalue_phases(subspace.count, rotation, phases);
     }
     return error;
 }
@@ -72,12 +64,7 @@ static const char *refusal(const h2ad_array *array, const h2ad_options *options)
 }
 
 static const void *make_plan(const h2ad_plan *plan, h2ad_arena *memory, h2ad_arena *scratch) {
-    const h2ad_group largest = h2ad_group_of(plan, NULL, 0, h2ad_most_phases(plan));
-    h2ad_arena finding = *scratch;
-    find_phases(plan, &largest, &finding, NULL);
-    const h2ad_manifold *manifold = h2ad_plan_verdict(plan, plan->options.sources, memory, scratch);
-    h2ad_cover(scratch, &finding);
-    return manifold;
+    return h2ad_plan_by_phases(plan, find_phases, memory, scratch);
 }
 
 static h2ad_error estimate(const h2ad_plan *plan, h2ad_looks *looks, h2ad_arena scratch,

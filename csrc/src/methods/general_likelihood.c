@@ -4,9 +4,6 @@
 #include "manifold/general.h"
 #include "methods/crowd.h"
 
-/* The baselines span twice the array, and their beams are half as wide. */
-enum { POINTS_A_BEAM = 8 };
-
 static bool crowded(const h2ad_general_array *array, const h2ad_options *options) {
     return options->sources >= array->channels;
 }
@@ -24,18 +21,9 @@ static const char *refusal(const h2ad_array *array, const h2ad_options *options)
 }
 
 static const void *make_plan(const h2ad_plan *plan, h2ad_arena *memory, h2ad_arena *scratch) {
-    if (!crowded(plan->array.general, &plan->options)) {
-        return h2ad_likelihood.plan(plan, memory, scratch);
-    }
-    h2ad_manifold *stored = h2ad_take(memory, sizeof *stored);
-    const h2ad_manifold manifold = h2ad_manifold_plan(
-        &(h2ad_manifold_request){&plan->array, plan->layout, plan->options.isa, POINTS_A_BEAM},
-        memory);
-    if (stored) {
-        *stored = manifold;
-    }
-    h2ad_size_crowd(&manifold, plan->options.sources, scratch);
-    return stored;
+    return crowded(plan->array.general, &plan->options)
+               ? h2ad_plan_crowd(plan, memory, scratch)
+               : h2ad_likelihood.plan(plan, memory, scratch);
 }
 
 static h2ad_error estimate(const h2ad_plan *plan, h2ad_looks *looks, h2ad_arena scratch,

@@ -13,10 +13,11 @@ typedef struct tables {
     h2ad_manifold manifold;
 } tables;
 
+/* mdl and aic borrow MUSIC. */
 static h2ad_spectrum_kind kind_of(const h2ad_options *options) {
-    return options->method == &h2ad_music   ? H2AD_MUSIC
-           : options->method == &h2ad_capon ? H2AD_CAPON
-                                            : H2AD_BARTLETT;
+    return options->method == &h2ad_bartlett ? H2AD_BARTLETT
+           : options->method == &h2ad_capon  ? H2AD_CAPON
+                                             : H2AD_MUSIC;
 }
 
 static const char *refusal(const h2ad_array *array, const h2ad_options *options) {
