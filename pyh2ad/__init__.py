@@ -32,6 +32,8 @@ _MODULES = {
     "VectorSensor": "sensors.vector",
     "Tracker": "estimation.tracking",
     "open_recording": "analysis.opening",
+    "scan": "analysis.scanning.scanner",
+    "Scanner": "analysis.scanning.scanner",
     "load_array": "array_files",
     "save_array": "array_files",
     "sweep": "studies",
@@ -47,6 +49,8 @@ if TYPE_CHECKING:
     from pyh2ad import stages as stages
     from pyh2ad._core import Result as Result
     from pyh2ad.analysis.opening import open_recording as open_recording
+    from pyh2ad.analysis.scanning.scanner import Scanner as Scanner
+    from pyh2ad.analysis.scanning.scanner import scan as scan
     from pyh2ad.array_files import load_array as load_array
     from pyh2ad.array_files import save_array as save_array
     from pyh2ad.base.status import Reason as Reason

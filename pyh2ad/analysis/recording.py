@@ -89,6 +89,7 @@ class Recording:
         self.noise_source = contents.noise_source
         """The samples are of the receiver's own calibration signal."""
         self.sample_rate = tuning.sample_rate or contents.sample_rate
+        self.offset, self.bandwidth = tuning.offset, tuning.bandwidth
         self._band_cycles = self._cycles()
         self._receiver = lru_cache(maxsize=256)(self._build_receiver)
         self._band = lru_cache(maxsize=4)(self._build_band)
@@ -196,6 +197,18 @@ class Recording:
         warn_of_spare(sum(c.snapshots % self._length(c, snapshots) for c in captures))
         return self._batches(captures, snapshots)
 
+    def runs(self, most: int) -> Iterator[Batch]:
+        """Every snapshot, unfiltered, in batches of one block of up to `most`."""
+        for capture in self._arrivals(1) if self.piped else self._contents.captures:
+            self._check_retuning([self._contents.captures[0], capture])
+            for first in range(0, capture.snapshots, most):
+                length = min(most, capture.snapshots - first)
+                start, time = capture.start + first, capture.time
+                if time is not None and self.sample_rate is not None:
+                    time += first / self.sample_rate
+                part = capture._replace(start=start, snapshots=length, time=time, truth=None)
+                yield self._batch([_Piece(part, 0, 1, length)], 0, filtered=False)
+
     def _arrivals(self, snapshots: int | None) -> Iterator[Capture]:
         """The first to hold a block stands for the recording, which is then like a short file."""
         contents = self._contents
@@ -252,7 +265,7 @@ class Recording:
             samples = samples[:, channels]
         return conditioning.conjugated(samples) if self._tuning.conjugate else samples
 
-    def _batch(self, run: list[_Piece], number: int) -> Batch:
+    def _batch(self, run: list[_Piece], number: int, filtered: bool = True) -> Batch:
         head, length = run[0].capture, run[0].length
         counts = [piece.blocks for piece in run]
         steps = np.arange(sum(counts))
@@ -280,7 +293,7 @@ class Recording:
             times,
             clock,
             self._truth(run, counts, within + length / 2),
-            self._band(length),
+            self._band(length) if filtered else None,
             self._tuning.remove_dc,
         )
 

@@ -16,6 +16,7 @@ from pyh2ad.sensors.sensor import Sensor
 
 if TYPE_CHECKING:
     from pyh2ad.analysis.bearings import Bearings
+    from pyh2ad.analysis.scanning.rows import Transmission
 
 Record = dict[str, Any]
 
@@ -32,7 +33,7 @@ def _trimmed(padded: Any, counts: list[int]) -> list[Any]:
     return [row[:count] for row, count in zip(rows, counts, strict=True)]
 
 
-def _columns(result: Result, invalid: Any) -> dict[str, list[Any]]:
+def _columns(result: "Result | Transmission", invalid: Any) -> dict[str, list[Any]]:
     """`invalid` has a flag for each block. One block's result is read as a batch of one."""
     single = np.ndim(result.count) == 0
     counts = np.where(invalid, 0, result.count).tolist()
@@ -43,8 +44,8 @@ def _columns(result: Result, invalid: Any) -> dict[str, list[Any]]:
     aliases = field("aliases")
     listed = np.isfinite(aliases if aliases.ndim == 2 else aliases[..., 0]).sum(axis=1)
     columns = {
-        "status": [result.status] if single else result.status.tolist(),
-        "reason": [result.reason] if single else result.reason.tolist(),
+        "status": np.array(result.status, object, ndmin=1).tolist(),
+        "reason": np.array(result.reason, object, ndmin=1).tolist(),
         "angles": _trimmed(field("angles"), counts),
         "std": _trimmed(field("std"), counts),
         "systematic_std": _trimmed(field("systematic_std"), counts),
@@ -59,17 +60,17 @@ def _columns(result: Result, invalid: Any) -> dict[str, list[Any]]:
     return columns
 
 
-def result_fields(result: Result) -> Record:
+def result_fields(result: "Result | Transmission") -> Record:
     """One block's."""
     fields = {key: column[0] for key, column in _columns(result, [False]).items()}
     return fields | {"clipped": result.clipped}
 
 
-def advice(reasons: Counter[Reason | None]) -> Iterator[str]:
+def advice(reasons: Counter[Reason | None], noun: str = "block") -> Iterator[str]:
     """A line for each reason that blocks had, the commonest first."""
     for reason, count in reasons.most_common():
         if reason is not None:
-            yield f"{reason} ({count:,} block{'s' * (count > 1)}): {reason.advice}"
+            yield f"{reason} ({count:,} {noun}{'s' * (count > 1)}): {reason.advice}"
 
 
 def track_fields(tracks: Sequence[Track]) -> list[Record]:
@@ -144,14 +145,23 @@ class _Rows:
 
 
 class Csv(_Rows):
-    def __init__(self, stream: TextIO, array: Sensor, tracking: bool) -> None:
+    """`lead` are the keys that say which record a row is of."""
+
+    def __init__(
+        self,
+        stream: TextIO,
+        array: Sensor,
+        tracking: bool,
+        lead: Sequence[str] = ("block", "sample", "time"),
+    ) -> None:
         super().__init__(array, tracking)
+        self._lead = (*lead, "status")
         self._writer = csv.writer(stream, lineterminator="\n")
         errors = [f"{axis}_std" for axis in self.axes] if self.paired else ["std"]
         tracked = [f"track_{axis}{kind}" for kind in ("", "_rate") for axis in self.axes]
         self._writer.writerow(
             [
-                *("block", "sample", "time", "status", *self.axes, *errors, "snr_db"),
+                *(*self._lead, *self.axes, *errors, "snr_db"),
                 *["gamma", "eta"] * self.polarized,
                 *("constant", "clipped", "aliases"),
                 *["track", *tracked] * tracking,
@@ -164,32 +174,36 @@ class Csv(_Rows):
         self._writer.writerows(self._row(block, *row) for block in blocks for row in _rows(block))
 
     def _row(self, record: Record, source: int | None, track: Record | None) -> list[Any]:
-        row = [record["block"], record["sample"], record["time"], record["status"]]
+        row = [record[key] for key in self._lead]
         row += self.bearing(record, source)
         if self.polarized:
             row += [None, None] if source is None else record["polarization"][source]
         # In brackets, so that a spreadsheet does not take a leading minus for a formula.
         aliases = record["aliases"] and f"[{' '.join(self.listed(record['aliases'], '.4f'))}]"
-        constant = None if source is None else int(record["constant"][source])
+        constant = (
+            None if source is None or "constant" not in record else int(record["constant"][source])
+        )
         row += [constant, record["clipped"], aliases or None, *self.track(track)]
         row += self.blank if source is None else self.spread(record["systematic_std"][source])
         return [*row, record["reason"]]
 
 
 class Table(_Rows):
-    """Columns of fixed width, so that rows can be printed as they come."""
+    """Columns of fixed width, so that rows can be printed as they come. `lead` has the key, the
+    heading and the format of those that say which record a row is of."""
 
     _SHOWN_ALIASES = 4
     _VERDICT = "{:9}  {:10}  {}"
 
-    def __init__(self, stream: TextIO, array: Sensor, tracking: bool, timed: bool) -> None:
+    def __init__(
+        self, stream: TextIO, array: Sensor, tracking: bool, lead: Sequence[tuple[str, str, str]]
+    ) -> None:
         super().__init__(array, tracking)
-        self._stream, self._time = stream, "time" if timed else "sample"
+        self._stream, self._lead = stream, [key for key, *_ in lead]
         rates = [f"{axis[:2]} °/block" for axis in self.axes] if self.paired else ["°/block"]
         angles = [(f"{axis} (°)".rjust(10), "z.4f") for axis in self.axes]
         columns = [
-            (" block", "d"),
-            ("    time (s)", ".6f") if timed else ("    sample", "d"),
+            *(column[1:] for column in lead),
             *angles,
             *[(" std (°)", ".2g")] * len(self.axes),
             ("SNR (dB)", "z.1f"),
@@ -203,7 +217,7 @@ class Table(_Rows):
         self._stream.write("".join(self._row(b, *row) for b in blocks for row in _rows(b)))
 
     def _row(self, record: Record, source: int | None, track: Record | None) -> str:
-        values = [record["block"], record[self._time], *self.bearing(record, source)]
+        values = [*(record[key] for key in self._lead), *self.bearing(record, source)]
         cells = [
             ("" if value is None else format(value, form)).rjust(width)
             for value, (form, width) in zip(values + self.track(track), self._forms, strict=True)
@@ -222,5 +236,7 @@ class Table(_Rows):
             yield f"or {' '.join(shown)}{' ...' * (len(aliases) > len(shown))}"
         if source == 0 and (dead := record["dead_channels"]):
             yield f"without channel {' and '.join(map(str, dead))}"
+        if record.get("continues"):
+            yield "continues"
         if record["clipped"]:
             yield f"{100 * record['clipped']:.2g}% clipped"

@@ -1,5 +1,6 @@
 """Any array: antennas at any positions behind any combiner, or a table of measured responses."""
 
+import dataclasses
 from collections.abc import Sequence
 from functools import lru_cache
 from types import SimpleNamespace
@@ -184,6 +185,13 @@ class Array(Sensor):
     def with_phases(self, phases_rad: ArrayLike | None) -> Self:
         """With each antenna times exp(-j phase), ahead of the combiner."""
         return self.replace(phases_rad=phases_rad)
+
+    def scaled(self, ratio: float) -> Self:
+        if self._geometry is None:
+            return self
+        calibration = self.calibration and dataclasses.replace(self.calibration, signature=None)
+        positions = Geometry(self._geometry.positions * ratio)
+        return self.replace(positions=positions, calibration=calibration)
 
     @property
     def positions(self) -> Reals | None:

@@ -160,6 +160,9 @@ class HybridArray(Sensor):
     def separation(self, first: ArrayLike, second: ArrayLike) -> Reals:
         return np.asarray(np.abs(unmasked("directions", first) - unmasked("directions", second)))
 
+    def scaled(self, ratio: float) -> Self:
+        return self.replace(spacing=self.spacing * ratio)
+
     def subarray_codes(self) -> list[Reals]:
         """The phases of each group's first subarray, which for Root-MUSIC are those of them all."""
         phases = np.zeros(self.antennas) if self.phases_rad is None else self.phases_rad

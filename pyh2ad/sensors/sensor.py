@@ -187,6 +187,10 @@ class Sensor(ABC):
         """A copy with some of the constructor's arguments changed."""
         return type(self)(**self._arguments() | changes)
 
+    def scaled(self, ratio: float) -> Self:
+        """As a wave of `ratio` times the frequency finds it. What was measured stays as it is."""
+        return self
+
     def with_calibration(self, calibration: Calibration | None) -> Self:
         return self.replace(calibration=calibration)
 

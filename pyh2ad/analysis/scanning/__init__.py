@@ -1,0 +1,1 @@
+"""Every transmission in a recording: samples to cells, cells to sources, sources to rows."""

@@ -1,0 +1,75 @@
+"""What `pyh2ad scan` does once its recording is open."""
+
+from collections import Counter
+from collections.abc import Callable
+from itertools import chain
+from typing import Any, TextIO
+
+from pyh2ad.analysis.scanning.rows import Transmission
+from pyh2ad.analysis.scanning.scanner import Scanner, Step
+from pyh2ad.base.status import Reason
+from pyh2ad.cli import results
+from pyh2ad.cli.output import Output, describe, say
+from pyh2ad.sensors.sensor import Sensor
+
+_TIME = [("start", "start (s)", ".3f"), ("end", "  end (s)", ".3f")]
+_BAND = [("offset", "offset (Hz)", "z,.0f"), ("bandwidth", "bandwidth (Hz)", ",.0f")]
+_TUNED = ("frequency", "frequency (Hz)", ",.0f")
+
+
+def record(row: Transmission) -> results.Record:
+    fields = {
+        "version": results.VERSION,
+        "start": round(row.start, 9),
+        "end": round(row.end, 9),
+        "offset": row.offset,
+        "bandwidth": row.bandwidth,
+        "frequency": row.frequency,
+    }
+    fields |= results.result_fields(row)
+    return fields | {"snapshots": round(row.snapshots), "continues": row.continues}
+
+
+def _writer(form: str, stream: TextIO, array: Sensor, tuned: bool) -> Any:
+    if form == "json":
+        return results.JsonLines(stream)
+    if form == "csv":
+        return results.Csv(stream, array, False, [key for key, *_ in (*_TIME, *_BAND, _TUNED)])
+    return results.Table(stream, array, False, [*_TIME, *[_TUNED] * tuned, *_BAND])
+
+
+def report(scanner: Scanner, output: Output, watch: Callable[[Step], None] | None) -> None:
+    """Write every transmission, and show each step to `watch`."""
+    recording, steps = scanner.recording, scanner.steps()
+    first = next(steps)
+    assert first.chunk is not None
+    rate, bins, total = scanner.sample_rate, first.chunk.cells.shape[1], recording.snapshots
+    milliseconds = 1e3 * first.chunk.frames[0] * bins / 2 / rate
+    describe(
+        recording,
+        "piped in" if recording.piped else f"{total / rate:.4g} s",
+        scanner.estimator,
+        f"Cells:     {rate / bins:,.5g} Hz by {milliseconds:.3g} ms",
+    )
+    statuses: Counter[str] = Counter()
+    reasons: Counter[Reason | None] = Counter()
+    clipped = done = 0
+    with output.rows(recording, "Scanning", total, total > scanner.snapshots) as rows:
+        writer = _writer(output.form, rows.stream, recording.array, first.frequency is not None)
+        for step in chain([first], steps):
+            if found := [row for row, _ in step.found]:
+                writer.write([record(row) for row in found])
+            statuses.update(row.status for row in found)
+            reasons.update(row.reason for row in found)
+            clipped += sum(row.clipped > 0.01 for row in found)
+            if watch is not None:
+                watch(step)
+            rows.advance(scanner.snapshots - done)
+            done = scanner.snapshots
+    count = statuses.total()
+    tally = ", ".join(f"{number:,} {status}" for status, number in statuses.most_common())
+    say(f"{count:,} transmission{'s' * (count > 1)}: {tally}" if count else "No transmission")
+    for line in results.advice(reasons, "row"):
+        say(line)
+    if clipped:
+        say(f"Warning: {clipped:,} rows are more than 1% clipped: lower the receiver's gain")
