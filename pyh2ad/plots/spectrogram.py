@@ -107,7 +107,9 @@ class Spectrogram:
             axes = drawing.add_subplot()
             times = self._origin + len(pixels) * self._line, self._origin
             image = _colored(pixels, colors)
-            axes.imshow(image, extent=(edges[0], edges[1], *times), aspect="auto", interpolation="nearest")
+            axes.imshow(
+                image, extent=(edges[0], edges[1], *times), aspect="auto", interpolation="nearest"
+            )
             axes.set(xlabel=name, ylabel="Time (s)", title=title or "")
             axes.ticklabel_format(useOffset=False)
             axes.grid(visible=False)
