@@ -11,6 +11,7 @@ from pyh2ad.base.checks import flag, positive_number, real_number, whole_number
 from pyh2ad.base.files import PathLike
 from pyh2ad.base.tables import naming
 from pyh2ad.recordings import kraken
+from pyh2ad.recordings.components import ORDERS
 from pyh2ad.recordings.contents import Request, warn
 from pyh2ad.recordings.formats import existing, read_contents
 from pyh2ad.recordings.receiver import stated_channels
@@ -26,6 +27,7 @@ def open_recording(
     channel_axis: int | None = None,
     datatype: str | None = None,
     frame_length: int | None = None,
+    iq: str | None = None,
     file_channels: int | None = None,
     channels: Sequence[int] | None = None,
     conjugate: bool = False,
@@ -42,12 +44,15 @@ def open_recording(
         path: One file, or one for each channel. "-" is standard input.
         array: The receiver, or some keys of an array file that change the recording's own. Phases
             that the file records apply unless this has some.
-        format: "sigmf", "iqf", "npy", "npz", "mat", "csv" or "raw"; by default from the extension.
-        variable: Which of a file's variables, or of an archive's recordings, to read.
+        format: "sigmf", "iqf", "npy", "npz", "mat", "hdf5", "wav", "csv" or "raw"; by default from
+            the extension.
+        variable: Which of a file's variables, or of an archive's recordings, to read. "x,y"
+            names I and Q.
         channel_axis: The axis of the channels, where more than one would fit. In a raw file, 0 is
             channel after channel.
         datatype: Of a raw file, as SigMF names it: "cf32", "ci16_be", "cu8" and so on.
         frame_length: A raw file is frames of this many snapshots, each channel after channel.
+        iq: Real columns are I, Q, I, Q ("pairs"), or I, I, Q, Q ("halves").
         file_channels: How many channels the file has, if the array does not use all.
         channels: The file's channel, from 0, for each of the array's.
         conjugate: For a receiver that swaps I and Q.
@@ -66,6 +71,8 @@ def open_recording(
         dict(array) if isinstance(array, Mapping) else {} if array is None else array_to_dict(array)
     )
     selected = None if channels is None else _selection(channels)
+    if iq not in (None, *ORDERS):
+        raise ValueError(f"iq must be {' or '.join(map(repr, ORDERS))}, not {iq!r}")
     tuning = Tuning(
         _optional(positive_number, "frequency", frequency),
         _optional(positive_number, "sample_rate", sample_rate),
@@ -74,13 +81,17 @@ def open_recording(
         flag("conjugate", conjugate),
         flag("remove_dc", remove_dc),
     )
+    held = _optional(whole_number, "file_channels", file_channels) or stated_channels(stated)
+    # An array of more channels than are selected is the whole file's.
+    known = not selected or file_channels is not None or (held or 0) > len(selected)
     request = Request(
-        _optional(whole_number, "file_channels", file_channels) or stated_channels(stated),
-        max(selected) + 1 if selected and file_channels is None else 0,
+        held,
+        0 if known else max(selected or ()) + 1,
         variable,
         None if channel_axis is None else whole_number("channel_axis", channel_axis, 0, 2),
         datatype,
         _optional(whole_number, "frame_length", frame_length),
+        iq,
         _optional(flag, "noise_source", noise_source),
     )
     with naming(paths[0] if len(paths) == 1 else f"{paths[0]} to {paths[-1]}"):

@@ -27,8 +27,6 @@ _SPELLINGS = {
     "ft": "ft|feet",
     "wavelengths": "wavelengths?|lambda|λ|wl",
 }
-_COMMENT = re.compile(r"%|#(?!DIV/0|N/A|NAME|NULL|NUM|REF|VALUE)")
-"""A spreadsheet's errors start with # too."""
 _LABEL = re.compile(r"|#|n[or]?\.?|id|i|idx|index|(ant|antenna|element|ch|channel)\b.*")
 _NAMELESS = re.compile(r"((var|v|col|column|field) ?)?\d*")
 """What pandas, MATLAB, R and spreadsheets call a column that has no name."""
@@ -86,11 +84,11 @@ def _count_numbers(row: Sequence[str]) -> int:
 def _rows(path: Path) -> Iterator[tuple[int, list[str], bool]]:
     """Each line that has anything in it: its number, its cells, and whether it is a comment."""
     lines = path.read_text(encoding="utf-8-sig").splitlines()
-    plain = [line for line in lines if line.strip() and not _COMMENT.match(line)]
+    plain = [line for line in lines if line.strip() and not cells.COMMENT.match(line)]
     common = (mark for mark in "\t;," if 2 * sum(mark in line for line in plain) > len(plain))
     delimiter = next(common, " ")
     for number, line in enumerate(lines, 1):
-        comment = bool(_COMMENT.match(line))
+        comment = bool(cells.COMMENT.match(line))
         if row := [cell.strip() for cell in cells.split(line[comment:], delimiter)]:
             yield number, row, comment
 

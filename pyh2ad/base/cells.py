@@ -3,12 +3,16 @@
 import csv
 import re
 
+COMMENT = re.compile(r"%|#(?!DIV/0|N/A|NAME|NULL|NUM|REF|VALUE)")
+"""A spreadsheet's errors start with # too."""
+
 _NUMBER = r"(?:[\d.,]*\d\.?(?:e[+-]?\d+)?|nan|inf)"
 _SPACED_SIGN = re.compile(rf" +([+-]) *(?={_NUMBER}[ij])", re.I)
 
 
 def to_number(cell: str) -> complex:
-    text = cell.strip().lower().replace("+-", "-").replace(",", ".").replace(" ", "")
+    text = cell.strip().lower().replace("\N{MINUS SIGN}", "-")
+    text = text.replace("+-", "-").replace(",", ".").replace(" ", "")
     return complex(re.sub(r"i(?=\)?$)", "j", text) if "inf" in text else text.replace("i", "j"))
 
 

@@ -35,14 +35,16 @@ class _Channels(click.ParamType):  # type: ignore[type-arg]  # older clicks take
         return channels
 
 
-_FORMATS = click.Choice(["sigmf", "iqf", "npy", "npz", "mat", "csv", "raw"], case_sensitive=False)
+_FORMATS = click.Choice(
+    ["sigmf", "iqf", "npy", "npz", "mat", "hdf5", "wav", "csv", "raw"], case_sensitive=False
+)
 
 reading_options = option_group(
     "reading",
     dict,
     option("--format", _FORMATS, "KIND", f"{', '.join(_FORMATS.choices)}.  [default: by name]"),
     option("--datatype", str, "TYPE", "Of raw I/Q: cf32, cf64, ci16, ci8, cu8, ci16_be, ..."),
-    option("--variable", str, "NAME", "The variable, or the archive's recording, to read."),
+    option("--variable", str, "NAME", "The variable, I,Q for two, or the archive's recording."),
     option(
         "--channel-axis",
         int,
@@ -50,6 +52,7 @@ reading_options = option_group(
         "0 if the rows are channels, or a raw file is channel after channel; 1 if the columns are.",
     ),
     option("--frame-length", int, "N", "Raw frames of N snapshots, each channel after channel."),
+    option("--iq", click.Choice(["pairs", "halves"]), None, "Real columns: I,Q,I,Q or I,I,Q,Q."),
     option("--channels", _Channels(), "LIST", "Select and order the file's channels, from 0."),
     option("--file-channels", int, "N", "The file's channels, if the array does not use all."),
     option("--conjugate", bool, None, "The receiver swaps I and Q."),

@@ -41,6 +41,8 @@ class Request:
     channel_axis: int | None = None
     datatype: str | None = None
     frame_length: int | None = None
+    iq: str | None = None
+    """The order of I and Q among real columns."""
     noise_source: bool | None = False
     """Read what it has of the receiver's own calibration signal: first of all (True), for want of
     anything else (None), or never (False)."""

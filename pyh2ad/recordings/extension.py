@@ -29,6 +29,9 @@ ESTIMATOR_KEYS = (
 )
 """No model is among them: a recording must not choose a file for its reader to run."""
 
+# SigMF's own: we read `spatial`, and the others do not change what the samples mean.
+_HARMLESS = ("spatial", "antenna", "capture_details", "signal", "traceability")
+
 # The captures come last, so that a recorder can add one by writing over the closing brackets.
 OPENING = '{"annotations": [],\n"global": '
 CLOSING = "\n]}\n"
@@ -40,6 +43,8 @@ def check_extension(fields: Mapping[str, Any]) -> None:
             with naming(f"the {NAME} extension"):
                 major = extension["version"].partition(".")[0]
                 check_version(int(major) if major.isdecimal() else major, int(VERSION[0]))
+        elif not extension["optional"] and extension["name"] not in _HARMLESS:
+            raise ValueError(f"it needs the extension {extension['name']!r}, which pyh2ad lacks")
 
 
 def read_phases(captures: Sequence[Mapping[str, Any]]) -> list[tuple[float, ...] | None]:

@@ -10,7 +10,7 @@ from pyh2ad.base.tables import naming
 from pyh2ad.recordings import raw, sigmf_files
 from pyh2ad.recordings.contents import Capture, Contents, Request, warn
 from pyh2ad.recordings.kraken import read_kraken, read_kraken_pipe
-from pyh2ad.recordings.matlab import read_mat
+from pyh2ad.recordings.matlab import read_hdf5, read_mat
 from pyh2ad.recordings.numpy_files import read_npy, read_npz
 from pyh2ad.recordings.pipes import STDIN, Pipe, is_pipe
 from pyh2ad.recordings.receiver import NO_ARRAY
@@ -18,11 +18,14 @@ from pyh2ad.recordings.samples import Stack
 from pyh2ad.recordings.sigmf_reader import read_sigmf
 from pyh2ad.recordings.storage import spooled_file
 from pyh2ad.recordings.text import read_csv
+from pyh2ad.recordings.wav import read_wav
 
 _READERS: dict[str, Callable[[Path, Request], Contents]] = {
     "npy": read_npy,
     "npz": read_npz,
     "mat": read_mat,
+    "hdf5": read_hdf5,
+    "wav": read_wav,
     "csv": read_csv,
     "raw": raw.read_raw,
 }
@@ -32,13 +35,16 @@ _EXTENSIONS = {
     "npy": (".npy",),
     "npz": (".npz",),
     "mat": (".mat",),
+    "hdf5": (".h5", ".hdf5", ".hdf", ".he5"),
+    "wav": (".wav", ".w64", ".rf64"),
     "csv": (".csv", ".tsv", ".txt"),
     "raw": tuple(f".{name}" for name in raw.NAMES),
 }
 # The formats to which each of these applies.
 _APPLIES = {
-    "variable": ("npz", "mat", "sigmf"),
-    "channel_axis": ("npy", "npz", "mat", "csv", "raw"),
+    "variable": ("npz", "mat", "hdf5", "sigmf"),
+    "channel_axis": ("npy", "npz", "mat", "hdf5", "csv", "raw"),
+    "iq": ("npy", "npz", "mat", "hdf5", "wav", "csv"),
     "datatype": ("raw",),
     "frame_length": ("raw",),
 }
@@ -158,5 +164,8 @@ def _one_a_channel(paths: list[Path], format: str, request: Request) -> Contents
     count = min(capture.snapshots for capture in captures)
     if any(capture.snapshots > count for capture in captures):
         warn(f"the channels differ in length, so only the first {count:,} snapshots are read")
+    if len({part.sample_rate for part in parts}) > 1:
+        raise ValueError("the files have different sample rates")
     stack = Stack([capture.source for capture in captures])
-    return Contents([Capture(stack, 0, count)], f"{len(paths)} files, {parts[0].description}")
+    description = f"{len(paths)} files, {parts[0].description}"
+    return Contents([Capture(stack, 0, count)], description, sample_rate=parts[0].sample_rate)

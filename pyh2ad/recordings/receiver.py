@@ -3,11 +3,14 @@
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from pyh2ad.array_files import (
     HOW_TO_GIVE,
     PHASE_KEYS,
     SHAPE_KEYS,
     array_from_dict,
+    array_to_dict,
     outline,
     overridden,
 )
@@ -55,6 +58,9 @@ def receiver(
         raise ValueError(
             f"there is no channel {max(channels)}: its {contents.channels} are numbered from 0"
         )
+    subset = len(channels) < contents.channels
+    if subset and _describes_file(contents, stated):
+        return _selected(contents, setting, stated, channels, frequency)
     # Reordering mends the wiring, so the places keep their order.
     places = setting.geometry and tuple(setting.geometry[channel] for channel in sorted(channels))
     table = _described(contents, places, stated)
@@ -65,6 +71,8 @@ def receiver(
     if table.keys() & _LINE_KEYS:
         if contents.array is not None and "spacing" in contents.array:
             table["spacing"] = contents.array["spacing"]
+            if subset and not stated.keys() & _SPACING_KEYS:
+                table["spacing"] *= _stride(channels, bare.antennas == bare.channels)
         elif places is not None and bare.antennas == bare.channels:
             line = _line(places)
             channels = [channels[place] for place in line.order]
@@ -87,6 +95,54 @@ def receiver(
     order = None if channels == list(range(contents.channels)) else channels
     placed = places is not None and table.get("positions_m") is places and "combiner" not in stated
     return Receiver(array, order, line, placed)
+
+
+def _describes_file(contents: Contents, stated: Mapping[str, Any]) -> bool:
+    """Whether the array has all the file's channels, and not only those that are selected."""
+    if stated.keys() & SHAPE_KEYS:
+        return stated_channels(stated) == contents.channels
+    return contents.array is not None
+
+
+def _stride(channels: list[int], digital: bool) -> int:
+    """Of those that are selected from a uniform line."""
+    strides = set(np.diff(sorted(channels)).tolist()) or {1}
+    if len(strides) > 1 or (strides != {1} and not digital):
+        raise ValueError(
+            "the channels selected are no uniform line: give no array, and they keep their places"
+        )
+    return int(strides.pop())
+
+
+def _selected(
+    contents: Contents,
+    setting: Setting,
+    stated: Mapping[str, Any],
+    channels: list[int],
+    frequency: float | None,
+) -> Receiver:
+    """Some antennas of the file's array, each in its place."""
+    uncalibrated = {key: value for key, value in stated.items() if key != "calibration"}
+    whole = receiver(contents, setting, uncalibrated, None, frequency)
+    if (places := whole.array.channel_positions) is None:
+        raise ValueError(
+            f"--channels selects {len(channels)} of the array's {contents.channels}, which are not "
+            "single antennas: describe the array of those that are selected"
+        )
+    wiring = whole.channels or range(contents.channels)
+    kept = [antenna for antenna, channel in enumerate(wiring) if channel in channels]
+    own = array_to_dict(whole.array)
+    table = {key: own[key] for key in own.keys() & {"elevation", "view"}}
+    if "spacing" in own and len(strides := set(np.diff(kept).tolist())) == 1:
+        table |= {"ula": len(kept), "spacing": own["spacing"] * strides.pop()}
+    else:
+        table["positions"] = places[kept].tolist()
+    if whole.array.phases_rad is not None:
+        table["phases_rad"] = whole.array.phases_rad[kept].tolist()
+    if (calibration := stated.get("calibration", own.get("calibration"))) is not None:
+        table["calibration"] = calibration
+    order = channels if whole.channels is None else [wiring[antenna] for antenna in kept]
+    return whole._replace(array=array_from_dict(table), channels=order)
 
 
 def _described(

@@ -79,7 +79,8 @@ def iq_fields(dtype: np.dtype[Any]) -> tuple[str, str] | None:
     names = dtype.names or ()
     if len(names) != 2 or any(dtype[name].kind not in "iuf" for name in names):
         return None
-    return (names[1], names[0]) if names[0].lower() in ("q", "im", "imag") else (names[0], names[1])
+    swapped = names[0].lower() in ("q", "im", "imag") or names[1].lower() == "r"
+    return (names[1], names[0]) if swapped else (names[0], names[1])
 
 
 @dataclass(frozen=True)

@@ -8,6 +8,7 @@ import json
 import lzma
 import tarfile
 import zipfile
+from collections import Counter
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from functools import partial
@@ -77,14 +78,31 @@ def _in_archive(files: Files, variable: str | None) -> tuple[list[Found], dict[s
     collections = [name for name in files if name.lower().endswith(COLLECTION)]
     if collections and variable is None:
         return _collection(files, collections[0])
-    names = {PurePosixPath(name).stem: name for name in files if name.lower().endswith(META)}
+    stems = {name: PurePosixPath(name).stem for name in files if name.lower().endswith(META)}
+    shared = Counter(stems.values())
+    names = {
+        stem if shared[stem] == 1 else name[: -len(META)]: name for name, stem in stems.items()
+    }
     if not names:
         raise ValueError(f"the archive has no {META} file")
     if variable is None and len(names) == 1:
         (variable,) = names
     if variable not in names:
+        within = [key for key, name in names.items() if variable in _other_names(name)]
+        variable = within[0] if len(within) == 1 else None
+    if variable is None:
         raise ValueError(f"the archive holds {', '.join(map(repr, names))}: choose with --variable")
     return [_recording(files, names[variable])], {}
+
+
+def _other_names(name: str) -> set[str]:
+    """For a recording in an archive: its path and its folder."""
+    return {name, name[: -len(META)], str(PurePosixPath(name).parent)}
+
+
+def _beside(files: Files, name: str) -> Files:
+    folder = PurePosixPath(name).parent
+    return {other: files[other] for other in files if PurePosixPath(other).parent == folder}
 
 
 def _named(files: Files, stem: str, extension: str = "") -> str:
@@ -92,11 +110,15 @@ def _named(files: Files, stem: str, extension: str = "") -> str:
     if stem + extension in files:
         return stem + extension
     wanted = PurePosixPath(stem).name
-    for name in files:
-        base = PurePosixPath(name).name
-        if base.startswith(wanted) and base[len(wanted) :].lower() == extension:
-            return name
-    raise ValueError(f"{wanted + extension!r} is missing")
+    bases = {name: PurePosixPath(name).name for name in files}
+    found = [
+        name
+        for name, base in bases.items()
+        if base.startswith(wanted) and base[len(wanted) :].lower() == extension
+    ]
+    if len(found) != 1:
+        raise ValueError(f"{wanted + extension!r} is {'there twice' if found else 'missing'}")
+    return found[0]
 
 
 def _json(files: Files, name: str) -> Any:
@@ -129,9 +151,10 @@ def _recording(files: Files, name: str) -> Found:
     fields = metadata.get("global") if isinstance(metadata, dict) else None
     if not isinstance(fields, dict):
         raise ValueError(f"{name!r} is not SigMF metadata: it has no global object")
-    if fields.get("core:metadata_only"):
+    dataset, files = fields.get("core:dataset"), _beside(files, name)
+    there = any(PurePosixPath(other).name == dataset for other in files)
+    if fields.get("core:metadata_only") and not there:
         raise ValueError(f"{name!r} is metadata only, with no samples")
-    dataset = fields.get("core:dataset")
     data = _named(files, str(dataset)) if dataset else _named(files, name[: -len(META)], DATA)
     return Found(metadata, files[data]())
 
@@ -143,5 +166,5 @@ def _collection(files: Files, name: str) -> tuple[list[Found], dict[str, Any]]:
         streams = [s["name"] if isinstance(s, dict) else s[0] for s in fields["core:streams"]]
     if not streams:
         raise ValueError("the collection is empty")
-    stems = [str(stream).removesuffix(META) for stream in streams]
+    stems = [str(PurePosixPath(name).parent / str(stream).removesuffix(META)) for stream in streams]
     return [_recording(files, _named(files, stem, META)) for stem in stems], fields

@@ -1,8 +1,9 @@
 """What SigMF metadata says of the samples: captures, settings, times and truth."""
 
+import re
 from bisect import bisect_right
 from collections.abc import Mapping, Sequence
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from itertools import pairwise
 from pathlib import Path
 from typing import Any
@@ -12,10 +13,15 @@ from pyh2ad.base.tables import check_keys, naming
 from pyh2ad.recordings import extension, spatial
 from pyh2ad.recordings.contents import Capture, Contents, Request, Setting, warn
 from pyh2ad.recordings.raw import component_type
-from pyh2ad.recordings.samples import SampleSource, Stack, interleaved
+from pyh2ad.recordings.samples import SampleSource, Shifted, Stack, interleaved
 from pyh2ad.recordings.sigmf_files import Found, find
 
 _ANY_INDEX = 2**63 - 1
+_PLACE_KEYS = {"core:sample_start", "core:global_index", "core:datetime"}
+_LASTING_KEYS = {"core:frequency", "spatial:element_geometry"}
+"""A later capture need not repeat these."""
+_COUNTING_KEYS = {"core:header_bytes", extension.BLOCK, extension.BLOCKS, extension.TRUE_RATE}
+"""These count from a capture's start, so a capture with one stands alone."""
 _READ: dict[str, Any] = {}
 
 
@@ -59,6 +65,72 @@ class _Stream:
             self.sources.append(source)
             self.count = max(count, min(self.count, start))
         self.cut_short = bool(spare)
+        self.indices = self._indices()
+        self.ends = [min(end, self.count) for end in (*self.starts[1:], self.count)]
+
+    def _indices(self) -> list[int]:
+        """Each capture's place in the receiver's stream. SigMF's default is its place in the file,
+        unless that would go back in time."""
+        indices: list[int] = []
+        lost = 0
+        for start, capture in zip(self.starts, self.captures, strict=True):
+            index = _index(capture, "core:global_index")
+            own = _index(capture, "core:sample_start") or 0
+            indices.append(max(own, start + lost) if index is None else index)
+            lost = indices[-1] - start
+        return indices
+
+    @property
+    def losses(self) -> dict[int, int]:
+        """Each place in the file from which the receiver's count is further ahead, and how far."""
+        ahead = [index - start for index, start in zip(self.indices, self.starts, strict=True)]
+        changes = zip(self.starts, ahead, [0, *ahead], strict=False)
+        return {start: now for start, now, before in changes if now != before}
+
+    def align(self) -> None:
+        """Count the snapshots as the receiver did, and not as the file does."""
+        if self.indices != sorted(self.indices):
+            raise ValueError("its recordings differ in core:global_index, which goes backward")
+        shifts = [index - start for index, start in zip(self.indices, self.starts, strict=True)]
+        self.sources = list(map(Shifted, self.sources, shifts))
+        self.ends = [end + shift for end, shift in zip(self.ends, shifts, strict=True)]
+        self.starts, self.count = self.indices, max(self.ends)
+
+    def breaks(self) -> list[int]:
+        """The starts of the captures that differ in something from the last."""
+        head, breaks = 0, self.starts[:1]
+        for at in range(1, len(self.starts)):
+            if not self._goes_on(head, at):
+                head = at
+                breaks.append(self.starts[at])
+        return breaks
+
+    def _goes_on(self, head: int, at: int) -> bool:
+        first, later = self.captures[head], self.captures[at]
+        snapshots = self.starts[at] - self.starts[head]
+        if any(later.get(key) or first.get(key) for key in _COUNTING_KEYS):
+            return False
+        unchanged = _PLACE_KEYS | (_LASTING_KEYS - later.keys())
+        if any(first.get(key) != later.get(key) for key in (first | later).keys() - unchanged):
+            return False
+        if (
+            self.indices[at] - self.indices[head] != snapshots
+            or self.ends[at - 1] < self.starts[at]
+        ):
+            return False
+        if "core:global_index" in later or (moment := _moment(later)) is None:
+            return True
+        rate, begun = self.fields.get("core:sample_rate"), _moment(first)
+        if not (rate and begun):
+            return False
+        # A time is read to the microsecond.
+        return bool(
+            abs((moment - begun).total_seconds() - snapshots / rate) < max(0.5 / rate, 1e-6)
+        )
+
+    def end(self, start: int, following: int) -> int:
+        """Where its snapshots from `start` end, if that is before `following`."""
+        return min(self.ends[self.at(following - 1)], following) if start >= self.starts[0] else 0
 
     def _starts(self) -> list[int]:
         starts = [_index(capture, "core:sample_start") or 0 for capture in self.captures]
@@ -87,7 +159,8 @@ def _moment(capture: Mapping[str, Any]) -> datetime | None:
     if "core:datetime" not in capture:
         return None
     with naming("core:datetime"):
-        moment = datetime.fromisoformat(capture["core:datetime"])
+        text, leaps = re.subn(r"(?<=\d\d:59:)60", "59", capture["core:datetime"])
+        moment = datetime.fromisoformat(text.upper()) + timedelta(seconds=leaps)
     return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
 
 
@@ -95,15 +168,14 @@ def _times(stream: _Stream, starts: Sequence[int]) -> list[float | None]:
     """Seconds from the first capture: by the receiver's sample counter, or else by the clock, or
     else as if nothing was lost since the last capture."""
     rate = stream.fields.get("core:sample_rate")
-    first_index = _index(stream.captures[0], "core:global_index")
     first_moment = _moment(stream.captures[0])
     times: list[float | None] = []
     time, since = 0.0, stream.starts[0]
     for start in starts:
         capture = stream.captures[at := stream.at(start)]
-        index, moment = _index(capture, "core:global_index"), _moment(capture)
-        if rate and index is not None and first_index is not None:
-            time, since = (index - first_index) / rate, stream.starts[at]
+        moment = _moment(capture)
+        if rate and "core:global_index" in capture:
+            time, since = (stream.indices[at] - stream.indices[0]) / rate, stream.starts[at]
         elif moment and first_moment:
             time, since = (moment - first_moment).total_seconds(), stream.starts[at]
         if rate:
@@ -122,6 +194,10 @@ class _Channels:
             streams = sorted(streams, key=lambda stream: stream.fields["spatial:channel_index"])
         if len({stream.fields.get("core:sample_rate") for stream in streams}) > 1:
             raise ValueError("its recordings have different sample rates")
+        if any(stream.losses != streams[0].losses for stream in streams[1:]):
+            warn("its recordings differ in core:global_index, and are aligned by it")
+            for stream in streams:
+                stream.align()
         self.streams, self.collection = streams, collection
         self._last: tuple[Any, SampleSource] | None = None
 
@@ -161,15 +237,17 @@ def _captures(channels: _Channels, snapshots: int | None) -> tuple[list[Capture]
     """Those from the antennas, and those of a calibration signal."""
     streams, first = channels.streams, channels.streams[0]
     total = min(stream.count for stream in streams)
-    starts = sorted({start for stream in streams for start in stream.starts})
+    starts = sorted({start for stream in streams for start in stream.breaks()})
     phases = extension.read_phases(first.captures)
-    cut_short = any(stream.cut_short for stream in streams) or starts[-1] >= total > 0
+    cut_short = any(stream.cut_short for stream in streams) or any(
+        stream.starts[-1] >= stream.count > 0 for stream in streams
+    )
     captures: list[Capture] = []
     calibrating: list[Capture] = []
     setting = Setting()
     for start, end, time in zip(starts, [*starts[1:], total], _times(first, starts), strict=True):
         fields = first.captures[at := first.at(start)]
-        count = min(end, total) - start
+        count = min(stream.end(start, end) for stream in streams) - start
         if snapshots and (blocks := _index(fields, extension.BLOCKS)):
             cut_short |= count < blocks * snapshots
             count = min(count, blocks * snapshots)
@@ -194,6 +272,8 @@ def _captures(channels: _Channels, snapshots: int | None) -> tuple[list[Capture]
             )
             (calibrating if "spatial:calibration" in fields else captures).append(capture)
     if not (captures or calibrating):
+        if total and len(streams) > 1:
+            raise ValueError("its recordings have no core:global_index in common")
         raise ValueError("it is empty: the data file holds no whole snapshot of any capture")
     if cut_short:
         warn(f"the recording is cut short: it holds {total:,} whole snapshots")

@@ -1,70 +1,157 @@
-"""Tables of complex numbers, as MATLAB (1+2i), NumPy ((1+2j)) and spreadsheets write them."""
+"""Tables of samples: complex numbers as MATLAB (1+2i), NumPy ((1+2j)) and C++ ((1,2)) write them,
+or I and Q in columns of their own."""
 
 import csv
+import math
+import re
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from dataclasses import replace
 from itertools import chain
 from pathlib import Path
 
 import numpy as np
 
-from pyh2ad.base.cells import is_complex, out_of_order, split, to_number
+from pyh2ad.base import cells
+from pyh2ad.recordings.components import Picked, named_pairs
 from pyh2ad.recordings.contents import Contents, Request, damaged, warn
-from pyh2ad.recordings.storage import Mapped, spool
-from pyh2ad.recordings.variables import Variable
+from pyh2ad.recordings.storage import Mapped, Stored, spool
+from pyh2ad.recordings.variables import GIVE_IQ, Variable
+
+_PAIR = re.compile(r"\( *([-+.\w]+) *, *(?:(-)|\+)?([.\d][-+.\w]*|nan|inf) *\)", re.I)
+_IMAGINARY = re.compile(r"[ij][ )]*$", re.I)
+
+
+def _number(cell: str) -> complex | None:
+    with suppress(ValueError):
+        if not _IMAGINARY.search(cell) or cells.is_complex(cell):
+            return cells.to_number(cell)
+    return None
+
+
+def _numbers(row: list[str]) -> int:
+    return sum(_number(cell) is not None for cell in row)
 
 
 class _Table:
-    """Rows before the first complex number are headings, and columns before it are labels."""
+    """Iterating gives each row's cells as complex128, with NaN for those that are no numbers. Which
+    columns are samples, and so whether such a cell is a fault, is known only at the end."""
 
-    def __init__(self, lines: Iterable[str]) -> None:
-        self.rows = self.columns = 0
-        heading = ""
-        numbered = (pair for pair in enumerate(lines, 1) if not pair[1].startswith(("#", "%")))
-        for number, line in numbered:
-            for self.delimiter in (mark for mark in "\t;, " if mark in line or mark == " "):
-                kinds = [is_complex(cell) for cell in split(line, self.delimiter)]
-                if any(kinds):
-                    self.labels = kinds.index(True)
-                    self.lines = chain([(number, line)], numbered)
-                    self.headings = split(heading, self.delimiter)[self.labels :]
+    def __init__(self, lines: Iterable[str], real: bool) -> None:
+        """With `real`, the first row of numbers begins the table, although none is complex."""
+        self.rows = 0
+        self.complex: set[int] = set()
+        self.faults: dict[int, tuple[int, str]] = {}
+        """Each column's first: its row, and a message."""
+        self.torn: int | None = None
+        """The last line's number, if it has no end."""
+        self.delimiter = " "
+        self._lines: Iterator[tuple[int, str]] = (
+            (number, _PAIR.sub(lambda pair: f"{pair[1]}{pair[2] or '+'}{pair[3]}j", line))
+            for number, line in enumerate(lines, 1)
+        )
+        self.headings: list[str] = []
+        self.pairs: list[tuple[int, int]] = []
+        self.above: list[str] = []
+        """The row before the first."""
+        self._begin(real)
+
+    def _begin(self, real: bool) -> None:
+        last = ""
+        for number, line in self._lines:
+            comment = bool(cells.COMMENT.match(line))
+            marks = [mark for mark in "\t;, " if mark in line or mark == " "]
+            for mark in marks:
+                row = cells.split(line[comment:], mark)
+                if not comment and self._is_first(row, mark, real):
+                    self.delimiter, self.width = mark, len(row)
+                    self.above = cells.split(last, mark)
+                    self._lines = chain([(number, line)], self._lines)
+                    self.pairs = [] if any(map(cells.is_complex, row)) else self.pairs
                     return
-            heading = line if line.strip() else heading
+                if len(pairs := named_pairs(row)) > len(self.pairs):
+                    self.delimiter, self.headings, self.pairs = mark, row, pairs
+            last = line if line.strip() and not comment else last
         raise ValueError(
-            "it has no complex numbers such as 1+2i, and real-valued samples carry no phase"
+            "it has no complex numbers such as 1+2i, and real-valued samples carry no phase: "
+            f"head its columns I0, Q0 and so on, or {GIVE_IQ}"
         )
 
+    def _is_first(self, row: list[str], mark: str, real: bool) -> bool:
+        if any(map(cells.is_complex, row)):
+            return True
+        if self.pairs:
+            headed = (row[place : place + 1] for place in chain(*self.pairs))
+            return mark == self.delimiter and any(map(_numbers, headed))
+        # pandas heads nameless columns with their places.
+        counting = [cell.strip() for cell in row if cell] == list(map(str, range(_numbers(row))))
+        return real and _numbers(row) > 1 and not counting
+
     def __iter__(self) -> Iterator[bytes]:
-        for number, line in self.lines:
-            if not (cells := split(line, self.delimiter)):
-                continue
-            try:
-                values = self._row(cells)
-            except ValueError as error:
-                if line.endswith("\n") or not self.rows:
-                    raise ValueError(f"line {number}: {error}") from None
-                warn(f"the file is cut short in line {number}, which is left out")
-                return
-            self.rows, self.columns = self.rows + 1, len(values)
-            yield np.array(values).tobytes()
+        for number, line in self._lines:
+            if not cells.COMMENT.match(line) and (row := cells.split(line, self.delimiter)):
+                self.torn = None if line.endswith("\n") else number
+                yield np.array(list(self._values(number, row)), np.complex128).tobytes()
+                self.rows += 1
 
-    def _row(self, cells: list[str]) -> list[complex]:
-        if any(map(is_complex, cells[: self.labels])):
+    def _values(self, number: int, row: list[str]) -> Iterator[complex]:
+        if any(map(cells.is_complex, row[self.width :])):
             raise ValueError(
-                "it starts with a complex number, but the first row does not: is that a label?"
+                f"line {number}: it has {len(row)} cells, but the first has {self.width}"
             )
-        values = []
-        for cell in cells[self.labels :]:
-            try:
-                values.append(to_number(cell))
-            except ValueError:
-                raise ValueError(f"{cell[:40]!r} is not a complex number") from None
-        if self.rows and len(values) != self.columns:
-            raise ValueError(f"it has {len(values)} numbers, but earlier rows have {self.columns}")
-        return values
+        for place in range(self.width):
+            value = _number(row[place]) if place < len(row) else None
+            if value is None and place not in self.faults:
+                fault = f"it has {len(row)} numbers, but earlier rows have {self.width}"
+                if place < len(row):
+                    fault = f"{row[place][:40]!r} is not a number"
+                self.faults[place] = self.rows, f"line {number}: {fault}"
+            elif value is not None and _IMAGINARY.search(row[place]):
+                self.complex.add(place)
+            yield math.nan if value is None else value
+
+    def whole_rows(self, places: Iterable[int]) -> int:
+        """Raises if one of these columns has a fault, except in a last line that is cut short."""
+        places = list(places)
+        if max(places, default=0) >= self.width:
+            raise ValueError(f"its rows have {self.width} cells, fewer than its headings")
+        faults = [self.faults[place] for place in places if place in self.faults]
+        if not faults:
+            return self.rows
+        row, message = min(faults)
+        if self.torn is None or not 0 < row == self.rows - 1:
+            raise ValueError(message)
+        warn(f"the file is cut short in line {self.torn}, which is left out")
+        return row
 
 
-def _check_order(headings: list[str]) -> None:
-    if out_of_order(headings):
+def _is_label(table: _Table, whole: Stored, place: int) -> bool:
+    """Text, or numbers that rise, as an index or a time does."""
+    first_fault, _ = table.faults.get(place, (table.rows, ""))
+    column = whole[slice(0, min(first_fault, 4096) or 1), slice(None)][:, place].real
+    steps = np.diff(column)
+    return not first_fault or bool((steps >= 0).all() and steps.any())
+
+
+def _sample_columns(table: _Table, whole: Stored, request: Request) -> list[int]:
+    """From the first complex one to the last. A real one beside them, such as the reference for
+    the others' phases, is a channel too if the array needs it."""
+    if not table.complex:
+        places = [place for place in range(table.width) if not _is_label(table, whole, place)]
+        return list(range(places[0], places[-1] + 1)) if places else []
+    first, last = min(table.complex), max(table.complex)
+    if last + 1 - first == request.channels and not request.least_channels:
+        return list(range(first, last + 1))
+    while last + 1 < table.width and not _is_label(table, whole, last + 1):
+        last += 1
+    if first and last + 2 - first == request.channels and not _is_label(table, whole, first - 1):
+        first -= 1
+    return list(range(first, last + 1))
+
+
+def _check_order(headings: list[str], request: Request) -> None:
+    whole = len(headings) == request.channels and not request.least_channels
+    if whole and cells.out_of_order(headings):
         raise ValueError(
             f"its columns are headed {', '.join(map(repr, headings)):.80}, which is out of order: "
             "give --channels, with the columns' places from 0, in the order of the array"
@@ -73,9 +160,37 @@ def _check_order(headings: list[str]) -> None:
 
 def read_csv(path: Path, request: Request) -> Contents:
     with damaged("CSV in UTF-8", UnicodeError, csv.Error), path.open(encoding="utf-8-sig") as lines:
-        table = _Table(lines)
+        table = _Table(lines, real=request.iq is not None)
         region = spool(table)
-    if len(table.headings) == table.columns == request.channels and not request.least_channels:
-        _check_order(table.headings)
-    stored = Mapped(lambda: region, (table.rows, table.columns), np.dtype(np.complex128))
-    return Variable(stored).contents(request, "CSV")
+
+    def stored(rows: int, real: bool = False) -> Stored:
+        shape, dtype = (rows, table.width * (1 + real)), np.float64 if real else np.complex128
+        return Mapped(lambda: region, shape, np.dtype(dtype))
+
+    def reals(rows: int, places: Iterable[int]) -> Stored:
+        return Picked(stored(rows, real=True), 1, [2 * place for place in places])
+
+    if table.pairs:
+        _check_order([re.sub(r"\D", "", table.headings[i]) for i, _ in table.pairs], request)
+        places = list(chain(*table.pairs))
+        samples = reals(table.whole_rows(places), places)
+        return Variable(samples).contents(replace(request, iq="pairs", channel_axis=1), "CSV")
+    places = _sample_columns(table, stored(table.rows), request)
+    rows = table.whole_rows(places)
+    if not table.complex:
+        return Variable(reals(rows, places)).contents(request, "CSV")
+    above = table.above[places[0] : places[-1] + 1]
+    samples = Picked(stored(rows), 1, places)
+    if rows + 1 == request.channels != len(places) and _is_reference(above, len(places)):
+        return Variable(np.vstack([list(map(_number, above)), samples[:, :]])).contents(
+            request, "CSV"
+        )
+    _check_order(above if len(above) == len(places) else [], request)
+    return Variable(samples).contents(request, "CSV")
+
+
+def _is_reference(row: list[str], width: int) -> bool:
+    """Where rows are channels, a real one may come first. Headings that count are not one."""
+    if not _numbers(row) == len(row) == width:
+        return False
+    return not (np.diff([cells.to_number(cell).real for cell in row]) > 0).all()

@@ -34,8 +34,8 @@ def command(
 ) -> None:
     """Find the bearings in a recording, block by block.
 
-    FILES is one SigMF, KrakenSDR, NumPy, MATLAB, CSV or raw I/Q file, or one file for each
-    channel. With -, the samples come from standard input, until Ctrl-C.
+    FILES is one SigMF, KrakenSDR, NumPy, MATLAB, HDF5, WAV, CSV or raw I/Q file, or one file for
+    each channel. With -, the samples come from standard input, until Ctrl-C.
     """
     from pyh2ad.cli.estimating import report
 
