@@ -11,13 +11,14 @@ py::dict default_options() {
     return py::dict(py::arg("acceleration") = options.acceleration,
                     py::arg("initial_rate") = options.initial_rate, py::arg("gate") = options.gate,
                     py::arg("least_gate") = options.least_gate,
-                    py::arg("confirm") = options.confirm, py::arg("coast") = options.coast);
+                    py::arg("confirm") = options.confirm, py::arg("coast") = options.coast,
+                    py::arg("hold") = options.hold, py::arg("drift") = options.drift);
 }
 
 h2ad_tracker create(const Array &array, double acceleration, double initial_rate, double gate,
-                    double least_gate, int confirm, int coast) {
-    const h2ad_tracker_options options{acceleration, initial_rate, gate,
-                                       least_gate,   confirm,      coast};
+                    double least_gate, int confirm, int coast, double hold, double drift) {
+    const h2ad_tracker_options options{acceleration, initial_rate, gate, least_gate,
+                                       confirm,      coast,        hold, drift};
     h2ad_tracker tracker{};
     check(h2ad_tracker_init_for(&tracker, &array.c, &options));
     return tracker;
@@ -64,6 +65,6 @@ PYBIND11_MODULE(_tracking, module) {
     py::class_<h2ad_tracker>(module, "Tracker")
         .def(py::init(&h2ad::create), py::arg("array"), py::arg("acceleration"),
              py::arg("initial_rate"), py::arg("gate"), py::arg("least_gate"), py::arg("confirm"),
-             py::arg("coast"))
+             py::arg("coast"), py::arg("hold"), py::arg("drift"))
         .def("update", h2ad::update);
 }

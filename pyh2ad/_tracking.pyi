@@ -15,5 +15,7 @@ class Tracker:
         least_gate: float,
         confirm: int,
         coast: int,
+        hold: float,
+        drift: float,
     ) -> None: ...
     def update(self, result: Result, elapsed: Reals, /) -> list[list[tuple[Any, ...]]]: ...

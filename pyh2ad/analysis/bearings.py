@@ -47,9 +47,8 @@ class BatchEstimator:
 
     def __init__(
         self,
-        array: Sensor,
         noise_bandwidth: Callable[[Batch, float | None], float],
-        track: bool | Tracker,
+        tracker: Tracker | None,
         options: dict[str, Any],
     ) -> None:
         if "frequency" in options:
@@ -58,7 +57,7 @@ class BatchEstimator:
         self._share = self._options.pop("noise_bandwidth", None)
         if self._share is not None:
             positive_number("noise_bandwidth", self._share, most=1)
-        self._tracker = Tracker(array) if track is True else track or None
+        self._tracker = tracker
         self._clock: float | None = None
         self._planned = lru_cache(maxsize=8)(self._plan)
 

@@ -13,7 +13,8 @@ from pyh2ad.analysis import conditioning
 from pyh2ad.analysis.batch import Batch
 from pyh2ad.analysis.bearings import BatchEstimator, Bearings
 from pyh2ad.analysis.conditioning import Band
-from pyh2ad.base.checks import Reals, whole_number
+from pyh2ad.base.checks import Reals, real_number, whole_number
+from pyh2ad.estimation.tracking import Tracker
 from pyh2ad.recordings.contents import Capture, Contents, Setting, in_blocks, warn_of_spare
 from pyh2ad.recordings.receiver import Receiver, receiver
 from pyh2ad.recordings.samples import Samples
@@ -25,6 +26,8 @@ _BATCH_SAMPLES = 1 << 21
 _COPIED_SAMPLES = 1 << 19
 _BATCH_BLOCKS = 2048
 _PROBE_LENGTH = 256
+# Beacons and wildlife tags pulse every second or few. In a second, a source moves about a degree.
+_COAST_S, _DRIFT = 5.0, 1.0
 
 
 @dataclass(frozen=True)
@@ -228,14 +231,34 @@ class Recording:
             number += capture.snapshots // length
 
     def estimate(
-        self, snapshots: int | None = None, *, track: Any = False, **options: Any
+        self,
+        snapshots: int | None = None,
+        *,
+        track: Any = False,
+        coast: float | None = None,
+        **options: Any,
     ) -> Iterator[Bearings]:
         """Each batch's bearings. It takes the options of `Estimator`; `track` is True or a
-        `Tracker`. Unless a method is given, those with which `live` recorded are the defaults."""
+        `Tracker`, and `coast` the seconds for which a track outlasts its source.
+        Unless a method is given, those with which `live` recorded are the defaults."""
         if options.get("method") is None:
             options = (self._contents.estimator or {}) | options
-        estimator = BatchEstimator(self.array, self.noise_bandwidth, track, options)
-        return map(estimator, self.batches(snapshots))
+        if coast is not None and track is not True:
+            raise ValueError("--coast needs --track (track=True)")
+        batches = self.batches(snapshots)
+        tracker = self._tracker(snapshots, coast) if track is True else track or None
+        return map(BatchEstimator(self.noise_bandwidth, tracker, options), batches)
+
+    def _tracker(self, snapshots: int | None, coast: float | None) -> Tracker:
+        if self.sample_rate is None and coast is not None:
+            raise ValueError("--coast is in seconds, and needs the sample rate: give --sample-rate")
+        # A replay of `live` has its tracks, and blocks that are further apart than they are long.
+        replay = self._contents.captures[0].number is not None
+        if self.sample_rate is None or (replay and coast is None):
+            return Tracker(self.array)
+        seconds = _COAST_S if coast is None else real_number("coast", coast, 0, 1e9)
+        rate = self.sample_rate / self.block_length(snapshots)
+        return Tracker(self.array, hold=seconds * rate, drift=min(_DRIFT / rate**0.5, 180))
 
     def _batches(
         self, captures: Iterable[Capture], snapshots: int | None, number: int = 0

@@ -7,31 +7,34 @@ from typing import Any, TextIO
 
 from pyh2ad.analysis.bearings import Bearings
 from pyh2ad.analysis.recording import Recording
+from pyh2ad.analysis.station import Station
 from pyh2ad.base.status import Reason
 from pyh2ad.cli import results
+from pyh2ad.cli.folding import FoldingTable
 from pyh2ad.cli.output import Output, describe, say
+from pyh2ad.cli.summary import TrackSummary
 
 
-def _describe(recording: Recording, first: Bearings, snapshots: int | None) -> None:
+def _describe(recording: Recording, first: Bearings, snapshots: int | None, station: Station | None) -> None:
     blocks, length = recording.block_count(snapshots), recording.block_length(snapshots)
     count = "piped in blocks" if recording.piped else f"{blocks:,} block{'s' * (blocks > 1)}"
     total = first.batch.raw.shape[2]
     independent = first.noise_bandwidth * first.batch.samples.shape[2]
     noise = f"Noise:     filtered; {independent:,.0f} of {total:,} snapshots count as independent"
     size = f"{count} of {length:,} snapshot{'s' * (length > 1)}"
-    describe(recording, size, first.estimator, *[noise] * (first.noise_bandwidth < 1))
+    describe(recording, size, first.estimator, station, *[noise] * (first.noise_bandwidth < 1))
 
 
-def _writer(form: str, stream: TextIO, first: Bearings) -> Any:
+def _writer(form: str, stream: TextIO, first: Bearings, compass: bool) -> Any:
     array, tracking = first.batch.array, first.tracks is not None
     if form == "json":
         return results.JsonLines(stream)
     if form == "csv":
-        return results.Csv(stream, array, tracking)
+        return results.Csv(stream, array, tracking, compass)
     when = ("sample", "    sample", "d")
     if first.batch.times is not None:
         when = "time", "    time (s)", ".6f"
-    return results.Table(stream, array, tracking, [("block", " block", "d"), when])
+    return FoldingTable(stream, array, tracking, compass, [("block", " block", "d"), when])
 
 
 class _Tally:
@@ -70,22 +73,33 @@ def report(
     recording: Recording,
     found: Iterator[Bearings],
     snapshots: int | None,
+    station: Station | None,
     output: Output,
     watch: Callable[[Bearings], None] | None,
 ) -> None:
     """Write every batch's bearings, and show each batch to `watch`."""
     first, tally = next(found), _Tally()
-    _describe(recording, first, snapshots)
+    _describe(recording, first, snapshots, station)
+    summary = TrackSummary(first.batch.array, first.batch.times is not None, station)
     total = recording.block_count(snapshots)
     with output.rows(recording, "Blocks", total, total > len(first.batch)) as rows:
-        writer = _writer(output.form, rows.stream, first)
+        writer = _writer(output.form, rows.stream, first, station is not None)
         for bearings in chain([first], found):
             blocks = results.records(bearings)
+            if station is not None:
+                station.add_to(blocks, bearings.batch.array)
             writer.write(blocks)
+            if bearings.tracks is not None:
+                summary.add(blocks)
             tally.add(bearings, blocks)
             if watch is not None:
                 watch(bearings)
             rows.advance(len(blocks))
         if tally.statuses[results.INVALID] == tally.statuses.total():
             raise ValueError("every block holds NaN or infinity")
+        ending = "" if first.tracks is None else "\n".join(summary.lines())
+        if output.form == "table":
+            writer.finish(ending and f"\n{ending}\n")
+    if ending and output.form != "table":
+        say(ending)
     tally.report()

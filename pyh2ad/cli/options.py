@@ -12,6 +12,7 @@ import click
 from pyh2ad.base.ledger import note_input
 
 if TYPE_CHECKING:
+    from pyh2ad.analysis.station import Station
     from pyh2ad.sensors.sensor import Sensor
 
 Command = Callable[..., Any]
@@ -272,3 +273,22 @@ estimator_options = option_group(
     ),
 )
 """Hands the command `estimator: dict`, the given keywords of `Estimator`, less `frequency`."""
+
+
+def _station(heading: float | None = None, station: Any = None) -> "Station | None":
+    if heading is None:
+        if station is not None:
+            raise click.UsageError("--station needs --heading")
+        return None
+    from pyh2ad.analysis.station import Station
+
+    return Station(heading, station)
+
+
+station_options = option_group(
+    "station",
+    _station,
+    option("--heading", float, "DEGREES", "Where +x or broadside points, from true north."),
+    option("--station", Numbers(float, 2), "LAT,LON", "Where the array stands, for pyh2ad locate."),
+)
+"""Hands the command `station: Station | None`, whose `add_to` gives results their `compass`."""

@@ -13,6 +13,7 @@ from pyh2ad.cli.options import OUTPUT, Decorator, option, option_group
 
 if TYPE_CHECKING:
     from pyh2ad.analysis.recording import Recording
+    from pyh2ad.analysis.station import Station
     from pyh2ad.base.progress import Bar
     from pyh2ad.estimation.estimator import Estimator
 
@@ -108,7 +109,7 @@ def output_options(record: str, plot: str) -> Decorator:
     )
 
 
-def describe(recording: "Recording", length: str, estimator: "Estimator", *more: str) -> None:
+def describe(recording: "Recording", length: str, estimator: "Estimator", station: "Station | None", *more: str) -> None:
     """Say what is assumed. `length` is how much there is, and `more` are lines of the command's."""
     from pyh2ad.base import isa
 
@@ -130,3 +131,6 @@ def describe(recording: "Recording", length: str, estimator: "Estimator", *more:
     else:
         axis = ", ".join(f"{part:z.2g}" for part in recording.line.axis.round(3))
         say(f"Angles:    from broadside, positive toward (x, y, z) = ({axis})")
+    if station is not None:
+        station.check(recording.array)
+        say(f"Compass:   {station}")

@@ -120,7 +120,8 @@ def _rows(record: Record) -> Iterator[tuple[int | None, Record | None]]:
 class _Rows:
     """What CSV and the table share: directions take one column, or two."""
 
-    def __init__(self, array: Sensor, tracking: bool) -> None:
+    def __init__(self, array: Sensor, tracking: bool, compass: bool) -> None:
+        self.has_compass = compass
         self.polarized, self.tracking = array.polarized, tracking
         self.axes = [axis.name for axis in array.axes]
         self.paired = len(self.axes) == 2
@@ -134,6 +135,11 @@ class _Rows:
             return [*self.blank, *self.blank, None]
         angle, std = record["angles"][source], record["std"][source]
         return [*self.spread(angle), *self.spread(std), record["snr_db"][source]]
+
+    def compass(self, record: Record, source: int | None) -> list[Any]:
+        if not self.has_compass:
+            return []
+        return [None if source is None else record["compass"][source]]
 
     def track(self, track: Record | None) -> list[Any]:
         if track is None:
@@ -152,9 +158,10 @@ class Csv(_Rows):
         stream: TextIO,
         array: Sensor,
         tracking: bool,
+        compass: bool,
         lead: Sequence[str] = ("block", "sample", "time"),
     ) -> None:
-        super().__init__(array, tracking)
+        super().__init__(array, tracking, compass)
         self._lead = (*lead, "status")
         self._writer = csv.writer(stream, lineterminator="\n")
         errors = [f"{axis}_std" for axis in self.axes] if self.paired else ["std"]
@@ -167,6 +174,7 @@ class Csv(_Rows):
                 *["track", *tracked] * tracking,
                 *(name.replace("std", "systematic_std") for name in errors),
                 "reason",
+                *["compass"] * compass,
             ]
         )
 
@@ -185,7 +193,7 @@ class Csv(_Rows):
         )
         row += [constant, record["clipped"], aliases or None, *self.track(track)]
         row += self.blank if source is None else self.spread(record["systematic_std"][source])
-        return [*row, record["reason"]]
+        return [*row, record["reason"], *self.compass(record, source)]
 
 
 class Table(_Rows):
@@ -196,9 +204,9 @@ class Table(_Rows):
     _VERDICT = "{:9}  {:10}  {}"
 
     def __init__(
-        self, stream: TextIO, array: Sensor, tracking: bool, lead: Sequence[tuple[str, str, str]]
+        self, stream: TextIO, array: Sensor, tracking: bool, compass: bool, lead: Sequence[tuple[str, str, str]]
     ) -> None:
-        super().__init__(array, tracking)
+        super().__init__(array, tracking, compass)
         self._stream, self._lead = stream, [key for key, *_ in lead]
         rates = [f"{axis[:2]} °/block" for axis in self.axes] if self.paired else ["°/block"]
         angles = [(f"{axis} (°)".rjust(10), "z.4f") for axis in self.axes]
@@ -207,6 +215,7 @@ class Table(_Rows):
             *angles,
             *[(" std (°)", ".2g")] * len(self.axes),
             ("SNR (dB)", "z.1f"),
+            *[("compass (°)", ".2f")] * compass,
             *[("track", "d"), *angles, *[(rate.rjust(8), "z.4f") for rate in rates]] * tracking,
         ]
         names = [name for name, _ in columns]
@@ -214,15 +223,19 @@ class Table(_Rows):
         stream.write("  ".join([*names, self._VERDICT.format("status", "reason", "notes")]) + "\n")
 
     def write(self, blocks: list[Record]) -> None:
-        self._stream.write("".join(self._row(b, *row) for b in blocks for row in _rows(b)))
+        self._stream.write("".join(line for block in blocks for line in self.lines(block)))
 
-    def _row(self, record: Record, source: int | None, track: Record | None) -> str:
+    def lines(self, record: Record) -> Iterator[str]:
+        for source, track in _rows(record):
+            yield self._row(record, source, track, ", ".join(self._notes(record, source, track)))
+
+    def _row(self, record: Record, source: int | None, track: Record | None, notes: str) -> str:
         values = [*(record[key] for key in self._lead), *self.bearing(record, source)]
+        values += self.compass(record, source)
         cells = [
             ("" if value is None else format(value, form)).rjust(width)
             for value, (form, width) in zip(values + self.track(track), self._forms, strict=True)
         ]
-        notes = ", ".join(self._notes(record, source, track))
         cells.append(self._VERDICT.format(record["status"], record["reason"] or "", notes))
         return "  ".join(cells).rstrip() + "\n"
 

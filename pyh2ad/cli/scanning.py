@@ -7,6 +7,7 @@ from typing import Any, TextIO
 
 from pyh2ad.analysis.scanning.rows import Transmission
 from pyh2ad.analysis.scanning.scanner import Scanner, Step
+from pyh2ad.analysis.station import Station
 from pyh2ad.base.status import Reason
 from pyh2ad.cli import results
 from pyh2ad.cli.output import Output, describe, say
@@ -30,15 +31,15 @@ def record(row: Transmission) -> results.Record:
     return fields | {"snapshots": round(row.snapshots), "continues": row.continues}
 
 
-def _writer(form: str, stream: TextIO, array: Sensor, tuned: bool) -> Any:
+def _writer(form: str, stream: TextIO, array: Sensor, tuned: bool, compass: bool) -> Any:
     if form == "json":
         return results.JsonLines(stream)
     if form == "csv":
-        return results.Csv(stream, array, False, [key for key, *_ in (*_TIME, *_BAND, _TUNED)])
-    return results.Table(stream, array, False, [*_TIME, *[_TUNED] * tuned, *_BAND])
+        return results.Csv(stream, array, False, compass, [key for key, *_ in (*_TIME, *_BAND, _TUNED)])
+    return results.Table(stream, array, False, compass, [*_TIME, *[_TUNED] * tuned, *_BAND])
 
 
-def report(scanner: Scanner, output: Output, watch: Callable[[Step], None] | None) -> None:
+def report(scanner: Scanner, station: Station | None, output: Output, watch: Callable[[Step], None] | None) -> None:
     """Write every transmission, and show each step to `watch`."""
     recording, steps = scanner.recording, scanner.steps()
     first = next(steps)
@@ -49,16 +50,20 @@ def report(scanner: Scanner, output: Output, watch: Callable[[Step], None] | Non
         recording,
         "piped in" if recording.piped else f"{total / rate:.4g} s",
         scanner.estimator,
+        station,
         f"Cells:     {rate / bins:,.5g} Hz by {milliseconds:.3g} ms",
     )
     statuses: Counter[str] = Counter()
     reasons: Counter[Reason | None] = Counter()
     clipped = done = 0
     with output.rows(recording, "Scanning", total, total > scanner.snapshots) as rows:
-        writer = _writer(output.form, rows.stream, recording.array, first.frequency is not None)
+        writer = _writer(output.form, rows.stream, recording.array, first.frequency is not None, station is not None)
         for step in chain([first], steps):
             if found := [row for row, _ in step.found]:
-                writer.write([record(row) for row in found])
+                records = [record(row) for row in found]
+                if station is not None:
+                    station.add_to(records, recording.array)
+                writer.write(records)
             statuses.update(row.status for row in found)
             reasons.update(row.reason for row in found)
             clipped += sum(row.clipped > 0.01 for row in found)

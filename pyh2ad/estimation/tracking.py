@@ -56,6 +56,9 @@ class Tracker:
         least_gate: An `ok` bearing may also join one within this many degrees.
         confirm: The bearings that confirm a track.
         coast: The blocks in a row that a confirmed track may miss.
+        hold: A track that misses more waits where it was last seen, until this many blocks after
+            that. A pulsed source is then one track.
+        drift: How far a source may move meanwhile, in degrees times the root of the blocks.
     """
 
     def __init__(
@@ -68,6 +71,8 @@ class Tracker:
         least_gate: float = _DEFAULTS["least_gate"],
         confirm: int = _DEFAULTS["confirm"],
         coast: int = _DEFAULTS["coast"],
+        hold: float = _DEFAULTS["hold"],
+        drift: float = _DEFAULTS["drift"],
     ) -> None:
         self._native = _tracking.Tracker(
             require_sensor(array)._native,
@@ -77,6 +82,8 @@ class Tracker:
             least_gate=real_number("least_gate", least_gate, 0, 180),
             confirm=whole_number("confirm", confirm),
             coast=whole_number("coast", coast, least=0),
+            hold=real_number("hold", hold, 0, LONGEST_GAP**2),
+            drift=real_number("drift", drift, 0, 180),
         )
 
     def update(self, found: Result, elapsed: float = 1.0) -> list[Track]:

@@ -41,7 +41,8 @@ def test_the_table_and_its_summary(recording):
     run = pyh2ad("estimate", *recording)
     head, *rows = run.out.splitlines()
     column = slice(head.index("reason"), head.index("notes"))
-    assert [row[column].strip() or None for row in rows] == REASONS
+    assert [row[column].strip() or None for row in rows] == [None, "alias", "noise", None]
+    assert rows[2].endswith("2 blocks with no source, to block 3")
     assert [reason for reason in Reason if reason.advice in run.err] == ["noise", "alias"]
     assert "noise (2 blocks): " in run.err
 

@@ -20,6 +20,9 @@ typedef struct h2ad_tracker_options {
     double least_gate;   /* and an `ok` one within this many degrees, however sure both are */
     int confirm;         /* the bearings that confirm a track */
     int coast;           /* the results in a row that a confirmed track may miss */
+    /* A track that has missed too many waits where it was last seen, until this many blocks after
+     * that. Its variance then grows by `drift` squared in each block. */
+    double hold, drift;
 } h2ad_tracker_options;
 
 h2ad_tracker_options h2ad_default_tracker_options(void);
@@ -51,6 +54,9 @@ typedef struct h2ad_track {
     double std;    /* of the direction, along each axis of the sphere, the array's included */
     double snr_db; /* of the last bearing */
     h2ad_track_filter filter;
+    bool held;
+    double unseen;                          /* the blocks since its last bearing */
+    double last_position[3], last_variance; /* the filter's, after that bearing */
 } h2ad_track;
 
 typedef struct h2ad_tracker {

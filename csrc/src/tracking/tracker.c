@@ -23,7 +23,9 @@ h2ad_tracker_options h2ad_default_tracker_options(void) {
                                   .gate = 5.0,
                                   .least_gate = 1.0,
                                   .confirm = 3,
-                                  .coast = 5};
+                                  .coast = 5,
+                                  .hold = 0.0,
+                                  .drift = 0.1};
 }
 
 /* False for NaN. */
@@ -37,7 +39,8 @@ h2ad_error h2ad_tracker_init(h2ad_tracker *tracker, h2ad_kind kind,
         (kind != H2AD_LINE_ARRAY && kind != H2AD_VECTOR_SENSOR) ||
         !within(options->acceleration, 1e-9, 100.0) || !within(options->initial_rate, 0.0, 180.0) ||
         !within(options->gate, 1.0, 100.0) || !within(options->least_gate, 0.0, 180.0) ||
-        options->confirm < 1 || options->coast < 0) {
+        options->confirm < 1 || options->coast < 0 || !within(options->hold, 0.0, 1e18) ||
+        !within(options->drift, 0.0, 180.0)) {
         return H2AD_ERROR_ARGUMENT;
     }
     tracker->kind = kind;
@@ -149,18 +152,52 @@ static bool join_best(h2ad_tracker *tracker, candidates *offered, bool tentative
     }
     best->source = offered->source[chosen];
     offered->taken[best->source] = true;
-    h2ad_filter_correct(&best->filter, &offered->bearings[chosen], tracker->angles, elapsed,
-                        &tracker->options);
+    if (best->held) {
+        h2ad_filter_start(&best->filter, &offered->bearings[chosen], &tracker->options);
+    } else {
+        h2ad_filter_correct(&best->filter, &offered->bearings[chosen], tracker->angles, elapsed,
+                            &tracker->options);
+    }
     return true;
+}
+
+/* A rate from one short burst says nothing of where the next will be. */
+static void hold(h2ad_track *track, double drift) {
+    h2ad_track_filter *filter = &track->filter;
+    for (int i = 0; i < 3; i++) {
+        filter->position[i] = track->last_position[i];
+        filter->velocity[i] = 0.0;
+    }
+    filter->position_variance = track->last_variance + drift * drift * track->unseen;
+}
+
+static void advance(h2ad_tracker *tracker, h2ad_track *track, double elapsed) {
+    track->source = -1;
+    track->unseen += elapsed;
+    if (track->held) {
+        hold(track, tracker->options.drift);
+    } else {
+        h2ad_filter_predict(&track->filter, elapsed);
+    }
+}
+
+/* Whether a track that no bearing fed goes on. A full tracker has no room for what only waits. */
+static bool survives(h2ad_tracker *tracker, h2ad_track *track) {
+    const int patience = track->state == H2AD_TRACK_TENTATIVE ? 1 : tracker->options.coast;
+    if (track->misses < patience) {
+        track->misses++;
+        return true;
+    }
+    track->held = true;
+    hold(track, tracker->options.drift);
+    return track->unseen < tracker->options.hold && tracker->count < H2AD_MAX_TRACKS;
 }
 
 static void end_lost_tracks(h2ad_tracker *tracker) {
     int kept = 0;
     for (int t = 0; t < tracker->count; t++) {
         h2ad_track *track = &tracker->tracks[t];
-        const int patience = track->state == H2AD_TRACK_TENTATIVE ? 1 : tracker->options.coast;
-        if (track->source >= 0 || track->misses < patience) {
-            track->misses = track->source >= 0 ? 0 : track->misses + 1;
+        if (track->source >= 0 || survives(tracker, track)) {
             if (kept != t) {
                 tracker->tracks[kept] = *track;
             }
@@ -182,6 +219,9 @@ static void start_tracks(h2ad_tracker *tracker, const candidates *offered) {
 
 static void report(h2ad_tracker *tracker, h2ad_track *track, const h2ad_result *result) {
     if (track->source >= 0) {
+        track->misses = 0;
+        track->held = false;
+        track->unseen = 0.0;
         track->snr_db = result->sources[track->source].snr_db;
         if (track->hits < tracker->options.confirm) {
             track->hits++;
@@ -203,6 +243,12 @@ static void report(h2ad_tracker *tracker, h2ad_track *track, const h2ad_result *
         track->filter.position[0] = -track->filter.position[0];
         track->filter.velocity[0] = -track->filter.velocity[0];
     }
+    if (track->source >= 0) {
+        for (int i = 0; i < 3; i++) {
+            track->last_position[i] = track->filter.position[i];
+        }
+        track->last_variance = track->filter.position_variance;
+    }
 }
 
 h2ad_error h2ad_tracker_update(h2ad_tracker *tracker, const h2ad_result *result, double elapsed) {
@@ -212,8 +258,7 @@ h2ad_error h2ad_tracker_update(h2ad_tracker *tracker, const h2ad_result *result,
         return H2AD_ERROR_ARGUMENT;
     }
     for (int t = 0; t < tracker->count; t++) {
-        h2ad_filter_predict(&tracker->tracks[t].filter, elapsed);
-        tracker->tracks[t].source = -1;
+        advance(tracker, &tracker->tracks[t], elapsed);
     }
     /* Confirmed tracks choose first. Each join takes a source, which bounds the loops. */
     while (join_best(tracker, &offered, false, elapsed)) {

@@ -1,11 +1,14 @@
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
-from pyh2ad.cli.options import ArrayOptions, array_options, estimator_options
+from pyh2ad.cli.options import ArrayOptions, array_options, estimator_options, station_options
 from pyh2ad.cli.output import Output, output_options
 from pyh2ad.cli.reading import open_with, reading_options
+
+if TYPE_CHECKING:
+    from pyh2ad.analysis.station import Station
 
 
 @click.command()
@@ -13,6 +16,7 @@ from pyh2ad.cli.reading import open_with, reading_options
 @array_options
 @estimator_options
 @reading_options
+@station_options
 @click.option(
     "--snapshots",
     type=click.IntRange(1),
@@ -20,6 +24,7 @@ from pyh2ad.cli.reading import open_with, reading_options
     help="The block length.  [default: the recording's own, or up to 4096]",
 )
 @click.option("--track", is_flag=True, help="Follow the sources with Kalman filters.")
+@click.option("--coast", type=float, metavar="SECONDS", help="How long a track waits.  [default: 5]")
 @output_options("block", "Draw bearing against time, or one block's spectrum.")
 @click.option("--plot-block", type=int, metavar="N", help="Have --plot draw this block's spectrum.")
 def command(
@@ -28,7 +33,9 @@ def command(
     estimator: dict[str, Any],
     reading: dict[str, Any],
     snapshots: int | None,
+    station: "Station | None",
     track: bool,
+    coast: float | None,
     output: Output,
     plot_block: int | None,
 ) -> None:
@@ -42,10 +49,10 @@ def command(
     if plot_block is not None and output.plot is None:
         raise click.UsageError("--plot-block needs --plot")
     recording = open_with(files, array, reading)
-    found = recording.estimate(snapshots, track=track, **estimator)
+    found = recording.estimate(snapshots, track=track, coast=coast, **estimator)
     output.claim()
     if output.plot is None:
-        report(recording, found, snapshots, output, None)
+        report(recording, found, snapshots, station, output, None)
         return
 
     from pyh2ad.plots import save
@@ -55,5 +62,5 @@ def command(
         recording.block_count(snapshots) == 1 and not recording.piped
     )
     drawing = BlockPlot(plot_block) if single else History()
-    report(recording, found, snapshots, output, drawing.add)
+    report(recording, found, snapshots, station, output, drawing.add)
     save(drawing.figure(files[0].name), output.plot, output.force)

@@ -1,11 +1,14 @@
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
-from pyh2ad.cli.options import ArrayOptions, array_options, estimator_options
+from pyh2ad.cli.options import ArrayOptions, array_options, estimator_options, station_options
 from pyh2ad.cli.output import Output, output_options
 from pyh2ad.cli.reading import open_with, reading_options
+
+if TYPE_CHECKING:
+    from pyh2ad.analysis.station import Station
 
 
 @click.command()
@@ -13,6 +16,7 @@ from pyh2ad.cli.reading import open_with, reading_options
 @array_options
 @estimator_options
 @reading_options
+@station_options
 @click.option(
     "--longest",
     type=float,
@@ -25,6 +29,7 @@ def command(
     array: ArrayOptions,
     estimator: dict[str, Any],
     reading: dict[str, Any],
+    station: "Station | None",
     longest: float | None,
     output: Output,
 ) -> None:
@@ -38,12 +43,12 @@ def command(
     scanner = Scanner(open_with(files, array, reading), longest=longest, **estimator)
     output.claim()
     if output.plot is None:
-        report(scanner, output, None)
+        report(scanner, station, output, None)
         return
 
     from pyh2ad.plots import save
     from pyh2ad.plots.spectrogram import Spectrogram
 
     drawing = Spectrogram(scanner)
-    report(scanner, output, drawing.add)
+    report(scanner, station, output, drawing.add)
     save(drawing.figure(files[0].name), output.plot, output.force)
