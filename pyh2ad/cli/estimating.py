@@ -15,7 +15,9 @@ from pyh2ad.cli.output import Output, describe, say
 from pyh2ad.cli.summary import TrackSummary
 
 
-def _describe(recording: Recording, first: Bearings, snapshots: int | None, station: Station | None) -> None:
+def _describe(
+    recording: Recording, first: Bearings, snapshots: int | None, station: Station | None
+) -> None:
     blocks, length = recording.block_count(snapshots), recording.block_length(snapshots)
     count = "piped in blocks" if recording.piped else f"{blocks:,} block{'s' * (blocks > 1)}"
     total = first.batch.raw.shape[2]

@@ -109,7 +109,13 @@ def output_options(record: str, plot: str) -> Decorator:
     )
 
 
-def describe(recording: "Recording", length: str, estimator: "Estimator", station: "Station | None", *more: str) -> None:
+def describe(
+    recording: "Recording",
+    length: str,
+    estimator: "Estimator",
+    station: "Station | None",
+    *more: str,
+) -> None:
     """Say what is assumed. `length` is how much there is, and `more` are lines of the command's."""
     from pyh2ad.base import isa
 

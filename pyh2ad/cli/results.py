@@ -204,7 +204,12 @@ class Table(_Rows):
     _VERDICT = "{:9}  {:10}  {}"
 
     def __init__(
-        self, stream: TextIO, array: Sensor, tracking: bool, compass: bool, lead: Sequence[tuple[str, str, str]]
+        self,
+        stream: TextIO,
+        array: Sensor,
+        tracking: bool,
+        compass: bool,
+        lead: Sequence[tuple[str, str, str]],
     ) -> None:
         super().__init__(array, tracking, compass)
         self._stream, self._lead = stream, [key for key, *_ in lead]

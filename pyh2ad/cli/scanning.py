@@ -35,11 +35,15 @@ def _writer(form: str, stream: TextIO, array: Sensor, tuned: bool, compass: bool
     if form == "json":
         return results.JsonLines(stream)
     if form == "csv":
-        return results.Csv(stream, array, False, compass, [key for key, *_ in (*_TIME, *_BAND, _TUNED)])
+        return results.Csv(
+            stream, array, False, compass, [key for key, *_ in (*_TIME, *_BAND, _TUNED)]
+        )
     return results.Table(stream, array, False, compass, [*_TIME, *[_TUNED] * tuned, *_BAND])
 
 
-def report(scanner: Scanner, station: Station | None, output: Output, watch: Callable[[Step], None] | None) -> None:
+def report(
+    scanner: Scanner, station: Station | None, output: Output, watch: Callable[[Step], None] | None
+) -> None:
     """Write every transmission, and show each step to `watch`."""
     recording, steps = scanner.recording, scanner.steps()
     first = next(steps)
@@ -57,7 +61,13 @@ def report(scanner: Scanner, station: Station | None, output: Output, watch: Cal
     reasons: Counter[Reason | None] = Counter()
     clipped = done = 0
     with output.rows(recording, "Scanning", total, total > scanner.snapshots) as rows:
-        writer = _writer(output.form, rows.stream, recording.array, first.frequency is not None, station is not None)
+        writer = _writer(
+            output.form,
+            rows.stream,
+            recording.array,
+            first.frequency is not None,
+            station is not None,
+        )
         for step in chain([first], steps):
             if found := [row for row, _ in step.found]:
                 records = [record(row) for row in found]

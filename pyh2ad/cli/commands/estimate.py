@@ -24,7 +24,9 @@ if TYPE_CHECKING:
     help="The block length.  [default: the recording's own, or up to 4096]",
 )
 @click.option("--track", is_flag=True, help="Follow the sources with Kalman filters.")
-@click.option("--coast", type=float, metavar="SECONDS", help="How long a track waits.  [default: 5]")
+@click.option(
+    "--coast", type=float, metavar="SECONDS", help="How long a track waits.  [default: 5]"
+)
 @output_options("block", "Draw bearing against time, or one block's spectrum.")
 @click.option("--plot-block", type=int, metavar="N", help="Have --plot draw this block's spectrum.")
 def command(
