@@ -194,7 +194,7 @@ def test_the_wrong_polarization_and_coherent_sources_are_mismatches():
 
 @pytest.mark.parametrize("signal", ["qpsk", "tone"])
 def test_signals_need_not_be_gaussian(signal):
-    frequencies = {"tone_frequency": [0, 0.11, -0.27]} if signal == "tone" else {}
+    frequencies = {"tone_frequency": [0.03, 0.11, -0.27]} if signal == "tone" else {}
     angles, polarization = FIVE[:3, :2], FIVE[:3, 2:4]
     x = simulate(
         UNKNOWN, angles, 10, SNAPSHOTS, 11, signal=signal, polarization=polarization, **frequencies

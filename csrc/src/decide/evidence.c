@@ -59,7 +59,7 @@ static bool tolerated(const weighing *w, const cursor *at, double explained, dou
 /* As a vector that could point anywhere, or as noise. */
 static double cost_as_stray(const weighing *w, const cursor *at, bool is_tolerated) {
     const h2ad_component *component = at->component;
-    const double dimensions = h2ad_max_int(at->n - w->inquiry->signals.look[at->look].rank, 1);
+    const double dimensions = h2ad_max_int(at->n - at->next, 1);
     const double anywhere =
         dimensions * (1.0 + h2ad_log(1.0 + 1.0 / (at->n * component->variance)));
     const double price = 0.5 * h2ad_log(1.0 + h2ad_min(w->inquiry->snapshots, component->gain)) +

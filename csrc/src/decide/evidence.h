@@ -55,6 +55,10 @@ void h2ad_first_powers(const h2ad_inquiry *inquiry, int sources, double *snr);
 h2ad_waveforms h2ad_weigh_waveforms(const h2ad_inquiry *inquiry, const h2ad_model *model,
                                     double error, double *snr);
 
+/* All looks hear the same waveforms, so beside a gain for each look, only noise parts a source's
+ * levels. These are the nats by which the worst source's differ. */
+double h2ad_disparity(const h2ad_inquiry *inquiry, const h2ad_fit *fit);
+
 /* Fill in the evidence and the SNRs of a fit whose model has been refined in the present view. */
 void h2ad_weigh(const h2ad_inquiry *inquiry, h2ad_fit *fit);
 

@@ -1,8 +1,8 @@
 /* An inquiry's memory, and its two views of the looks. */
 #include "decide/inquiry.h"
 
-#include "decide/evidence.h"
-#include "decide/noise.h"
+#include "decide/field.h"
+#include "decide/leak.h"
 #include "h2ad/elementary.h"
 #include "numerics/eigen.h"
 
@@ -33,8 +33,9 @@ static void take_look(h2ad_inquiry *inquiry, int look, h2ad_arena *scratch) {
     inquiry->padded[look] =
         n % H2AD_LANES ? h2ad_take_split(scratch, n * h2ad_padded(n)) : H2AD_NO_SPLIT;
     inquiry->whitener[look].size = (int)n;
-    inquiry->whitener[look].diagonals =
-        h2ad_take_split(scratch, (h2ad_most_noise_order((int)n) + 1U) * n);
+    const size_t diagonals =
+        inquiry->problem.manifold->diffuse ? n : h2ad_most_leak_order((int)n) + 1U;
+    inquiry->whitener[look].diagonals = h2ad_take_split(scratch, diagonals * n);
 }
 
 void h2ad_inquiry_take(const h2ad_plan *plan, const h2ad_manifold *manifold, int sources,
@@ -64,17 +65,23 @@ void h2ad_inquiry_take(const h2ad_plan *plan, const h2ad_manifold *manifold, int
     problem->fit = h2ad_take_fit_space(manifold, capacity, &fitting);
     inquiry->weigh_work =
         h2ad_take_doubles(&fitting, h2ad_weigh_work(manifold->layout.apertures, capacity));
-    inquiry->eigen_work =
-        h2ad_take_doubles(&decomposing, h2ad_eigen_work(widest_look(&manifold->layout)));
+    const size_t eigen = h2ad_eigen_work(widest_look(&manifold->layout));
+    const size_t field = manifold->diffuse ? h2ad_field_work(plan->channels) : 0;
+    inquiry->eigen_work = h2ad_take_doubles(&decomposing, eigen > field ? eigen : field);
     h2ad_cover(scratch, &fitting);
     h2ad_cover(scratch, &decomposing);
+}
+
+void h2ad_set_roughness(h2ad_inquiry *inquiry, double times) {
+    inquiry->roughness = times;
+    inquiry->snapshots = h2ad_min(inquiry->looks->covariance.snapshots, MOST_SNAPSHOTS) / times;
 }
 
 void h2ad_inquiry_open(h2ad_inquiry *inquiry, h2ad_looks *looks) {
     const double trace = h2ad_covariance_trace(&looks->covariance);
     const double floor = NOISE_FLOOR * (trace > 0.0 ? trace : 1.0) / inquiry->problem.channels;
     inquiry->looks = looks;
-    inquiry->snapshots = h2ad_min(looks->covariance.snapshots, MOST_SNAPSHOTS);
+    h2ad_set_roughness(inquiry, 1.0);
     inquiry->log_cells = h2ad_log(inquiry->problem.manifold->cells);
     inquiry->problem.whiteners = NULL;
     inquiry->problem.dead = NULL;

@@ -22,6 +22,7 @@ typedef struct h2ad_component {
 
 typedef struct h2ad_signal_space {
     int rank;
+    double squares;     /* of all the look's eigenvalues, summed */
     h2ad_split vectors; /* in padded rows */
     h2ad_component *component;
     double *weights; /* in a subspace fit */
@@ -77,7 +78,8 @@ typedef struct h2ad_inquiry {
     int given;                   /* sources, or 0 */
     int capacity;                /* sources */
     const h2ad_direction *hints; /* where another method puts the given sources; or NULL */
-    double snapshots;
+    double snapshots; /* of smooth noise that would be as uneven as the looks'... */
+    double roughness; /* ...which have this many times as many */
     double log_cells;
     h2ad_split padded[H2AD_MAX_GROUPS]; /* copies of the covariances, where they need padding */
     h2ad_signals signals;
@@ -121,6 +123,9 @@ void h2ad_inquiry_take(const h2ad_plan *plan, const h2ad_manifold *manifold, int
 
 /* Give it the looks, and find their signals in white noise. */
 void h2ad_inquiry_open(h2ad_inquiry *inquiry, h2ad_looks *looks);
+
+/* The signals are then out of date. */
+void h2ad_set_roughness(h2ad_inquiry *inquiry, double times);
 
 /* Fill in the signals, from the looks as they are now. */
 void h2ad_find_signals(h2ad_inquiry *inquiry);

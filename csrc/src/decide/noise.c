@@ -2,198 +2,30 @@
  * noise's model to what is left. It needs no response, so the array's errors do not disturb it. */
 #include "decide/noise.h"
 
-#include "decide/evidence.h"
-#include "numerics/tails.h"
+#include "decide/field.h"
+#include "decide/leak.h"
 
-enum { ORDERS = H2AD_MOST_NOISE_ORDER + 1, MOST_ROUNDS = 24 };
+enum { MOST_ROUNDS = 24 };
 
-/* A look's covariance, less the signal in its first `rank` eigenpairs. */
-typedef struct leftover {
-    int n, rank;
-    size_t stride;
-    h2ad_split matrix, vectors;
-    double level; /* the mean of the other eigenvalues */
-    double signal[H2AD_MAX_SOURCES];
-} leftover;
-
-static void set_leftover(const h2ad_inquiry *inquiry, int look, int rank, leftover *r) {
-    const h2ad_signal_space *space = &inquiry->signals.look[look];
-    r->n = h2ad_look_size(inquiry, look);
-    r->rank = rank;
-    r->stride = h2ad_padded(r->n);
-    r->matrix = h2ad_aperture(&inquiry->looks->covariance, look);
-    r->vectors = space->vectors;
-    const double trace = h2ad_trace(r->n, r->matrix.re);
-    double rest = trace;
-    for (int j = 0; j < rank; j++) {
-        r->signal[j] = space->component[j].value * inquiry->signals.noise;
-        rest -= r->signal[j];
-    }
-    r->level = h2ad_max(rest, 1e-12 * trace) / (r->n - rank);
-    for (int j = 0; j < rank; j++) {
-        r->signal[j] -= r->level;
-    }
-}
-
-static h2ad_complex entry_of(const leftover *r, size_t row, size_t column) {
-    double re = r->matrix.re[row * r->n + column];
-    double im = r->matrix.im[row * r->n + column];
-    for (int j = 0; j < r->rank; j++) {
-        const h2ad_split v = h2ad_split_at(r->vectors, j * r->stride);
-        re -= r->signal[j] * (v.re[row] * v.re[column] + v.im[row] * v.im[column]);
-        im -= r->signal[j] * (v.im[row] * v.re[column] - v.re[row] * v.im[column]);
-    }
-    return (h2ad_complex){re, im};
-}
-
-static double power_of(const leftover *r, int channel) {
-    return h2ad_max(entry_of(r, channel, channel).re, 1e-3 * r->level);
-}
-
-/* Ledermann's bound: more factors than this could mimic any powers of the noise. */
-static int most_factors(int channels) {
-    int factors = 0;
-    while ((channels - factors - 1) * (channels - factors - 1) >= channels) {
-        factors++;
-    }
-    return factors;
-}
-
-/* A component that lies mostly in one channel is likelier that channel's noise than a source. */
-static bool in_one_channel(const h2ad_inquiry *inquiry, int look, int component) {
-    const int n = h2ad_look_size(inquiry, look);
-    const h2ad_split v =
-        h2ad_split_at(inquiry->signals.look[look].vectors, component * h2ad_padded(n));
-    double most = 0.0;
-    for (int c = 0; c < n; c++) {
-        most = h2ad_max(most, v.re[c] * v.re[c] + v.im[c] * v.im[c]);
-    }
-    return most > 0.5 + 1.0 / n;
-}
-
-/* The leading components that no noise could give. */
-static int sure_factors(const h2ad_inquiry *inquiry, int look) {
-    const h2ad_signal_space *space = &inquiry->signals.look[look];
-    int count = 0;
-    while (count < space->rank && space->component[count].value > H2AD_NOISE_RANGE &&
-           !in_one_channel(inquiry, look, count)) {
-        count++;
-    }
-    return count;
+static double power_of(const h2ad_leftover *r, int channel) {
+    return h2ad_max(h2ad_leftover_entry(r, channel, channel).re, 1e-3 * r->level);
 }
 
 /* Whether the signals leave so little of a look that its noise cannot be told. */
 static bool filled(const h2ad_inquiry *inquiry, int look) {
-    const int sure = sure_factors(inquiry, look);
+    const int sure = h2ad_sure_factors(inquiry, look);
     return (inquiry->signals.overflowed && sure == H2AD_MAX_SOURCES) ||
-           sure > most_factors(h2ad_look_size(inquiry, look));
-}
-
-/* An autoregression, and its evidence against white noise. */
-typedef struct regression {
-    int order;
-    double evidence, price;
-    h2ad_complex reflection[ORDERS];
-} regression;
-
-/* Levinson's step to order m: `taps` predict a channel from those before it. */
-static void extend(int m, h2ad_complex reflection, h2ad_complex *taps) {
-    h2ad_complex before[ORDERS];
-    memcpy(before, taps, sizeof before);
-    for (int i = 1; i < m; i++) {
-        const h2ad_complex back = before[m - i];
-        taps[i].re -= reflection.re * back.re + reflection.im * back.im;
-        taps[i].im -= reflection.im * back.re - reflection.re * back.im;
-    }
-    taps[m] = reflection;
-}
-
-/* The mean correlation of channels m apart. With `powers` they may differ, else all have `level`.
- */
-static h2ad_complex lag_of(const leftover *r, const double *powers, double level, int m) {
-    h2ad_complex sum = {0.0, 0.0};
-    for (int c = m; c < r->n; c++) {
-        const h2ad_complex entry = entry_of(r, c, c - m);
-        const double scale = powers ? 1.0 / sqrt(powers[c] * powers[c - m]) : 1.0;
-        sum = (h2ad_complex){sum.re + entry.re * scale, sum.im + entry.im * scale};
-    }
-    return (h2ad_complex){sum.re / ((r->n - m) * level), sum.im / ((r->n - m) * level)};
-}
-
-/* Keep one part of a reflection coefficient only if it earns its price. */
-static double keep_part(double part, double pairs, double surcharge, double *price) {
-    if (pairs * part * part < 1.0) {
-        return 0.0;
-    }
-    const double own = 0.5 * h2ad_log(1.0 + 2.0 * pairs * H2AD_CORRELATION) +
-                       0.5 * part * part / H2AD_CORRELATION + surcharge;
-    *price += pairs * part * part > own ? own : 0.0;
-    return pairs * part * part > own ? part : 0.0;
-}
-
-static regression regress(const leftover *r, const double *powers, double level, double snapshots) {
-    regression best = {0};
-    regression trial = {.price = H2AD_FAULT_PRICE};
-    h2ad_complex lags[ORDERS];
-    h2ad_complex taps[ORDERS] = {{0.0, 0.0}};
-    double left = 1.0;
-    double gain = 0.0;
-    for (int m = 1; m <= h2ad_most_noise_order(r->n); m++) {
-        h2ad_complex k = lags[m] = lag_of(r, powers, level, m);
-        for (int i = 1; i < m; i++) {
-            k.re -= taps[i].re * lags[m - i].re - taps[i].im * lags[m - i].im;
-            k.im -= taps[i].re * lags[m - i].im + taps[i].im * lags[m - i].re;
-        }
-        const double pairs = snapshots * (r->n - m);
-        const double most = m == 1 ? H2AD_MOST_LEAK : H2AD_MOST_FURTHER_LEAK;
-        const double scale = 1.0 / h2ad_max(left, sqrt(k.re * k.re + k.im * k.im) / most);
-        k.re = keep_part(k.re * scale, pairs, 0.0, &trial.price);
-        /* Leaks go both ways, and noise fields lie on both sides, so most correlations are real. */
-        k.im = keep_part(k.im * scale, pairs, H2AD_FAULT_PRICE, &trial.price);
-        const double kept = 1.0 - (k.re * k.re + k.im * k.im);
-        if (kept == 1.0 && m > 1) {
-            break;
-        }
-        extend(m, k, taps);
-        left *= kept;
-        gain -= kept < 1.0 ? pairs * h2ad_log(kept) : 0.0;
-        trial.order = m;
-        trial.reflection[m] = k;
-        trial.evidence = gain - trial.price;
-        best = trial.evidence > best.evidence ? trial : best;
-    }
-    return best;
-}
-
-/* The evidence that values differ, if their squared deviations sum to `chi_square` times what
- * chance gives each. Their own spread is taken for the prior's, as in empirical Bayes. */
-static double evidence_of_spread(double chi_square, double freedom) {
-    return chi_square > freedom ? 0.5 * freedom * h2ad_gamma_nats(chi_square / freedom) : 0.0;
+           sure > h2ad_most_factors(h2ad_look_size(inquiry, look));
 }
 
 /* What the leftover gains if each channel has a power of its own. */
-static double gain_of_powers(const leftover *r, double snapshots) {
+static double gain_of_powers(const h2ad_leftover *r, double snapshots) {
     h2ad_logs logs = H2AD_NO_LOGS;
     const double scale = 1.0 / r->level;
     for (int c = 0; c < r->n; c++) {
         h2ad_add_log(&logs, power_of(r, c) * scale);
     }
     return -snapshots * h2ad_sum_of_logs(logs);
-}
-
-/* What it loses by taking the look's other components for white noise. */
-static double loss_of(const h2ad_inquiry *inquiry, int look, const leftover *r) {
-    const h2ad_signal_space *space = &inquiry->signals.look[look];
-    const int others = r->n - space->rank;
-    h2ad_logs logs = H2AD_NO_LOGS;
-    double rest = r->n - r->rank;
-    for (int j = r->rank; j < space->rank; j++) {
-        const double value = space->component[j].value * inquiry->signals.noise / r->level;
-        h2ad_add_log(&logs, value);
-        rest -= value;
-    }
-    const double level = others > 0 && r->rank < space->rank ? h2ad_log(rest / others) : 0.0;
-    return -inquiry->snapshots * (h2ad_sum_of_logs(logs) + others * level);
 }
 
 /* How a look's components are best shared between factors and noise of some kind. */
@@ -211,15 +43,15 @@ static division divide(const h2ad_inquiry *inquiry, int look, h2ad_noise_kind ki
     const int rank = inquiry->signals.look[look].rank;
     /* A source pays its price, and does not get what its eigenvector fitted of the noise. */
     const double source = h2ad_threshold(inquiry) + n;
-    division best = {.factors = sure_factors(inquiry, look), .hoped = -DBL_MAX};
-    for (int j = best.factors; j <= h2ad_min_int(rank, most_factors(n)); j++) {
-        leftover r;
-        set_leftover(inquiry, look, j, &r);
+    division best = {.factors = h2ad_sure_factors(inquiry, look), .hoped = -DBL_MAX};
+    for (int j = best.factors; j <= h2ad_min_int(rank, h2ad_most_factors(n)); j++) {
+        h2ad_leftover r;
+        h2ad_set_leftover(inquiry, look, j, &r);
         const double chi_square = kind == H2AD_UNEQUAL ? 2.0 * gain_of_powers(&r, snapshots) : 0.0;
         const double own = kind == H2AD_UNEQUAL
-                               ? evidence_of_spread(chi_square, n - 1) - H2AD_FLAW_PRICE
-                               : regress(&r, NULL, r.level, snapshots).evidence;
-        const double loss = loss_of(inquiry, look, &r);
+                               ? h2ad_evidence_of_spread(chi_square, n - 1) - H2AD_FLAW_PRICE
+                               : h2ad_fit_leak(&r, NULL, r.level, snapshots).evidence;
+        const double loss = h2ad_loss_of(inquiry, look, &r);
         const double evidence = own > 0.0 ? own - loss + (rank - j) * source : -loss;
         /* Powers explain nothing of a source, so they are worth a try even if they leave one. */
         const double hoped = evidence + loss * (kind == H2AD_UNEQUAL ? 0.7
@@ -237,6 +69,9 @@ static division divide(const h2ad_inquiry *inquiry, int look, h2ad_noise_kind ki
 }
 
 h2ad_suspicion h2ad_suspect_noise(const h2ad_inquiry *inquiry, h2ad_noise_kind kind) {
+    if (kind == H2AD_DIFFUSE) {
+        return h2ad_suspect_field(inquiry).suspicion;
+    }
     double levels = 0.0; /* the chi-square of the looks' noise levels */
     double within = 0.0;
     double freedom = 1e-9;
@@ -265,8 +100,8 @@ h2ad_suspicion h2ad_suspect_noise(const h2ad_inquiry *inquiry, h2ad_noise_kind k
                : everywhere && evidence > 0.0 ? H2AD_LIKELY
                                               : H2AD_POSSIBLE;
     }
-    const double spread = evidence_of_spread(levels, h2ad_look_count(inquiry) - 1.0 + 1e-9) +
-                          evidence_of_spread(within, freedom);
+    const double spread = h2ad_evidence_of_spread(levels, h2ad_look_count(inquiry) - 1.0 + 1e-9) +
+                          h2ad_evidence_of_spread(within, freedom);
     return spread > H2AD_FLAW_PRICE || (possible && evidence > 0.0) ? H2AD_LIKELY
            : possible                                               ? H2AD_POSSIBLE
                                                                     : H2AD_UNLIKELY;
@@ -279,29 +114,7 @@ void h2ad_restore_noise(h2ad_inquiry *inquiry) {
         inquiry->noise_gain[look] = 1.0;
     }
     inquiry->problem.whiteners = NULL;
-}
-
-/* Row c predicts its channel from as many before it as there are. Returns log det (L L^H). */
-static double fill_whitener(const regression *ar, const double *powers, h2ad_band *band) {
-    const size_t n = band->size;
-    h2ad_complex taps[ORDERS] = {{0.0, 0.0}};
-    h2ad_logs determinant = H2AD_NO_LOGS;
-    double left = 1.0;
-    band->order = ar->order;
-    for (int c = 0; c < band->size; c++) {
-        if (c > 0 && c <= ar->order) {
-            const h2ad_complex k = ar->reflection[c];
-            extend(c, k, taps);
-            left *= 1.0 - (k.re * k.re + k.im * k.im);
-        }
-        for (int m = 0; m <= ar->order; m++) {
-            const double scale = m <= c ? 1.0 / sqrt(left * powers[c - m]) : 0.0;
-            band->diagonals.re[m * n + c] = m ? -taps[m].re * scale : scale;
-            band->diagonals.im[m * n + c] = m ? -taps[m].im * scale : 0.0;
-        }
-        h2ad_add_log(&determinant, 1.0 / (left * powers[c]));
-    }
-    return h2ad_sum_of_logs(determinant);
+    h2ad_set_roughness(inquiry, 1.0);
 }
 
 typedef struct analysis {
@@ -310,15 +123,16 @@ typedef struct analysis {
     bool filled[H2AD_MAX_GROUPS]; /* such a look has the others' mean noise */
     bool settling;                /* the factors are those of the round before */
     h2ad_complex leak[H2AD_MAX_GROUPS];
+    h2ad_field field;
     /* Of the last round. */
     double price, log_det;
     double change, widest_change; /* in nats, and as a share of one channel's power */
     bool correlated;
 } analysis;
 
-/* The share of deviations to keep, for the prior of evidence_of_spread(), which it charges for. */
+/* The share of deviations to keep, for the prior of h2ad_evidence_of_spread(), which it charges for. */
 static double shrinkage(double chi_square, double freedom, double *price) {
-    if (evidence_of_spread(chi_square, freedom) <= 1.0) {
+    if (h2ad_evidence_of_spread(chi_square, freedom) <= 1.0) {
         return 0.0;
     }
     const double kept = 1.0 - freedom / chi_square;
@@ -363,7 +177,7 @@ static void shrink(const h2ad_inquiry *inquiry, double *logs, analysis *a) {
 }
 
 /* Set the channels' powers from the leftovers. Returns the leftovers' mean power. */
-static double update_powers(h2ad_inquiry *inquiry, const leftover *leftovers, analysis *a) {
+static double update_powers(h2ad_inquiry *inquiry, const h2ad_leftover *leftovers, analysis *a) {
     const int channels = inquiry->problem.channels;
     double *powers = inquiry->eigen_work;
     double level = 0.0;
@@ -402,11 +216,11 @@ static double update_powers(h2ad_inquiry *inquiry, const leftover *leftovers, an
     return level;
 }
 
-static void whiten_look(h2ad_inquiry *inquiry, int look, const leftover *r, const double *powers,
-                        double level, analysis *a) {
-    const regression ar = a->kind == H2AD_CORRELATED && !a->filled[look]
-                              ? regress(r, powers, level, inquiry->snapshots)
-                              : (regression){0};
+static void fit_leak(h2ad_inquiry *inquiry, int look, const h2ad_leftover *r, const double *powers,
+                     double level, analysis *a) {
+    const h2ad_leak ar = a->kind == H2AD_CORRELATED && !a->filled[look]
+                             ? h2ad_fit_leak(r, powers, level, inquiry->snapshots)
+                             : (h2ad_leak){0};
     const double change =
         fabs(ar.reflection[1].re - a->leak[look].re) + fabs(ar.reflection[1].im - a->leak[look].im);
     a->leak[look] = ar.reflection[1];
@@ -414,11 +228,29 @@ static void whiten_look(h2ad_inquiry *inquiry, int look, const leftover *r, cons
     a->widest_change = h2ad_max(a->widest_change, 2.0 * change);
     a->price += ar.price;
     a->correlated |= ar.order > 0;
-    h2ad_band *band = &inquiry->whitener[look];
-    a->log_det += fill_whitener(&ar, powers, band);
+    a->log_det += h2ad_leak_whitener(&ar, powers, &inquiry->whitener[look]);
+}
+
+static void fit_field(h2ad_inquiry *inquiry, const h2ad_leftover *r, const double *powers, analysis *a) {
+    const double squares = h2ad_improve_field(inquiry, r, powers, &a->field);
+    a->change += 0.5 * inquiry->snapshots * squares;
+    a->widest_change = h2ad_max(a->widest_change, 2.0 * sqrt(squares / r->n));
+    a->price += a->field.price;
+    a->correlated = a->field.price > 0.0;
+    a->log_det += h2ad_field_whitener(inquiry, &a->field, powers, inquiry->whitener);
+}
+
+static void whiten_look(h2ad_inquiry *inquiry, int look, const h2ad_leftover *r,
+                        const double *powers, double level, analysis *a) {
+    if (a->kind == H2AD_DIFFUSE) {
+        fit_field(inquiry, r, powers, a);
+    } else {
+        fit_leak(inquiry, look, r, powers, level, a);
+    }
+    const h2ad_band *band = &inquiry->whitener[look];
     h2ad_band_transform(band, r->matrix, false);
     double squares = 0.0;
-    for (int i = 0; i < (ar.order + 1) * r->n; i++) {
+    for (int i = 0; i < (band->order + 1) * r->n; i++) {
         squares += band->diagonals.re[i] * band->diagonals.re[i] +
                    band->diagonals.im[i] * band->diagonals.im[i];
     }
@@ -427,10 +259,10 @@ static void whiten_look(h2ad_inquiry *inquiry, int look, const leftover *r, cons
 
 static void update_noise(h2ad_inquiry *inquiry, analysis *a) {
     const int looks = h2ad_look_count(inquiry);
-    leftover leftovers[H2AD_MAX_GROUPS];
+    h2ad_leftover leftovers[H2AD_MAX_GROUPS];
     for (int look = 0; look < looks; look++) {
-        leftover *r = &leftovers[look];
-        set_leftover(inquiry, look, a->factors[look], r);
+        h2ad_leftover *r = &leftovers[look];
+        h2ad_set_leftover(inquiry, look, a->factors[look], r);
         for (int j = 0; inquiry->problem.whiteners && j < r->rank; j++) {
             h2ad_band_solve(&inquiry->whitener[look], h2ad_split_at(r->vectors, j * r->stride), 1);
         }
@@ -446,20 +278,21 @@ static void update_noise(h2ad_inquiry *inquiry, analysis *a) {
     h2ad_find_signals(inquiry);
 }
 
-/* A component becomes a factor once the noise's last change could not have made it. Until the noise
- * has settled, one a round. Returns whether all is done. */
+/* Each time that the noise has settled, one more component becomes a factor. Powers alone mimic no
+ * source, so with them it does once their last change could not have made it. Returns whether all is
+ * done. */
 static bool update_factors(const h2ad_inquiry *inquiry, analysis *a) {
     const bool settled = a->change < 0.5;
     a->settling = true;
     for (int look = 0; look < h2ad_look_count(inquiry); look++) {
         const h2ad_signal_space *space = &inquiry->signals.look[look];
         const int n = h2ad_look_size(inquiry, look);
-        const int most = a->filled[look] ? 0 : h2ad_min_int(space->rank, most_factors(n));
+        const int most = a->filled[look] ? 0 : h2ad_min_int(space->rank, h2ad_most_factors(n));
         const double sure = h2ad_noise_edge(n, inquiry->snapshots) * (1.0 + 4.0 * a->widest_change);
         const int before = a->factors[look];
         int factors = h2ad_min_int(before + settled, most);
-        for (leftover r; factors < most && !in_one_channel(inquiry, look, factors); factors++) {
-            set_leftover(inquiry, look, factors + 1, &r);
+        for (h2ad_leftover r; a->kind == H2AD_UNEQUAL && factors < most && !h2ad_in_one_channel(inquiry, look, factors); factors++) {
+            h2ad_set_leftover(inquiry, look, factors + 1, &r);
             if (factors > 0 && r.signal[factors] < (sure - 1.0) * r.level) {
                 break;
             }
@@ -470,8 +303,33 @@ static bool update_factors(const h2ad_inquiry *inquiry, analysis *a) {
     return settled && a->settling;
 }
 
+/* Too many factors would leave shared noise nothing to be fitted to, and with none it would take a
+ * source for its own. */
+static int first_factors(const h2ad_inquiry *inquiry, int look, h2ad_noise_kind kind) {
+    const int sure = h2ad_sure_factors(inquiry, look);
+    if (kind == H2AD_DIFFUSE) {
+        return h2ad_suspect_field(inquiry).factors;
+    }
+    if (kind == H2AD_UNEQUAL || sure > 0 || inquiry->signals.look[look].rank == 0) {
+        return sure;
+    }
+    double evidence[2];
+    for (int j = 0; j < 2; j++) {
+        h2ad_leftover r;
+        h2ad_set_leftover(inquiry, look, j, &r);
+        double *powers = inquiry->eigen_work;
+        for (int c = 0; c < r.n; c++) {
+            powers[c] = power_of(&r, c) / r.level;
+        }
+        evidence[j] = gain_of_powers(&r, inquiry->snapshots) +
+                      h2ad_fit_leak(&r, powers, r.level, inquiry->snapshots).evidence -
+                      h2ad_loss_of(inquiry, look, &r) - j * (h2ad_threshold(inquiry) + r.n);
+    }
+    return evidence[1] > evidence[0] && h2ad_most_factors(h2ad_look_size(inquiry, look)) > 0;
+}
+
 double h2ad_adopt_noise(h2ad_inquiry *inquiry, h2ad_noise_kind kind) {
-    if (inquiry->problem.whiteners) {
+    if (inquiry->problem.whiteners || inquiry->roughness > 1.0) {
         h2ad_restore_noise(inquiry);
         h2ad_find_signals(inquiry);
     }
@@ -480,13 +338,20 @@ double h2ad_adopt_noise(h2ad_inquiry *inquiry, h2ad_noise_kind kind) {
     }
     const double trace = h2ad_covariance_trace(&inquiry->looks->covariance);
     analysis a = {.kind = kind};
+    bool heard = false;
     bool possible = false;
     for (int look = 0; look < h2ad_look_count(inquiry); look++) {
-        a.filled[look] = filled(inquiry, look);
-        a.factors[look] = a.filled[look]         ? 0
-                          : kind == H2AD_UNEQUAL ? sure_factors(inquiry, look)
-                                                 : divide(inquiry, look, kind).factors;
+        /* A field may be any number of times as strong as the receiver's noise. */
+        a.filled[look] = kind != H2AD_DIFFUSE && filled(inquiry, look);
+        a.factors[look] = a.filled[look] ? 0 : first_factors(inquiry, look, kind);
         possible |= !a.filled[look];
+        heard |= kind == H2AD_CORRELATED && a.factors[look] > 0;
+    }
+    /* A source that one look hears may be in the others too, where it is faint. */
+    for (int look = 0; heard && look < h2ad_look_count(inquiry); look++) {
+        const bool room = !a.filled[look] && inquiry->signals.look[look].rank > 0 &&
+                          h2ad_most_factors(h2ad_look_size(inquiry, look)) > 0;
+        a.factors[look] = h2ad_max_int(a.factors[look], room);
     }
     if (!possible) {
         return 0.0;
@@ -499,7 +364,7 @@ double h2ad_adopt_noise(h2ad_inquiry *inquiry, h2ad_noise_kind kind) {
         update_noise(inquiry, &a);
         done = update_factors(inquiry, &a);
     }
-    if (kind == H2AD_CORRELATED ? !a.correlated : a.price == 0.0) {
+    if (kind == H2AD_UNEQUAL ? a.price == 0.0 : !a.correlated) {
         h2ad_restore_noise(inquiry);
         h2ad_find_signals(inquiry);
         return 0.0;

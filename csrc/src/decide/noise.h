@@ -1,17 +1,16 @@
-/* Noise that is not white: a power for each channel, and an autoregression along the channels. */
+/* Noise that is not white. */
 #ifndef H2AD_NOISE_H
 #define H2AD_NOISE_H
 
 #include "decide/inquiry.h"
 
-typedef enum h2ad_noise_kind { H2AD_WHITE, H2AD_UNEQUAL, H2AD_CORRELATED } h2ad_noise_kind;
-
-enum { H2AD_MOST_NOISE_ORDER = 4 };
-
-/* An order for every four channels leaves most lags to the sources. */
-static inline int h2ad_most_noise_order(int channels) {
-    return h2ad_min_int((channels + 1) / 4, H2AD_MOST_NOISE_ORDER);
-}
+typedef enum h2ad_noise_kind {
+    H2AD_WHITE,
+    H2AD_UNEQUAL,
+    H2AD_CORRELATED, /* between neighbours, and unequal */
+    H2AD_DIFFUSE,    /* from all directions, and unequal */
+    H2AD_NOISE_KINDS
+} h2ad_noise_kind;
 
 typedef enum h2ad_suspicion { H2AD_UNLIKELY, H2AD_POSSIBLE, H2AD_LIKELY } h2ad_suspicion;
 

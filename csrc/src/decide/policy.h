@@ -19,6 +19,8 @@
 #define H2AD_MOST_PHASE_ERROR 0.025
 /* Groups' power gains agree within 0.3 dB rms, as a variance... */
 #define H2AD_GROUP_GAIN_VARIANCE 0.005
+/* ...that gain is the same toward all sources within 0.04 dB, on an array that shows no errors... */
+#define H2AD_LEVEL_VARIANCE 1e-4
 /* ...and one that is 0.9 dB from their mean, as a share of the amplitude, is wrongly described. */
 #define H2AD_MOST_GROUP_GAIN 0.11
 /* Phase noise, skew and unlike filters put up to this share of a signal into other waveforms. */
@@ -39,6 +41,11 @@
 #define H2AD_DYNAMIC_RANGE 1e-6
 /* Noise is at most 17 dB stronger in one dimension than in another. */
 #define H2AD_NOISE_RANGE 50.0
+/* Noise from all directions is at most 30 dB stronger than the receiver's. */
+#define H2AD_FIELD_RANGE 1000.0
+/* Noise is no more uneven than that of this many snapshots a dimension: its largest eigenvalue is
+ * under three times their mean. */
+#define H2AD_LEAST_ROUGH_SNAPSHOTS 2.0
 /* The most correlation of neighbours' noise, and the most partial correlation of any others. */
 #define H2AD_MOST_LEAK 0.75
 #define H2AD_MOST_FURTHER_LEAK 0.4
@@ -50,6 +57,8 @@
 /* Normal deviates that chance passes once in 100, and once in 4,000. */
 #define H2AD_SUSPECT_DEVIATES 2.3
 #define H2AD_SURE_DEVIATES 3.5
+/* With the log of their number, sources' levels differ between looks once in 50 blocks at most. */
+#define H2AD_DISPARITY_NATS 4.0
 /* Chernoff's exponent of a mean, or of samples piled on one value: under once in 100,000. */
 #define H2AD_RECEIVER_NATS 10.0
 /* In fewer snapshots any waveform may be as steady as a constant. */
@@ -65,8 +74,10 @@
 #define H2AD_POWER_SLOPE 0.1
 /* Once in 7: errors that show, noise powers that differ, or distortion within its share. */
 #define H2AD_FLAW_PRICE 2.0
-/* Once in 20: noise that leaks between channels, or cables swapped or not calibrated. */
+/* Once in 20: noise that channels share, or cables swapped or not calibrated. */
 #define H2AD_FAULT_PRICE 3.0
+/* Once in 150: noise that is more uneven than its model. */
+#define H2AD_ROUGH_PRICE 5.0
 /* Once in 1,000: a signal that is no wavefront at all. */
 #define H2AD_STRAY_PRICE 7.0
 /* The mean square of a correlation between waveforms, or between neighbours' noise. */

@@ -211,7 +211,7 @@ static bool beyond_rivals(const h2ad_inquiry *inquiry) {
 static bool follow_hints(h2ad_inquiry *inquiry, h2ad_finding *finding) {
     const h2ad_manifold *manifold = inquiry->problem.manifold;
     h2ad_fit *fit = &finding->fit;
-    if (!inquiry->hints || inquiry->looks->clipped > 0.0 || !beyond_rivals(inquiry)) {
+    if (!inquiry->hints || !beyond_rivals(inquiry)) {
         return false;
     }
     double energy = 0.0;
@@ -254,34 +254,50 @@ static void prefer(const h2ad_inquiry *inquiry, const h2ad_finding *later, doubl
     }
 }
 
+/* Independence misplaces correlated sources, so a fuller fit that was passed over may yet explain
+ * what the `best` does not. */
+static void enter_subspaces(h2ad_inquiry *inquiry, const h2ad_fit *best, h2ad_fit *fit) {
+    const h2ad_fit *fullest = best;
+    for (int i = 0; best->evidence.fault && i < inquiry->recorded; i++) {
+        fullest = inquiry->record[i].model.ratio > fullest->model.ratio ? &inquiry->record[i] : fullest;
+    }
+    inquiry->view = H2AD_SUBSPACES;
+    *fit = *fullest;
+    h2ad_settle(inquiry, fit);
+    if (fullest != best && h2ad_lead(&fit->evidence, &best->evidence) < 0.0) {
+        *fit = *best;
+        h2ad_settle(inquiry, fit);
+    }
+}
+
 void h2ad_search(h2ad_inquiry *inquiry, h2ad_finding *finding) {
     h2ad_fit *fit = &finding->fit;
     const bool subspaces = inquiry->signals.total > 0;
-    /* The harmonics of clipping are sources to the covariances, but too weak for the subspaces. */
-    const bool clipped = subspaces && inquiry->looks->clipped > 0.0;
+    /* The harmonics of clipping, and rough noise, mislead a fit of the whole covariances. */
+    const bool impure = inquiry->looks->clipped > 0.0 || inquiry->roughness > 1.0;
+    const bool subspaces_alone = subspaces && impure;
     inquiry->recorded = 0;
     inquiry->wrong_gains = H2AD_NO_RATIO;
-    if (follow_hints(inquiry, finding)) {
+    if (!impure && follow_hints(inquiry, finding)) {
         return;
     }
     fit->model.count = 0;
     h2ad_view_covariances(inquiry, fit);
     h2ad_refit(inquiry, &fit->model);
     h2ad_consider(inquiry, fit);
-    if (!clipped) {
+    if (!subspaces_alone) {
         explore(inquiry, finding);
         recall(inquiry, finding);
     }
-    if (!subspaces || (fit->evidence.ideal && !clipped)) {
+    if (!subspaces || (fit->evidence.ideal && !subspaces_alone)) {
         return;
     }
-    h2ad_finding other = *finding;
-    inquiry->view = H2AD_SUBSPACES;
-    h2ad_settle(inquiry, &other.fit);
+    h2ad_finding other;
+    enter_subspaces(inquiry, fit, &other.fit);
     explore(inquiry, &other);
     const double first = fit->evidence.total;
     prefer(inquiry, &other, first, finding);
-    if (other.fit.evidence.ideal && !clipped) {
+    if (other.fit.evidence.ideal && !subspaces_alone) {
         h2ad_view_covariances(inquiry, &other.fit);
         h2ad_refit(inquiry, &other.fit.model);
         h2ad_consider(inquiry, &other.fit);

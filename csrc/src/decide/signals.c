@@ -82,13 +82,13 @@ static double sum_of_squares(const look *l) {
 }
 
 /* The rank, if it is plainly 0 or 1, with that eigenpair; or else -1. */
-static int plain_rank(look *l, noise others, h2ad_split vector, double *work) {
-    const double squares = sum_of_squares(l);
+static int plain_rank(look *l, noise others, h2ad_signal_space *space, double *work) {
+    const double squares = space->squares;
     if (spherical(l, 0, squares)) {
         return louder(l, noise_beyond(l, 0), others) ? -1 : 0;
     }
     const bool one =
-        H2AD_DISPATCH(l->isa, h2ad_dominant_eigenpair)(l->n, l->matrix, l->values, vector, work) &&
+        H2AD_DISPATCH(l->isa, h2ad_dominant_eigenpair)(l->n, l->matrix, l->values, space->vectors, work) &&
         spherical(l, 1, squares) && !louder(l, noise_beyond(l, 1), others);
     return one ? significant(l, 0, noise_beyond(l, 1)) : -1;
 }
@@ -127,14 +127,19 @@ static noise decompose(h2ad_inquiry *inquiry, int index, double least, noise oth
               .least = least};
     l.trace = h2ad_trace(l.n, l.matrix.re);
     l.known = h2ad_min_int(l.n, H2AD_MAX_SOURCES + 1);
-    int rank = l.snapshots < 2.0 ? 0 : plain_rank(&l, others, space->vectors, inquiry->eigen_work);
+    space->squares = sum_of_squares(&l);
+    int rank = l.snapshots < 2.0 ? 0 : plain_rank(&l, others, space, inquiry->eigen_work);
     if (rank < 0) {
         inquiry->signals.plain = false;
         const bool converged = !H2AD_DISPATCH(l.isa, h2ad_eigen)(
             l.n, l.matrix, l.known, l.values, 0, H2AD_NO_SPLIT, inquiry->eigen_work);
         rank = converged ? full_rank(&l, others) : 0;
+        /* Once the room is full, noise that was fitted may be made of further sources. */
         inquiry->signals.overflowed |=
-            rank > H2AD_MAX_SOURCES && l.values[H2AD_MAX_SOURCES] > H2AD_DISTORTION * l.values[0];
+            inquiry->problem.whiteners || inquiry->roughness > 1.0
+                ? rank >= H2AD_MAX_SOURCES
+                : rank > H2AD_MAX_SOURCES &&
+                      l.values[H2AD_MAX_SOURCES] > H2AD_DISTORTION * l.values[0];
         rank = h2ad_min_int(rank, H2AD_MAX_SOURCES);
         H2AD_DISPATCH(l.isa, h2ad_eigenvectors)(l.n, rank, space->vectors, inquiry->eigen_work);
     }
@@ -149,7 +154,8 @@ static noise decompose(h2ad_inquiry *inquiry, int index, double least, noise oth
 
 /* In a spiked covariance, a signal's eigenvalue 1 + e is measured as (1 + e)(1 + g / e), where g is
  * dimensions over snapshots, and its eigenvector keeps the share (1 - g / e^2) / (1 + g / e). */
-static void describe(h2ad_component *component, int channels, int rank, double snapshots) {
+static void describe(h2ad_component *component, int channels, int rank, const h2ad_inquiry *inquiry) {
+    const double snapshots = inquiry->snapshots;
     const double g = (channels - rank) / snapshots;
     const double excess = component->value - 1.0 - g;
     const double e = h2ad_max(0.5 * (excess + sqrt(h2ad_max(excess * excess - 4.0 * g, 0.0))),
@@ -157,8 +163,10 @@ static void describe(h2ad_component *component, int channels, int rank, double s
     component->energy = e;
     /* An eigenvalue that only just shows has been lifted by chance, more often than not. */
     const double low = h2ad_max(e - 1.0 / sqrt(snapshots), 0.7 * e);
-    /* Rounding leaves no eigenvector, and no fit to it, more precise than this. */
-    component->variance = (1.0 + low) / (snapshots * low * (low + g)) + 1e-9 / channels;
+    /* Roughness is the noise's own, and leaves its products with the signal as they are. Rounding
+     * leaves no eigenvector, and no fit to it, more precise than the last term. */
+    component->variance =
+        (1.0 + low / inquiry->roughness) / (snapshots * low * (low + g)) + 1e-9 / channels;
     component->gain = snapshots * h2ad_gamma_nats(component->value);
 }
 
@@ -170,7 +178,7 @@ static double harmonics_of(double clipped) {
 
 void h2ad_find_signals(h2ad_inquiry *inquiry) {
     h2ad_signals *signals = &inquiry->signals;
-    const double snapshots = inquiry->snapshots;
+    const double snapshots = inquiry->snapshots * inquiry->roughness;
     const double trace = h2ad_covariance_trace(&inquiry->looks->covariance);
     const double harmonics = harmonics_of(inquiry->looks->clipped);
     int largest = 0;
@@ -200,7 +208,7 @@ void h2ad_find_signals(h2ad_inquiry *inquiry) {
         for (int j = 0; j < space->rank; j++) {
             space->component[j].value /= signals->noise;
             h2ad_add_log(&values, space->component[j].value);
-            describe(&space->component[j], h2ad_look_size(inquiry, l), space->rank, snapshots);
+            describe(&space->component[j], h2ad_look_size(inquiry, l), space->rank, inquiry);
         }
         signals->total += space->rank;
         signals->most = h2ad_max_int(signals->most, space->rank);

@@ -2,6 +2,8 @@
  * and another in the next. No single move undoes that, but its strength is wrong in some look. */
 #include "decide/search.h"
 
+#include "h2ad/elementary.h"
+
 enum { MOST_REMOVED = 5, MOST_STARTS = 8, LEAST_STARTS = 4, FEW_SOURCES = 4 };
 
 /* Noise alone gives a source this misfit in one look once in 200 blocks. */
@@ -110,8 +112,7 @@ static int least_convincing(const h2ad_inquiry *inquiry, const h2ad_model *model
     return least;
 }
 
-/* All looks hear the same waveforms, so a true source's strength differs less between them than the
- * likelihood allows for. Whether some doubtful one's is off by half its groups' tolerance. */
+/* Whether some doubtful source's strength is off, in some look, by half its groups' tolerance. */
 static bool strengths_differ(h2ad_inquiry *inquiry, h2ad_fit *fit) {
     h2ad_fit plain = *fit;
     if (fit->view == H2AD_SUBSPACES) {
@@ -128,6 +129,15 @@ static bool strengths_differ(h2ad_inquiry *inquiry, h2ad_fit *fit) {
     return differ;
 }
 
+/* Where the looks see a source in different places, any alias can stand in for one of them. */
+static bool beside_parallax(const h2ad_inquiry *inquiry, const h2ad_model *model) {
+    int places = 0;
+    for (int i = 0; i < model->count; i++) {
+        places += h2ad_twin_of(inquiry, model, i) >= i;
+    }
+    return places < model->count && places > inquiry->signals.most;
+}
+
 bool h2ad_tangled(h2ad_inquiry *inquiry, h2ad_fit *fit) {
     const h2ad_model *model = &fit->model;
     const h2ad_evidence *evidence = &fit->evidence;
@@ -138,7 +148,9 @@ bool h2ad_tangled(h2ad_inquiry *inquiry, h2ad_fit *fit) {
     /* An array that shows next to no errors has no excuse for strays, or for wrong strengths. */
     const bool flawless = evidence->error < 0.1 * H2AD_ORDINARY_ERROR;
     const bool independent = !evidence->correlated && inquiry->signals.total > 0;
-    return hidden || evidence->strain > H2AD_SURE_DEVIATES ||
+    const double chance = H2AD_DISPARITY_NATS + h2ad_log(model->count);
+    return hidden || (evidence->correlated && beside_parallax(inquiry, model)) || evidence->strain > H2AD_SURE_DEVIATES ||
+           (independent && h2ad_disparity(inquiry, fit) > chance) ||
            (flawless && (evidence->strays || (independent && strengths_differ(inquiry, fit))));
 }
 

@@ -3,6 +3,7 @@
 #include "decide/dead.h"
 #include "decide/errors.h"
 #include "decide/noise.h"
+#include "decide/rough.h"
 #include "decide/search.h"
 #include "h2ad/elementary.h"
 
@@ -164,95 +165,135 @@ static conclusion conclude(h2ad_inquiry *inquiry, h2ad_finding *finding) {
 /* The hardware that a result was reached with. */
 typedef struct hardware {
     h2ad_noise_kind noise;
+    bool rough;
     h2ad_dead dead;
     double evidence;
     bool ideal;
 } hardware;
 
-static void suspect_noises(const h2ad_inquiry *inquiry, h2ad_suspicion *due) {
-    due[H2AD_UNEQUAL] = h2ad_suspect_noise(inquiry, H2AD_UNEQUAL);
-    due[H2AD_CORRELATED] = h2ad_suspect_noise(inquiry, H2AD_CORRELATED);
+/* The kinds of noise, as far as they have been tried. */
+typedef struct trials {
+    h2ad_suspicion due[H2AD_NOISE_KINDS];
+    bool suspected;                /* whether `due` has been worked out */
+    int white_rank, explained_rank; /* in white noise, and in the best that explains them */
+    int count, winner;
+    conclusion of[2 * H2AD_NOISE_KINDS];
+    hardware best;
+} trials;
+
+static void suspect_noises(const h2ad_inquiry *inquiry, trials *t) {
+    for (int kind = H2AD_UNEQUAL; !t->suspected && kind < H2AD_NOISE_KINDS; kind++) {
+        t->due[kind] = h2ad_suspect_noise(inquiry, (h2ad_noise_kind)kind);
+    }
+    t->suspected = true;
 }
 
 /* Signals that are unexplained or faint may be the noise's. */
 static void reconsider_noises(const h2ad_inquiry *inquiry, const h2ad_fit *fit, bool mismatch,
-                              bool unexamined, h2ad_noise_kind kind, h2ad_suspicion *due) {
+                              trials *t) {
     const bool unexplained = mismatch || fit->evidence.strays;
+    h2ad_suspicion *due = t->due;
     int faint = 0;
     for (int k = 0; k < fit->model.count; k++) {
         faint += fit->snr[k] * inquiry->problem.channels < H2AD_NOISE_RANGE;
     }
-    if (unexamined && faint > 0) {
-        suspect_noises(inquiry, due);
+    if (faint > 0 && t->best.noise == H2AD_WHITE) {
+        suspect_noises(inquiry, t);
     }
     if (unexplained || (faint > 0 && due[H2AD_UNEQUAL])) {
         due[H2AD_UNEQUAL] = H2AD_LIKELY;
     }
-    if (unexplained || faint > (due[H2AD_CORRELATED] || kind == H2AD_UNEQUAL ? 0 : 1)) {
+    if (unexplained || faint > (due[H2AD_CORRELATED] || t->best.noise == H2AD_UNEQUAL ? 0 : 1)) {
         due[H2AD_CORRELATED] = H2AD_LIKELY;
+    }
+    if (due[H2AD_DIFFUSE] && (unexplained || faint > 0)) {
+        due[H2AD_DIFFUSE] = H2AD_LIKELY;
+    }
+}
+
+/* Conclude in the present noise, which has this `evidence` of its own, and keep the best result. */
+static void try_noise(h2ad_inquiry *inquiry, h2ad_noise_kind kind, double evidence, trials *t,
+                      h2ad_result *result) {
+    h2ad_finding finding;
+    conclusion *found = &t->of[t->count++];
+    *found = conclude(inquiry, &finding);
+    found->evidence += evidence;
+    /* A source that was promised is seldom too faint to show, and more seldom still in noise that
+     * could be made of it. */
+    const bool rough = inquiry->roughness > 1.0;
+    const int missing =
+        h2ad_max_int(inquiry->given - found->count, 0) * (kind > H2AD_UNEQUAL || rough ? 2 : 1);
+    evidence = found->evidence - missing * (h2ad_threshold(inquiry) + H2AD_STRAY_PRICE);
+    if (evidence > t->best.evidence) {
+        const bool mismatch = status_of(found->reason) == H2AD_STATUS_MISMATCH;
+        t->winner = t->count - 1;
+        t->best = (hardware){.noise = kind,
+                             .rough = rough,
+                             .evidence = evidence,
+                             .ideal = kind == H2AD_WHITE && !rough && finding.fit.evidence.ideal};
+        if (!rough) {
+            t->explained_rank = mismatch ? t->white_rank : inquiry->signals.total;
+            reconsider_noises(inquiry, &finding.fit, mismatch, t);
+        }
+        report(inquiry, &finding, found->reason, result);
+    }
+}
+
+/* Try one kind smooth and rough, each where it could be the best. */
+static void try_kind(h2ad_inquiry *inquiry, h2ad_noise_kind kind, trials *t, h2ad_result *result) {
+    const double evidence = h2ad_adopt_noise(inquiry, kind);
+    if (kind != H2AD_WHITE && !inquiry->problem.whiteners) {
+        return;
+    }
+    const h2ad_rough rough = h2ad_measure_roughness(inquiry);
+    if (kind == H2AD_WHITE ||
+        (inquiry->signals.total <= t->explained_rank + MOST_SURPLUS &&
+         evidence + inquiry->signals.evidence + h2ad_threshold(inquiry) > t->best.evidence)) {
+        try_noise(inquiry, kind, evidence, t, result);
+    }
+    if (rough.times > 1.0 && evidence + rough.hoped > t->best.evidence - H2AD_FURTHER_PRICE) {
+        try_noise(inquiry, kind, evidence + h2ad_adopt_roughness(inquiry, &rough), t, result);
     }
 }
 
 /* Give the result of the kind of noise with the most evidence, and leave the looks white. */
 static hardware try_noises(h2ad_inquiry *inquiry, h2ad_result *result) {
-    static const h2ad_noise_kind ORDER[] = {H2AD_UNEQUAL, H2AD_CORRELATED, H2AD_WHITE, H2AD_UNEQUAL,
-                                            H2AD_CORRELATED};
+    static const h2ad_noise_kind ORDER[] = {H2AD_DIFFUSE, H2AD_UNEQUAL, H2AD_CORRELATED, H2AD_WHITE,
+                                            H2AD_DIFFUSE, H2AD_UNEQUAL, H2AD_CORRELATED};
     const bool estimable = inquiry->snapshots >= H2AD_LEAST_CENTRED;
-    const bool plain = inquiry->signals.plain;
-    h2ad_suspicion due[] = {H2AD_LIKELY, H2AD_UNLIKELY, H2AD_UNLIKELY};
-    bool tried[] = {false, !estimable, !estimable};
-    if (estimable && !plain) {
-        suspect_noises(inquiry, due);
+    const double white = inquiry->signals.evidence;
+    /* A source pays its price, and does not get what its eigenvector fitted of the noise. */
+    const double source = h2ad_threshold(inquiry) + h2ad_look_size(inquiry, 0);
+    bool tried[H2AD_NOISE_KINDS] = {false};
+    trials t = {.due[H2AD_WHITE] = H2AD_LIKELY,
+                .suspected = !estimable,
+                .white_rank = inquiry->signals.total,
+                .explained_rank = inquiry->signals.total,
+                .best.evidence = -DBL_MAX};
+    if (!inquiry->signals.plain) {
+        suspect_noises(inquiry, &t);
     }
-    const int white_rank = inquiry->signals.total;
-    int explained_rank = white_rank;
-    hardware best = {.noise = H2AD_WHITE};
-    double most = -DBL_MAX;
-    conclusion of[] = {{.evidence = -DBL_MAX}, {.evidence = -DBL_MAX}, {.evidence = -DBL_MAX}};
     for (size_t i = 0; i < sizeof ORDER / sizeof ORDER[0]; i++) {
         const h2ad_noise_kind kind = ORDER[i];
-        if (due[kind] != H2AD_LIKELY || tried[kind] ||
-            (kind == H2AD_WHITE && white_rank > explained_rank + MOST_SURPLUS)) {
-            continue;
-        }
-        tried[kind] = true;
-        double evidence = h2ad_adopt_noise(inquiry, kind);
-        if (kind != H2AD_WHITE &&
-            (!inquiry->problem.whiteners ||
-             inquiry->signals.total > explained_rank + MOST_SURPLUS ||
-             evidence + inquiry->signals.evidence + h2ad_threshold(inquiry) < most)) {
-            continue;
-        }
-        h2ad_finding finding;
-        of[kind] = conclude(inquiry, &finding);
-        of[kind].evidence += evidence;
-        const h2ad_reason reason = of[kind].reason;
-        const bool mismatch = status_of(reason) == H2AD_STATUS_MISMATCH;
-        /* A source that was promised is seldom too faint to show. */
-        const int missing = h2ad_max_int(inquiry->given - of[kind].count, 0);
-        evidence = of[kind].evidence - missing * (h2ad_threshold(inquiry) + H2AD_STRAY_PRICE);
-        if (evidence > most) {
-            most = evidence;
-            best.noise = kind;
-            best.ideal = kind == H2AD_WHITE && finding.fit.evidence.ideal;
-            explained_rank = mismatch ? white_rank : inquiry->signals.total;
-            if (estimable) {
-                reconsider_noises(inquiry, &finding.fit, mismatch, plain && kind == H2AD_WHITE,
-                                  kind, due);
-            }
-            report(inquiry, &finding, reason, result);
+        const int surplus = t.white_rank - t.explained_rank;
+        const bool worth =
+            kind != H2AD_WHITE ? estimable
+                               : surplus <= MOST_SURPLUS || white - surplus * source > t.best.evidence;
+        if (worth && t.due[kind] == H2AD_LIKELY && !tried[kind]) {
+            tried[kind] = true;
+            try_kind(inquiry, kind, &t, result);
         }
     }
-    for (size_t kind = 0; kind < sizeof of / sizeof of[0]; kind++) {
-        if (result->status == H2AD_STATUS_OK && of[kind].count != of[best.noise].count &&
-            of[kind].evidence > of[best.noise].evidence - H2AD_FURTHER_PRICE) {
+    const conclusion *best = &t.of[t.winner];
+    for (int i = 0; i < t.count; i++) {
+        if (result->status == H2AD_STATUS_OK && t.of[i].count != best->count &&
+            t.of[i].evidence > best->evidence - H2AD_FURTHER_PRICE) {
             result->status = H2AD_STATUS_AMBIGUOUS;
             result->reason = H2AD_REASON_COUNT;
         }
     }
     h2ad_restore_noise(inquiry);
-    best.evidence = most;
-    return best;
+    return t.best;
 }
 
 /* The same, without any channels that are likelier dead than not. */
@@ -361,6 +402,10 @@ void h2ad_likelihood_levels(const h2ad_plan *plan, const h2ad_manifold *manifold
     const hardware found = decide(&inquiry, &result);
     h2ad_find_signals(&inquiry);
     h2ad_adopt_noise(&inquiry, found.noise);
+    if (found.rough) {
+        const h2ad_rough rough = h2ad_measure_roughness(&inquiry);
+        h2ad_adopt_roughness(&inquiry, &rough);
+    }
     conclude(&inquiry, &finding);
     h2ad_model *model = &finding.fit.model;
     if (model->count < 2) {

@@ -121,6 +121,50 @@ static void weigh_pairs(const h2ad_projection *p, const blur *b, int sources, co
     }
 }
 
+/* Alternating least squares of each level's relative excess, as a look's part plus a source's. */
+double h2ad_disparity(const h2ad_inquiry *inquiry, const h2ad_fit *fit) {
+    enum { ROUNDS = 4 };
+    const int sources = fit->model.count;
+    const double error = fit->evidence.error;
+    double own[H2AD_MAX_SOURCES] = {0};
+    double misfit[H2AD_MAX_SOURCES];
+    H2AD_DISPATCH(inquiry->problem.isa, h2ad_project)(inquiry, &fit->model);
+    for (int round = 0; round < ROUNDS; round++) {
+        double pull[H2AD_MAX_SOURCES] = {0};
+        double total[H2AD_MAX_SOURCES] = {0};
+        memset(misfit, 0, sizeof misfit);
+        for (int look = 0; look < h2ad_look_count(inquiry); look++) {
+            const h2ad_projection p = h2ad_projection_of(inquiry, look, sources);
+            blur b = blur_of(inquiry, look, error, sources, fit->snr);
+            b.gain += H2AD_LEVEL_VARIANCE - H2AD_GROUP_GAIN_VARIANCE - b.chance;
+            double weight[H2AD_MAX_SOURCES];
+            double gain = 0.0;
+            double precision = 1.0 / H2AD_GROUP_GAIN_VARIANCE;
+            for (int i = 0; i < sources; i++) {
+                const double snr = fit->snr[i];
+                weight[i] = snr * snr / level_variance(&b, snr, p.leverage[i]);
+                gain += weight[i] * (p.power[i] / snr - 1.0 - own[i]);
+                precision += weight[i];
+            }
+            for (int i = 0; i < sources; i++) {
+                const double off = p.power[i] / fit->snr[i] - 1.0 - own[i] - gain / precision;
+                pull[i] += weight[i] * off;
+                total[i] += weight[i];
+                misfit[i] += weight[i] * off * off;
+            }
+        }
+        for (int i = 0; i < sources; i++) {
+            own[i] += pull[i] / total[i];
+            misfit[i] -= pull[i] * pull[i] / total[i];
+        }
+    }
+    double most = 0.0;
+    for (int i = 0; i < sources; i++) {
+        most = h2ad_max(most, 0.5 * misfit[i]);
+    }
+    return most;
+}
+
 h2ad_waveforms h2ad_weigh_waveforms(const h2ad_inquiry *inquiry, const h2ad_model *model,
                                     double error, double *snr) {
     const int looks = h2ad_look_count(inquiry);

@@ -2,6 +2,7 @@
 
 #include "core/kind.h"
 #include "core/method.h"
+#include "manifold/diffuse.h"
 #include "manifold/general.h"
 #include "manifold/whitener.h"
 #include "numerics/scalar.h"
@@ -160,6 +161,21 @@ static double kinship_of(const h2ad_general_array *array, const h2ad_manifold *m
     return 0.25 * manifold->beam * (manifold->axes == 2 ? sqrt(tiles) : tiles);
 }
 
+static void plan_field(const h2ad_general_array *array, h2ad_manifold *manifold,
+                       h2ad_arena *memory) {
+    const bool bare = array->antennas == array->channels && !array->feed && !array->combiner_re &&
+                      !array->weights_re && !array->phases_rad;
+    double *field = bare ? h2ad_take_field(manifold, memory) : NULL;
+    for (int i = 1; field && i < array->antennas; i++) {
+        for (int j = 0; j < i; j++) {
+            const h2ad_vector step =
+                h2ad_plus(h2ad_position(array, i), -1.0, h2ad_position(array, j));
+            h2ad_set_field(field, array->antennas, i, j, sqrt(h2ad_inner(step, step)),
+                           sqrt(step.x * step.x + step.y * step.y));
+        }
+    }
+}
+
 static h2ad_manifold plan_manifold(const h2ad_manifold_request *request, h2ad_arena *memory) {
     const h2ad_general_array *array = request->array->general;
     h2ad_general_tables counted;
@@ -189,6 +205,7 @@ static h2ad_manifold plan_manifold(const h2ad_manifold_request *request, h2ad_ar
     if (array->pattern_re) {
         tables->pattern = lay_pattern(array, &whitener, memory);
     }
+    plan_field(array, &manifold, memory);
     bool lattice = false;
     if (request->density > 0 && !mixed && !array->pattern_re) {
         tables->lattice =

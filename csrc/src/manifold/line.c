@@ -1,6 +1,7 @@
 #include "manifold/line.h"
 
 #include "h2ad/elementary.h"
+#include "manifold/diffuse.h"
 #include "manifold/line_steering.h"
 #include "numerics/scalar.h"
 
@@ -187,6 +188,22 @@ static int distinct_sources(const h2ad_line_array *line, int looks) {
     return line->groups == 1 ? line->subarrays[0] / 2 : 1;
 }
 
+/* Shifters that differ would turn the correlations, which are real. */
+static void plan_field(const h2ad_line_tables *tables, h2ad_manifold *manifold,
+                       h2ad_arena *memory) {
+    const size_t n = manifold->layout.channels[0];
+    double *field = manifold->lobes == 1 ? h2ad_take_field(manifold, memory) : NULL;
+    for (size_t i = 1; field && i < n; i++) {
+        const double apart = (double)i * tables->line->spacing;
+        h2ad_set_field(field, n, i, 0, apart, apart);
+        for (size_t j = 1; j < i; j++) {
+            field[i * n + j] = field[(i - j) * n];
+            field[j * n + i] = field[i - j];
+        }
+    }
+    manifold->field = field && tables->look->uniform ? field : NULL;
+}
+
 h2ad_manifold h2ad_line_manifold(const h2ad_manifold_request *request, h2ad_arena *memory) {
     const h2ad_line_array *line = &request->array->line;
     const int looks = request->layout.apertures;
@@ -219,6 +236,7 @@ h2ad_manifold h2ad_line_manifold(const h2ad_manifold_request *request, h2ad_aren
     manifold.memo = 2 * h2ad_padded(antennas);
     manifold.work =
         h2ad_column_length(&manifold) + h2ad_row_length(antennas, manifold.lobes) + manifold.lobes;
+    plan_field(&tables, &manifold, memory);
     manifold.tables = stored;
     if (stored) {
         *stored = tables;

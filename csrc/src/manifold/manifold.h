@@ -8,7 +8,7 @@
 #include "h2ad/estimator.h"
 #include "numerics/form.h"
 
-enum { H2AD_MOST_AXES = 2, H2AD_GRID_STRETCH = 32 };
+enum { H2AD_MOST_AXES = 2, H2AD_GRID_STRETCH = 32, H2AD_FIELD_SHAPES = 2 };
 
 /* Where a source is, in numbers that only its manifold reads. */
 typedef struct h2ad_place {
@@ -57,7 +57,11 @@ struct h2ad_manifold {
     double pitch;         /* the longest step between its neighbouring points */
     size_t memo, work;    /* entries of those parts of a sweep */
     bool in_place;        /* a sweep is done with its forms and work before it writes any value */
-    const void *tables;   /* the kind's own */
+    /* The channels' correlations in noise from the whole sphere, below the diagonal, and from the
+     * whole horizon, above it. Null unless they are bare antennas, or without `diffuse`. */
+    bool diffuse;
+    const double *field;
+    const void *tables; /* the kind's own */
 
     /* A look's response to a unit source, and unless `slopes` is null its derivative along each
      * axis in turn. Their common phase is arbitrary. */
