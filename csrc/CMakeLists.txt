@@ -66,7 +66,7 @@ target_include_directories(h2ad PRIVATE src PUBLIC
   $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
 target_link_libraries(h2ad PUBLIC m)
 h2ad_add_lanes(h2ad ${lanes})
-file(GLOB cold src/decide/*.c src/core/array.c src/core/plan.c src/fit/space.c)
+file(GLOB cold src/decide/*.c src/manifold/diffuse.c src/manifold/line.c src/core/array.c src/core/plan.c src/fit/space.c)
 list(REMOVE_ITEM cold ${lanes})
 h2ad_keep_small(${cold})
 if(TARGET h2ad_avx2)

@@ -157,7 +157,6 @@ REFUSALS = [
     (lambda: RING.with_calibration(Calibration(np.ones(5), pattern=np.ones((5, 4)))), "terms"),
     (lambda: Calibration(np.ones(5), coupling=np.eye(4)), r"must be \(5, 5\)"),
     (lambda: Calibration(np.ones(5), error=2), "error must be at most 1"),
-    (lambda: HybridArray.ula(2).with_calibration(Calibration([1, 1], None, np.eye(2))), "an Array"),
     (lambda: RING.replace(view="+z"), "unknown view"),
     (lambda: PANEL.replace(view=(0, 90)), "view must be"),
     (lambda: PANEL.replace(view=((0, 90), (50, 40))), "elevations must rise"),

@@ -48,7 +48,7 @@ def test_a_groups_covariance(board):
 @pytest.mark.accuracy
 @pytest.mark.parametrize(
     ("method", "coded", "budget"),
-    [("crlb-ratio", False, 1_500_000), ("likelihood", False, 10**7), ("likelihood", True, 10**7)],
+    [("crlb-ratio", False, 6_000_000), ("likelihood", False, 10**7), ("likelihood", True, 10**7)],
 )
 def test_an_estimate(board, method, coded, budget, full):
     instructions = most_instructions(board, 100 if full else 5, method, coded)

@@ -155,8 +155,8 @@ def test_a_result_reads_as_documented(host):
     host.ask(0x07, struct.pack("<11pBHdd??", b"likelihood", 1, 0, 1, -1, True, False))
     host.ask(0x03, struct.pack("<BII", 2, 192, 0) + bytes(192))
     report = host.ask(0x0A, struct.pack("<I", 0))
-    fields = struct.unpack("<3I3Qd? 4B2? 4d", report)
-    assert fields[7:14] == (True, 3, 1, 1, 0, False, False)
+    fields = struct.unpack("<3I3Qd? 5B2? 4d", report)
+    assert fields[7:15] == (True, 3, 1, 1, 0, 0, False, False)
 
 
 def test_the_board_is_in_step_after_garbage(host):

@@ -120,6 +120,7 @@ static void run(const h2ad_array *array, const h2ad_options *options, const char
                label, options->sources, options->smoothing, i, h2ad_status_name(result.status));
         print_bits(&result.clipped, sizeof result.clipped);
         print_bits(result.sources, result.count * sizeof result.sources[0]);
+        print_bits(result.dead, result.dead_count * sizeof result.dead[0]);
         print_bits(result.aliases, result.alias_count * sizeof result.aliases[0]);
         if (i == 0 &&
             !h2ad_spectrum(plan, &block, directions, 2, scratch + 1, scratch_bytes, levels)) {

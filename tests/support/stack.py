@@ -18,6 +18,7 @@ POINTERS = [
     (r"/frontend/", r"/frontend/src/rows_lanes|/manifold/"),
     (r"/manifold/manifold\.c", r"/manifold/(?!manifold\.c)"),
     (r"/manifold/grid\.c", r"/manifold/.*:span$"),
+    (r"/kernels/", r"/kernels/generic\.c"),
     (r"", r"/kernels/|/manifold/"),
 ]
 # The library's functions have no graph. None of those that are linked takes more.

@@ -22,7 +22,7 @@ static inline size_t h2ad_weigh_work(size_t looks, size_t sources) {
 
 static inline h2ad_projection h2ad_projection_of(const h2ad_inquiry *inquiry, size_t look,
                                                  size_t sources) {
-    double *start = inquiry->weigh_work + h2ad_weigh_work(look, sources);
+    double *start = inquiry->problem.fit.between + h2ad_weigh_work(look, sources);
     return (h2ad_projection){start,
                              start + sources,
                              start + 2 * sources,

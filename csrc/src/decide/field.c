@@ -155,7 +155,8 @@ double h2ad_improve_field(const h2ad_inquiry *inquiry, const h2ad_leftover *r, c
     double squares = 0.0;
     field->price = 0.0;
     for (int k = 0; k < SHAPES; k++) {
-        squares += scale * scale * change[k] * (s.product[k][k] * change[k] + cross * change[1 - k]);
+        squares +=
+            scale * scale * change[k] * (s.product[k][k] * change[k] + cross * change[1 - k]);
         field->share[k] = h2ad_max(old[k] + scale * change[k], 0.0);
         field->price += field->share[k] > 0.0 ? price_of_shape(inquiry, s.product[k][k]) : 0.0;
     }

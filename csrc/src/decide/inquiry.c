@@ -62,9 +62,8 @@ void h2ad_inquiry_take(const h2ad_plan *plan, const h2ad_manifold *manifold, int
     h2ad_arena fitting = *scratch;
     h2ad_arena decomposing = *scratch;
     problem->scan = h2ad_take_scan_space(manifold, capacity - 1, scratch);
-    problem->fit = h2ad_take_fit_space(manifold, capacity, &fitting);
-    inquiry->weigh_work =
-        h2ad_take_doubles(&fitting, h2ad_weigh_work(manifold->layout.apertures, capacity));
+    problem->fit = h2ad_take_fit_space(
+        manifold, capacity, h2ad_weigh_work(manifold->layout.apertures, capacity), &fitting);
     const size_t eigen = h2ad_eigen_work(widest_look(&manifold->layout));
     const size_t field = manifold->diffuse ? h2ad_field_work(plan->channels) : 0;
     inquiry->eigen_work = h2ad_take_doubles(&decomposing, eigen > field ? eigen : field);

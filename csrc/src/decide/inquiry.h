@@ -78,8 +78,8 @@ typedef struct h2ad_inquiry {
     int given;                   /* sources, or 0 */
     int capacity;                /* sources */
     const h2ad_direction *hints; /* where another method puts the given sources; or NULL */
-    double snapshots; /* of smooth noise that would be as uneven as the looks'... */
-    double roughness; /* ...which have this many times as many */
+    double snapshots;            /* of smooth noise that would be as uneven as the looks'... */
+    double roughness;            /* ...which have this many times as many */
     double log_cells;
     h2ad_split padded[H2AD_MAX_GROUPS]; /* copies of the covariances, where they need padding */
     h2ad_signals signals;
@@ -91,9 +91,8 @@ typedef struct h2ad_inquiry {
     h2ad_peaks first_peaks; /* for a source alone, in the present view, unless there are none */
     double wrong_gains;     /* the evidence for one source at the wrong levels, or H2AD_NO_RATIO */
     int recorded;
-    h2ad_fit *record; /* the best distinct fits so far, in order */
-    /* These share their memory with the scan's. */
-    double *eigen_work, *weigh_work;
+    h2ad_fit *record;   /* the best distinct fits so far, in order */
+    double *eigen_work; /* it shares its memory with the scan's */
 } h2ad_inquiry;
 
 static inline int h2ad_look_count(const h2ad_inquiry *inquiry) {

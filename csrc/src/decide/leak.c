@@ -37,7 +37,8 @@ static double keep_part(double part, double pairs, double surcharge, double *pri
     return pairs * part * part > own ? part : 0.0;
 }
 
-h2ad_leak h2ad_fit_leak(const h2ad_leftover *r, const double *powers, double level, double snapshots) {
+h2ad_leak h2ad_fit_leak(const h2ad_leftover *r, const double *powers, double level,
+                        double snapshots) {
     h2ad_leak best = {0};
     h2ad_leak trial = {.price = H2AD_FAULT_PRICE};
     h2ad_complex lags[ORDERS];

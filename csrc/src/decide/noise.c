@@ -130,7 +130,8 @@ typedef struct analysis {
     bool correlated;
 } analysis;
 
-/* The share of deviations to keep, for the prior of h2ad_evidence_of_spread(), which it charges for. */
+/* The share of deviations to keep, for the prior of h2ad_evidence_of_spread(), which it charges
+ * for. */
 static double shrinkage(double chi_square, double freedom, double *price) {
     if (h2ad_evidence_of_spread(chi_square, freedom) <= 1.0) {
         return 0.0;
@@ -231,7 +232,8 @@ static void fit_leak(h2ad_inquiry *inquiry, int look, const h2ad_leftover *r, co
     a->log_det += h2ad_leak_whitener(&ar, powers, &inquiry->whitener[look]);
 }
 
-static void fit_field(h2ad_inquiry *inquiry, const h2ad_leftover *r, const double *powers, analysis *a) {
+static void fit_field(h2ad_inquiry *inquiry, const h2ad_leftover *r, const double *powers,
+                      analysis *a) {
     const double squares = h2ad_improve_field(inquiry, r, powers, &a->field);
     a->change += 0.5 * inquiry->snapshots * squares;
     a->widest_change = h2ad_max(a->widest_change, 2.0 * sqrt(squares / r->n));
@@ -279,8 +281,8 @@ static void update_noise(h2ad_inquiry *inquiry, analysis *a) {
 }
 
 /* Each time that the noise has settled, one more component becomes a factor. Powers alone mimic no
- * source, so with them it does once their last change could not have made it. Returns whether all is
- * done. */
+ * source, so with them it does once their last change could not have made it. Returns whether all
+ * is done. */
 static bool update_factors(const h2ad_inquiry *inquiry, analysis *a) {
     const bool settled = a->change < 0.5;
     a->settling = true;
@@ -291,7 +293,9 @@ static bool update_factors(const h2ad_inquiry *inquiry, analysis *a) {
         const double sure = h2ad_noise_edge(n, inquiry->snapshots) * (1.0 + 4.0 * a->widest_change);
         const int before = a->factors[look];
         int factors = h2ad_min_int(before + settled, most);
-        for (h2ad_leftover r; a->kind == H2AD_UNEQUAL && factors < most && !h2ad_in_one_channel(inquiry, look, factors); factors++) {
+        for (h2ad_leftover r; a->kind == H2AD_UNEQUAL && factors < most &&
+                              !h2ad_in_one_channel(inquiry, look, factors);
+             factors++) {
             h2ad_set_leftover(inquiry, look, factors + 1, &r);
             if (factors > 0 && r.signal[factors] < (sure - 1.0) * r.level) {
                 break;

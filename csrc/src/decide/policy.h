@@ -19,7 +19,8 @@
 #define H2AD_MOST_PHASE_ERROR 0.025
 /* Groups' power gains agree within 0.3 dB rms, as a variance... */
 #define H2AD_GROUP_GAIN_VARIANCE 0.005
-/* ...that gain is the same toward all sources within 0.04 dB, on an array that shows no errors... */
+/* ...that gain is the same toward all sources within 0.04 dB, on an array that shows no errors...
+ */
 #define H2AD_LEVEL_VARIANCE 1e-4
 /* ...and one that is 0.9 dB from their mean, as a share of the amplitude, is wrongly described. */
 #define H2AD_MOST_GROUP_GAIN 0.11

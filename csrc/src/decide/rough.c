@@ -80,7 +80,8 @@ h2ad_rough h2ad_measure_roughness(const h2ad_inquiry *inquiry) {
         left = h2ad_max_int(left, n - best.signals);
     }
     const double times = 2.0 * gain / freedom;
-    if (left >= FEWEST_DIMENSIONS && gain - cost_of(gain, freedom) > price_of(h2ad_max(times, 1.0)) &&
+    if (left >= FEWEST_DIMENSIONS &&
+        gain - cost_of(gain, freedom) > price_of(h2ad_max(times, 1.0)) &&
         inquiry->snapshots > times * widest * H2AD_LEAST_ROUGH_SNAPSHOTS) {
         rough.times = times;
         rough.hoped = rough.whole - cost_of(gain, freedom) - price_of(times) -

@@ -259,7 +259,8 @@ static void prefer(const h2ad_inquiry *inquiry, const h2ad_finding *later, doubl
 static void enter_subspaces(h2ad_inquiry *inquiry, const h2ad_fit *best, h2ad_fit *fit) {
     const h2ad_fit *fullest = best;
     for (int i = 0; best->evidence.fault && i < inquiry->recorded; i++) {
-        fullest = inquiry->record[i].model.ratio > fullest->model.ratio ? &inquiry->record[i] : fullest;
+        fullest =
+            inquiry->record[i].model.ratio > fullest->model.ratio ? &inquiry->record[i] : fullest;
     }
     inquiry->view = H2AD_SUBSPACES;
     *fit = *fullest;

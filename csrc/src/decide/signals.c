@@ -87,9 +87,9 @@ static int plain_rank(look *l, noise others, h2ad_signal_space *space, double *w
     if (spherical(l, 0, squares)) {
         return louder(l, noise_beyond(l, 0), others) ? -1 : 0;
     }
-    const bool one =
-        H2AD_DISPATCH(l->isa, h2ad_dominant_eigenpair)(l->n, l->matrix, l->values, space->vectors, work) &&
-        spherical(l, 1, squares) && !louder(l, noise_beyond(l, 1), others);
+    const bool one = H2AD_DISPATCH(l->isa, h2ad_dominant_eigenpair)(l->n, l->matrix, l->values,
+                                                                    space->vectors, work) &&
+                     spherical(l, 1, squares) && !louder(l, noise_beyond(l, 1), others);
     return one ? significant(l, 0, noise_beyond(l, 1)) : -1;
 }
 
@@ -154,7 +154,8 @@ static noise decompose(h2ad_inquiry *inquiry, int index, double least, noise oth
 
 /* In a spiked covariance, a signal's eigenvalue 1 + e is measured as (1 + e)(1 + g / e), where g is
  * dimensions over snapshots, and its eigenvector keeps the share (1 - g / e^2) / (1 + g / e). */
-static void describe(h2ad_component *component, int channels, int rank, const h2ad_inquiry *inquiry) {
+static void describe(h2ad_component *component, int channels, int rank,
+                     const h2ad_inquiry *inquiry) {
     const double snapshots = inquiry->snapshots;
     const double g = (channels - rank) / snapshots;
     const double excess = component->value - 1.0 - g;

@@ -149,7 +149,8 @@ bool h2ad_tangled(h2ad_inquiry *inquiry, h2ad_fit *fit) {
     const bool flawless = evidence->error < 0.1 * H2AD_ORDINARY_ERROR;
     const bool independent = !evidence->correlated && inquiry->signals.total > 0;
     const double chance = H2AD_DISPARITY_NATS + h2ad_log(model->count);
-    return hidden || (evidence->correlated && beside_parallax(inquiry, model)) || evidence->strain > H2AD_SURE_DEVIATES ||
+    return hidden || (evidence->correlated && beside_parallax(inquiry, model)) ||
+           evidence->strain > H2AD_SURE_DEVIATES ||
            (independent && h2ad_disparity(inquiry, fit) > chance) ||
            (flawless && (evidence->strays || (independent && strengths_differ(inquiry, fit))));
 }

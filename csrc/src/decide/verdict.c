@@ -174,7 +174,7 @@ typedef struct hardware {
 /* The kinds of noise, as far as they have been tried. */
 typedef struct trials {
     h2ad_suspicion due[H2AD_NOISE_KINDS];
-    bool suspected;                /* whether `due` has been worked out */
+    bool suspected;                 /* whether `due` has been worked out */
     int white_rank, explained_rank; /* in white noise, and in the best that explains them */
     int count, winner;
     conclusion of[2 * H2AD_NOISE_KINDS];
@@ -276,9 +276,9 @@ static hardware try_noises(h2ad_inquiry *inquiry, h2ad_result *result) {
     for (size_t i = 0; i < sizeof ORDER / sizeof ORDER[0]; i++) {
         const h2ad_noise_kind kind = ORDER[i];
         const int surplus = t.white_rank - t.explained_rank;
-        const bool worth =
-            kind != H2AD_WHITE ? estimable
-                               : surplus <= MOST_SURPLUS || white - surplus * source > t.best.evidence;
+        const bool worth = kind != H2AD_WHITE ? estimable
+                                              : surplus <= MOST_SURPLUS ||
+                                                    white - surplus * source > t.best.evidence;
         if (worth && t.due[kind] == H2AD_LIKELY && !tried[kind]) {
             tried[kind] = true;
             try_kind(inquiry, kind, &t, result);

@@ -11,7 +11,7 @@ static h2ad_problem take_problem(const h2ad_manifold *manifold, int sources, h2a
                             .channels = h2ad_layout_channels(&manifold->layout),
                             .trace = 1.0,
                             .known_noise = 1.0,
-                            .fit = h2ad_take_fit_space(manifold, sources, scratch)};
+                            .fit = h2ad_take_fit_space(manifold, sources, 0, scratch)};
     for (int look = 0; look < manifold->layout.apertures; look++) {
         const size_t entries = h2ad_look_entries(manifold, look);
         problem.data[look] =

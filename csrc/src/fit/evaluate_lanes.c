@@ -177,9 +177,10 @@ static void finish(const h2ad_problem *problem, h2ad_model *model, const sums *s
     }
     for (size_t i = 0; i < k; i++) {
         model->source[i].worth = s->own[i] * precision + h2ad_log(s->shrink[i]);
-        model->source[i].least = s->weakest[i] * precision;
-        model->source[i].misfit =
+        model->source[i].least = (float)h2ad_min(s->weakest[i] * precision, FLT_MAX);
+        const double worst =
             h2ad_max(misfit(s->weakest[i] * precision), misfit(s->strongest[i] * precision));
+        model->source[i].misfit = (float)h2ad_min(worst, FLT_MAX);
         space->gradient[m + i] = s->waveform[i] * precision * s->ridge[i] - s->noise_share[m + i];
     }
     model->ratio -= h2ad_sum_of_logs(s->determinant);

@@ -18,10 +18,11 @@ enum { H2AD_MOST_PARAMETERS = (H2AD_MOST_AXES + 1) * H2AD_MAX_SOURCES };
 
 typedef struct h2ad_arrival {
     h2ad_place place;
-    double power;  /* over the noise, at one antenna */
-    double worth;  /* what the ratio would lose without it */
-    double misfit; /* what it would gain if its power were free in the worst look */
-    double least;  /* its power as the look that hears least of it has it, over `power` */
+    double power; /* over the noise, at one antenna */
+    double worth; /* what the ratio would lose without it */
+    /* A search holds many models on a board's stack, so these are single. */
+    float misfit;  /* what it would gain if its power were free in the worst look */
+    float least;   /* its power as the look that hears least of it has it, over `power` */
     bool doubtful; /* another peak could stand in for it */
 } h2ad_arrival;
 
@@ -35,10 +36,10 @@ typedef struct h2ad_model {
 /* Where one more source might be. */
 typedef struct h2ad_peak {
     h2ad_place place;
-    double power;
     double gain;  /* of the ratio, interpolated */
     double bound; /* that gain is at most this */
-    double share; /* of the energy left, that it explains */
+    float power;
+    float share; /* of the energy left, that it explains */
 } h2ad_peak;
 
 typedef struct h2ad_peaks {
@@ -59,6 +60,7 @@ typedef struct h2ad_fit_space {
     h2ad_split responses, slopes, weights, product, error;
     h2ad_split inverse, cross;
     double *curvature, *gradient, *information, *factor;
+    double *between; /* `spare` doubles of the caller's, which each evaluation overwrites */
 } h2ad_fit_space;
 
 typedef struct h2ad_problem {
@@ -77,7 +79,7 @@ typedef struct h2ad_problem {
 
 h2ad_scan_space h2ad_take_scan_space(const h2ad_manifold *manifold, size_t sources,
                                      h2ad_arena *scratch);
-h2ad_fit_space h2ad_take_fit_space(const h2ad_manifold *manifold, size_t sources,
+h2ad_fit_space h2ad_take_fit_space(const h2ad_manifold *manifold, size_t sources, size_t spare,
                                    h2ad_arena *scratch);
 h2ad_peaks h2ad_take_peaks(const h2ad_manifold *manifold, h2ad_arena *scratch);
 

@@ -130,10 +130,10 @@ static h2ad_peak interpolate(const h2ad_problem *problem, const h2ad_summits *su
     }
     const double left = h2ad_max(1.0 - rise / problem->channels, 0.05);
     return (h2ad_peak){.place = h2ad_summit_place(summit, shares),
-                       .power = h2ad_clamp(centre.power / left, 1e-15, 1e20),
+                       .power = (float)h2ad_clamp(centre.power / left, 1e-15, 1e20),
                        .gain = gain - problem->channels * rough_log(left),
                        .bound = gain + h2ad_gain_bound(problem, rise + margin),
-                       .share = 1.0 - centre.left};
+                       .share = 1.0F - centre.left};
 }
 
 static void insert(h2ad_peaks *peaks, h2ad_peak peak) {

@@ -27,14 +27,15 @@ h2ad_scan_space h2ad_take_scan_space(const h2ad_manifold *manifold, size_t sourc
     return space;
 }
 
-h2ad_fit_space h2ad_take_fit_space(const h2ad_manifold *manifold, size_t sources,
+h2ad_fit_space h2ad_take_fit_space(const h2ad_manifold *manifold, size_t sources, size_t spare,
                                    h2ad_arena *scratch) {
     const size_t slopes = manifold->axes * sources;
     const size_t parameters = slopes + sources;
     h2ad_fit_space space;
-    /* The information is factored only when the responses and their slopes are no longer needed. */
+    /* These two are filled only when the responses and their slopes are no longer needed. */
     h2ad_arena factoring = *scratch;
     space.factor = h2ad_take_doubles(&factoring, parameters * parameters);
+    space.gradient = h2ad_take_doubles(&factoring, parameters);
     space.responses = h2ad_take_split(scratch, sources * manifold->widest);
     space.slopes = h2ad_take_split(scratch, slopes * manifold->widest);
     h2ad_cover(scratch, &factoring);
@@ -43,9 +44,11 @@ h2ad_fit_space h2ad_take_fit_space(const h2ad_manifold *manifold, size_t sources
     space.error = h2ad_take_split(scratch, manifold->widest);
     space.inverse = h2ad_take_split(scratch, sources * sources);
     space.cross = h2ad_take_split(scratch, slopes * sources);
+    h2ad_arena between = *scratch;
+    space.between = h2ad_take_doubles(&between, spare);
     space.curvature = h2ad_take_doubles(scratch, slopes * slopes);
-    space.gradient = h2ad_take_doubles(scratch, parameters);
     space.information = h2ad_take_doubles(scratch, parameters * parameters);
+    h2ad_cover(scratch, &between);
     return space;
 }
 

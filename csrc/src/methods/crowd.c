@@ -37,7 +37,7 @@ static crowd take_crowd(const h2ad_manifold *manifold, int sources, h2ad_arena *
     c.padded = h2ad_take_split(scratch, n * h2ad_padded(n));
     c.factor = h2ad_take_split(scratch, n * n);
     c.problem.scan = h2ad_take_scan_space(manifold, room, scratch);
-    c.problem.fit = h2ad_take_fit_space(manifold, room, scratch);
+    c.problem.fit = h2ad_take_fit_space(manifold, room, 0, scratch);
     return c;
 }
 

@@ -25,7 +25,7 @@ _SNAPSHOTS = 43  # odd, to run the tail of any unrolled loop
 _DC_OFFSET = 0.1  # of full scale: about the samples' own level, so that it stands out
 _FIELDS = (
     *("status", "reason", "count", "angles", "std", "systematic_std"),
-    *("snr_db", "polarization", "aliases", "clipped"),
+    *("snr_db", "polarization", "aliases", "clipped", "dead_channels"),
 )
 
 
