@@ -34,6 +34,8 @@ _MODULES = {
     "open_recording": "analysis.opening",
     "scan": "analysis.scanning.scanner",
     "Scanner": "analysis.scanning.scanner",
+    "locate": "analysis.locating.fix",
+    "Fix": "analysis.locating.fix",
     "load_array": "array_files",
     "save_array": "array_files",
     "sweep": "studies",
@@ -48,6 +50,8 @@ _SUBMODULES = (
 if TYPE_CHECKING:
     from pyh2ad import stages as stages
     from pyh2ad._core import Result as Result
+    from pyh2ad.analysis.locating.fix import Fix as Fix
+    from pyh2ad.analysis.locating.fix import locate as locate
     from pyh2ad.analysis.opening import open_recording as open_recording
     from pyh2ad.analysis.scanning.scanner import Scanner as Scanner
     from pyh2ad.analysis.scanning.scanner import scan as scan

@@ -17,7 +17,13 @@ if TYPE_CHECKING:
     from pyh2ad.base.progress import Bar
     from pyh2ad.estimation.estimator import Estimator
 
-_FORMS = {".json": "json", ".jsonl": "json", ".ndjson": "json", ".csv": "csv"}
+_FORMS = {
+    ".json": "json",
+    ".jsonl": "json",
+    ".ndjson": "json",
+    ".csv": "csv",
+    ".geojson": "geojson",
+}
 
 
 def say(text: str) -> None:
@@ -81,6 +87,18 @@ class Output:
             sys.stdout.flush()
 
 
+def form_of(path: Path | None, **flags: bool) -> str:
+    """The form whose flag is given, or else the one that the file's name says."""
+    if len(given := [form for form, flag in flags.items() if flag]) > 1:
+        raise click.UsageError(f"give only one of --{' and --'.join(given)}")
+    implied = None if path is None else _FORMS.get(path.suffix.lower())
+    if not given and implied not in (None, *flags):
+        raise click.UsageError(
+            f"this command writes no {implied}: it has --{' and --'.join(flags)}"
+        )
+    return given[0] if given else implied or "table"
+
+
 def _output(
     json: bool = False,
     csv: bool = False,
@@ -88,10 +106,7 @@ def _output(
     plot: Path | None = None,
     force: bool = False,
 ) -> Output:
-    if json and csv:
-        raise click.UsageError("give only one of --json and --csv")
-    implied = "table" if output is None else _FORMS.get(output.suffix.lower(), "table")
-    return Output("json" if json else "csv" if csv else implied, output, plot, force)
+    return Output(form_of(output, json=json, csv=csv), output, plot, force)
 
 
 def output_options(record: str, plot: str) -> Decorator:

@@ -1,0 +1,166 @@
+"""The compass bearings in results, station by station."""
+
+import json
+import os
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from pyh2ad.analysis.station import checked_place
+from pyh2ad.base.checks import positive_number, real_number
+from pyh2ad.base.files import PathLike
+from pyh2ad.base.status import Reason, Status
+from pyh2ad.base.tables import check_version, naming
+
+Results = Iterable[Mapping[str, Any] | PathLike] | PathLike
+
+_RESULTS_VERSION = 1
+_UNSTATED_STD = 1.0
+_BLANK = re.compile(r"\s*")
+# Two receivers' crystals disagree by up to this share of the frequency.
+_CRYSTALS = 5e-6
+
+
+class Sighting(NamedTuple):
+    """One direction from which a station may have heard the transmitter, in degrees."""
+
+    place: tuple[float, float]
+    compass: float
+    random_std: float
+    systematic_std: float
+    alias: bool = False
+    """It is another reading of a bearing that is counted already."""
+    behind: bool = False
+    """It is the mirror image of what a line array heard."""
+    band: tuple[float, float] | None = None
+    """A scan's frequency and bandwidth."""
+
+
+def read_sightings(results: Results) -> list[Sighting]:
+    """From files of JSON Lines, and from single results."""
+    found: list[Sighting] = []
+    for index, item in enumerate([results] if isinstance(results, str | os.PathLike) else results):
+        named = _objects(Path(item)) if isinstance(item, str | os.PathLike) else [(None, item)]
+        for where, record in named:
+            with naming(where or f"bearing {index}"):
+                found += _sightings(record)
+    return found
+
+
+def _objects(path: Path) -> Iterator[tuple[str, Any]]:
+    """They may also be indented, or in one list, as `jq` leaves them."""
+    with naming(f"{path} is not JSON Lines in UTF-8, as --json writes"):
+        text, decoder = path.read_text(encoding="utf-8-sig"), json.JSONDecoder()
+        place, line = 0, 1
+        while (start := _BLANK.match(text, place).end()) < len(text):  # type: ignore[union-attr]
+            line += text.count("\n", place, start)
+            value, place = decoder.raw_decode(text, start)
+            for record in value if isinstance(value, list) else [value]:
+                yield f"{path}, line {line}", record
+            line += text.count("\n", start, place)
+
+
+def _listed(record: Mapping[str, Any], key: str) -> list[Any]:
+    value = record.get(key)
+    return [] if value is None else list(value) if np.iterable(value) else [value]
+
+
+def _azimuths(record: Mapping[str, Any], key: str, count: int, default: float) -> list[Any]:
+    """One for each source; of a pair, the azimuth's."""
+    values = [v[0] if np.shape(v) == (2,) else v for v in _listed(record, key)]
+    if values and len(values) != count:
+        raise ValueError(f"it has {count} compass bearings, but {len(values)} of {key}")
+    return values or [default] * count
+
+
+def _sightings(record: object) -> Iterator[Sighting]:
+    if not isinstance(record, Mapping):
+        raise TypeError(f"a result is an object with a station and a compass, not {record!r:.60}")
+    check_version(record.get("version", _RESULTS_VERSION), _RESULTS_VERSION)
+    if missing := [key for key in ("station", "compass") if key not in record]:
+        raise ValueError(f"it has no {missing[0]}: estimate or scan with --heading and --station")
+    believed = record.get("status", Status.OK) in (Status.OK, Status.AMBIGUOUS)
+    if not believed or record.get("reason") == Reason.CONSTANT:
+        return
+    latitude, longitude = checked_place(record["station"])
+    place, band = (latitude, (longitude + 180) % 360 - 180), _band(record)
+    bearings = _listed(record, "compass")
+    totals = _azimuths(record, "std", len(bearings), _UNSTATED_STD)
+    shared = _azimuths(record, "systematic_std", len(bearings), 0.0)
+    mirrors = _listed(record, "compass_behind")
+    first = None
+    for source, (bearing, total, systematic) in enumerate(
+        zip(bearings, totals, shared, strict=True)
+    ):
+        if total is None or systematic is None:
+            continue  # JSON has no infinity
+        total, systematic = real_number("std", total, 0), real_number("its part", systematic, 0)
+        random = max(total**2 - systematic**2, 0) ** 0.5
+        sighting = Sighting(place, _compass(bearing), random, systematic, band=band)
+        first = first or sighting
+        yield sighting
+        for mirror in mirrors[source : source + 1]:
+            yield sighting._replace(compass=_compass(mirror), alias=True, behind=True)
+    for alias in _listed(record, "compass_aliases") if first else ():
+        assert first is not None
+        yield first._replace(compass=_compass(alias), alias=True)
+
+
+def _compass(value: object) -> float:
+    return real_number("a compass bearing", value, -360, 720) % 360
+
+
+def _band(record: Mapping[str, Any]) -> tuple[float, float] | None:
+    if record.get("bandwidth") is None:
+        return None
+    key = "offset" if record.get("frequency") is None else "frequency"
+    return real_number(key, record.get(key)), positive_number("bandwidth", record["bandwidth"])
+
+
+def _reach(band: tuple[float, float]) -> float:
+    return max(band[1] / 2, _CRYSTALS * abs(band[0]))
+
+
+def by_channel(
+    sightings: list[Sighting], frequency: float | None
+) -> dict[float | None, list[Sighting]]:
+    """A scan's rows, gathered by their middle frequency; only that at `frequency`, if it is given.
+    Bearings of no stated band go with a lone channel."""
+    banded: dict[tuple[float, float] | None, list[Sighting]] = defaultdict(list)
+    for sighting in sightings:
+        banded[sighting.band].append(sighting)
+    unbanded = banded.pop(None, [])
+    groups: list[list[tuple[float, float]]] = []
+    # Narrow bands go first, so that a tone is not taken for part of a wide signal beside it.
+    for band in sorted(filter(None, banded), key=lambda band: band[::-1]):
+        near = (group for group in groups if abs(group[0][0] - band[0]) <= _reach(group[0]))
+        if (group := next(near, None)) is None:
+            groups.append(group := [])
+        group.append(band)
+    middles = [float(np.median([middle for middle, _ in group])) for group in groups]
+    channels = sorted(zip(middles, groups, strict=True))
+    if frequency is not None and channels:
+        channels = _at(channels, frequency)
+    if len(channels) > 1 and unbanded:
+        raise ValueError("the scans have several transmitters, and the rest one: give --frequency")
+    found: dict[float | None, list[Sighting]] = {
+        middle: [sighting for band in group for sighting in banded[band]] + unbanded
+        for middle, group in channels
+    }
+    return found or {None: unbanded}
+
+
+def _at(
+    channels: list[tuple[float, list[tuple[float, float]]]], frequency: float
+) -> list[tuple[float, list[tuple[float, float]]]]:
+    holding = [
+        c for c in channels if any(abs(band[0] - frequency) <= _reach(band) for band in c[1])
+    ]
+    if not holding:
+        nearest = min((middle for middle, _ in channels), key=lambda f: abs(f - frequency))
+        raise ValueError(f"no row is at {frequency:,.0f} Hz: the nearest is at {nearest:,.0f} Hz")
+    return [min(holding, key=lambda channel: abs(channel[0] - frequency))]
