@@ -234,6 +234,34 @@ Result one_block(const Result &result, py::ssize_t index) {
     return one;
 }
 
+Result copy_of(const Result &result) {
+    Result copy(result.kind, result.batch, result.size, result.width);
+    copy.axes = result.axes;
+    std::copy_n(result.blocks.get(), result.size, copy.blocks.get());
+    return copy;
+}
+
+// For what only the samples show, and not their covariance. The bearings stay as a best guess.
+Result mismatched(const Result &result, const std::vector<size_t> &blocks, unsigned reason) {
+    refuse(reason <= H2AD_REASON_LAST ? nullptr : "unknown reason");
+    Result copy = copy_of(result);
+    for (const size_t b : blocks) {
+        refuse(b < copy.size ? nullptr : "there is no such block");
+        copy.blocks[b].status = H2AD_STATUS_MISMATCH;
+        copy.blocks[b].reason = static_cast<h2ad_reason>(reason);
+    }
+    return copy;
+}
+
+Result clipped_as(const Result &result, const Result &other) {
+    refuse(other.size == result.size ? nullptr : "the results differ in their blocks");
+    Result copy = copy_of(result);
+    for (size_t b = 0; b < copy.size; b++) {
+        copy.blocks[b].clipped = other.blocks[b].clipped;
+    }
+    return copy;
+}
+
 // Only what the counts cover, so that a pickle holds no stale memory.
 py::tuple result_state(const Result &result) {
     std::vector<h2ad_result> blocks(result.size);
@@ -356,6 +384,8 @@ void bind_result(py::module_ &module) {
             "clipped",
             [](const Result &result) { return per_block<double>(result, &h2ad_result::clipped); })
         .def_static("from_struct", from_struct)
+        .def("_mismatched", mismatched)
+        .def("_clipped_as", clipped_as)
         .def("__getitem__", one_block)
         .def("__repr__",
              [](const py::object &self) {

@@ -8,7 +8,8 @@ from numpy.typing import NDArray
 
 from pyh2ad.analysis.conditioning import Band, without_mean
 from pyh2ad.base.checks import Reals
-from pyh2ad.recordings.samples import Samples
+from pyh2ad.estimation.alignment import Alignment
+from pyh2ad.recordings.samples import Samples, as_complex
 from pyh2ad.sensors.sensor import Sensor
 
 
@@ -17,7 +18,8 @@ class Batch:
     """Blocks that share an array and a frequency. The other arrays have one row a block."""
 
     raw: Samples
-    """With the channels in the array's order, but neither filtered nor freed of DC."""
+    """With the channels in the array's order, and shifted by their delays' whole samples, but
+    neither filtered nor freed of DC."""
     array: Sensor
     frequency: float | None
     numbers: NDArray[np.int64]
@@ -32,14 +34,29 @@ class Batch:
     """The sources' directions in the middle of the block."""
     band: Band | None
     remove_dc: bool
+    alignment: Alignment | None = None
+    """What is left to undo in `raw` before `array` describes it."""
 
     @cached_property
     def samples(self) -> Samples:
         """What an estimator takes. With a band, mixtures of its FFT bins are the snapshots."""
+        return self.conditioned(self.raw)
+
+    def conditioned(self, raw: Samples) -> Samples:
+        """Other blocks of the same length, treated as `samples` are."""
         with np.errstate(invalid="ignore", over="ignore"):
             if self.band is not None:
-                return self.band(self.raw, self.remove_dc)
-            return without_mean(self.raw) if self.remove_dc else self.raw
+                return self.band(raw, self.remove_dc, self.alignment)
+            if self.alignment is not None and self.alignment.filters:
+                raw = self.alignment.filtered(as_complex(raw))
+            return without_mean(raw) if self.remove_dc else raw
+
+    @property
+    def independent(self) -> float:
+        """The share of `samples` that counts as independent, if the noise was white."""
+        if self.band is not None:
+            return self.band.independent
+        return 1.0 if self.alignment is None else self.alignment.independent(self.raw.shape[2])
 
     def __len__(self) -> int:
         return len(self.numbers)

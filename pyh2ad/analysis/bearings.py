@@ -14,6 +14,7 @@ from pyh2ad.analysis.clipping import clipped_shares
 from pyh2ad.base.checks import Reals, positive_number
 from pyh2ad.base.status import Reason
 from pyh2ad.estimation.estimator import Estimator
+from pyh2ad.estimation.slips import SlipWatch, can_slip
 from pyh2ad.estimation.tracking import LONGEST_GAP, Track, Tracker
 from pyh2ad.recordings.samples import Samples, as_pairs
 from pyh2ad.sensors.sensor import Sensor
@@ -47,6 +48,7 @@ class BatchEstimator:
 
     def __init__(
         self,
+        sample_rate: float | None,
         noise_bandwidth: Callable[[Batch, float | None], float],
         tracker: Tracker | None,
         options: dict[str, Any],
@@ -57,7 +59,7 @@ class BatchEstimator:
         self._share = self._options.pop("noise_bandwidth", None)
         if self._share is not None:
             positive_number("noise_bandwidth", self._share, most=1)
-        self._tracker = tracker
+        self._tracker, self._sample_rate = tracker, sample_rate
         self._clock: float | None = None
         self._planned = lru_cache(maxsize=8)(self._plan)
 
@@ -70,6 +72,11 @@ class BatchEstimator:
         share = self._noise_bandwidth(batch, self._share)
         estimator = self._planned(batch.array, batch.frequency, share)
         result, invalid = _estimate(estimator, batch.samples)
+        if can_slip(batch.array, batch.frequency, self._sample_rate):
+            watch = SlipWatch(
+                batch.array, batch.alignment, batch.conditioned, estimator.from_covariance
+            )
+            result = watch.judged(result, batch.raw)
         clipped = result.clipped
         if batch.samples is not batch.raw:
             # Filtering hides clipping from the estimator.

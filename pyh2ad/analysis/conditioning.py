@@ -3,6 +3,7 @@
 import numpy as np
 
 from pyh2ad.base.checks import Complexes, Reals
+from pyh2ad.estimation.alignment import Alignment
 from pyh2ad.recordings.samples import Samples, as_complex
 
 # Half of the window is taper. Its leakage falls 18 dB an octave, and it keeps 76% of the snapshots.
@@ -70,7 +71,9 @@ class Band:
         # The bins' mean power is then the power in the band.
         self._window = window * np.sqrt(len(self.bins) / (snapshots * energy))
 
-    def __call__(self, samples: Samples, remove_dc: bool) -> Samples:
+    def __call__(
+        self, samples: Samples, remove_dc: bool, alignment: Alignment | None = None
+    ) -> Samples:
         from scipy.fft import fft
 
         values = as_complex(samples)
@@ -80,6 +83,9 @@ class Band:
             values = values - (values @ (window / window.sum()).astype(values.dtype))[..., None]
         spectra = fft(np.multiply(values, window, order="C"), overwrite_x=True)
         bins, normal = spectra.take(self.bins, axis=2), self._normal.astype(values.dtype)
+        if alignment is not None and alignment.filters:
+            cycles = np.fft.fftfreq(len(window))[self.bins]
+            bins *= alignment.correction(cycles).astype(bins.dtype)
         bins -= (bins @ normal.conj())[..., None] * (2 * normal)
         return np.asarray(bins)
 

@@ -13,11 +13,14 @@ from pyh2ad.analysis import conditioning
 from pyh2ad.analysis.batch import Batch
 from pyh2ad.analysis.bearings import BatchEstimator, Bearings
 from pyh2ad.analysis.conditioning import Band
+from pyh2ad.analysis.staggering import with_shifts
 from pyh2ad.base.checks import Reals, real_number, whole_number
+from pyh2ad.estimation.alignment import Alignment
 from pyh2ad.estimation.tracking import Tracker
 from pyh2ad.recordings.contents import Capture, Contents, Setting, in_blocks, warn_of_spare
 from pyh2ad.recordings.receiver import Receiver, receiver
 from pyh2ad.recordings.samples import Samples
+from pyh2ad.sensors.reading import Reading
 
 DEFAULT_SNAPSHOTS = 4096
 
@@ -94,6 +97,7 @@ class Recording:
         self.sample_rate = tuning.sample_rate or contents.sample_rate
         self.offset, self.bandwidth = tuning.offset, tuning.bandwidth
         self._band_cycles = self._cycles()
+        self._stated_receiver = lru_cache(maxsize=1)(self._described)
         self._receiver = lru_cache(maxsize=256)(self._build_receiver)
         self._band = lru_cache(maxsize=4)(self._build_band)
         self._check_retuning(contents.captures)
@@ -101,6 +105,13 @@ class Recording:
         self.array, _, self.line, _ = self._receiver(first)
         """The first capture's array, and its line if the file gives a geometry."""
         self.frequency = self._frequency(first)
+        self.alignment = Alignment.split(self._stated_receiver(first).array)[1]
+        """A calibration's delays and passband, which `array` no longer has. Whole samples are
+        undone as they are read."""
+        self.reading = self._reading(self._receiver(first))
+        if self.alignment is not None:
+            channels = self.reading.channels or ()
+            self._contents = with_shifts(contents, channels, self.alignment.shifts)
 
     def _check_retuning(self, captures: Iterable[Capture]) -> None:
         tuned = {self._frequency(capture.setting) for capture in captures}
@@ -132,13 +143,24 @@ class Recording:
     def _frequency(self, setting: Setting) -> float | None:
         return self._tuning.frequency or setting.frequency
 
-    def _build_receiver(self, setting: Setting) -> Receiver:
+    def _reading(self, built: Receiver) -> Reading:
+        channels, band = tuple(built.channels or range(self.channels)), None
+        if self._band_cycles is not None:
+            centre, width = self._band_cycles
+            band = max(centre - width / 2, -0.5), min(centre + width / 2, 0.5)
+        return Reading(channels, self._tuning.conjugate, band, band is not None)
+
+    def _described(self, setting: Setting) -> Receiver:
         centre = self._frequency(setting)
         transmitter = None if centre is None else centre + self._tuning.offset
         built = receiver(self._contents, setting, self._stated, self._channels, transmitter)
         if built.array.calibration is not None:
-            built.array.calibration.check_frequency(centre)
+            built.array.calibration.check_recording(self._reading(built), centre, self.sample_rate)
         return built
+
+    def _build_receiver(self, setting: Setting) -> Receiver:
+        built = self._stated_receiver(setting)
+        return built._replace(array=Alignment.split(built.array)[0])
 
     def _build_band(self, length: int) -> Band | None:
         return None if self._band_cycles is None else Band(length, *self._band_cycles)
@@ -178,8 +200,7 @@ class Recording:
     def noise_bandwidth(self, batch: Batch, share: float | None = None) -> float:
         """What an `Estimator` of `batch.samples` needs. `share` replaces `measured_bandwidth`."""
         share = self.measured_bandwidth if share is None else share
-        share *= 1.0 if batch.band is None else batch.band.independent
-        return max(share, 1 / batch.samples.shape[2])
+        return max(share * batch.independent, 1 / batch.samples.shape[2])
 
     def batches(self, snapshots: int | None = None) -> Iterator[Batch]:
         """The whole blocks, some megabytes at a time. No block spans two captures.
@@ -247,7 +268,9 @@ class Recording:
             raise ValueError("--coast needs --track (track=True)")
         batches = self.batches(snapshots)
         tracker = self._tracker(snapshots, coast) if track is True else track or None
-        return map(BatchEstimator(self.noise_bandwidth, tracker, options), batches)
+        return map(
+            BatchEstimator(self.sample_rate, self.noise_bandwidth, tracker, options), batches
+        )
 
     def _tracker(self, snapshots: int | None, coast: float | None) -> Tracker:
         if self.sample_rate is None and coast is not None:
@@ -267,7 +290,7 @@ class Recording:
         room = 0
         tuning = self._tuning
         copied = tuning.remove_dc or tuning.conjugate or tuning.bandwidth or self._channels
-        budget = _COPIED_SAMPLES if copied else _BATCH_SAMPLES
+        budget = _COPIED_SAMPLES if copied or self.alignment else _BATCH_SAMPLES
         for capture in captures:
             length = self._length(capture, snapshots)
             most = min(max(budget // (self.channels * length), 1), _BATCH_BLOCKS)
@@ -318,6 +341,7 @@ class Recording:
             self._truth(run, counts, within + length / 2),
             self._band(length) if filtered else None,
             self._tuning.remove_dc,
+            self.alignment,
         )
 
     def _times(

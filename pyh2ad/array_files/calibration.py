@@ -1,5 +1,6 @@
 """A `Calibration` as the keys of a file."""
 
+from dataclasses import asdict
 from typing import Any
 
 import numpy as np
@@ -8,8 +9,11 @@ from pyh2ad.array_files.general import complexes, parts
 from pyh2ad.base.checks import real_array
 from pyh2ad.base.tables import check_keys, naming
 from pyh2ad.sensors.gains import Calibration
+from pyh2ad.sensors.reading import Reading
 
-_TABLES = ("coupling", "pattern", "signature")
+_NUMBERS = ("frequency", "sample_rate", "error", "delays")
+_TABLES = ("coupling", "pattern", "signature", "passband")
+_READING = ("channels", "conjugate", "band", "selected")
 
 
 def first_version(calibration: Calibration | None) -> int:
@@ -21,8 +25,10 @@ def first_version(calibration: Calibration | None) -> int:
 
 
 def calibration_to_dict(calibration: Calibration) -> dict[str, Any]:
-    known = {"frequency": calibration.frequency, "error": calibration.error}
-    table: dict[str, Any] = {key: value for key, value in known.items() if value}
+    known = {key: getattr(calibration, key) for key in _NUMBERS}
+    if calibration.reading is not None:
+        known |= asdict(calibration.reading)
+    table = {k: list(v) if isinstance(v, tuple) else v for k, v in known.items() if v}
     table |= parts(np.array(calibration.gains))
     for key in _TABLES:
         if (values := getattr(calibration, key)) is not None:
@@ -32,11 +38,13 @@ def calibration_to_dict(calibration: Calibration) -> dict[str, Any]:
 
 def calibration_from_dict(table: object) -> Calibration:
     with naming("calibration"):
-        fields = check_keys(table, ["frequency", "error", *_TABLES], required=["real", "imag"])
+        fields = check_keys(table, [*_NUMBERS, *_READING, *_TABLES], required=["real", "imag"])
         real, imag = (real_array(key, fields.pop(key)) for key in ("real", "imag"))
         if real.shape != imag.shape:
             raise ValueError(f"real has {real.size} numbers, but imag has {imag.size}")
         for key in fields.keys() & _TABLES:
             with naming(key):
                 fields[key] = complexes(check_keys(fields[key], (), required=["real", "imag"]))
+        if reading := {key: fields.pop(key) for key in _READING if key in fields}:
+            fields["reading"] = Reading(**reading)
         return Calibration(real + 1j * imag, **fields)

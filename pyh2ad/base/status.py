@@ -66,6 +66,19 @@ class Reason(StrEnum):
         "crowded",
         "There are more signals than the result has sources: ask for more, or narrow the band.",
     )
+    SLIP = (
+        "slip",
+        "A channel has slipped by a sample or more since it was calibrated: calibrate again.",
+    )
+    BAND = (
+        "band",
+        "The calibration was not measured at this frequency: calibrate from a noise source.",
+    )
+
+    @property
+    def code(self) -> int:
+        """The C core's `h2ad_reason`."""
+        return 1 + list(Reason).index(self)
 
 
 BY_CODE = np.array(list(Status), dtype=object)

@@ -4,13 +4,14 @@ import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from pyh2ad import stages
 from pyh2ad.base.checks import Complexes, Reals
+from pyh2ad.estimation.alignment import centred, complex_blocks
 from pyh2ad.sensors.sensor import Sensor
 
 _FEWEST_SNAPSHOTS = 8
@@ -72,6 +73,12 @@ class ChannelFit(NamedTuple):
     """Each measurement's signal-to-noise energy in each channel."""
     doubt: ValueError | None
     """Why the signal is not one source through one set of gains."""
+
+
+def signal_sums(block: NDArray[Any], keep_dc: bool) -> Complexes:
+    """x xᴴ of a (channels, snapshots) block, less its mean, which is the receiver's own."""
+    sums = stages.covariance(block)
+    return sums if keep_dc else stages.covariance(centred(complex_blocks(block, len(block))))
 
 
 def sources(
@@ -144,7 +151,10 @@ def _require_signal(measurement: Measurement) -> None:
     )
     chance = (1 + 6 / np.sqrt(squares.size) + 4 / squares.size) / measurement.snapshots
     if squares.mean() <= min(chance, 0.9):
-        raise ValueError(f"{measurement.name} holds no signal that the channels share")
+        raise ValueError(
+            f"{measurement.name} holds no signal that the channels share: is the source on? A "
+            "constant counts as the receiver's DC, unless you pass --keep-dc (keep_dc=True)"
+        )
 
 
 def _signal(measurement: Measurement, channels: slice) -> tuple[Complexes, Reals, bool]:

@@ -7,11 +7,14 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from pyh2ad import stages
-from pyh2ad.base.checks import flag, unmasked
+from pyh2ad.base.checks import flag, positive_number, unmasked
 from pyh2ad.base.tables import naming
-from pyh2ad.calibration.fit import Measurement, sources
+from pyh2ad.calibration.delays import source_timing
+from pyh2ad.calibration.fit import Measurement, signal_sums, sources
 from pyh2ad.calibration.selection import findings
+from pyh2ad.estimation.alignment import complex_blocks
 from pyh2ad.sensors.gains import Calibration
+from pyh2ad.sensors.reading import WHOLE_BAND, Reading
 from pyh2ad.sensors.sensor import Sensor, require_sensor
 
 
@@ -24,9 +27,12 @@ def calibrate(
     frequency: float | None = None,
     polarization: ArrayLike | None = None,
     learn: str | None = None,
+    sample_rate: float | None = None,
+    keep_dc: bool = False,
 ) -> Calibration:
     """As much of the array as the recordings show, for `array.with_calibration`: each channel's
     gain and phase, and from four directions on, perhaps their coupling or their whole pattern.
+    A wide signal in the first block, of 1,024 snapshots or more, gives their delays too.
 
     Args:
         x: Raw samples of one source: a block, a batch, or a list of blocks of any lengths.
@@ -38,18 +44,38 @@ def calibrate(
             sensor does not state it.
         learn: "gains", "coupling" or "pattern". By default the one that best predicts directions
             that are left out.
+        sample_rate: In hertz. Recordings at another then refuse the calibration's delays.
+        keep_dc: The signal is a tone at 0 Hz. By default a constant is the receiver's DC.
     """
     if flag("splitter", splitter) == (angles is not None):
         raise ValueError("give either the source's angles or splitter=True")
     blocks = _blocks(x, require_sensor(array).channels)
-    measurements = []
-    for index, source in enumerate(sources(array, angles, len(blocks), polarization)):
-        block, name = blocks[index], f"block {index}"
-        with naming(name):
-            measurements.append(
-                Measurement(name, stages.covariance(block), block.shape[1], *source)
-            )
-    return findings(measurements, array, frequency, learn).calibration
+    flag("keep_dc", keep_dc)
+    for name, hertz in ("frequency", frequency), ("sample_rate", sample_rate):
+        if hertz is not None:
+            positive_number(name, hertz)
+    known = sources(array, angles, len(blocks), polarization)
+    with naming("block 0"):
+        stages.covariance(blocks[0])
+        first, crossing = (
+            complex_blocks(blocks[0], array.channels),
+            array.crossing(frequency, sample_rate),
+        )
+        timing = source_timing(first, array, known[0][1], WHOLE_BAND, crossing)
+    alignment, measurements = timing.alignment(), []
+    for index, (block, source) in enumerate(zip(blocks, known, strict=True)):
+        with naming(name := f"block {index}"):
+            aligned, share = block, 1.0
+            if alignment is not None:
+                shifted = alignment.shifted(complex_blocks(block, array.channels)[None])[0]
+                aligned, share = (
+                    alignment.filtered(shifted),
+                    alignment.independent(shifted.shape[1]),
+                )
+            sums = signal_sums(aligned, keep_dc)
+            measurements.append(Measurement(name, sums, share * aligned.shape[1], *source))
+    calibration = findings(measurements, array, frequency, learn).calibration
+    return timing.added_to(calibration, Reading(), sample_rate)
 
 
 def _blocks(x: ArrayLike | Sequence[ArrayLike], channels: int) -> list[NDArray[Any]]:

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Sequence
 from functools import lru_cache, partial
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -12,15 +12,10 @@ from pyh2ad import _core
 from pyh2ad._core import Result
 from pyh2ad.base import isa
 from pyh2ad.base.checks import Reals, flag, positive_number, real_array, real_number, whole_number
+from pyh2ad.estimation.aligned import AlignedEngine, Engine
+from pyh2ad.estimation.alignment import Alignment
+from pyh2ad.estimation.slips import can_slip
 from pyh2ad.sensors.sensor import Sensor, require_sensor
-
-
-class Engine(Protocol):
-    """A planned method: the C core's, or a network."""
-
-    def estimate(self, x: ArrayLike, /) -> Result: ...
-    def from_covariance(self, matrices: ArrayLike, snapshots: float, /) -> Result: ...
-    def spectrum(self, x: ArrayLike, angles: Reals, /) -> Reals: ...
 
 
 class Spectrum(NamedTuple):
@@ -121,7 +116,17 @@ class Estimator:
         )
         threads = whole_number("threads", threads, most=1024)
         self._engine: Engine
-        if method in array.networks:
+        aligned, alignment = Alignment.split(array)
+        if alignment is not None:
+            given: dict[str, Any] = self._arguments | {"view": view}
+
+            def plan(share: float) -> Engine:
+                narrowed: dict[str, Any] = given | {"noise_bandwidth": share * noise_bandwidth}
+                return Estimator(aligned, method, sources, **narrowed)._engine
+
+            watch = can_slip(array, frequency, getattr(array.calibration, "sample_rate", None))
+            self._engine = AlignedEngine(aligned, alignment, plan, watch)
+        elif method in array.networks:
             from pyh2ad import networks
 
             self._engine = networks.plan(array, method, options, threads, model)

@@ -1,16 +1,25 @@
 """What a calibration has learnt of an array."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pyh2ad.base.checks import Complexes, complex_array, positive_number, real_number, unmasked
+from pyh2ad.base.checks import (
+    Complexes,
+    complex_array,
+    positive_number,
+    real_array,
+    real_number,
+    unmasked,
+)
+from pyh2ad.sensors.reading import WHOLE_BAND, Reading
 
 Matrix = tuple[tuple[complex, ...], ...]
 
 CALIBRATION_KINDS = ("gains", "coupling", "pattern")
+_MOST_DELAY = 1 << 20
 _SAME_ARRAY = 0.02
 """Signatures this close are of one array, whose size was rounded or met another transmitter."""
 
@@ -27,6 +36,9 @@ class Calibration:
 
     A coupling and a pattern hold only for the description that they were measured against.
     `signature`, which is that array's response in one fixed direction, lets another refuse them.
+
+    `delays` and `passband` say how the gains change across the band: see `response`. They hold at
+    `sample_rate` hertz. `reading` says how the recordings were read.
     """
 
     gains: tuple[complex, ...]
@@ -35,6 +47,12 @@ class Calibration:
     pattern: Matrix | None = None
     error: float = 0.0
     signature: tuple[complex, ...] | None = None
+    delays: tuple[float, ...] | None = None
+    """In samples."""
+    passband: Matrix | None = None
+    """A row for each channel, at even steps from minus to plus half the sample rate."""
+    sample_rate: float | None = None
+    reading: Reading | None = None
 
     def __init__(
         self,
@@ -44,6 +62,11 @@ class Calibration:
         pattern: ArrayLike | None = None,
         error: float = 0.0,
         signature: ArrayLike | None = None,
+        *,
+        delays: ArrayLike | None = None,
+        passband: ArrayLike | None = None,
+        sample_rate: float | None = None,
+        reading: Reading | None = None,
     ) -> None:
         values = unmasked("gains", gains, np.complex128)
         if values.ndim != 1 or not np.isfinite(values).all() or not values.all():
@@ -54,6 +77,13 @@ class Calibration:
         probe = None if signature is None else complex_array("signature", signature)
         if probe is not None and probe.shape != values.shape:
             raise ValueError(f"with {channels} gains, signature cannot have shape {probe.shape}")
+        lags = None if delays is None else real_array("delays", delays)
+        if lags is not None and (lags.shape != values.shape or np.abs(lags).max() > _MOST_DELAY):
+            raise ValueError(f"delays must be {channels} numbers, within ±{_MOST_DELAY:,} samples")
+        if passband is not None and not complex_array("passband", passband).all():
+            raise ValueError("a passband cannot be 0, since it is divided out")
+        if sample_rate is not None:
+            sample_rate = positive_number("sample_rate", sample_rate)
         self.__dict__.update(
             gains=tuple(values.tolist()),
             frequency=frequency,
@@ -61,7 +91,31 @@ class Calibration:
             pattern=_matrix("pattern", pattern, channels, None),
             error=real_number("error", error, 0, 1),
             signature=None if probe is None else tuple(probe.tolist()),
+            delays=None if lags is None else tuple(lags.tolist()),
+            passband=_matrix("passband", passband, channels, None),
+            sample_rate=sample_rate,
+            reading=reading,
         )
+
+    @property
+    def varies_in_band(self) -> bool:
+        """Whether it has delays or a passband."""
+        return any(self.delays or ()) or self.passband is not None
+
+    def response(self, cycles: ArrayLike) -> Complexes:
+        """The (channels, n) factors on the gains at n offsets from the centre frequency, which are
+        shares of the sample rate."""
+        offsets = real_array("cycles", cycles).ravel()
+        factors = np.exp(-2j * np.pi * np.outer(self.delays or [0.0] * len(self.gains), offsets))
+        if self.passband is not None:
+            steps = np.linspace(*WHOLE_BAND, len(self.passband[0]))
+            factors *= [np.interp(offsets, steps, row) for row in self.passband]
+        return np.asarray(factors)
+
+    def at(self, cycles: float) -> "Calibration":
+        """For a narrow band at this share of the sample rate from the centre frequency."""
+        gains = self.response(real_number("cycles", cycles, *WHOLE_BAND))[:, 0] * self.gains
+        return replace(self, gains=tuple(gains), delays=None, passband=None, sample_rate=None)
 
     @property
     def shapes_response(self) -> bool:
@@ -85,10 +139,20 @@ class Calibration:
             )
 
     def gains_for(self, user: str) -> "Calibration":
-        """Without its error, for a `user` that has no place for that, a coupling or a pattern."""
+        """Without its error, for a `user` that has no place for that, a coupling or a pattern,
+        and that has all its own channels, in order, over the whole band."""
         if self.shapes_response:
             raise ValueError(self.refusal(user))
+        self.require_flat(user)
+        self.check_recording(Reading(tuple(range(len(self.gains)))), None, self.sample_rate)
         return Calibration(self.gains, self.frequency)
+
+    def require_flat(self, user: str) -> None:
+        if self.varies_in_band:
+            raise ValueError(
+                f"{user} takes no delays or passband, and this calibration has them: in Python, "
+                "calibration.at(offset / sample_rate) has the gains of one narrow band"
+            )
 
     def refusal(self, user: str) -> str:
         return (
@@ -98,6 +162,7 @@ class Calibration:
 
     def __repr__(self) -> str:
         parts = [f"{self.kind} of {len(self.gains)} channels"]
+        parts += ["with delays"] * self.varies_in_band
         parts += [f"at {self.frequency:.10g} Hz"] if self.frequency else []
         return f"<Calibration: {', '.join(parts + [f'error {self.error:.2%}'] * bool(self.error))}>"
 
@@ -110,6 +175,22 @@ class Calibration:
                 f"the calibration was measured at a frequency of {self.frequency:.10g} Hz, but "
                 f"the samples are at {frequency:.10g} Hz: calibrate again there"
             )
+
+    def check_recording(
+        self, reading: Reading, frequency: float | None, sample_rate: float | None
+    ) -> None:
+        """Refuse samples that are tuned or read otherwise than those that it was measured on."""
+        self.check_frequency(frequency)
+        # A delay may be a count of samples or a time, so neither carries over to another rate.
+        ours = self.sample_rate
+        if sample_rate and ours and not math.isclose(sample_rate, ours, rel_tol=1e-6):
+            raise ValueError(
+                f"the calibration was measured at a sample rate of {ours:.10g} Hz, but the samples "
+                f"are at {sample_rate:.10g} Hz: calibrate again at that rate"
+            )
+        if self.reading is not None:
+            self.reading.check_wiring(reading.channels or (), reading.conjugate)
+            self.reading.check_band(reading.band or WHOLE_BAND, sample_rate)
 
 
 def _matrix(name: str, values: ArrayLike | None, rows: int, columns: int | None) -> Matrix | None:

@@ -125,6 +125,10 @@ class HybridArray(Sensor):
         return sum(self._group_antennas)
 
     @property
+    def size(self) -> float:
+        return (self.antennas - 1) * self.spacing
+
+    @property
     def shifters(self) -> int:
         return self.antennas
 

@@ -76,6 +76,15 @@ class Sensor(ABC):
         return None
 
     @property
+    def size(self) -> float:
+        """Wavelengths across."""
+        return 0.0
+
+    def crossing(self, frequency: float | None, sample_rate: float | None) -> float:
+        """The samples that a wave takes to cross it; 0 for unknown."""
+        return self.size * sample_rate / frequency if frequency and sample_rate else 0.0
+
+    @property
     def apertures(self) -> tuple[slice, ...]:
         """The runs of channels that share a phase reference."""
         return (slice(0, self.channels),)

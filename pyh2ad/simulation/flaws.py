@@ -94,6 +94,8 @@ _PERFECT = Flaws()
 def _built(array: Sensor, flaws: Flaws, isa_code: int) -> _frontend.Frontend:
     if flaws.adc_bits == 1:  # it has no code for zero, so `simulate` keeps a finer one's sign
         flaws = replace(flaws, adc_bits=16)
+    if array.calibration is not None:
+        array.calibration.require_flat("a simulation")
     return _frontend.Frontend(array._native, flaws, isa_code)
 
 

@@ -65,10 +65,10 @@ def test_a_replay_keeps_dc_if_live_did(tmp_path):
     assert found.estimator(received([], 2)).status == "ok"
 
 
-def test_a_constant_calibrates(tmp_path):
+def test_a_constant_calibrates_if_it_is_kept(tmp_path):
     gains = np.exp(1j * np.random.default_rng(5).uniform(-3, 3, 8))
     path, _ = saved(tmp_path, received([], 30 * gains[:, None]))
-    run = pyh2ad("calibrate", path, "--ula 8 --splitter -o", tmp_path / "c.toml")
+    run = pyh2ad("calibrate", path, "--ula 8 --splitter --keep-dc -o", tmp_path / "c.toml")
     assert run.code == 0, run.err
     ratios = np.array(load_calibration(tmp_path / "c.toml").gains) / gains
     np.testing.assert_allclose(ratios, ratios[0], rtol=0.01)

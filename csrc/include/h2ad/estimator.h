@@ -67,7 +67,9 @@ typedef enum h2ad_reason {
     H2AD_REASON_GAINS,      /* the groups hear a source at the wrong strengths */
     H2AD_REASON_WAVEFRONT,  /* no directions explain the signal */
     H2AD_REASON_CROWDED,    /* there are more signals than the result has sources */
-    H2AD_REASON_LAST = H2AD_REASON_CROWDED
+    H2AD_REASON_SLIP,       /* a channel has gained or lost samples; only a host says so */
+    H2AD_REASON_BAND,       /* the calibration does not reach this frequency; likewise */
+    H2AD_REASON_LAST = H2AD_REASON_BAND
 } h2ad_reason;
 
 const char *h2ad_reason_name(h2ad_reason reason);

@@ -14,9 +14,9 @@ const char *h2ad_status_name(h2ad_status status) {
 }
 
 const char *h2ad_reason_name(h2ad_reason reason) {
-    static const char *const NAMES[] = {"none",  "noise",      "constant", "alias",
-                                        "count", "unresolved", "method",   "wiring",
-                                        "gains", "wavefront",  "crowded"};
+    static const char *const NAMES[] = {"none",       "noise",  "constant", "alias", "count",
+                                        "unresolved", "method", "wiring",   "gains", "wavefront",
+                                        "crowded",    "slip",   "band"};
     return LOOK_UP(NAMES, reason);
 }
 

@@ -17,8 +17,9 @@ from pyh2ad.analysis.scanning import cells, noise
 from pyh2ad.analysis.scanning.cells import Chunk, Slicer, bin_cycles
 from pyh2ad.analysis.scanning.rows import Heard, Part, Transmission
 from pyh2ad.base.checks import Complexes, positive_number
-from pyh2ad.base.status import Status
+from pyh2ad.base.status import Reason, Status
 from pyh2ad.estimation.estimator import Estimator
+from pyh2ad.estimation.slips import can_slip, slipped_at
 from pyh2ad.recordings.contents import warn
 
 PIPE_SECONDS = 10.0
@@ -134,6 +135,10 @@ class _Stretch:
 
     def _follow(self, chunk: Chunk) -> Iterator[Step]:
         self.seconds += float((chunk.ends - chunk.starts).sum())
+        if (alignment := self._scanner.recording.alignment) is not None and alignment.filters:
+            bins = self.slicer.bins
+            turns = alignment.correction(bin_cycles(bins, np.arange(bins))).T.astype(np.complex64)
+            np.multiply(chunk.cells, turns[:, :, None] * turns[:, None].conj(), out=chunk.cells)
         whitener = noise.whitener(
             chunk.cells, lambda r: self._estimator(0.0).from_covariance(r, _BACKGROUND_SNAPSHOTS)
         )
@@ -183,6 +188,8 @@ class _Stretch:
         constant = part.tone and abs(offset) < _DC_BINS * rate / bins and not self._keep_dc
         if result.status == Status.NO_SIGNAL or (constant and result.status != Status.OK):
             return None
+        if (fault := self._calibration_fault(estimator, part, snapshots)) is not None:
+            result = result._mismatched([0], fault.code)
         own = heard.own(result, estimator.array, self._whitener)
         return Transmission(
             part.start,
@@ -203,6 +210,23 @@ class _Stretch:
             snapshots,
             heard.continues,
         )
+
+    def _calibration_fault(
+        self, estimator: Estimator, part: Part, snapshots: float
+    ) -> Reason | None:
+        array, bins = estimator.array, self.slicer.bins
+        cycles, reading = (
+            bin_cycles(bins, part.centroid),
+            getattr(array.calibration, "reading", None),
+        )
+        if reading is not None and not reading.covers((cycles - 1 / bins, cycles + 1 / bins)):
+            return Reason.BAND
+        watched = can_slip(array, self._frequency, self._scanner.sample_rate)
+        if watched and slipped_at(
+            cycles, array, part.covariance, snapshots, estimator.from_covariance
+        ):
+            return Reason.SLIP
+        return None
 
 
 def _order(row: Transmission) -> tuple[float, float]:

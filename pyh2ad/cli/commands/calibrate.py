@@ -16,21 +16,31 @@ if TYPE_CHECKING:
 Angle = tuple[float, ...]
 
 
-def _print_gains(gains: Sequence[complex], errors: Sequence[float]) -> None:
-    print("channel  gain (dB)  phase (°)  phase std (°)")
-    for channel, (gain, error) in enumerate(zip(gains, errors, strict=True)):
+def _print_gains(found: "Findings") -> None:
+    gains, delays = found.calibration.gains, found.calibration.delays
+    print("channel  gain (dB)  phase (°)  phase std (°)" + "  delay (samples)" * bool(delays))
+    for channel, (gain, error) in enumerate(zip(gains, found.gain_errors, strict=True)):
         level, phase = 20 * math.log10(abs(gain)), math.degrees(cmath.phase(gain))
         spread = math.degrees(error / math.sqrt(2))
-        print(f"{channel:7}  {level:z9.2f}  {phase:z9.1f}  {spread:13.2f}")
+        delay = f"  {delays[channel]:z15.3f}" if delays else ""
+        print(f"{channel:7}  {level:z9.2f}  {phase:z9.1f}  {spread:13.2f}{delay}")
 
 
 def _tell_errors(found: "Findings") -> None:
+    from pyh2ad.sensors.reading import in_words
+
     lines = [f"Learnt the gains alone: {found.limit}."] if found.limit else []
     if found.held_out:
         misses = ", ".join(f"{error:.2%} with the {kind}" for kind, error in found.held_out.items())
         lines.insert(0, f"Each of {found.directions} directions, left out, is missed by {misses}.")
         learnt = "" if found.limit else f"Learnt the {found.calibration.kind}. "
         lines.append(f"{learnt}The error that is left is {found.calibration.error:.2%}.")
+    calibration = found.calibration
+    if calibration.passband is not None:
+        lines.append("The channels' filters differ, so each one's passband is kept too.")
+    if calibration.reading is not None and calibration.reading.band is not None:
+        band = in_words(calibration.reading.band, calibration.sample_rate)
+        lines.append(f"It holds from {band}. For the whole band, see --delays.")
     click.echo("\n".join(lines), err=True)
 
 
@@ -72,6 +82,13 @@ def _shared(files: Sequence[Path], count: int) -> list[Sequence[Path]]:
     type=click.Choice(["gains", "coupling", "pattern"]),
     help="[default: whichever best predicts directions that are left out]",
 )
+@click.option("--keep-dc", is_flag=True, help="The signal is a tone at 0 Hz, and not the DC.")
+@click.option(
+    "--delays",
+    type=INPUT,
+    metavar="FILE",
+    help="Keep the delays of this calibration from a noise source, and so hold across its band.",
+)
 @array_options
 @reading_options
 @force_option
@@ -83,6 +100,8 @@ def command(
     listing: Path | None,
     splitter: bool,
     learn: str | None,
+    keep_dc: bool,
+    delays: Path | None,
     array: ArrayOptions,
     reading: dict[str, Any],
     force: bool,
@@ -90,12 +109,13 @@ def command(
     """Measure an array's gains, coupling or pattern, from recordings of one source.
 
     One direction gives each channel's gain and phase. Four or more, as from a turntable, give as
-    much as they support, and the error that is left.
+    much as they support, and the error that is left. A wide signal, as from a noise source, gives
+    each channel's delay too.
 
     FILES are shared evenly between the --angle options, so a recording is one file, or one file
     for each channel. Give the result to other commands with --calibration.
     """
-    from pyh2ad.array_files import save_calibration
+    from pyh2ad.array_files import load_calibration, save_calibration
     from pyh2ad.array_files.sheets import read_sweep
     from pyh2ad.base.files import claim_outputs
     from pyh2ad.calibration.from_recordings import calibrate_recordings
@@ -118,6 +138,7 @@ def command(
         array = replace(array, file=None, keys=stated, calibration=None)
     reading = reading | {"noise_source": splitter or None}
     first = open_with(runs[0], array, reading)
+    earlier = None if delays is None else load_calibration(delays)
     claim_outputs([output], force)
     click.echo(f"Array: {first.array.with_calibration(None)}", err=True)
     # A long sweep has more files than a process may keep open.
@@ -125,7 +146,7 @@ def command(
         (str(run[0]), open_with(run, array, reading) if index else first)
         for index, run in enumerate(runs)
     )
-    found = calibrate_recordings(recordings, angles, splitter, learn)
+    found = calibrate_recordings(recordings, angles, splitter, learn, keep_dc, earlier)
     save_calibration(found.calibration, output, force)
-    _print_gains(found.calibration.gains, found.gain_errors.tolist())
+    _print_gains(found)
     _tell_errors(found)
