@@ -2,12 +2,13 @@
 
 import json
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 import click
 
-from pyh2ad.cli.options import option, option_group
+from pyh2ad.cli.options import Numbers, option, option_group
 
 worker_options = option_group(
     "workers",
@@ -17,14 +18,32 @@ worker_options = option_group(
 )
 """Hands the command `workers: dict`, the keywords of `studies.workers.Workers`."""
 
+size_option = click.option(
+    "--size", type=Numbers(float, 2), metavar="W,H", help="Of a plot, in inches."
+)
+
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON Lines.")
 
-_SHARES = ("gross", "ok")
+_SHARES = ("gross", "ok", "ok_gross", "count_right", "resolved", "covered", "failed")
 _HEADINGS = {
-    **{name: f"{name} (°)" for name in ("rmse", "bound", "median", "p99")},
+    **{name: f"{name} (°)" for name in ("rmse", "bound", "median", "mean", "p99", "bias")},
     **{name: f"{name} (%)" for name in _SHARES},
     "us_per_call": "µs a call",
 }
+
+
+@contextmanager
+def resumable(advice: Callable[[], str]) -> Iterator[None]:
+    """Say how to go on, after Ctrl-C or the loss of the workers."""
+    from pyh2ad.studies.cluster import WorkersLost
+
+    try:
+        yield
+    except KeyboardInterrupt:
+        click.echo(f"Interrupted: {advice()}", err=True)
+        raise SystemExit(130) from None
+    except WorkersLost as error:
+        raise WorkersLost(f"{error}\nThe work so far is kept: {advice()}") from error
 
 
 def _finite(value: Any) -> Any:
@@ -42,6 +61,8 @@ def print_json(row: Mapping[str, Any]) -> None:
 
 def print_table(rows: Sequence[Mapping[str, Any]], columns: Sequence[str]) -> None:
     def text(column: str, value: Any) -> str:
+        if value is None:
+            return "-"
         if column in _SHARES:
             return f"{100 * value:.1f}"
         if column == "us_per_call":

@@ -4,6 +4,7 @@ no display and leave the caller's own matplotlib state alone."""
 import re
 from contextlib import AbstractContextManager
 from pathlib import Path
+from typing import Any
 
 import matplotlib as mpl
 from matplotlib.backend_bases import RendererBase
@@ -62,6 +63,11 @@ class _Figure(Figure):
         for text in self.findobj(Text):
             text.set_text(_SURROGATES.sub("\ufffd", text.get_text()))
         super().draw(renderer)
+
+    def savefig(self, *arguments: Any, **options: Any) -> None:
+        """With TrueType fonts, since journals refuse Type 3."""
+        with mpl.rc_context({"pdf.fonttype": 42, "ps.fonttype": 42}):
+            super().savefig(*arguments, **options)
 
 
 def figure(width: float = 7.0, height: float = 4.0) -> Figure:

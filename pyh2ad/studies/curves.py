@@ -3,43 +3,60 @@
 import math
 import textwrap
 from collections.abc import Sequence
+from itertools import cycle, product
 from typing import Any
 
-import numpy as np
+import matplotlib as mpl
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullFormatter
 
 from pyh2ad import plots
+from pyh2ad.estimation.bound import MODELS
 from pyh2ad.studies.rows import Row, matching
+from pyh2ad.studies.scales import Abscissa, log_axis, text_of
 
-LABELS = {
-    "snr_db": "SNR (dB)",
-    "snapshots": "Snapshots",
-    "angle": "Angle (°)",
-    "sources": "Sources",
-    "subarrays": "Subarrays in each group",
-    "antennas": "Antennas",
-    "correlation": "Correlation between the sources",
-}
 _CAPTIONS = {
     "snr_db": "SNR {} dB",
     "snapshots": "{} snapshots",
     "angle": "{}°",
+    "pair_separation": "{}° apart",
     "sources": "sources: {}",
     "array": "{}",
     "method": "{}",
 }
-_LINES = ("-", "--", "-.", (0, (5, 1, 1, 1, 1, 1)))
-_MOST_PANELS, _PANELS_A_ROW = 16, 4
+_SHARES = {
+    "gross": "Errors over {:g}°",
+    "ok": "Status ok",
+    "ok_gross": "Ok, yet over {:g}°",
+    "count_right": "Counted right",
+    "resolved": "Resolved",
+    "covered": "Within 2 std",
+    "failed": "Failed",
+}
+_SIZES = {
+    "rmse": "RMSE (°)",
+    "median": "Median error (°)",
+    "mean": "Mean error (°)",
+    "p99": "99th percentile (°)",
+    "us_per_call": "Time a block (µs)",
+}
+"""These have a logarithmic axis."""
+COLORS = ("#0B3C8C", "#E0662A", "#74C0EE", "#1B7550", "#F2D150", "#40102A")
+"""Any two differ by 9 or more in lightness, and by 20 or more in CIELAB under each kind of colour
+blindness."""
+_LINES = ("-", "--", "-.", (0, (5, 1, 1, 1, 1, 1)), (0, (8, 2)))
+_MOST_FACETS, _FACETS_A_ROW = 16, 4
 BOUND: dict[str, Any] = {"color": "black", "linestyle": ":", "linewidth": 1.6}
+_BOUND_MARKERS = ("", "+", "x", "1")
+_COLUMN_INCHES = 5.0
+_COLUMN_STYLE: Any = {"font.size": 8, "lines.markersize": 3.5, "axes.linewidth": 0.6}
+"""For a figure narrower than that, as in one column of a journal."""
 
 
 def look(index: int) -> dict[str, Any]:
     """Colour, marker and dashes all differ, so a curve can be told without its colour."""
-    colors = [color for color in plots.COLORS if color != "#000000"]
     return {
-        "color": colors[index % len(colors)],
+        "color": COLORS[index % len(COLORS)],
         "marker": plots.MARKERS[index % len(plots.MARKERS)],
         "linestyle": _LINES[index % len(_LINES)],
         "markerfacecolor": "none",
@@ -47,27 +64,20 @@ def look(index: int) -> dict[str, Any]:
     }
 
 
-def log_axis(axes: Axes, which: str = "y") -> None:
-    """With plain numbers, since the style reads no mathtext. Call it after drawing."""
-    (axes.set_yscale if which == "y" else axes.set_xscale)("log")
-    axis = axes.yaxis if which == "y" else axes.xaxis
-    low, high = axis.get_view_interval()
-    axis.set_major_locator(LogLocator(subs=(1,) if high > 300 * low else (1, 2, 5)))
-    axis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
-    axis.set_minor_formatter(NullFormatter())
-
-
 def legend(drawing: Figure) -> None:
     """One legend under all the panels."""
     handles = {str(line.get_label()): line for axes in drawing.axes for line in axes.lines}
     names = [name for name in handles if not name.startswith("_child")]
-    fitting = int(drawing.get_figwidth() / (0.7 + 0.08 * max(map(len, names))))
+    ems = 72 * drawing.get_figwidth() / mpl.rcParams["font.size"]
+    fitting = int(ems / (4.6 + 0.56 * max(map(len, names))))
     drawing.legend(
         [handles[name] for name in names],
         names,
         loc="outside lower center",
         ncols=max(1, min(fitting, len(names))),
         frameon=False,
+        handlelength=2.6,
+        columnspacing=1.4,
     )
 
 
@@ -77,97 +87,117 @@ def distinct(rows: Sequence[Row], axes: Sequence[str]) -> list[Row]:
     return [dict(zip(axes, values, strict=True)) for values in found]
 
 
-def _text(value: Any) -> str:
-    return f"{value:g}" if isinstance(value, float) else str(value)
-
-
 def _caption(values: Row) -> str:
-    return ", ".join(_CAPTIONS.get(k, k + ": {}").format(_text(v)) for k, v in values.items())
+    return ", ".join(_CAPTIONS.get(k, k + ": {}").format(text_of(v)) for k, v in values.items())
 
 
-class _Abscissa:
-    """Numbers at their own places; anything else, infinity included, evenly spaced."""
-
-    def __init__(self, rows: Sequence[Row], name: str) -> None:
-        self.name, values = name, list(dict.fromkeys(row[name] for row in rows))
-        self.numeric = all(not isinstance(v, str) and math.isfinite(v) for v in values)
-        self.places = {v: v if self.numeric else k for k, v in enumerate(values)}
-
-    def columns(self, rows: Sequence[Row], *names: str) -> list[Any]:
-        ordered = sorted(rows, key=lambda row: self.places[row[self.name]])
-        places = [self.places[row[self.name]] for row in ordered]
-        return [places, *(np.array([row[name] for row in ordered]) for name in names)]
-
-    def label(self, axes: Axes) -> None:
-        axes.set_xlabel(LABELS.get(self.name, self.name.capitalize()))
-        if not self.numeric:
-            names = [textwrap.fill(_text(value), 24) for value in self.places]
-            axes.set_xticks(range(len(names)), names, rotation=25, ha="right")
-            axes.set_xlim(-0.5, len(names) - 0.5)
-        elif self.name == "snapshots":
-            log_axis(axes, "x")
-        elif len(self.places) <= 9:
-            axes.set_xticks(list(self.places), [_text(value) for value in self.places])
-        elif all(isinstance(value, int) for value in self.places):
-            axes.xaxis.set_major_locator(MaxNLocator(integer=True))
-
-
-def _draw_panel(
-    upper: Axes, lower: Axes, rows: Sequence[Row], x: _Abscissa, curves: Sequence[Row]
+def _draw_curves(
+    axes: Axes, rows: Sequence[Row], x: Abscissa, curves: Sequence[Row], name: str
 ) -> None:
-    one_bound = all(curve.keys() == {"method"} for curve in curves)
-    bound = dict(BOUND)
-    if not x.numeric:
-        bound.update(linestyle="none", marker="_", markersize=18)
+    scale = 100 if name in _SHARES else 1
     for index, curve in enumerate(curves):
         if not (own := matching(rows, **curve)):
             continue
         style = look(index)
         style |= {"markevery": max(1, len(own) // 15)} if x.numeric else {"linestyle": "none"}
-        for axes, name, scale in ((upper, "rmse", 1), (lower, "gross", 100)):
-            at, value, low, high = x.columns(own, name, f"{name}_low", f"{name}_high")
-            axes.plot(at, scale * value, label=_caption(curve), **style)
+        at, value = x.columns(own, name)
+        axes.plot(at, scale * value, label=_caption(curve), **style)
+        if f"{name}_low" in own[0]:
+            _, low, high = x.columns(own, f"{name}_low", f"{name}_high")
             band = axes.fill_between if x.numeric else axes.vlines
-            band(at, scale * low, scale * high, color=style["color"], alpha=0.2)
-        if not one_bound:
-            upper.plot(*x.columns(own, "bound"), **dict(bound, color=style["color"]))
-    bounds = x.columns(rows, "bound") if one_bound else ([], [])
-    upper.plot(*bounds, label="Cramér-Rao bound", **bound)
-    x.label(lower)
+            band(
+                at,
+                scale * low,
+                scale * high,
+                color=style["color"],
+                alpha=0.2,
+                linewidth=1 - x.numeric,
+            )
+
+
+def _draw_bounds(
+    axes: Axes, rows: Sequence[Row], x: Abscissa, curves: Sequence[Row], names: list[str]
+) -> None:
+    """Black, or where the curves differ in more than their method, in each one's colour."""
+    shared = all(curve.keys() == {"method"} for curve in curves)
+    for name, marker in zip(names, cycle(_BOUND_MARKERS)):
+        style: dict[str, Any] = BOUND | {"marker": marker}
+        if not x.numeric or len(distinct(matching(rows, bound_name=name), [x.name])) == 1:
+            style |= {"linestyle": "none", "marker": marker or "_", "markersize": 12}
+        label = f"CRB, {name}" if name in (*MODELS, "stochastic") else name
+        for index, curve in enumerate(curves[:1] if shared else curves):
+            if own := matching(rows, bound_name=name, **curve):
+                color = BOUND["color"] if shared else look(index)["color"]
+                axes.plot(*x.columns(own, "bound"), **dict(style, color=color))
+                axes.plot([], [], label=label, **style)
+
+
+def _scale(axes: Axes, name: str, rows: Sequence[Row]) -> None:
+    if name in _SHARES:
+        axes.set_ylim(-4, 104)
+    elif name in _SIZES and any(row[name] > 0 for row in rows):
+        log_axis(axes)
+
+
+def _panel_label(name: str, gross_deg: float) -> str:
+    if name in _SHARES:
+        return f"{_SHARES[name].format(gross_deg)} (%)"
+    return (_SIZES | {"bias": "Bias (°)"}).get(name, name)
 
 
 def sweep_figure(
-    rows: Sequence[Row], x: str, others: Sequence[str], title: str, gross_deg: float
+    rows: Sequence[Row],
+    x: str,
+    others: Sequence[str],
+    title: str,
+    gross_deg: float,
+    panels: Sequence[str] = ("rmse", "gross"),
+    size: tuple[float, float] | None = None,
 ) -> Figure:
-    """RMSE over the share of gross errors, with their 95% intervals: a curve for each method, and
-    a panel for each combination of `others`. One method's few combinations share a panel."""
-    curves, panels = distinct(rows, ["method"]), distinct(rows, others)
-    if len(curves) == 1 and 1 < len(panels) <= 6:
-        curves, panels = distinct(rows, ["method", *others]), [{}]
-    if len(panels) > _MOST_PANELS:
-        title = f"{title} (the first {_MOST_PANELS} of {len(panels)} panels)".strip()
-        panels = panels[:_MOST_PANELS]
-    across, down = min(len(panels), _PANELS_A_ROW), math.ceil(len(panels) / _PANELS_A_ROW)
-    abscissa = _Abscissa(rows, x)
-    with plots.style():
-        drawing = plots.figure(max(7.0, 3.6 * across), 5.2 * down + 1)
-        grid = drawing.add_gridspec(2 * down, across, height_ratios=[2, 1] * down)
-        uppers: list[Axes] = []
-        for index, panel in enumerate(panels):
+    """A stack of `panels`, each a column with its 95% interval and a curve for each method. Each
+    combination of `others` has such a facet, but one method's few combinations share it."""
+    curves, facets = distinct(rows, ["method"]), distinct(rows, others)
+    if len(curves) == 1 and 1 < len(facets) <= len(COLORS):
+        curves, facets = distinct(rows, ["method", *others]), [{}]
+    if len(facets) > _MOST_FACETS:
+        title = f"{title} (the first {_MOST_FACETS} of {len(facets)} panels)".strip()
+        facets = facets[:_MOST_FACETS]
+    across = min(len(facets), _FACETS_A_ROW, max(1, int(size[0] / 1.7)) if size else _FACETS_A_ROW)
+    down = math.ceil(len(facets) / across)
+    heights = [3.5 if name == "rmse" or len(panels) == 1 else 2.0 for name in panels]
+    width, height = size or (max(7.0, 3.6 * across), sum(heights) * down + 1)
+    abscissa = Abscissa(rows, x)
+    bounds = list(dict.fromkeys(row["bound_name"] for row in rows if row["bound_name"]))
+    with plots.style(), mpl.rc_context(_COLUMN_STYLE if width < _COLUMN_INCHES else {}):
+        drawing, letters = plots.figure(width, height), 110 * width / mpl.rcParams["font.size"]
+        grid = drawing.add_gridspec(len(panels) * down, across, height_ratios=heights * down)
+        firsts: dict[int, Axes] = {}
+        for (index, facet), (level, name) in product(enumerate(facets), enumerate(panels)):
             row, column = divmod(index, across)
-            upper = drawing.add_subplot(grid[2 * row, column], sharey=uppers[0] if uppers else None)
-            lower = drawing.add_subplot(grid[2 * row + 1, column], sharex=upper)
-            uppers.append(upper)
-            _draw_panel(upper, lower, matching(rows, **panel), abscissa, curves)
-            upper.set_title(textwrap.fill(_caption(panel), 36), fontsize="medium")
-            upper.tick_params(labelbottom=False)
-            lower.set_ylim(-4, 104)
+            top = drawing.axes[-1] if level else None
+            place = grid[len(panels) * row + level, column]
+            axes = drawing.add_subplot(place, sharex=top, sharey=firsts.get(level))
+            firsts.setdefault(level, axes)
+            _draw_curves(axes, matching(rows, **facet), abscissa, curves, name)
+            if name == "rmse":
+                _draw_bounds(axes, matching(rows, **facet), abscissa, curves, bounds)
+            axes.tick_params(
+                labelsize=mpl.rcParams["font.size"], labelbottom=level == len(panels) - 1
+            )
+            if level == 0:
+                axes.set_title(
+                    textwrap.fill(_caption(facet), int(letters / across)), fontsize="medium"
+                )
+            if level == len(panels) - 1:
+                abscissa.label(axes)
             if column == 0:
-                upper.set_ylabel("RMSE (°)")
-                lower.set_ylabel(f"Errors over {gross_deg:g}° (%)")
-        if any(row["rmse"] > 0 for row in rows):
-            log_axis(uppers[0])
-        room = int(10 * drawing.get_figwidth())
-        drawing.suptitle("\n".join(textwrap.fill(line, room) for line in title.splitlines()))
+                axes.set_ylabel(_panel_label(name, gross_deg))
+        for level, axes in firsts.items():
+            _scale(axes, panels[level], rows)
+        if title:
+            drawing.suptitle(
+                "\n".join(textwrap.fill(line, int(0.9 * letters)) for line in title.splitlines())
+            )
+        drawing.align_ylabels()
         legend(drawing)
     return drawing

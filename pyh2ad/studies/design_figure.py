@@ -6,9 +6,10 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from pyh2ad import plots
-from pyh2ad.studies.curves import legend, log_axis, look
+from pyh2ad.studies.curves import legend, look
 from pyh2ad.studies.design import ArrayAnalysis, group_gains_db
 from pyh2ad.studies.limits import BLIND_DB, bounds
+from pyh2ad.studies.scales import log_axis
 
 
 def design_figure(analysis: ArrayAnalysis) -> Figure:

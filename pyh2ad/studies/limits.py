@@ -42,15 +42,20 @@ class Conditions:
         positive_number("view", self.view, most=90)
 
 
+def arcs(std: Reals, angles: Reals) -> Reals:
+    """Each source's rms error, which for two angles is an arc, from those of its angles."""
+    if angles.ndim == 1:
+        return std
+    return np.asarray(np.hypot(std[:, 0] * np.cos(np.radians(angles[:, 1])), std[:, 1]))
+
+
 def arc_bounds(
     array: Sensor, angles: Reals, snr_db: ArrayLike, snapshots: int, **options: Any
 ) -> Reals:
-    """The Cramér-Rao bound on each source's rms error, which for two angles is an arc."""
-    if not array.direction_shape:
-        return crlb(array, angles, snr_db, snapshots, **options)
-    angles = np.clip(angles, (-np.inf, -_NEAR_POLE), (np.inf, _NEAR_POLE))
-    azimuth, elevation = crlb(array, angles, snr_db, snapshots, **options).T
-    return np.asarray(np.hypot(azimuth * np.cos(np.radians(angles[:, 1])), elevation))
+    """The Cramér-Rao bound on those."""
+    if array.direction_shape:
+        angles = np.clip(angles, (-np.inf, -_NEAR_POLE), (np.inf, _NEAR_POLE))
+    return arcs(crlb(array, angles, snr_db, snapshots, **options), angles)
 
 
 def bounds(array: Sensor, angles: Reals, conditions: Conditions) -> Reals:

@@ -1,12 +1,9 @@
 """The estimators that a study compares: ours, or the user's own functions."""
 
 import hashlib
-import inspect
-import pkgutil
-import runpy
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -19,44 +16,51 @@ from pyh2ad.base.status import Status
 from pyh2ad.base.tables import check_keys
 from pyh2ad.estimation.estimator import Estimator
 from pyh2ad.sensors.sensor import Sensor
+from pyh2ad.studies.functions import UserFunction, describe
+from pyh2ad.studies.point import Point
 
 _ESTIMATOR_KEYS = (
     *("smoothing", "model", "noise_bandwidth", "full_scale"),
     *("keep_dc", "power_spread_db", "view"),
 )
-
-Function = Callable[[NDArray[Any], Sensor, int | None], Any]
-"""From (block, array, sources) to angles in degrees."""
+_COUNTERS = ("mdl", "aic")
+"""Told the number of sources, these would only be `music`."""
+_INT16_FULL_SCALE = 32768
 
 
 class Estimates(NamedTuple):
     angles: Reals
     """(blocks, n), or (blocks, n, 2), padded with NaN."""
+    std: Reals | None
+    """Likewise, if the method gives it."""
     believed: NDArray[np.bool_]
-    """Whether each block's status is `ok`. A function that gives only angles always believes."""
+    """Whether each block's status is `ok`. A function that gives no status always believes."""
+    failures: tuple[str, ...] = ()
+    """The exception of each block that raised one."""
 
 
 @dataclass(frozen=True)
 class Method:
     name: str
-    method: str | Function
+    method: str | UserFunction
     options: tuple[tuple[str, Any], ...] = ()
     count: bool = False
     """It must count the sources itself."""
     batch: bool = False
     """The function takes many blocks at once."""
     digest: str = ""
-    """Of the model or code behind it, so that a changed one is never mistaken for it."""
+    """Of its model, so that a changed one is never mistaken for it."""
 
-    def planned(self, array: Sensor, sources: int) -> Callable[[NDArray[Any]], Estimates]:
-        told = None if self.count else sources
+    def planned(self, point: Point) -> Callable[[NDArray[Any]], Estimates]:
+        array, told = point.array, None if self.count else point.sources
         if isinstance(self.method, str):
             estimator = _estimator(array, self.method, told, self.options, self.digest)
-            return lambda x: _estimates(estimator(x), array)
+            return lambda x: _estimates(estimator(x), array, (len(x),))
         function = self.method
+        call = partial(_tried, lambda x: function(point.parameters, x, array, told), array)
         if self.batch:
-            return lambda x: _estimates(function(x, array, told), array, len(x))
-        return lambda x: _stacked([function(block, array, told) for block in x], array)
+            return lambda x: call(_complex(x), True)
+        return lambda x: joined([call(block[None], False) for block in _complex(x)])
 
 
 @lru_cache(maxsize=32)
@@ -66,58 +70,71 @@ def _estimator(
     return Estimator(array, method, sources, **dict(options))
 
 
-def _estimates(found: Any, array: Sensor, blocks: int | None = None) -> Estimates:
-    if isinstance(found, Result):
-        return Estimates(found.angles, np.asarray(found.status == Status.OK))
-    angles, one = unmasked("its angles", found), array.direction_shape
-    leading = () if blocks is None else (blocks,)
-    rest = angles.shape[len(leading) :]
+def _complex(blocks: NDArray[Any]) -> NDArray[Any]:
+    """Read-only, and with a converter's full scale at 1."""
+    if blocks.dtype == np.int16:
+        blocks = (blocks / np.float32(_INT16_FULL_SCALE)).view(np.complex64)[..., 0]
+        blocks.flags.writeable = False
+    return blocks
+
+
+def _tried(
+    function: Callable[[NDArray[Any]], Any], array: Sensor, blocks: NDArray[Any], batch: bool
+) -> Estimates:
+    """A batch that raises is tried again block by block, so that only those at fault fail."""
+    try:
+        found = function(blocks if batch else blocks[0])
+    except Exception as error:
+        if len(blocks) > 1:
+            return joined([_tried(function, array, block[None], True) for block in blocks])
+        nothing = np.empty((1, 0, *array.direction_shape))
+        return Estimates(nothing, None, np.zeros(1, dtype=bool), (describe(error),))
+    return _estimates(found, array, (len(blocks),) * batch)
+
+
+def _degrees(given: Any, array: Sensor, leading: tuple[int, ...]) -> Reals:
+    values, one = unmasked("its angles", given), array.direction_shape
+    rest = values.shape[len(leading) :]
     if (
-        angles.dtype.kind not in "iuf"
-        or angles.shape[: len(leading)] != leading
+        values.dtype.kind not in "iuf"
+        or values.shape[: len(leading)] != leading
         or (rest not in (one, (0,)) and rest[1:] != one)
     ):
         wanted = ", ".join(map(str, (*leading, "sources", *one)))
-        raise ValueError(f"it must return degrees of shape ({wanted}), not {found!r:.60}")
-    shaped = np.where(np.isfinite(angles), angles, np.nan).reshape(*leading, -1, *one)
-    return Estimates(shaped, np.ones(leading, dtype=bool))
+        raise ValueError(f"it must return degrees of shape ({wanted}), not {given!r:.60}")
+    return np.asarray(values, dtype=np.float64).reshape(*leading or (1,), -1, *one)
 
 
-def _stacked(found: list[Any], array: Sensor) -> Estimates:
-    each = [_estimates(one, array) for one in found]
-    most = max(len(one.angles) for one in each)
-    angles = np.full((len(each), most, *array.direction_shape), np.nan)
-    for row, one in zip(angles, each, strict=True):
-        row[: len(one.angles)] = one.angles
-    return Estimates(angles, np.array([one.believed for one in each]))
+def _estimates(found: Any, array: Sensor, leading: tuple[int, ...]) -> Estimates:
+    """From a `Result`, degrees, or a dict of `angles` and `std`, for blocks of that shape."""
+    believed = np.ones(leading or 1, dtype=bool)
+    if isinstance(found, Result):
+        believed &= found.status == Status.OK
+        found = {"angles": found.angles, "std": found.std}
+    parts = check_keys(found, ["std"], ["angles"]) if isinstance(found, dict) else {"angles": found}
+    angles = _degrees(parts["angles"], array, leading)
+    std = _degrees(parts["std"], array, leading) if "std" in parts else None
+    if std is not None and std.shape != angles.shape:
+        raise ValueError("its std must have the shape of its angles")
+    whole = np.isfinite(angles).all(axis=tuple(range(2, angles.ndim)), keepdims=True)
+    return Estimates(np.where(whole, angles, np.nan), std, believed)
 
 
-def _load_function(reference: str, folder: Path) -> Function:
-    source, _, name = reference.rpartition(":")
-    try:
-        if source.endswith(".py"):
-            function = runpy.run_path(str(folder / source))[name]
-        else:
-            function = pkgutil.resolve_name(reference)
-    except Exception as error:
-        raise ValueError(f"cannot load {reference!r}: {type(error).__name__}: {error}") from error
-    if not callable(function):
-        raise TypeError(f"{reference!r} is not a function")
-    loaded: Function = function
-    return loaded
-
-
-def _function_digest(function: Function) -> str:
-    """The pickle covers what a function captures, but only the name of an importable one."""
-    import cloudpickle
-
-    try:
-        digest = hashlib.sha256(cloudpickle.dumps(function))
-    except TypeError as error:
-        raise TypeError(f"it must pickle, to reach the workers: {error}") from error
-    if code := getattr(inspect.getmodule(function), "__file__", None):
-        digest.update(Path(code).read_bytes() if Path(code).is_file() else b"")
-    return digest.hexdigest()
+def joined(parts: Sequence[Estimates], least: int = 0) -> Estimates:
+    """One after another, and padded to at `least` that many estimates."""
+    believed = np.concatenate([part.believed for part in parts])
+    width = max(least, *(part.angles.shape[1] for part in parts))
+    angles, std = np.full((2, len(believed), width, *parts[0].angles.shape[2:]), np.nan)
+    at = 0
+    for part in parts:
+        blocks, own = part.angles.shape[:2]
+        angles[at : at + blocks, :own] = part.angles
+        if part.std is not None:
+            std[at : at + blocks, :own] = part.std
+        at += blocks
+    stated = any(part.std is not None for part in parts)
+    failures = tuple(failure for part in parts for failure in part.failures)
+    return Estimates(angles, std if stated else None, believed, failures)
 
 
 def _hashable(value: Any) -> Any:
@@ -129,20 +146,15 @@ def read_method(entry: object, folder: Path) -> Method:
     table = entry if isinstance(entry, Mapping) else {"method": entry}
     options = check_keys(table, ("name", "count", "batch", *_ESTIMATOR_KEYS), required=["method"])
     method = options.pop("method")
-    if not isinstance(method, str) and not callable(method):
-        raise TypeError(f"expected a name or a function, not {method!r:.60}")
-    given = (
-        method if isinstance(method, str) else getattr(method, "__name__", type(method).__name__)
-    )
-    name = str(options.pop("name", given.rpartition(":")[2]))
-    count, batch = (flag(key, options.pop(key, False)) for key in ("count", "batch"))
-    if isinstance(method, str) and ":" in method:
-        method = _load_function(method, folder)
-    if not isinstance(method, str):
+    count = flag("count", options.pop("count", isinstance(method, str) and method in _COUNTERS))
+    batch = flag("batch", options.pop("batch", False))
+    if not isinstance(method, str) or ":" in method:
+        function = UserFunction.read(method, folder, fixed=3)
+        name = str(options.pop("name", function.name))
         if options:
             raise ValueError(f"a function takes no {', '.join(options)}")
-        return Method(name, method, (), count, batch, _function_digest(method))
-    digest = ""
+        return Method(name, function, (), count, batch)
+    name, digest = str(options.pop("name", method)), ""
     if "model" in options:
         if not isinstance(options["model"], str | Path):
             raise TypeError(f"model must be a file's name, not {options['model']!r:.60}")

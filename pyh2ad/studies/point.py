@@ -1,25 +1,38 @@
 """One point of a sweep: its scenes, its blocks and its bound."""
 
-from dataclasses import dataclass
-from typing import Any, NamedTuple
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from pyh2ad.base.checks import Reals
+from pyh2ad.base.checks import Complexes, Reals, complex_array, real_array, unmasked
+from pyh2ad.base.tables import check_keys, naming
 from pyh2ad.sensors.sensor import Sensor
 from pyh2ad.simulation import Flaws, random_polarization, scene_uniform, simulate
-from pyh2ad.studies.limits import arc_bounds
-from pyh2ad.vector import random_scenes
+from pyh2ad.studies.functions import UserFunction
+from pyh2ad.studies.limits import arc_bounds, arcs
+from pyh2ad.studies.placement import Placement
 
-GROUP = 50
-"""Random scenes are drawn this many at a time, so work is shared out in multiples of it."""
+_BATCH_BYTES = 1 << 22  # stays in the cache while each method reads it
 
 
 class TrueScenes(NamedTuple):
+    """Each is (trials, sources, ...)."""
+
     angles: Reals
     snr_db: Reals
-    polarization: Reals | None
+    correlation: Complexes
+    polarization: Reals
+    """Its last axis is empty for an array that sees none."""
+
+    def part(self, trials: slice | int) -> "TrueScenes":
+        return TrueScenes._make(field[trials] for field in self)
+
+    @staticmethod
+    def joined(parts: Sequence["TrueScenes"]) -> "TrueScenes":
+        return TrueScenes._make(map(np.concatenate, zip(*parts, strict=True)))
 
 
 @dataclass(frozen=True)
@@ -28,83 +41,34 @@ class Point:
     """Its value on each axis, as the results show it."""
     array: Sensor
     flaws: Flaws | None
-    snr_db: float
+    snr_db: float | Reals
     snapshots: int
     sources: int
-    angles: Reals | None
-    """None for random ones."""
+    placement: Placement
     signal: str
-    correlation: float
-    view: Reals
-    separation: float
+    correlation: complex
     power_spread_db: float
     polarization: Reals | None
     seed: int
+    parameters: dict[str, Any]
+    """The values of the user's own axes."""
+    scene: UserFunction | None
+    """In place of the placement."""
+    bound: str | UserFunction | None
+    """None for the one that fits each scene."""
+    own_samples: bool = False
+    """The scene's function makes the blocks too."""
 
-    def truth(self, first: int, trials: int) -> TrueScenes:
-        """The scenes of these trials, from a multiple of GROUP. Every point has the same seed, so
-        curves differ by their settings and not by their luck."""
-        uniform = scene_uniform(2 * self.sources, self.seed, trials, first)
-        offsets = self.power_spread_db * (2 * uniform[:, : self.sources] - 1)
-        offsets[:, 0] = 0
-        if self.angles is not None:
-            angles = np.broadcast_to(self.angles, (trials, *self.angles.shape))
-        elif self.all_around:
-            angles = self._ring_angles(uniform[:, self.sources :])
-        elif len(self.array.axes) == 1:
-            angles = self._line_angles(uniform[:, self.sources :])
-        else:
-            angles = self._directions(first, trials)
-        return TrueScenes(angles, self.snr_db + offsets, self._polarization(first, trials))
-
-    def _line_angles(self, uniform: Reals) -> Reals:
-        """Uniform over the scenes that keep the separation: shrink the view, then open the gaps."""
-        lowest, highest = self.view
-        room = highest - lowest - self.separation * (self.sources - 1)
-        rank = uniform.argsort(axis=1).argsort(axis=1)
-        return np.asarray(lowest + room * uniform + self.separation * rank)
+    def __str__(self) -> str:
+        return ", ".join(f"{axis} {label}" for axis, label in self.labels.items())
 
     @property
-    def all_around(self) -> bool:
-        """Whether random sources lie on a whole circle, where the last is beside the first."""
-        return self.view.ndim == 1 and bool(np.ptp(self.view) >= 360)
-
-    def _ring_angles(self, uniform: Reals) -> Reals:
-        """The first lies anywhere, and the others on the rest of the circle as on a line."""
-        shares = uniform * (np.arange(self.sources) > 0)
-        rank = shares.argsort(axis=1).argsort(axis=1)
-        ahead = (360 - self.separation * self.sources) * shares + self.separation * rank
-        return np.asarray(self.view[0] + (360 * uniform[:, :1] + ahead) % 360)
-
-    def _directions(self, first: int, trials: int) -> Reals:
-        groups = [
-            random_scenes(GROUP, self.sources, seed=(self.seed, at), view=self.view.tolist()).angles
-            for at in range(first, first + trials, GROUP)
-        ]
-        return np.concatenate(groups)[:trials]
-
-    def _polarization(self, first: int, trials: int) -> Reals | None:
-        if not self.array.polarized:
-            return None
-        shared = self.array.polarization if self.polarization is None else self.polarization
-        if shared is None:
-            return random_polarization(self.sources, self.seed, trials, first)
-        return np.broadcast_to(shared, (trials, self.sources, 2))
-
-    def blocks(self, truth: TrueScenes, first: int, part: slice) -> NDArray[Any]:
-        """The samples of part of `truth`, whose first trial is `first`."""
-        return simulate(
-            self.array,
-            truth.angles[part],
-            truth.snr_db[part],
-            self.snapshots,
-            self.seed,
-            first_block=first + part.start,
-            flaws=self.flaws,
-            signal=self.signal,
-            correlation=self.correlation,
-            polarization=None if truth.polarization is None else truth.polarization[part],
-        )
+    def values(self) -> dict[str, Any]:
+        """What a user's function may ask for by name."""
+        own = ("array", "flaws", "snr_db", "snapshots", "sources", "signal", "correlation")
+        placement = self.placement
+        placed = {"angle": placement.angles, "pair_separation": placement.pair_separation}
+        return {key: getattr(self, key) for key in own} | placed | self.parameters
 
     @property
     def fixed(self) -> bool:
@@ -112,15 +76,135 @@ class Point:
         known = not self.array.polarized or not (
             self.polarization is None and self.array.polarization is None
         )
-        return self.angles is not None and self.power_spread_db == 0 and known
+        placed = self.placement.angles is not None and self.scene is None
+        return placed and self.power_spread_db == 0 and known
 
-    def bound_square(self, truth: TrueScenes, trial: int) -> float:
-        """The Cramér-Rao bound on one trial's mean squared error, for flawless hardware and
-        uncorrelated sources."""
-        if self.snr_db == np.inf:
-            return 0.0
-        angles, snr_db = truth.angles[trial], truth.snr_db[trial]
-        options = {} if truth.polarization is None else {"polarization": truth.polarization[trial]}
-        return float(
-            np.mean(arc_bounds(self.array, angles, snr_db, self.snapshots, **options) ** 2)
+    def settled(self) -> Self:
+        """With what only the scene's own function can say, from its first trial."""
+        if self.scene is None:
+            return self
+        with self.scene.blamed("scene", str(self)):
+            keys = self._own_scene(self.scene, 0)
+        sources = self.sources if "sources" in self.labels else len(keys["angles"])
+        return replace(self, sources=sources, own_samples="samples" in keys)
+
+    def batches(self, first: int, trials: int) -> Iterator[tuple[TrueScenes, NDArray[Any]]]:
+        """The scenes and the read-only samples of these trials, which start at a multiple of GROUP.
+        Every point has the same seed, so curves differ by their settings and not by their luck."""
+        whole = self.truth(first, trials)
+        size = max(1, _BATCH_BYTES // (8 * self.array.channels * self.snapshots))
+        for start in range(0, trials, size):
+            truth, blocks = whole.part(slice(start, start + size)), None
+            if self.scene is not None:
+                with self.scene.blamed("scene", str(self)):
+                    truth, blocks = self._own_scenes(self.scene, truth, first + start)
+            blocks = self._simulated(truth, first + start) if blocks is None else blocks
+            blocks.flags.writeable = False
+            yield truth, blocks
+
+    def try_scene(self) -> TrueScenes:
+        """The first trial's, which is checked as far as it can be without making samples."""
+        if self.scene is not None:
+            return next(self.batches(0, 1))[0]
+        truth = self.truth(0, 1)
+        with naming("angle"):
+            self.array._directions(truth.angles[0])
+        self._simulated(truth.part(slice(0)), 0)
+        return truth
+
+    def truth(self, first: int, trials: int) -> TrueScenes:
+        """As the study's keys place them."""
+        uniform = scene_uniform(2 * self.sources, self.seed, trials, first)
+        offsets = self.power_spread_db * (2 * uniform[:, : self.sources] - 1)
+        offsets[:, 0] = 0
+        if np.size(self.snr_db) not in (1, self.sources):
+            raise ValueError(f"snr_db gives {np.size(self.snr_db)} sources, not {self.sources}")
+        return TrueScenes(
+            self.placement.draw(uniform[:, self.sources :], self.seed, first),
+            self.snr_db + offsets,
+            np.full(offsets.shape, self.correlation, np.complex128),
+            self._polarization(first, trials),
         )
+
+    def _polarization(self, first: int, trials: int) -> Reals:
+        if not self.array.polarized:
+            return np.empty((trials, self.sources, 0))
+        shared = self.array.polarization if self.polarization is None else self.polarization
+        if shared is None:
+            return random_polarization(self.sources, self.seed, trials, first)
+        return np.broadcast_to(shared, (trials, self.sources, 2))
+
+    def _own_scene(self, scene: UserFunction, trial: int) -> dict[str, Any]:
+        made = scene(self.values, np.random.default_rng((self.seed, trial)))
+        known = ("snr_db", "correlation", "samples", *["polarization"] * self.array.polarized)
+        keys = check_keys(made if isinstance(made, dict) else {"angles": made}, known, ["angles"])
+        keys["angles"] = self.array._directions(keys["angles"])
+        if not 1 <= len(keys["angles"]) <= self.array.max_sources:
+            raise ValueError(f"a scene has from 1 to {self.array.max_sources} sources")
+        return keys
+
+    def _own_scenes(
+        self, scene: UserFunction, usual: TrueScenes, first: int
+    ) -> tuple[TrueScenes, Complexes | None]:
+        """What the function does not give is as `usual`."""
+        shape = (len(usual.angles), self.sources, *self.array.direction_shape)
+        truth, blocks = TrueScenes._make([np.empty(shape), *map(np.copy, usual[1:])]), []
+        for index in range(len(truth.angles)):
+            keys = self._own_scene(scene, first + index)
+            if len(keys["angles"]) != self.sources or ("samples" in keys) != self.own_samples:
+                raise ValueError(
+                    f"every trial of a point must have {self.sources} sources, and all or none "
+                    "their own samples"
+                )
+            if self.own_samples:
+                blocks.append(complex_array("samples", keys.pop("samples")))
+            for name, value in keys.items():
+                np.copyto(getattr(truth, name)[index], unmasked(name, value))
+        if blocks and (blocks[0].ndim != 2 or len(blocks[0]) != self.array.channels):
+            raise ValueError(
+                f"samples must be ({self.array.channels}, snapshots), not {blocks[0].shape}"
+            )
+        return truth, np.stack(blocks) if blocks else None
+
+    def _simulated(self, truth: TrueScenes, first: int) -> NDArray[Any]:
+        return simulate(
+            self.array,
+            truth.angles,
+            truth.snr_db,
+            self.snapshots,
+            self.seed,
+            first_block=first,
+            flaws=self.flaws,
+            signal=self.signal,
+            correlation=truth.correlation,
+            polarization=truth.polarization if self.array.polarized else None,
+        )
+
+    def _model(self, scene: TrueScenes) -> str:
+        """The stochastic bounds hold only for Gaussian waveforms, and the deterministic one only
+        for fewer sources than channels."""
+        if isinstance(self.bound, str):
+            return self.bound
+        if self.signal != "gaussian" and self.sources < self.array.channels:
+            return "deterministic"
+        return "correlated" if scene.correlation[1:].any() else "uncorrelated"
+
+    def bound_square(self, scene: TrueScenes) -> tuple[str, float] | None:
+        """The name and the value of the bound on one scene's mean squared error, for flawless
+        hardware. Nothing is known of samples that the user made."""
+        arguments = (self.array, scene.angles, scene.snr_db, self.snapshots)
+        if isinstance(self.bound, UserFunction):
+            with self.bound.blamed("bound", str(self)):
+                std = unmasked("its result", self.bound(self.values, *arguments), np.float64)
+                real_array("its result", np.where(np.isinf(std), 0, std))
+                each = arcs(np.broadcast_to(std, scene.angles.shape), scene.angles)
+            return self.bound.name, float(np.mean(each**2))
+        if self.own_samples and self.bound is None:
+            return None
+        options: dict[str, Any] = {"model": (model := self._model(scene))}
+        options |= {"correlation": scene.correlation} if model != "uncorrelated" else {}
+        options |= {"polarization": scene.polarization} if self.array.polarized else {}
+        name = "stochastic" if self.sources == 1 and model != "deterministic" else model
+        if np.isposinf(scene.snr_db).any():
+            return name, 0.0
+        return name, float(np.mean(arc_bounds(*arguments, **options) ** 2))

@@ -2,7 +2,7 @@
 
 import csv
 import io
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from pyh2ad.base.files import PathLike, write_text
@@ -22,10 +22,12 @@ def _cell(value: Any) -> Any:
     return f"'{value}" if formula else value
 
 
-def write_csv(path: PathLike, rows: Sequence[Row], force: bool = False) -> None:
+def csv_lines(lines: Iterable[Iterable[Any]]) -> str:
     text = io.StringIO()
+    csv.writer(text, lineterminator="\n").writerows(map(_cell, line) for line in lines)
+    return text.getvalue()
+
+
+def write_csv(path: PathLike, rows: Sequence[Row], force: bool = False) -> None:
     columns = list(dict.fromkeys(key for row in rows for key in row))
-    writer = csv.DictWriter(text, columns, lineterminator="\n")
-    writer.writeheader()
-    writer.writerows({key: _cell(value) for key, value in row.items()} for row in rows)
-    write_text(path, text.getvalue(), force)
+    write_text(path, csv_lines([columns, *(map(row.get, columns) for row in rows)]), force)

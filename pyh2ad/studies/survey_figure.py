@@ -10,8 +10,8 @@ from matplotlib.ticker import FuncFormatter, NullFormatter
 from pyh2ad import plots
 from pyh2ad.base.checks import Reals
 from pyh2ad.plots.charts import Chart, is_round
-from pyh2ad.studies.curves import log_axis
 from pyh2ad.studies.limits import BLIND_DB, bounds
+from pyh2ad.studies.scales import log_axis
 from pyh2ad.studies.survey import GAIN_DIRECTIONS, Survey, directions, gains_db
 
 _BOUND_DIRECTIONS = 1200

@@ -1,6 +1,5 @@
 import csv
 import json
-import os
 import tracemalloc
 
 import numpy as np
@@ -9,18 +8,9 @@ import pytest
 import pyh2ad
 from pyh2ad import HybridArray, VectorSensor
 from pyh2ad.studies import Study
+from pyh2ad.studies.scoring import assignment
 from pyh2ad.studies.tally import Tally, wilson
-from pyh2ad.studies.trials import assigned
-
-ULA = {"ula": 6}
-
-
-def sweep(**keys):
-    return pyh2ad.sweep(**{"array": ULA, "snapshots": 20, "workers": 1, "progress": False} | keys)
-
-
-def numbers(results):
-    return [{key: row[key] for key in row if key != "us_per_call"} for row in results]
+from support.sweeps import ULA, numbers, sweep
 
 
 def phase_step(x, array, sources):
@@ -82,7 +72,7 @@ def test_all_methods_see_the_same_blocks():
 
 
 def test_a_function_cannot_change_the_blocks():
-    with pytest.raises(ValueError, match=r"'<lambda>' failed at .*read-only"):
+    with pytest.warns(RuntimeWarning, match=r"'<lambda>' failed in 1 of 1 .*read-only"):
         sweep(method=lambda x, array, sources: x.fill(0), trials=1)
 
 
@@ -95,10 +85,11 @@ def test_a_failed_trial_counts_as_the_largest_error(answer):
 def test_estimates_are_assigned_to_the_nearest_sources():
     found = np.array([[31, -9, np.nan], [28, np.nan, np.nan], [-50, -11, 33]])
     apart = pyh2ad.HybridArray.ula(2).separation
-    ordered = assigned(found, np.array([[-10.0, 30.0]] * 3), apart)
-    np.testing.assert_array_equal(ordered, [[-9, 31], [np.nan, 28], [-11, 33]])
+    order = assignment(found, np.array([[-10.0, 30.0]] * 3), apart)
+    ordered = np.take_along_axis(found, order, axis=1)
+    np.testing.assert_array_equal(ordered, [[-9, 31, np.nan], [np.nan, 28, np.nan], [-11, 33, -50]])
     # Both orders have the same total error here.
-    assert assigned(np.array([[9.0, 7]]), np.array([[0.0, 1]]), apart).tolist() == [[7, 9]]
+    assert assignment(np.array([[9.0, 7]]), np.array([[0.0, 1]]), apart).tolist() == [[1, 0]]
 
 
 def test_a_method_can_count_for_itself():
@@ -109,7 +100,7 @@ def test_a_method_can_count_for_itself():
 def test_the_intervals_cover_the_truth():
     covered = []
     for errors in np.abs(np.random.default_rng(0).normal(size=(300, 400, 1))):
-        extra = {"bound_square": 1, "bounds": 1, "count_right": 0, "seconds": 0}
+        extra = dict.fromkeys(["count_right", "seconds", "resolved", "failed"], 0)
         row = Tally.of(errors, 1.0, np.ones(400, bool), **extra).summary()
         truth = {"rmse": 1, "median": 0.67449, "gross": 0.31731}
         covered.append([row[f"{k}_low"] <= v <= row[f"{k}_high"] for k, v in truth.items()])
@@ -132,32 +123,6 @@ def test_memory_does_not_grow_with_the_trials():
 def test_processes_give_the_same_numbers():
     keys = {"method": ["root-music", lambda *a: phase_step(*a)], "snr_db": [-5, 5], "trials": 420}
     assert numbers(sweep(workers=2, **keys)) == numbers(sweep(**keys))
-
-
-def test_a_cluster_gives_the_same_numbers_though_it_loses_a_worker(tmp_path):
-    distributed = pytest.importorskip("distributed", reason="needs the cluster extra")
-    here, lost = os.getpid(), tmp_path / "lost"
-
-    def dies_once(x, array, sources):
-        if os.getpid() != here and np.abs(x).mean() > 5:  # at the last SNR
-            try:
-                lost.touch(exist_ok=False)
-                os._exit(1)
-            except FileExistsError:
-                pass
-        return pyh2ad.estimate(x, array, "root-music", sources)
-
-    keys = {"method": {"method": dies_once, "batch": True}, "snr_db": [0, 5, 20], "trials": 500}
-    with distributed.LocalCluster(
-        n_workers=2,
-        threads_per_worker=1,
-        host="127.0.0.1",
-        dashboard_address=None,
-        scheduler_kwargs={"dashboard_address": "127.0.0.1:0"},
-    ) as cluster:
-        clustered = sweep(workers=None, scheduler=cluster.scheduler_address, **keys)
-    assert lost.exists()
-    assert numbers(clustered) == numbers(sweep(**keys))
 
 
 CALLS = {"made": 0, "interrupt_at": None}
@@ -225,6 +190,29 @@ def test_names_stay_text(tmp_path):
         ({"array": VectorSensor(), "snr_db": [0, 200]}, "snr_db of at most"),
         ({"x": "snr"}, "x must be one of"),
         ({"trials": 1e3}, "trials must be a whole number"),
+        ({"pair_separation": 5, "sources": 3}, "pair_separation places two sources"),
+        ({"pair_separation": 5, "angle": [[1, 2]]}, "pair_separation places two sources"),
+        ({"pair_separation": [5, 130]}, "130 overflows the view"),
+        ({"pair_separation": [5, 30], "angle": 80}, "angle: .*-90 to 90"),
+        ({"snr_db": [[0, 5]], "sources": 3}, "snr_db gives 2 sources, not 3"),
+        ({"correlation": 1 + 1j}, "correlation: its magnitude"),
+        ({"correlation_phase_deg": 90}, "needs a correlation"),
+        ({"bound": "tight"}, "bound: expected uncorrelated"),
+        ({"bound": lambda *_: "low"}, "bound '<lambda>' failed"),
+        ({"metric": "rmse"}, "metric: expected a function"),
+        ({"parameters": {"alpha": [1, 2]}}, "no function has an argument called 'alpha'"),
+        ({"parameters": {"bias": 1}}, "'bias' is already a column"),
+        ({"scene": lambda rng: [100]}, "scene '<lambda>' failed at .*-90 to 90"),
+        ({"scene": lambda rng: {"angles": 1, "snr": 3}}, "did you mean 'snr_db'"),
+        ({"scene": lambda rng: {"angles": 1, "samples": np.ones((5, 9))}}, r"must be \(6, snap"),
+        ({"scene": lambda rng: [1, 2], "pair_separation": 3}, "pair_separation has no effect"),
+        (
+            {"scene": lambda rng: {"angles": 1, "samples": np.ones((6, 9))}, "snr_db": [0, 5]},
+            "snr_db has no effect",
+        ),
+        ({"panels": ["resolution"]}, "panels: there is no 'resolution'"),
+        ({"size": [350, 250]}, "from 1 to 50 inches"),
+        ({"format": "eps"}, "format must be one of"),
         ({"version": 2}, "upgrade"),
     ],
 )

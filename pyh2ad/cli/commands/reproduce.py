@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from pyh2ad.cli.options import force_option
-from pyh2ad.cli.studies import worker_options
+from pyh2ad.cli.studies import resumable, size_option, worker_options
 
 
 @click.command("reproduce")
@@ -16,10 +16,18 @@ from pyh2ad.cli.studies import worker_options
     type=click.Path(file_okay=False, path_type=Path),
     required=True,
     metavar="DIR",
-    help="The folder for NAME.png and NAME.csv.",
+    help="The folder for each plot and its NAME.csv.",
 )
 @click.option("--trials", type=int, metavar="N", help="In place of each figure's own number.")
 @click.option("--seed", default=0, show_default=True, help="For the scenes and the noise.")
+@click.option(
+    "--format",
+    type=click.Choice(["png", "pdf", "svg"]),
+    default="png",
+    show_default=True,
+    help="Of the plots.",
+)
+@size_option
 @worker_options
 @force_option
 def command(names: tuple[str, ...], out: Path, workers: dict[str, Any], **options: Any) -> None:
@@ -31,10 +39,7 @@ def command(names: tuple[str, ...], out: Path, workers: dict[str, Any], **option
     from pyh2ad.studies.figures import chosen_figures, reproduce_each
 
     left = chosen_figures(names)
-    try:
+    with resumable(lambda: f"to resume, name what is left: {' '.join(left)}"):
         for name in reproduce_each(names, out, **workers, **options):
             left.remove(name)
-            click.echo(f"{out / name}.png")
-    except KeyboardInterrupt:
-        click.echo(f"Interrupted: to resume, name what is left: {' '.join(left)}", err=True)
-        raise SystemExit(130) from None
+            click.echo(f"{out / name}.{options['format']}")

@@ -1,6 +1,6 @@
 """Both papers' figures, each as a plot and the table behind it."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 
 from pyh2ad import plots
@@ -10,6 +10,7 @@ from pyh2ad.simulation.flaws import LAST_SEED
 from pyh2ad.studies.figures import fingerprints, hybrid, vector
 from pyh2ad.studies.figures.run import Drawn, FigureRun
 from pyh2ad.studies.rows import write_csv
+from pyh2ad.studies.study import checked_format, checked_size
 from pyh2ad.studies.workers import Workers
 
 FIGURES: dict[str, Callable[[FigureRun], Drawn]] = {
@@ -49,23 +50,29 @@ def reproduce_each(
     seed: int = 0,
     workers: int | None = None,
     scheduler: str | None = None,
+    format: str = "png",
+    size: Sequence[float] | None = None,
     force: bool = False,
     progress: bool = True,
 ) -> Iterator[str]:
-    """Write NAME.png and NAME.csv into the folder `out`, yielding each name when it is done.
-    `trials` replaces each figure's own number. An interrupted figure's sweeps resume."""
+    """Write NAME.csv and NAME.png, or another `format`, into the folder `out`, yielding each name
+    when it is done. `trials`, and the `size` in inches, replace each figure's own.
+    An interrupted figure's sweeps resume."""
     names, out = chosen_figures(names), Path(out)
     trials = None if trials is None else whole_number("trials", trials)
     seed = whole_number("seed", seed, 0, LAST_SEED)
+    format, inches = checked_format(format), None if size is None else checked_size(size)
     with Workers(workers, scheduler) as pool:
         out.mkdir(parents=True, exist_ok=True)
-        claim_outputs([out / f"{name}.{end}" for name in names for end in ("csv", "png")], force)
+        claim_outputs([out / f"{name}.{end}" for name in names for end in ("csv", format)], force)
         for name in names:
             run = FigureRun(name, out, pool, trials, seed, progress)
             with plots.style():
                 rows, drawing = FIGURES[name](run)
             write_csv(out / f"{name}.csv", rows, force)
-            plots.save(drawing, out / f"{name}.png", force)
+            if inches:
+                drawing.set_size_inches(inches)
+            plots.save(drawing, out / f"{name}.{format}", force)
             for checkpoint in run.checkpoints:
                 checkpoint.unlink(missing_ok=True)
             yield name

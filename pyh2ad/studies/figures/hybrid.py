@@ -6,9 +6,10 @@ from typing import Any
 
 from pyh2ad import plots
 from pyh2ad.sensors.hybrid import HybridArray
-from pyh2ad.studies.curves import LABELS, legend, look, sweep_figure
+from pyh2ad.studies.curves import legend, look, sweep_figure
 from pyh2ad.studies.figures.run import MODELS, Drawn, FigureRun
 from pyh2ad.studies.rows import Row, matching
+from pyh2ad.studies.scales import LABELS
 
 PAPER = HybridArray((7, 11, 13), 16)
 SIZES = ((5, 7, 11), (7, 11, 13), (11, 13, 17))

@@ -14,9 +14,10 @@ from pyh2ad.base.checks import Complexes, Reals
 from pyh2ad.estimation.estimator import Estimator
 from pyh2ad.networks.runtime import start
 from pyh2ad.simulation import simulate_covariance
-from pyh2ad.studies.curves import BOUND, LABELS, legend, log_axis, look
+from pyh2ad.studies.curves import BOUND, legend, look
 from pyh2ad.studies.figures.run import MODELS, Drawn, FigureRun
 from pyh2ad.studies.rows import Row, matching
+from pyh2ad.studies.scales import LABELS, log_axis
 from pyh2ad.studies.workers import cores
 from pyh2ad.vector import (
     FULL_VIEW,
