@@ -36,6 +36,7 @@ _MODULES = {
     "Scanner": "analysis.scanning.scanner",
     "locate": "analysis.locating.fix",
     "Fix": "analysis.locating.fix",
+    "deswitch": "analysis.switching",
     "load_array": "array_files",
     "save_array": "array_files",
     "sweep": "studies",
@@ -55,6 +56,7 @@ if TYPE_CHECKING:
     from pyh2ad.analysis.opening import open_recording as open_recording
     from pyh2ad.analysis.scanning.scanner import Scanner as Scanner
     from pyh2ad.analysis.scanning.scanner import scan as scan
+    from pyh2ad.analysis.switching import deswitch as deswitch
     from pyh2ad.array_files import load_array as load_array
     from pyh2ad.array_files import save_array as save_array
     from pyh2ad.base.status import Reason as Reason
