@@ -5,12 +5,14 @@ import math
 from bisect import bisect_right
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import accumulate, pairwise
-from typing import Any, NamedTuple, Protocol
+from functools import cached_property
+from itertools import pairwise
+from typing import Any, NamedTuple, Protocol, cast
 
 import numpy as np
 from numpy.typing import NDArray
 
+from pyh2ad.recordings.side_by_side import mapped_rows
 from pyh2ad.recordings.storage import Mapped, Region, Stored
 
 Samples = NDArray[Any]
@@ -111,15 +113,15 @@ class StoredSource:
             run = run[:, start % own :][:, :count]
         return run.reshape(self.channels, blocks, snapshots, *run.shape[2:]).swapaxes(0, 1)
 
-    def fill(self, channel: Samples, start: int) -> bool:
-        """Read straight into one contiguous channel, if the file is just that, in its type."""
+    def bare_run(self, start: int, like: Samples) -> Region | None:
+        """Its bytes from `start`, if the file is just one channel, in the type of `like`."""
         stored = self.stored
         if not isinstance(stored, Mapped) or stored.fortran or self.channels > 1:
-            return False
-        if self.axes.blocks is not None or stored.dtype not in (channel.dtype, channel.real.dtype):
-            return False
-        stored.locate().trimmed(start * channel[0, 0, 0].nbytes).fill(channel)
-        return True
+            return None
+        if self.axes.blocks is not None or stored.dtype not in (like.dtype, like.real.dtype):
+            return None
+        region = stored.locate().trimmed(start * like[0, 0, 0].nbytes)
+        return None if region.offset % like.real.itemsize else region
 
     def _slice(self, **parts: slice) -> Samples:
         index = [slice(None)] * len(self.stored.shape)
@@ -196,19 +198,30 @@ class Stack:
     def channels(self) -> int:
         return sum(part.channels for part in self.parts)
 
+    @cached_property
+    def _like(self) -> Samples | None:
+        """One sample, if each part is a file of them."""
+        if any(self.phase_offsets) or not all(isinstance(p, StoredSource) for p in self.parts):
+            return None
+        return self.parts[0].read(0, 1, 1).copy()
+
     def read(self, start: int, blocks: int, snapshots: int) -> Samples:
-        ends = list(accumulate((part.channels for part in self.parts), initial=0))
-        turning = any(self.phase_offsets)
-        like = self._turned(0, start, 1, 1)
-        stacked = np.empty((ends[-1], blocks, snapshots, *like.shape[3:]), like.dtype)
-        for index, part in enumerate(self.parts):
-            channels = stacked[ends[index] : ends[index + 1]]
-            if turning or not (isinstance(part, StoredSource) and part.fill(channels, start)):
-                piece = self._turned(index, start, blocks, snapshots)
-                if piece.dtype != stacked.dtype:
-                    raise ValueError("the channels' files differ in their type of sample")
-                channels[:] = piece.swapaxes(0, 1)
-        return stacked.swapaxes(0, 1)
+        if (rows := self._mapped(start, blocks, snapshots)) is not None:
+            return rows.swapaxes(0, 1)
+        pieces = [self._turned(index, start, blocks, snapshots) for index in range(len(self.parts))]
+        if len({piece.dtype for piece in pieces}) > 1:
+            raise ValueError("the channels' files differ in their type of sample")
+        return np.concatenate([piece.swapaxes(0, 1) for piece in pieces]).swapaxes(0, 1)
+
+    def _mapped(self, start: int, blocks: int, snapshots: int) -> Samples | None:
+        if (like := self._like) is None:
+            return None
+        runs = [cast(StoredSource, part).bare_run(start, like) for part in self.parts]
+        regions = [run for run in runs if run is not None]
+        size = blocks * snapshots * like[0, 0, 0].nbytes
+        if len(regions) < len(runs) or (rows := mapped_rows(regions, size)) is None:
+            return None
+        return rows.view(like.dtype).reshape(len(runs), blocks, snapshots, *like.shape[3:])
 
     def _turned(self, index: int, start: int, blocks: int, snapshots: int) -> Samples:
         piece = self.parts[index].read(start, blocks, snapshots)

@@ -1,16 +1,22 @@
-"""Streaming a file into JSON Lines runs at half the speed of the estimator alone, or better."""
+"""Streaming a file into JSON Lines runs nearly as fast as the estimator alone."""
 
 import io
 
 import numpy as np
 import pytest
 
-from pyh2ad import Estimator, open_recording, simulate, wide_code
+from pyh2ad import Estimator, HybridArray, open_recording, simulate, wide_code
 from pyh2ad.cli import results
 from pyh2ad.recordings import write_recording
 from pyh2ad.simulation import Flaws
 
 SNAPSHOTS = 160_000
+
+
+def stream(recording, snapshots=None):
+    lines = results.JsonLines(io.StringIO())
+    for found in recording.estimate(snapshots):
+        lines.write(results.records(found))
 
 
 @pytest.mark.parametrize("adc_bits", [None, 12], ids=["cf32", "ci16"])
@@ -24,9 +30,15 @@ def test_streaming(race, tmp_path, paper_array, snapshots, adc_bits):
     interleaved = np.ascontiguousarray(x.swapaxes(1, 2)).swapaxes(1, 2)
     estimator = Estimator(array)
 
-    def streamed():
-        lines = results.JsonLines(io.StringIO())
-        for found in recording.estimate():
-            lines.write(results.records(found))
+    race(lambda: stream(recording), lambda: estimator(interleaved), at_least=0.5)
 
-    race(streamed, lambda: estimator(interleaved), at_least=0.5)
+
+@pytest.mark.parametrize("snapshots", [1024, 4096])
+def test_four_channels_in_four_files(race, tmp_path, snapshots):
+    array = HybridArray.ula(4)
+    x = simulate(array, [20], 0, snapshots, seed=1, blocks=2**22 // snapshots).astype(np.complex64)
+    paths = [tmp_path / f"ch{channel}.cf32" for channel in range(4)]
+    for channel, path in enumerate(paths):
+        path.write_bytes(x[:, channel].tobytes())
+    recording, estimator = open_recording(paths, array), Estimator(array)
+    race(lambda: stream(recording, snapshots), lambda: estimator(x), at_least=0.7)

@@ -102,8 +102,8 @@ def test_hdf5(tmp_path):
     assert "choose with --variable" in refusal("estimate", path, "--ula 4")
     holds(path, variable="/run/iq")
     holds(path, within=1e-4, variable="words")
-    path.write_bytes(path.read_bytes()[:3000])
-    assert "damaged" in refusal("estimate", path, "--ula 4")
+    (tmp_path / "c.h5").write_bytes(path.read_bytes()[:3000])
+    assert "damaged" in refusal("estimate", tmp_path / "c.h5", "--ula 4")
 
 
 @pytest.mark.parametrize(

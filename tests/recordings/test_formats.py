@@ -11,7 +11,7 @@ from scipy.io import savemat
 
 import pyh2ad
 from pyh2ad.analysis import recording
-from pyh2ad.recordings import storage
+from pyh2ad.recordings import side_by_side, storage
 from support.commands import estimate, refusal
 from support.commands import pyh2ad as run
 from support.recordings import ANGLE, ULA, block, encoded, mat73, pairs, sigmf
@@ -238,7 +238,9 @@ def test_numpy_text(tmp_path, delimiter):
     reads(tmp_path / "a.csv")
 
 
-def test_one_file_a_channel(tmp_path, monkeypatch):
+@pytest.mark.parametrize("least", [0, 1 << 30], ids=["mapped", "copied"])
+def test_one_file_a_channel(tmp_path, monkeypatch, least):
+    monkeypatch.setattr(side_by_side, "_LEAST_BYTES", least)
     for channel, samples in enumerate(X):
         samples.astype(np.complex64).tofile(tmp_path / f"ch{channel}")
         WORDS[channel].tofile(tmp_path / f"w{channel}.sc16")
