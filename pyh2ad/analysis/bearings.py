@@ -9,17 +9,20 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pyh2ad._core import Result
+from pyh2ad.analysis import lines
 from pyh2ad.analysis.batch import Batch
 from pyh2ad.analysis.clipping import clipped_shares
 from pyh2ad.base.checks import Reals, positive_number
-from pyh2ad.base.status import Reason
+from pyh2ad.base.status import Reason, Status
 from pyh2ad.estimation.estimator import Estimator
 from pyh2ad.estimation.slips import SlipWatch, can_slip
 from pyh2ad.estimation.tracking import LONGEST_GAP, Track, Tracker
-from pyh2ad.recordings.samples import Samples, as_pairs
+from pyh2ad.recordings.samples import Samples, as_complex, as_pairs
 from pyh2ad.sensors.sensor import Sensor
 
 Flags = NDArray[np.bool_]
+
+_CACHED_SAMPLES = 1 << 16
 
 
 @dataclass(frozen=True)
@@ -77,6 +80,7 @@ class BatchEstimator:
                 batch.array, batch.alignment, batch.conditioned, estimator.from_covariance
             )
             result = watch.judged(result, batch.raw)
+        result = _unless_crowded(result, batch)
         clipped = result.clipped
         if batch.samples is not batch.raw:
             # Filtering hides clipping from the estimator.
@@ -94,6 +98,30 @@ class BatchEstimator:
         # A clock that stands still or steps back says nothing of the time between two blocks.
         elapsed = np.where(elapsed > 0, np.minimum(elapsed, LONGEST_GAP), 1.0)
         return self._tracker.update_batch(result, elapsed)
+
+
+def _unless_crowded(result: Result, batch: Batch) -> Result:
+    """With one channel to spare, any further signal fits the covariance as noise."""
+    samples = batch.samples
+    channels = samples.shape[1]
+    if samples.shape[2] < lines.LEAST_SNAPSHOTS or len(batch.array.apertures) > 1:
+        return result
+    if result.count.max() + max(map(len, result.dead_channels)) < channels - 1:
+        return result
+    suspects: dict[tuple[int, ...], list[int]] = {}
+    counts, deads = result.count, result.dead_channels
+    for block in np.flatnonzero(result.status == Status.OK).tolist():
+        if counts[block] + len(deads[block]) == channels - 1:
+            suspects.setdefault(deads[block], []).append(block)
+    crowded: list[int] = []
+    for dead, blocks in suspects.items():
+        live = [channel for channel in range(channels) if channel not in dead]
+        for some in np.array_split(blocks, -(-len(blocks) * samples[0].size // _CACHED_SAMPLES)):
+            if len(some):
+                runs = as_complex(samples[some[:, None], live])
+                independent = None if batch.band is None else batch.independent
+                crowded += some[lines.leaves_lines(runs, independent)].tolist()
+    return result._mismatched(crowded, Reason.CROWDED.code) if crowded else result
 
 
 def _estimate(estimator: Estimator, samples: Samples) -> tuple[Result, Flags]:

@@ -1,7 +1,9 @@
 """What a radio's samples may need before an estimator sees them."""
 
 import numpy as np
+from numpy.typing import NDArray
 
+from pyh2ad.analysis import lines
 from pyh2ad.base.checks import Complexes, Reals
 from pyh2ad.estimation.alignment import Alignment
 from pyh2ad.recordings.samples import Samples, as_complex
@@ -15,6 +17,7 @@ _LEAST_JUDGED = 8
 PROBE_SNAPSHOTS = 16384
 LEAST_PROBE = 16
 _PROBE_CHANNELS = 32
+_PROBE_OTHERS = 7
 
 
 def conjugated(samples: Samples) -> Samples:
@@ -93,10 +96,27 @@ class Band:
 def noise_bandwidth(probe: Samples, centre: float = 0.0, width: float = 1.0) -> float:
     """The share of a band that the noise fills, from a few short blocks: (ΣS)² / (N ΣS²) over its
     spectrum S. That is also the share of the snapshots that a covariance may count as independent.
-    It is 1 unless the noise is clearly not white."""
+    It is 1 unless the noise is clearly not white. Signals that are left in it do not count."""
     band = in_band(probe.shape[2], centre, width)
     # The bin at 0 Hz has lost its noise along with any DC.
-    spectra = _noise_spectra(as_complex(probe))[:, band[band != 0]]
+    band = band[band != 0]
+    if (outputs := _outputs(as_complex(probe))) is None:
+        return 1.0
+    weakest = max(len(outputs) // 4, 1)
+    share = _filled(np.abs(np.fft.fft(outputs[:weakest])) ** 2, band)
+    if share == 1:
+        return share
+    spectra = lines.spectra_of(outputs[: weakest + _PROBE_OTHERS])
+    powers = np.abs(spectra[:weakest]) ** 2
+    others = (np.delete(spectra, index, axis=0) for index in range(weakest))
+    excess = np.array([found.excess for found in map(lines.lines_in, spectra, others)])[:, None]
+    if not excess.any():
+        return share
+    return _filled(powers * (1 - excess / (powers.mean(axis=1, keepdims=True) + 1e-300)), band)
+
+
+def _filled(periodograms: Reals, band: NDArray[np.intp]) -> float:
+    spectra = periodograms.reshape(-1, periodograms.shape[-1])[:, band]
     spectra = spectra[spectra.any(axis=1)]
     count, bins = spectra.shape
     if count < 2:
@@ -112,8 +132,8 @@ def noise_bandwidth(probe: Samples, centre: float = 0.0, width: float = 1.0) -> 
     return float(1 / roughness / (1.08 + 2 * np.sqrt(roughness / (count * bins))))
 
 
-def _noise_spectra(probe: Samples) -> Reals:
-    """Periodograms of the weakest eigenvectors' outputs, which hold no source."""
+def _outputs(probe: Samples) -> Complexes | None:
+    """Each eigenvector's blocks, from the weakest, which hold a source only if there are many."""
     length = probe.shape[2]
     probe = probe[np.isfinite(probe).all(axis=(1, 2))].astype(np.complex128)
     # A block that is repeated would make its own chance spectrum look like a filter's.
@@ -123,11 +143,10 @@ def _noise_spectra(probe: Samples) -> Reals:
     # With too few snapshots a channel, the weakest eigenvectors would null the noise as well.
     runs = runs[: min(max(runs.shape[1] // 16, 8), _PROBE_CHANNELS)]
     if len(runs) < 2:
-        return np.zeros((0, length))
+        return None
     runs = runs / np.abs(runs).max(axis=1, keepdims=True)
-    powers, vectors = np.linalg.eigh(runs @ runs.conj().T)
+    powers, runs = lines.outputs(runs)
     # Below this there is only rounding, whose spectrum says nothing.
     if powers[0] < 1e-11 * powers[-1]:
-        return np.zeros((0, length))
-    noise = vectors[:, : max(len(runs) // 4, 1)].conj().T @ runs
-    return np.asarray(np.abs(np.fft.fft(noise.reshape(-1, length))) ** 2)
+        return None
+    return np.asarray(runs.reshape(len(runs), -1, length))

@@ -27,7 +27,12 @@ INVALID = "invalid"
 
 
 def _trimmed(padded: Any, counts: list[int]) -> list[Any]:
-    rows: list[Any] = padded.tolist()
+    """Tuples of numbers cost the garbage collector far less than lists do."""
+    if not max(counts):
+        return [()] * len(counts)
+    rows: list[Any] = (
+        padded.tolist() if padded.ndim > 2 else list(zip(*padded.T.tolist(), strict=True))
+    )
     if min(counts) == padded.shape[1]:
         return rows
     return [row[:count] for row, count in zip(rows, counts, strict=True)]

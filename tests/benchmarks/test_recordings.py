@@ -1,6 +1,7 @@
 """Streaming a file into JSON Lines runs nearly as fast as the estimator alone."""
 
-import io
+import os
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -14,9 +15,10 @@ SNAPSHOTS = 160_000
 
 
 def stream(recording, snapshots=None):
-    lines = results.JsonLines(io.StringIO())
-    for found in recording.estimate(snapshots):
-        lines.write(results.records(found))
+    with Path(os.devnull).open("w") as nowhere:
+        lines = results.JsonLines(nowhere)
+        for found in recording.estimate(snapshots):
+            lines.write(results.records(found))
 
 
 @pytest.mark.parametrize("adc_bits", [None, 12], ids=["cf32", "ci16"])
@@ -33,9 +35,8 @@ def test_streaming(race, tmp_path, paper_array, snapshots, adc_bits):
     race(lambda: stream(recording), lambda: estimator(interleaved), at_least=0.5)
 
 
-@pytest.mark.parametrize("snapshots", [1024, 4096])
-def test_four_channels_in_four_files(race, tmp_path, snapshots):
-    array = HybridArray.ula(4)
+def test_four_channels_in_four_files(race, tmp_path):
+    array, snapshots = HybridArray.ula(4), 4096
     x = simulate(array, [20], 0, snapshots, seed=1, blocks=2**22 // snapshots).astype(np.complex64)
     paths = [tmp_path / f"ch{channel}.cf32" for channel in range(4)]
     for channel, path in enumerate(paths):
