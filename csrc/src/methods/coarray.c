@@ -144,7 +144,7 @@ static h2ad_error find_subspace(const h2ad_plan *plan, const tables *t, const h2
                              .channels = (int)window,
                              .matrix = h2ad_take_split(scratch, window * window),
                              .sources = h2ad_min_int(sources, t->shape.lags)};
-    if (looks) {
+    if (looks && z.re) {
         fill_line(plan, t, h2ad_aperture(&looks->covariance, 0), z, pairs, line.matrix);
     }
     return h2ad_signal_subspace(&line, scratch, subspace);

@@ -3,8 +3,7 @@
  */
 #include "h2ad/spectral.h"
 
-#include "methods/one_group.h"
-#include "methods/root_music.h"
+#include "methods/shifting.h"
 #include "numerics/scalar.h"
 
 /* The least-squares solution of U1 X = U2, where U1 lacks the last row r of U and U2 the first.
@@ -57,25 +56,14 @@ static h2ad_error find_phases(const h2ad_plan *plan, const h2ad_group *group, h2
     return error;
 }
 
-static const char *refusal(const h2ad_array *array, const h2ad_options *options) {
-    return array->line.groups == 1 ? h2ad_rooting_refusal(array, options)
-                                   : "esprit is for one uniform group, such as a ULA: for several "
-                                     "groups use likelihood or crlb-ratio";
-}
-
 static const void *make_plan(const h2ad_plan *plan, h2ad_arena *memory, h2ad_arena *scratch) {
-    return h2ad_plan_by_phases(plan, find_phases, memory, scratch);
-}
-
-static h2ad_error estimate(const h2ad_plan *plan, h2ad_looks *looks, h2ad_arena scratch,
-                           h2ad_result *result) {
-    return h2ad_estimate_by_phases(plan, plan->tables, find_phases, looks, scratch, result);
+    return h2ad_plan_shifting(plan, find_phases, memory, scratch);
 }
 
 const h2ad_method h2ad_esprit = {.name = "esprit",
                                  .kind = H2AD_LINE_ARRAY,
                                  .groupwise = true,
                                  .smooths = true,
-                                 .refusal = refusal,
+                                 .refusal = h2ad_shifting_refusal,
                                  .plan = make_plan,
-                                 .estimate = estimate};
+                                 .estimate = h2ad_estimate_shifting};

@@ -1,11 +1,9 @@
 #include "methods/one_group.h"
 
 #include "h2ad/elementary.h"
-#include "h2ad/stages.h"
 #include "manifold/line_steering.h"
 #include "methods/group.h"
 #include "numerics/scalar.h"
-#include "numerics/schur.h"
 
 /* 0, 1, -1, 2, -2 and so on: outward from broadside. */
 static int outward(int step) {
@@ -32,23 +30,6 @@ int h2ad_most_phases(const h2ad_plan *plan) {
     const h2ad_group group = h2ad_group_of(plan, NULL, 0, 0);
     return plan->options.sources ? plan->options.sources
                                  : h2ad_min_int(h2ad_window(&group) - 1, H2AD_MAX_SOURCES);
-}
-
-const h2ad_manifold *h2ad_plan_by_phases(const h2ad_plan *plan, h2ad_phase_finder *find,
-                                         h2ad_arena *memory, h2ad_arena *scratch) {
-    const h2ad_group largest = h2ad_group_of(plan, NULL, 0, h2ad_most_phases(plan));
-    h2ad_arena finding = *scratch;
-    find(plan, &largest, &finding, NULL);
-    const h2ad_manifold *manifold = h2ad_plan_verdict(plan, plan->options.sources, memory, scratch);
-    h2ad_cover(scratch, &finding);
-    return manifold;
-}
-
-void h2ad_eigenvalue_phases(int count, h2ad_split matrix, double *phases) {
-    h2ad_schur(count, matrix);
-    for (int k = 0; k < count; k++) {
-        phases[k] = h2ad_root_phase(matrix.re[k * count + k], matrix.im[k * count + k]);
-    }
 }
 
 h2ad_error h2ad_estimate_by_phases(const h2ad_plan *plan, const h2ad_manifold *manifold,

@@ -12,14 +12,6 @@ typedef h2ad_error h2ad_phase_finder(const h2ad_plan *plan, const h2ad_group *gr
 /* The most sources that a call may ask the finder for. */
 int h2ad_most_phases(const h2ad_plan *plan);
 
-/* For a finder that needs no tables of its own. It is called with a `scratch` that only counts. */
-const h2ad_manifold *h2ad_plan_by_phases(const h2ad_plan *plan, h2ad_phase_finder *find,
-                                         h2ad_arena *memory, h2ad_arena *scratch);
-
-/* Of a `count` by `count` matrix, which is overwritten. Eigenvalues that did not settle are a guess
- * for the verdict to judge. */
-void h2ad_eigenvalue_phases(int count, h2ad_split matrix, double *phases);
-
 h2ad_error h2ad_estimate_by_phases(const h2ad_plan *plan, const h2ad_manifold *manifold,
                                    h2ad_phase_finder *find, h2ad_looks *looks, h2ad_arena scratch,
                                    h2ad_result *result);
