@@ -37,7 +37,7 @@ def split(line: str, delimiter: str) -> list[str]:
 
 def out_of_order(headings: list[str]) -> bool:
     """Whether they are one name with numbers that do not rise, as in ch1, ch10, ch2."""
-    matches = [re.fullmatch(r"(\D*)(\d{1,9})", heading.strip()) for heading in headings]
-    numbered = [(match[1], int(match[2])) for match in matches if match]
+    matches = [re.fullmatch(r"(\D*)(\d{1,9})(\D*)", heading.strip()) for heading in headings]
+    numbered = [((match[1], match[3]), int(match[2])) for match in matches if match]
     alike = len(numbered) == len(headings) and len({name for name, _ in numbered}) == 1
     return alike and numbered != sorted(numbered)

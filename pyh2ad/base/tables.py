@@ -33,6 +33,15 @@ def read_toml(path: PathLike) -> dict[str, Any]:
         return tomllib.loads(Path(path).read_text(encoding="utf-8-sig"))
 
 
+def with_whole_numbers(value: Any) -> Any:
+    """JSON has one kind of number, and some programs write 200 as 200.0."""
+    if isinstance(value, dict):
+        return {key: with_whole_numbers(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return list(map(with_whole_numbers, value))
+    return int(value) if isinstance(value, float) and 0 < value < 2**31 and not value % 1 else value
+
+
 def check_keys(
     table: object, known: Collection[str], required: Collection[str] = ()
 ) -> dict[str, Any]:

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from pyh2ad.base.checks import positive_number, real_number, whole_number
-from pyh2ad.base.tables import check_keys, naming
+from pyh2ad.base.tables import check_keys, naming, with_whole_numbers
 from pyh2ad.recordings import extension, spatial
 from pyh2ad.recordings.contents import Capture, Contents, Request, Setting, warn
 from pyh2ad.recordings.raw import component_type
@@ -47,7 +47,7 @@ class _Stream:
     """One recording, whose captures may each begin with a header."""
 
     def __init__(self, found: Found) -> None:
-        self.fields: dict[str, Any] = found.metadata["global"]
+        self.fields: dict[str, Any] = with_whole_numbers(found.metadata["global"])
         _check_global(self.fields)
         self.captures: list[dict[str, Any]] = found.metadata.get("captures") or [{}]
         if not isinstance(self.captures, list) or any(type(c) is not dict for c in self.captures):
@@ -308,7 +308,7 @@ def read_sigmf(paths: Sequence[Path], request: Request) -> Contents:
         calibrating if noise_source else captures,
         f"{kind} {fields['core:datatype']}",
         block_length=snapshots,
-        sample_rate=fields.get("core:sample_rate"),
+        sample_rate=_number(fields, "core:sample_rate"),
         array=fields.get(extension.ARRAY),
         noise_bandwidth=share,
         estimator=estimator,

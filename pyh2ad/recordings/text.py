@@ -23,8 +23,9 @@ _IMAGINARY = re.compile(r"[ij][ )]*$", re.I)
 
 
 def _number(cell: str) -> complex | None:
+    # A spreadsheet's (1.5) is negative, and Python's is not.
     with suppress(ValueError):
-        if not _IMAGINARY.search(cell) or cells.is_complex(cell):
+        if cells.is_complex(cell) if _IMAGINARY.search(cell) else "(" not in cell:
             return cells.to_number(cell)
     return None
 
@@ -103,8 +104,8 @@ class _Table:
             value = _number(row[place]) if place < len(row) else None
             if value is None and place not in self.faults:
                 fault = f"it has {len(row)} numbers, but earlier rows have {self.width}"
-                if place < len(row):
-                    fault = f"{row[place][:40]!r} is not a number"
+                if place < len(row) or not _numbers(row):
+                    fault = f"{row[min(place, len(row) - 1)][:40]!r} is not a number"
                 self.faults[place] = self.rows, f"line {number}: {fault}"
             elif value is not None and _IMAGINARY.search(row[place]):
                 self.complex.add(place)
@@ -171,7 +172,7 @@ def read_csv(path: Path, request: Request) -> Contents:
         return Picked(stored(rows, real=True), 1, [2 * place for place in places])
 
     if table.pairs:
-        _check_order([re.sub(r"\D", "", table.headings[i]) for i, _ in table.pairs], request)
+        _check_order([table.headings[i] for i, _ in table.pairs], request)
         places = list(chain(*table.pairs))
         samples = reals(table.whole_rows(places), places)
         return Variable(samples).contents(replace(request, iq="pairs", channel_axis=1), "CSV")

@@ -83,6 +83,12 @@ def test_a_spreadsheets_error_is_no_comment(tmp_path):
     assert "line 10: '#N/A'" in refusal("estimate", tmp_path / "a.csv", "--ula 4")
 
 
+def test_a_negative_in_brackets_is_not_read_as_positive(tmp_path):
+    rows = (",".join(f"({-v})" if v < 0 else str(v) for v in row) for row in PAIRS)
+    (tmp_path / "a.csv").write_text("I,Q,I,Q,I,Q,I,Q\n" + "\n".join(rows))
+    assert ")' is not a number" in refusal("estimate", tmp_path / "a.csv", "--ula 4")
+
+
 def test_variables_of_i_and_q(tmp_path):
     savemat(tmp_path / "a.mat", {"I": X.real, "Q": X.imag, "fs": 1.0})
     mat73(tmp_path / "b.mat", rx_re=X.real, rx_im=X.imag)

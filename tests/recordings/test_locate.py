@@ -220,6 +220,10 @@ def test_scans_give_a_fix_for_each_frequency(tmp_path):
         ('\n{"station": [95, 0], "compass": [1]}', "line 2: a station's latitude"),
         ('{"station": [5, 0], "compass": ["north"]}', "a compass bearing"),
         ('{"station": [5, 0], "compass": [1], "version": 2}', "upgrade"),
+        (
+            '{"station": [5, 0], "compass": [1], "version": 1.0, "status": "good"}',
+            "status is 'good'",
+        ),
         ("block,time\n", "not JSON Lines"),
         ("", "two places"),
     ],

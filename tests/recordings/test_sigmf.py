@@ -63,6 +63,11 @@ def test_a_collection_is_aligned_by_its_global_indices(tmp_path):
     assert "in common" in refusal("estimate", *written([0, 37, 5, 9000]), "--ula 4")
 
 
+def test_whole_numbers_may_have_a_point(tmp_path):
+    meta = sigmf(tmp_path / "a", X, pyh2ad__snapshots=600.0, pyh2ad__array={"ula": 4.0})
+    assert angles(meta) == about(ANGLE, ANGLE)
+
+
 def test_an_extension_that_is_needed_and_unknown(tmp_path):
     for optional in (True, False):
         listed = [{"name": "scrambled", "version": "1.0.0", "optional": optional}]
