@@ -79,7 +79,7 @@ class BatchEstimator:
             watch = SlipWatch(
                 batch.array, batch.alignment, batch.conditioned, estimator.from_covariance
             )
-            result = watch.judged(result, batch.raw)
+            result = watch.judged(result, batch.raw, batch.samples)
         result = _unless_crowded(result, batch)
         clipped = result.clipped
         if batch.samples is not batch.raw:

@@ -150,7 +150,7 @@ def _spectra(x: Complexes) -> tuple[Reals, Complexes]:
     """Rising cycles a snapshot, and (bins, channels, frames) spectra."""
     from scipy.fft import fft
 
-    bins = int(np.clip(2 ** int(np.log2(x.shape[1] / 256)), *_BINS))
+    bins = int(np.clip(2 ** int(np.log2(x.shape[1] / 200)), *_BINS))
     frames = np.lib.stride_tricks.sliding_window_view(x, bins, axis=1)[:, :: bins // 4]
     window = np.kaiser(bins, _KAISER_BETA) * (-1) ** np.arange(bins)
     spectra = fft(frames * window.astype(np.float32), overwrite_x=True)
@@ -171,9 +171,9 @@ def _against(spectra: Complexes, reference: int, snapshots: float) -> tuple[Comp
 
 def _lines(sizes: Reals) -> NDArray[np.bool_]:
     """The bins that a spectral line rules, which all have its phase."""
-    from scipy.ndimage import median_filter
+    from scipy.ndimage import grey_opening
 
-    return np.asarray(sizes > 2 * median_filter(sizes, (1, 6 * _LOBE_BINS + 1), mode="wrap"))
+    return np.asarray(sizes > 3 * grey_opening(sizes, (1, 2 * _LOBE_BINS + 1), mode="wrap"))
 
 
 def _extent(cycles: Reals, power: Reals) -> Span:

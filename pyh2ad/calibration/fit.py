@@ -39,11 +39,19 @@ class Measurement:
     """What flawless channels would give."""
     direction: Reals | None = None
     """The source's angle or angles; None for a splitter."""
+    look: Sensor | None = None
+    """The array, under the code of this measurement."""
+    recording: int = 0
+    """Measurements that share this have one source and one receiver's gain."""
 
     @cached_property
     def signal(self) -> tuple[Complexes, Reals, bool]:
         """`_signal` of all its channels."""
         return _signal(self, slice(None))
+
+    def signal_in(self, channels: slice) -> tuple[Complexes, Reals, bool]:
+        whole = channels.indices(len(self.sums)) == (0, len(self.sums), 1)
+        return self.signal if whole else _signal(self, channels)
 
 
 class Disagreement(ValueError):
@@ -103,7 +111,7 @@ def fit_gains(measurements: Sequence[Measurement], array: Sensor, lenient: bool 
     """The gains that best turn each known response into the measured one. `lenient` is for a
     caller that goes on to fit what gains cannot."""
     for measurement in measurements:
-        _require_signal(measurement)
+        require_signal(measurement)
     whole = fit_channels(measurements, slice(None), lenient)
     if whole.doubt is None:
         gains, errors = whole.gains, _errors(whole.energy)
@@ -127,9 +135,14 @@ def fit_gains(measurements: Sequence[Measurement], array: Sensor, lenient: bool 
             f"{np.degrees(errors.max() / np.sqrt(2)):.0f}°: a longer or stronger recording helps",
             stacklevel=4,
         )
-    gains = gains * np.exp(-np.log(np.abs(gains)).mean() - 1j * np.angle(gains[0]))
-    gains[0] = abs(gains[0])
-    return GainFit(gains, errors, whole.doubt is None)
+    return GainFit(normalised(gains), errors, whole.doubt is None)
+
+
+def normalised(gains: Complexes) -> Complexes:
+    """To a geometric mean magnitude of 1, with channel 0 at phase 0."""
+    scaled: Complexes = gains * np.exp(-np.log(np.abs(gains)).mean() - 1j * np.angle(gains[0]))
+    scaled[0] = abs(scaled[0])
+    return scaled
 
 
 def _named(chosen: NDArray[np.bool_]) -> str:
@@ -138,7 +151,7 @@ def _named(chosen: NDArray[np.bool_]) -> str:
     return f"channel{'s' * (len(channels) > 1)} {', '.join(map(str, channels[:16]))}{more}"
 
 
-def _require_signal(measurement: Measurement) -> None:
+def require_signal(measurement: Measurement) -> None:
     """In noise, whatever the gains, each squared correlation has the mean 1 / snapshots."""
     if measurement.snapshots < _FEWEST_SNAPSHOTS:
         raise ValueError(
@@ -179,7 +192,7 @@ def fit_channels(
 ) -> ChannelFit:
     """Alternating least squares on v[b, k] = amplitude[b] gain[k] response[b, k], for channels
     that share a phase reference. It refuses nothing: a dead channel's gain is 0."""
-    signals = (m.signal if channels == slice(None) else _signal(m, channels) for m in measurements)
+    signals = (m.signal_in(channels) for m in measurements)
     v, noise, alone = map(np.array, zip(*signals, strict=True))
     known = np.array([m.response[channels] for m in measurements])
     snapshots = np.array([[m.snapshots] for m in measurements])
@@ -206,7 +219,7 @@ def fit_channels(
     if not alone.all():
         doubt = ValueError(
             f"{measurements[int(np.argmin(alone))].name} holds more than one signal, or the source "
-            "moves, or the channels keep no common phase"
+            "moves, or the channels keep no common phase, or have delays that need a wider signal"
         )
     elif len(v) > 1 and (misfit > allowed).any():
         doubt = Disagreement(measurements[int(np.argmax(misfit / allowed))].name)

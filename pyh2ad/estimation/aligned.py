@@ -41,7 +41,7 @@ class AlignedEngine:
             return result
         alignment = self._alignment
         watch = SlipWatch(self._array, alignment, alignment.filtered, engine.from_covariance)
-        return watch.judged(result, shifted)
+        return watch.judged(result, shifted, np.reshape(samples, (-1, *samples.shape[-2:])))
 
     def from_covariance(self, matrices: ArrayLike, snapshots: float) -> Result:
         raise ValueError(

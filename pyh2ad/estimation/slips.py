@@ -18,6 +18,9 @@ from pyh2ad.base.status import Reason, Status
 from pyh2ad.estimation.alignment import Alignment, centred, complex_blocks, levelled
 from pyh2ad.sensors.sensor import Sensor
 
+Move = tuple[int, int]
+"""A channel, and how many samples later it is read."""
+
 _MOST_CHANNELS = 16
 _LEAST_SNAPSHOTS, _MOST_SNAPSHOTS = 64, 4096
 _MOST_CROSSING = 0.3
@@ -32,8 +35,12 @@ _SHARPER, _SHARPER_WITH_FEWER = 4.0, 2.0
 """How many times a shift must cut a bearing's error, if nothing else speaks for it."""
 _NO_WORSE = 2.0
 """And how many times a lag that the samples show may raise it, as a flawed channel returns."""
-_SOUND = 0.02
-"""Of a beam. A shift ends a mismatch if it leaves the array an error of under this."""
+_SOUND, _HARMLESS = 0.02, 0.004
+"""Of a beam. A shift ends a mismatch if it leaves the array an error of under the first, and none
+is tried on a block whose error is under the second."""
+_UNEVEN = 1.05
+_SCRAMBLED = 0.2
+"""A shift that adds this much to the logarithm of the determinant breaks up a wide signal."""
 
 
 def can_slip(array: Sensor, frequency: float | None, sample_rate: float | None) -> bool:
@@ -53,29 +60,43 @@ class SlipWatch:
     """From a batch of shifted samples to the estimator's snapshots."""
     from_covariance: Callable[[Complexes, float], Result]
 
-    def judged(self, result: Result, blocks: NDArray[Any]) -> Result:
-        """`result`, of a batch of shifted samples, with each block that has slipped a mismatch.
-        A slip lasts, so all blocks are tried only if one of the likeliest few has."""
+    def judged(self, result: Result, blocks: NDArray[Any], samples: NDArray[Any]) -> Result:
+        """`result`, with each block that has slipped a mismatch. It is of a batch of shifted
+        `blocks`, which `condition` made into `samples`. A slip lasts, so all are tried only if one
+        of the likeliest few has."""
         status, reason = np.array([result.status, result.reason], dtype=object).reshape(2, -1)
         heard = np.flatnonzero((status != Status.NO_SIGNAL) & (reason != Reason.CONSTANT))
         if not len(heard) or blocks.shape[2] < _LEAST_SNAPSHOTS:
             return result
+        flaws = np.nan_to_num(_least(result.systematic_std, len(status)))
+        odd = (status != Status.OK) | (result.count > 1) | (flaws > _HARMLESS * _beam(self.array))
+
+        def slipped(index: int) -> bool:
+            block = complex_blocks(blocks[index], self.array.channels)
+            uneven = self._uneven(complex_blocks(samples[index], self.array.channels))
+            late = self._lagging(block[:, :_MOST_SNAPSHOTS]) if uneven else []
+            moves = [(k, lag) for k in range(len(block)) for lag in (-1, 1) if odd[index]]
+            return bool(late or moves) and self._mended_by(block, late, moves)
+
         doubted = heard[status[heard] == Status.MISMATCH]
-        widest = heard[np.nan_to_num(_least(result.std, len(status))[heard]).argmax()]
-        if not any(self._slipped(blocks[b]) for b in {heard[-1], *doubted[-1:], widest}):
+        widest = heard[np.nan_to_num(_least(result.std, len(status)))[heard].argmax()]
+        if not any(map(slipped, {heard[-1], *doubted[-1:], widest})):
             return result
-        slipped = [int(block) for block in heard if self._slipped(blocks[block])]
-        return result._mismatched(slipped, Reason.SLIP.code)
+        return result._mismatched(list(filter(slipped, heard.tolist())), Reason.SLIP.code)
 
-    def _slipped(self, block: NDArray[Any]) -> bool:
-        samples = complex_blocks(block, self.array.channels)
-        late = self._lagging(samples[:, :_MOST_SNAPSHOTS])
-        moves = [(k, lag) for k in range(len(samples)) for lag in (-1, 1)]
-        found = self._with_moves(samples, [(0, 0), *late, *moves])
-        return _mended(found, len(late), self.array)
+    def _uneven(self, samples: Complexes) -> bool:
+        """Whether the others may predict some channel worse than its noise explains."""
+        assert self.array.calibration is not None
+        rows = centred(samples) / np.array(self.array.calibration.gains)[:, None]
+        sums = rows @ rows.conj().T
+        precision = np.linalg.inv(sums + (1e-9 * sums.trace() + 1e-300) * np.eye(len(sums)))
+        left = 1 / precision.diagonal().real
+        return len(left) == 2 or bool(
+            left.max() > (_UNEVEN + 5 / rows.shape[1] ** 0.5) * np.median(left)
+        )
 
-    def _with_moves(self, samples: Complexes, moves: list[tuple[int, int]]) -> Result:
-        """The block's result with each channel that `moves` lists read that many samples later."""
+    def _mended_by(self, samples: Complexes, late: list[Move], others: list[Move]) -> bool:
+        moves = [(0, 0), *late, *others]
         lags, channels = sorted({lag for _, lag in moves}), len(samples)
         versions = self.condition(np.array([np.roll(samples, -lag, axis=1) for lag in lags]))
         rows = centred(versions.reshape(len(lags) * channels, -1).astype(np.complex128))
@@ -83,10 +104,12 @@ class SlipWatch:
         for row, (channel, lag) in zip(picks, moves, strict=True):
             row[channel] = lags.index(lag)
         picks = picks * channels + np.arange(channels)
-        sums = rows @ rows.conj().T
-        return self.from_covariance(sums[picks[:, :, None], picks[:, None]], rows.shape[1])
+        sums = (rows @ rows.conj().T)[picks[:, :, None], picks[:, None]]
+        volumes = np.linalg.slogdet(sums).logabsdet
+        kept = (volumes < volumes[0] + _SCRAMBLED) | (np.arange(len(moves)) <= len(late))
+        return _mended(self.from_covariance(sums[kept], rows.shape[1]), len(late), self.array)
 
-    def _lagging(self, samples: Complexes) -> list[tuple[int, int]]:
+    def _lagging(self, samples: Complexes) -> list[Move]:
         """Each channel that the others predict better at some lag, and that lag."""
         from scipy.fft import fft, ifft
 
@@ -138,14 +161,18 @@ def _mended(found: Result, late: int, array: Sensor) -> bool:
     counts, status = np.asarray(found.count), np.asarray(found.status)
     errors, shown = _least(found.std, len(counts)), slice(1, 1 + late)
     factors = np.where(counts < counts[0], _SHARPER_WITH_FEWER, _SHARPER)
+    factors[counts > 1] = np.inf
     factors[shown] = 1 / _NO_WORSE
     better = errors * factors < errors[0]
     if status[0] == Status.MISMATCH:
-        beam = np.degrees(1 / max(array.size, 0.5))
-        better |= _least(found.systematic_std, len(counts)) < _SOUND * beam
+        better |= _least(found.systematic_std, len(counts)) < _SOUND * _beam(array)
     if status[0] == Status.MISMATCH or found.dead_channels[0]:
         better[shown] = True
     return bool((better & (status == Status.OK) & (counts <= max(counts[0], 1))).any())
+
+
+def _beam(array: Sensor) -> float:
+    return float(np.degrees(1 / max(array.size, 0.5)))
 
 
 def _beyond_chance(gain: float, snapshots: float) -> bool:
