@@ -2,15 +2,18 @@
 
 #include "numerics/cholesky.h"
 
-enum { SHAPES = H2AD_FIELD_SHAPES };
+enum { SHAPES = H2AD_FIELD_SHAPES, SWEEPS = 60 };
+
+/* One step takes at most this much of the receiver's share of the noise. */
+static const double LONGEST_STEP = 0.75;
 
 /* The factors take part of a field with them, so it explains only this share of what they leave. */
 static const double LIKELY_SHARE = 0.4;
 
 /* A shape's correlation between two channels, and 0 on the diagonal. */
 static double correlation(const h2ad_manifold *manifold, int shape, size_t i, size_t j) {
-    const size_t n = manifold->layout.channels[0];
-    return manifold->field[(i < j) == shape ? i * n + j : j * n + i];
+    return i == j ? 0.0
+                  : manifold->field[i > j ? h2ad_pair_index(i, j) : h2ad_pair_index(j, i)].shape[shape];
 }
 
 /* Its inner product with v v^H, over the lower triangle. */
@@ -44,7 +47,6 @@ static void try_shape(const h2ad_inquiry *inquiry, int shape, h2ad_field_sign *b
             left += c * r.matrix.re[i * n + j];
         }
     }
-    const double price = H2AD_FAULT_PRICE + price_of_shape(inquiry, norm);
     for (int factors = 0; factors <= most && norm > 1e-6; factors++) {
         if (factors > 0) {
             h2ad_set_leftover(inquiry, 0, factors, &r);
@@ -53,9 +55,9 @@ static void try_shape(const h2ad_inquiry *inquiry, int shape, h2ad_field_sign *b
             left -= (r.signal[factors - 1] + r.level) * part;
             spanned += part;
         }
-        const double inner = h2ad_max(left / r.level + spanned, 0.0);
-        const double gain = inquiry->snapshots * inner * inner / norm;
-        if (gain > price) {
+        const double along = h2ad_max(left / r.level + spanned, 0.0);
+        const double gain = inquiry->snapshots * along * along / norm;
+        if (gain > H2AD_FAULT_PRICE && gain > H2AD_FAULT_PRICE + price_of_shape(inquiry, norm)) {
             const double chance = 0.5 * ((n - factors) * (n - factors) - 1);
             const bool likely = gain > LIKELY_SHARE * (h2ad_unevenness(inquiry, 0, &r) - chance);
             if (likely && (best->suspicion < H2AD_LIKELY || factors < best->factors)) {
@@ -106,7 +108,7 @@ static scoring score(const h2ad_inquiry *inquiry, const h2ad_leftover *r, const 
     double *column = shapes + SHAPES * n * n;
     for (size_t row = 0; row < SHAPES * n; row++) {
         for (size_t i = 0; i < n; i++) {
-            shapes[row * n + i] = correlation(inquiry->problem.manifold, row >= n, i, row % n);
+            shapes[row * n + i] = correlation(inquiry->problem.manifold, (int)(row / n), i, row % n);
         }
         h2ad_cholesky_solve((int)n, factor, shapes + row * n);
     }
@@ -122,8 +124,9 @@ static scoring score(const h2ad_inquiry *inquiry, const h2ad_leftover *r, const 
             s.trace[k] += m[j * n + j];
             for (size_t i = 0; i < n; i++) {
                 s.pull[k] += m[i * n + j] * column[i];
-                s.product[k][0] += m[i * n + j] * shapes[j * n + i];
-                s.product[k][1] += m[i * n + j] * shapes[(n + j) * n + i];
+                for (size_t l = 0; l < SHAPES; l++) {
+                    s.product[k][l] += m[i * n + j] * shapes[(l * n + j) * n + i];
+                }
             }
         }
     }
@@ -137,27 +140,36 @@ static scoring score(const h2ad_inquiry *inquiry, const h2ad_leftover *r, const 
     return s;
 }
 
+static double inner(const double *a, const double *b) {
+    double sum = 0.0;
+    for (int k = 0; k < SHAPES; k++) {
+        sum += a[k] * b[k];
+    }
+    return sum;
+}
+
 double h2ad_improve_field(const h2ad_inquiry *inquiry, const h2ad_leftover *r, const double *powers,
                           h2ad_field *field) {
     const scoring s = score(inquiry, r, powers, field);
-    const double *old = field->share;
-    const double cross = s.product[0][1];
-    /* The best shares that are not negative: solve for the first, and then for each in turn. */
-    const double step = (s.pull[0] * s.product[1][1] - s.pull[1] * cross) /
-                        h2ad_max(s.product[0][0] * s.product[1][1] - cross * cross, 1e-100);
-    double change[SHAPES] = {h2ad_max(step, -old[0]), 0.0};
-    for (int k = 1; k >= 0; k--) {
-        change[k] = h2ad_max((s.pull[k] - cross * change[1 - k]) / s.product[k][k], -old[k]);
+    double change[SHAPES] = {0.0};
+    /* Gauss-Seidel, with no share below 0. */
+    for (int step = 0; step < SWEEPS * SHAPES; step++) {
+        const int k = step % SHAPES;
+        change[k] = h2ad_max(change[k] + (s.pull[k] - inner(s.product[k], change)) / s.product[k][k],
+                             -field->share[k]);
     }
-    /* One step takes at most three quarters of the receiver's share. */
-    const double room = 0.75 * (1.0 - 1.0 / H2AD_FIELD_RANGE - old[0] - old[1]);
-    const double scale = change[0] + change[1] > room ? room / (change[0] + change[1]) : 1.0;
+    double room = 1.0 - 1.0 / H2AD_FIELD_RANGE;
+    double growth = 0.0;
+    for (int k = 0; k < SHAPES; k++) {
+        room -= field->share[k];
+        growth += change[k];
+    }
+    const double scale = growth > LONGEST_STEP * room ? LONGEST_STEP * room / growth : 1.0;
     double squares = 0.0;
     field->price = 0.0;
     for (int k = 0; k < SHAPES; k++) {
-        squares +=
-            scale * scale * change[k] * (s.product[k][k] * change[k] + cross * change[1 - k]);
-        field->share[k] = h2ad_max(old[k] + scale * change[k], 0.0);
+        squares += scale * scale * change[k] * inner(s.product[k], change);
+        field->share[k] = h2ad_max(field->share[k] + scale * change[k], 0.0);
         field->price += field->share[k] > 0.0 ? price_of_shape(inquiry, s.product[k][k]) : 0.0;
     }
     field->price += field->price > 0.0 ? H2AD_FAULT_PRICE : 0.0;

@@ -1,5 +1,5 @@
-/* Noise that arrives from all directions. Its covariance is the receiver's noise, plus a share for
- * each of the manifold's two fields. Such an array has one look. */
+/* Noise that antennas share by where they stand. Its covariance is the receiver's noise, plus a
+ * share for each shape of the manifold's field. Such an array has one look. */
 #ifndef H2AD_FIELD_H
 #define H2AD_FIELD_H
 

@@ -6,12 +6,13 @@
 /* More antennas would need too much memory for a whitener that is a full matrix. */
 enum { FEWEST_ANTENNAS = 3, MOST_ANTENNAS = 32 };
 
-double *h2ad_take_field(h2ad_manifold *manifold, h2ad_arena *memory) {
+h2ad_correlations *h2ad_take_field(h2ad_manifold *manifold, h2ad_arena *memory) {
     const size_t n = manifold->layout.channels[0];
     manifold->diffuse =
         manifold->layout.apertures == 1 && n >= FEWEST_ANTENNAS && n <= MOST_ANTENNAS;
-    double *field = manifold->diffuse ? h2ad_take_doubles(memory, n * n) : NULL;
-    manifold->field = field ? memset(field, 0, n * n * sizeof *field) : NULL;
+    h2ad_correlations *field =
+        manifold->diffuse ? h2ad_take(memory, h2ad_pair_index(n, 0) * sizeof *field) : NULL;
+    manifold->field = field;
     return field;
 }
 
@@ -32,10 +33,9 @@ static double bessel(double turns) {
            sqrt(0.5 * H2AD_PI * x);
 }
 
-void h2ad_set_field(double *field, size_t antennas, size_t later, size_t earlier, double apart,
-                    double level) {
+h2ad_correlations h2ad_correlations_at(double apart, double level, double leak) {
     double cosine, sine;
     h2ad_cis(apart, &cosine, &sine);
-    field[later * antennas + earlier] = apart > 0.0 ? sine / (H2AD_TWO_PI * apart) : 1.0;
-    field[earlier * antennas + later] = bessel(level);
+    const double sphere = apart > 0.0 ? sine / (H2AD_TWO_PI * apart) : 1.0;
+    return (h2ad_correlations){{(float)sphere, (float)bessel(level), (float)leak}};
 }

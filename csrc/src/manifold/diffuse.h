@@ -6,10 +6,10 @@
 
 /* Room for a manifold's `field`, where it may have one: two antennas could not tell it from a
  * source. It is null otherwise, and while the arena only counts. */
-double *h2ad_take_field(h2ad_manifold *manifold, h2ad_arena *memory);
+h2ad_correlations *h2ad_take_field(h2ad_manifold *manifold, h2ad_arena *memory);
 
-/* For two antennas this many wavelengths apart, in space and in the x-y plane. */
-void h2ad_set_field(double *field, size_t antennas, size_t later, size_t earlier, double apart,
-                    double level);
+/* For two antennas this many wavelengths apart, in space and in the x-y plane. A `leak` is at most
+ * 1 over the number of an antenna's nearest neighbours, which keeps the correlations possible. */
+h2ad_correlations h2ad_correlations_at(double apart, double level, double leak);
 
 #endif

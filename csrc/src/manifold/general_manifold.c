@@ -14,6 +14,9 @@ enum { MOST_KEPT_RESPONSES = 1 << 19 };
 /* In wavelengths. */
 static const double SAME_SHAPE = 1e-12;
 
+/* Antennas within this many times the least distance are nearest neighbours. */
+static const double AS_NEAR = 1.2;
+
 /* The most antennas of any feed in a block of them. */
 static int depth_of(const h2ad_general_array *array, int block) {
     int counts[H2AD_LANES] = {0};
@@ -161,17 +164,40 @@ static double kinship_of(const h2ad_general_array *array, const h2ad_manifold *m
     return 0.25 * manifold->beam * (manifold->axes == 2 ? sqrt(tiles) : tiles);
 }
 
+static h2ad_vector baseline(const h2ad_general_array *array, int i, int j) {
+    return h2ad_plus(h2ad_position(array, i), -1.0, h2ad_position(array, j));
+}
+
+static double apart(const h2ad_general_array *array, int i, int j) {
+    return sqrt(h2ad_inner(baseline(array, i, j), baseline(array, i, j)));
+}
+
 static void plan_field(const h2ad_general_array *array, h2ad_manifold *manifold,
                        h2ad_arena *memory) {
     const bool bare = array->antennas == array->channels && !array->feed && !array->combiner_re &&
                       !array->weights_re && !array->phases_rad;
-    double *field = bare ? h2ad_take_field(manifold, memory) : NULL;
-    for (int i = 1; field && i < array->antennas; i++) {
+    h2ad_correlations *field = bare ? h2ad_take_field(manifold, memory) : NULL;
+    const int n = field ? array->antennas : 0;
+    double nearest = DBL_MAX;
+    for (int i = 1; i < n; i++) {
         for (int j = 0; j < i; j++) {
-            const h2ad_vector step =
-                h2ad_plus(h2ad_position(array, i), -1.0, h2ad_position(array, j));
-            h2ad_set_field(field, array->antennas, i, j, sqrt(h2ad_inner(step, step)),
-                           sqrt(step.x * step.x + step.y * step.y));
+            nearest = h2ad_min(nearest, AS_NEAR * apart(array, i, j));
+        }
+    }
+    int neighbours = 1;
+    for (int i = 0; i < n; i++) {
+        int count = 0;
+        for (int j = 0; j < n; j++) {
+            count += j != i && apart(array, i, j) < nearest;
+        }
+        neighbours = h2ad_max_int(neighbours, count);
+    }
+    for (int i = 1; i < n; i++) {
+        for (int j = 0; j < i; j++) {
+            const h2ad_vector step = baseline(array, i, j);
+            field[h2ad_pair_index(i, j)] =
+                h2ad_correlations_at(apart(array, i, j), sqrt(step.x * step.x + step.y * step.y),
+                                     apart(array, i, j) < nearest ? 1.0 / neighbours : 0.0);
         }
     }
 }

@@ -188,17 +188,17 @@ static int distinct_sources(const h2ad_line_array *line, int looks) {
     return line->groups == 1 ? line->subarrays[0] / 2 : 1;
 }
 
-/* Shifters that differ would turn the correlations, which are real. */
+/* Shifters that differ would turn the correlations, which are real. A line's leaks are left to the
+ * autoregression along its channels. */
 static void plan_field(const h2ad_line_tables *tables, h2ad_manifold *manifold,
                        h2ad_arena *memory) {
     const size_t n = manifold->layout.channels[0];
-    double *field = manifold->lobes == 1 ? h2ad_take_field(manifold, memory) : NULL;
+    h2ad_correlations *field = manifold->lobes == 1 ? h2ad_take_field(manifold, memory) : NULL;
     for (size_t i = 1; field && i < n; i++) {
         const double apart = (double)i * tables->line->spacing;
-        h2ad_set_field(field, n, i, 0, apart, apart);
+        field[h2ad_pair_index(i, 0)] = h2ad_correlations_at(apart, apart, 0.0);
         for (size_t j = 1; j < i; j++) {
-            field[i * n + j] = field[(i - j) * n];
-            field[j * n + i] = field[i - j];
+            field[h2ad_pair_index(i, j)] = field[h2ad_pair_index(i - j, 0)];
         }
     }
     manifold->field = field && tables->look->uniform ? field : NULL;

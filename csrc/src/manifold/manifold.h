@@ -8,7 +8,7 @@
 #include "h2ad/estimator.h"
 #include "numerics/form.h"
 
-enum { H2AD_MOST_AXES = 2, H2AD_GRID_STRETCH = 32, H2AD_FIELD_SHAPES = 2 };
+enum { H2AD_MOST_AXES = 2, H2AD_GRID_STRETCH = 32, H2AD_FIELD_SHAPES = 3 };
 
 /* Where a source is, in numbers that only its manifold reads. */
 typedef struct h2ad_place {
@@ -41,6 +41,14 @@ typedef struct h2ad_sweep {
     bool repeated;
 } h2ad_sweep;
 
+typedef struct h2ad_correlations {
+    float shape[H2AD_FIELD_SHAPES];
+} h2ad_correlations;
+
+static inline size_t h2ad_pair_index(size_t later, size_t earlier) {
+    return later * (later - 1) / 2 + earlier;
+}
+
 typedef struct h2ad_manifold h2ad_manifold;
 struct h2ad_manifold {
     h2ad_layout layout; /* a look for each aperture */
@@ -57,10 +65,11 @@ struct h2ad_manifold {
     double pitch;         /* the longest step between its neighbouring points */
     size_t memo, work;    /* entries of those parts of a sweep */
     bool in_place;        /* a sweep is done with its forms and work before it writes any value */
-    /* The channels' correlations in noise from the whole sphere, below the diagonal, and from the
-     * whole horizon, above it. Null unless they are bare antennas, or without `diffuse`. */
+    /* For each pair of channels, row by row below the diagonal, their correlation in noise from the
+     * whole sphere, from the whole horizon, and from a leak between the nearest antennas. It is null
+     * unless they are bare antennas, and `diffuse` says that there is room for it. */
     bool diffuse;
-    const double *field;
+    const h2ad_correlations *field;
     const void *tables; /* the kind's own */
 
     /* A look's response to a unit source, and unless `slopes` is null its derivative along each
