@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.special import j0
 
 from pyh2ad import HybridArray, wide_code
 from support.blocks import noise
@@ -41,7 +42,10 @@ class Scene:
     wiring: str = "right"
     """Or "swapped", for channels 1 and 2, or "uncalibrated", with any phases."""
     noise: str = "white"
-    """Or "unequal" within ±6.5 dB, "leaky" between neighbours, or "coloured"."""
+    """Or "unequal" within ±6.5 dB, "hot" in one channel, "leaky" between neighbours, "irregular"
+    leaks, "coloured", "coloured and unequal", or from the whole "sphere" or "horizon"."""
+    impulses: float = 0
+    """The share of snapshots whose noise is 18 dB stronger."""
     dc: float = 0
     """RMS over the noise's: random beside a source, and alone the same in every channel."""
     adc: str | None = None
@@ -114,18 +118,30 @@ def source_mixing(scene, rng, blocks, sources):
     return 10 ** (np.reshape(scene.snr_db, (-1, 1)) / 20) * mixing
 
 
-def noise_mixing(scene, rng, blocks, channels):
-    """The same for the channels' noise."""
-    mixing = np.eye(channels)
+def noise_mixing(scene, rng, blocks, channels, apart=None):
+    """The same for the channels' noise. Their antennas are `apart`, or else on a uniform line."""
+    mixing, shape = np.eye(channels), (blocks, channels, channels)
+    lags = np.abs(np.arange(channels) - np.arange(channels)[:, None])
+    apart = scene.spacing * lags if apart is None else apart
     match scene.noise:
         case "unequal":
             return mixing * 10 ** (rng.uniform(-6.5, 6.5, (blocks, channels, 1)) / 20)
         case "leaky":
             mixing += 0.1 * (np.eye(channels, k=1) + np.eye(channels, k=-1))
+        case "irregular":
+            return mixing + 0.1 * (lags == 1) * np.exp(2j * np.pi * rng.random(shape))
+        case "hot":
+            return mixing * (1 + 3 * mixing[rng.integers(channels, size=blocks), None])
         case "coloured":
-            lags = np.abs(np.arange(channels) - np.arange(channels)[:, None])
             mixing = np.linalg.cholesky(0.5**lags)
-    return np.broadcast_to(mixing, (blocks, channels, channels))
+        case "coloured and unequal":
+            levels = 10 ** (rng.uniform(-4, 4, (blocks, channels, 1)) / 20)
+            return levels * np.linalg.cholesky(0.4**lags)
+        case "sphere":
+            mixing = np.linalg.cholesky(0.2 * mixing + 0.8 * np.sinc(2 * apart))
+        case "horizon":
+            mixing = np.linalg.cholesky(0.2 * mixing + 0.8 * j0(2 * np.pi * apart))
+    return np.broadcast_to(mixing, shape)
 
 
 def wishart(rng, mixing, snapshots):
@@ -146,22 +162,29 @@ def converted(x, adc):
     return pairs.astype(np.float32).view(np.complex64)[..., 0]
 
 
+def received(scene, rng, array, truth, heard, samples, apart=None):
+    """Covariances, unless samples are asked for or the scene lies in them."""
+    count, channels, sources = heard.shape
+    heard = heard @ source_mixing(scene, rng, count, sources)
+    mixing = np.concatenate([heard, noise_mixing(scene, rng, count, channels, apart)], axis=2)
+    if not (samples or scene.dc or scene.adc or scene.impulses):
+        sums = wishart(rng, mixing, scene.snapshots)
+        return Blocks(array, truth, scene.snapshots, covariances=sums)
+    white = noise(rng, count, mixing.shape[2], scene.snapshots)
+    if scene.impulses:
+        white[:, sources:] *= 1 + 7 * (rng.random((count, 1, scene.snapshots)) < scene.impulses)
+    x = mixing @ white + scene.dc * (noise(rng, count, channels, 1) if sources else 1)
+    return Blocks(array, truth, scene.snapshots, converted(x, scene.adc) if scene.adc else x)
+
+
 def draw(scene, rng, blocks, samples=False):
-    """Yields `Blocks`: covariances, unless samples are asked for or the scene lies in them."""
+    """Yields `Blocks` of the scene's line."""
     # A ramp follows its source, so each block has an array of its own.
     most = 1 if scene.code == "ramp" else BATCH
     for first in range(0, blocks, most):
         truth = directions(scene, rng, min(most, blocks - first))
-        (count, sources), array = truth.shape, described(scene, rng, truth[0])
-        heard = responses(scene, rng, array, truth) @ source_mixing(scene, rng, count, sources)
-        mixing = np.concatenate([heard, noise_mixing(scene, rng, count, array.channels)], axis=2)
-        if not (samples or scene.dc or scene.adc):
-            sums = wishart(rng, mixing, scene.snapshots)
-            yield Blocks(array, truth, scene.snapshots, covariances=sums)
-            continue
-        x = mixing @ noise(rng, count, mixing.shape[2], scene.snapshots)
-        x += scene.dc * (noise(rng, count, array.channels, 1) if sources else 1)
-        yield Blocks(array, truth, scene.snapshots, converted(x, scene.adc) if scene.adc else x)
+        array = described(scene, rng, truth[0])
+        yield received(scene, rng, array, truth, responses(scene, rng, array, truth), samples)
 
 
 def random_scene(rng, antenna_deg):

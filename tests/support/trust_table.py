@@ -36,6 +36,7 @@ strong = partial(ula, snr_db=20, snapshots=4096)
 brief = partial(ula, snr_db=0, snapshots=100)
 short_hybrid = partial(Scene, snr_db=20, snapshots=200)
 LEAKY = ula(16, noise="leaky", snapshots=4096)
+SPHERE = ula(12, spacing=0.3, noise="sphere", angles=1, snr_db=5)
 
 ROWS = [
     Row("ideal: one source", brief(10), 0.99, rmse=0.18),
@@ -82,6 +83,18 @@ ROWS = [
     Row("noise: leaky, alone", replace(LEAKY, angles=0), quiet=0.9),
     Row("noise: leaky, one source", LEAKY, 0.95),
     Row("noise: coloured, alone", brief(10, noise="coloured", angles=0), 0, 0.03, quiet=0.8),
+    Row("noise: from the sphere, alone", replace(SPHERE, angles=0), quiet=0.95),
+    Row("noise: from the sphere, one source", SPHERE, 0.95),
+    Row("noise: from the horizon, a pair", ula(10, noise="horizon", angles=(-15, 15)), 0.95),
+    Row("noise: one hot channel", ula(6, noise="hot", angles=1, snr_db=5, snapshots=300), 0.95),
+    Row("noise: coloured and unequal", ula(12, noise="coloured and unequal", angles=1), 0.95),
+    Row("noise: irregular leaks", ula(12, noise="irregular", angles=1, snr_db=5), 0.9),
+    Row("noise: impulses", ula(12, impulses=0.01, angles=1, snapshots=2000), 0.9),
+    Row(
+        "noise: coloured, on the paper's array",
+        paper(code="wide", noise="coloured", angles=1),
+        right=0.95,
+    ),
     Row("receiver: DC alone", ula(4, angles=0, dc=0.4)),
     Row("receiver: DC and a source", ula(4, angles=1, dc=2), 0.97),
     Row("receiver: floats that clip", ula(8, angles=1, snr_db=25, adc="float"), 0.95, slack=0.3),

@@ -7,13 +7,17 @@ enum { SHAPES = H2AD_FIELD_SHAPES, SWEEPS = 60 };
 /* One step takes at most this much of the receiver's share of the noise. */
 static const double LONGEST_STEP = 0.75;
 
-/* The factors take part of a field with them, so it explains only this share of what they leave. */
+/* Shares of a leftover's unevenness that one shape explains. Factors take part of a field with
+ * them. */
+static const double POSSIBLE_SHARE = 0.15;
 static const double LIKELY_SHARE = 0.4;
+static const double LIKELY_SHARE_ALONE = 0.75;
 
 /* A shape's correlation between two channels, and 0 on the diagonal. */
 static double correlation(const h2ad_manifold *manifold, int shape, size_t i, size_t j) {
     return i == j ? 0.0
-                  : manifold->field[i > j ? h2ad_pair_index(i, j) : h2ad_pair_index(j, i)].shape[shape];
+                  : manifold->field[i > j ? h2ad_pair_index(i, j) : h2ad_pair_index(j, i)]
+                        .shape[shape];
 }
 
 /* Its inner product with v v^H, over the lower triangle. */
@@ -57,14 +61,16 @@ static void try_shape(const h2ad_inquiry *inquiry, int shape, h2ad_field_sign *b
         }
         const double along = h2ad_max(left / r.level + spanned, 0.0);
         const double gain = inquiry->snapshots * along * along / norm;
-        if (gain > H2AD_FAULT_PRICE && gain > H2AD_FAULT_PRICE + price_of_shape(inquiry, norm)) {
-            const double chance = 0.5 * ((n - factors) * (n - factors) - 1);
-            const bool likely = gain > LIKELY_SHARE * (h2ad_unevenness(inquiry, 0, &r) - chance);
-            if (likely && (best->suspicion < H2AD_LIKELY || factors < best->factors)) {
-                *best = (h2ad_field_sign){H2AD_LIKELY, factors};
-            } else if (!best->suspicion) {
-                *best = (h2ad_field_sign){H2AD_POSSIBLE, most > 0};
-            }
+        const double chance = 0.5 * ((n - factors) * (n - factors) - 1);
+        const double share = gain / h2ad_max(h2ad_unevenness(inquiry, 0, &r) - chance, 1.0);
+        if (share < POSSIBLE_SHARE || gain < H2AD_FAULT_PRICE + price_of_shape(inquiry, norm)) {
+            continue;
+        }
+        const bool likely = share > (factors ? LIKELY_SHARE : LIKELY_SHARE_ALONE);
+        if (likely && (best->suspicion < H2AD_LIKELY || factors < best->factors)) {
+            *best = (h2ad_field_sign){H2AD_LIKELY, factors};
+        } else if (!best->suspicion) {
+            *best = (h2ad_field_sign){H2AD_POSSIBLE, most > 0};
         }
     }
 }
@@ -108,7 +114,8 @@ static scoring score(const h2ad_inquiry *inquiry, const h2ad_leftover *r, const 
     double *column = shapes + SHAPES * n * n;
     for (size_t row = 0; row < SHAPES * n; row++) {
         for (size_t i = 0; i < n; i++) {
-            shapes[row * n + i] = correlation(inquiry->problem.manifold, (int)(row / n), i, row % n);
+            shapes[row * n + i] =
+                correlation(inquiry->problem.manifold, (int)(row / n), i, row % n);
         }
         h2ad_cholesky_solve((int)n, factor, shapes + row * n);
     }
@@ -155,8 +162,9 @@ double h2ad_improve_field(const h2ad_inquiry *inquiry, const h2ad_leftover *r, c
     /* Gauss-Seidel, with no share below 0. */
     for (int step = 0; step < SWEEPS * SHAPES; step++) {
         const int k = step % SHAPES;
-        change[k] = h2ad_max(change[k] + (s.pull[k] - inner(s.product[k], change)) / s.product[k][k],
-                             -field->share[k]);
+        change[k] =
+            h2ad_max(change[k] + (s.pull[k] - inner(s.product[k], change)) / s.product[k][k],
+                     -field->share[k]);
     }
     double room = 1.0 - 1.0 / H2AD_FIELD_RANGE;
     double growth = 0.0;

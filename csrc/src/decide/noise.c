@@ -304,17 +304,23 @@ static bool update_factors(const h2ad_inquiry *inquiry, analysis *a) {
         a->factors[look] = factors;
         a->settling = a->settling && factors == before;
     }
-    return settled && a->settling;
+    return settled && (a->settling || inquiry->signals.overflowed);
 }
 
 /* Too many factors would leave shared noise nothing to be fitted to, and with none it would take a
  * source for its own. */
 static int first_factors(const h2ad_inquiry *inquiry, int look, h2ad_noise_kind kind) {
-    const int sure = h2ad_sure_factors(inquiry, look);
+    const h2ad_signal_space *space = &inquiry->signals.look[look];
+    const int most = h2ad_min_int(space->rank, h2ad_most_factors(h2ad_look_size(inquiry, look)));
+    int sure = h2ad_sure_factors(inquiry, look);
+    for (int j = sure + 1; kind == H2AD_CORRELATED && j <= most && j < space->rank; j++) {
+        sure =
+            space->component[j - 1].value > H2AD_NOISE_STEP * space->component[j].value ? j : sure;
+    }
     if (kind == H2AD_DIFFUSE) {
         return h2ad_suspect_field(inquiry).factors;
     }
-    if (kind == H2AD_UNEQUAL || sure > 0 || inquiry->signals.look[look].rank == 0) {
+    if (kind == H2AD_UNEQUAL || sure > 0 || most == 0) {
         return sure;
     }
     double evidence[2];
@@ -329,7 +335,7 @@ static int first_factors(const h2ad_inquiry *inquiry, int look, h2ad_noise_kind 
                       h2ad_fit_leak(&r, powers, r.level, inquiry->snapshots).evidence -
                       h2ad_loss_of(inquiry, look, &r) - j * (h2ad_threshold(inquiry) + r.n);
     }
-    return evidence[1] > evidence[0] && h2ad_most_factors(h2ad_look_size(inquiry, look)) > 0;
+    return evidence[1] > evidence[0];
 }
 
 double h2ad_adopt_noise(h2ad_inquiry *inquiry, h2ad_noise_kind kind) {

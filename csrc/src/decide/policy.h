@@ -42,6 +42,8 @@
 #define H2AD_DYNAMIC_RANGE 1e-6
 /* Noise is at most 17 dB stronger in one dimension than in another. */
 #define H2AD_NOISE_RANGE 50.0
+/* Each of its eigenvalues is within 6 dB of the next. */
+#define H2AD_NOISE_STEP 4.0
 /* Noise from all directions is at most 30 dB stronger than the receiver's. */
 #define H2AD_FIELD_RANGE 1000.0
 /* Noise is no more uneven than that of this many snapshots a dimension: its largest eigenvalue is

@@ -188,25 +188,41 @@ static void suspect_noises(const h2ad_inquiry *inquiry, trials *t) {
     t->suspected = true;
 }
 
+/* The eigenvalues of correlated noise fall by small steps, and those of sources seldom do. */
+static bool fades_into_noise(const h2ad_inquiry *inquiry) {
+    bool fades = false;
+    for (int look = 0; look < h2ad_look_count(inquiry); look++) {
+        const h2ad_signal_space *space = &inquiry->signals.look[look];
+        fades |= space->rank == 0 || space->component[space->rank - 1].value < H2AD_NOISE_STEP;
+    }
+    return fades;
+}
+
 /* Signals that are unexplained or faint may be the noise's. */
 static void reconsider_noises(const h2ad_inquiry *inquiry, const h2ad_fit *fit, bool mismatch,
                               trials *t) {
-    const bool unexplained = mismatch || fit->evidence.strays;
     h2ad_suspicion *due = t->due;
     int faint = 0;
     for (int k = 0; k < fit->model.count; k++) {
         faint += fit->snr[k] * inquiry->problem.channels < H2AD_NOISE_RANGE;
     }
+    /* Enough sources with one waveform can make up any component. */
+    const bool unexplained =
+        mismatch || fit->evidence.strays ||
+        (faint > 0 && inquiry->signals.most > 0 && fit->model.count > inquiry->signals.total);
     if (faint > 0 && t->best.noise == H2AD_WHITE) {
         suspect_noises(inquiry, t);
     }
     if (unexplained || (faint > 0 && due[H2AD_UNEQUAL])) {
         due[H2AD_UNEQUAL] = H2AD_LIKELY;
     }
-    if (unexplained || faint > (due[H2AD_CORRELATED] || t->best.noise == H2AD_UNEQUAL ? 0 : 1)) {
+    /* Unequal powers hide a leak from its test. */
+    const bool hidden = t->best.noise == H2AD_UNEQUAL && inquiry->signals.total > 0;
+    if (unexplained || (faint > 0 && (due[H2AD_CORRELATED] || hidden)) ||
+        (faint > 1 && fades_into_noise(inquiry))) {
         due[H2AD_CORRELATED] = H2AD_LIKELY;
     }
-    if (due[H2AD_DIFFUSE] && (unexplained || faint > 0)) {
+    if (due[H2AD_DIFFUSE] && (unexplained || faint > 1)) {
         due[H2AD_DIFFUSE] = H2AD_LIKELY;
     }
 }
@@ -242,7 +258,7 @@ static void try_noise(h2ad_inquiry *inquiry, h2ad_noise_kind kind, double eviden
 /* Try one kind smooth and rough, each where it could be the best. */
 static void try_kind(h2ad_inquiry *inquiry, h2ad_noise_kind kind, trials *t, h2ad_result *result) {
     const double evidence = h2ad_adopt_noise(inquiry, kind);
-    if (kind != H2AD_WHITE && !inquiry->problem.whiteners) {
+    if (kind != H2AD_WHITE && (!inquiry->problem.whiteners || inquiry->signals.overflowed)) {
         return;
     }
     const h2ad_rough rough = h2ad_measure_roughness(inquiry);

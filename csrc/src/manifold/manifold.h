@@ -66,8 +66,8 @@ struct h2ad_manifold {
     size_t memo, work;    /* entries of those parts of a sweep */
     bool in_place;        /* a sweep is done with its forms and work before it writes any value */
     /* For each pair of channels, row by row below the diagonal, their correlation in noise from the
-     * whole sphere, from the whole horizon, and from a leak between the nearest antennas. It is null
-     * unless they are bare antennas, and `diffuse` says that there is room for it. */
+     * whole sphere, from the whole horizon, and from a leak between the nearest antennas. It is
+     * null unless they are bare antennas, and `diffuse` says that there is room for it. */
     bool diffuse;
     const h2ad_correlations *field;
     const void *tables; /* the kind's own */
