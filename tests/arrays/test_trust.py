@@ -29,7 +29,7 @@ MOVED = [
 
 
 def directions(scene, rng, blocks, both_angles):
-    """(blocks, sources, 2), by rising azimuth. On the grid, a pair is that far apart along its parallel."""
+    """(blocks, sources, 2), by rising azimuth. A pair's arc is along its parallel."""
     offsets = 3.0 * np.array(
         scene.angles if isinstance(scene.angles, tuple) else [0] * scene.angles
     )

@@ -108,8 +108,9 @@ def test_no_other_method_misleads_more_often(rows, gate, rounds):
         for row in rows:
             for blocks in draw(row.scene, rng, -(-count // len(rows)), samples=gate.full):
                 for estimator in other_estimators(blocks.array, gate.full):
-                    _, misleads = judged(row, blocks.read_by(estimator), blocks.truth)
-                    gate.share(f"{estimator.method} misleads", misleads, row.misleads)
+                    if (name := f"{estimator.method} misleads") not in gate.passed:
+                        _, misleads = judged(row, blocks.read_by(estimator), blocks.truth)
+                        gate.share(name, misleads, row.misleads)
 
 
 def on_a_random_array(rng, antenna_deg, samples):

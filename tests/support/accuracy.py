@@ -92,7 +92,8 @@ class Gate:
 
     def __init__(self, title, full):
         self.title, self.full = title, full
-        self._figures = {}
+        self._figures, self.passed = {}, set()
+        """The names of the figures that need no more blocks."""
 
     def share(self, name, flags, limit):
         """At most `limit` of these blocks are flagged."""
@@ -108,7 +109,7 @@ class Gate:
 
     def rounds(self, seed, *, least=100, full=2000):
         """Yield (blocks, seed). Each has `least` or more; with --full, the first has `full`."""
-        self._figures, passed = {}, set()
+        self._figures, self.passed = {}, set()
         blocks = full if self.full else least
         for number in range(MOST_ROUNDS):
             yield blocks, seed + SEED_STEP * number
@@ -116,12 +117,12 @@ class Gate:
             if self.full and number == 0:
                 self._hold_to_the_limits()
             for name, figure in self._figures.items():
-                if name not in passed:
+                if name not in self.passed:
                     ratio = figure.log_ratio()
                     assert ratio < FAILS, self._line(name)
                     if ratio <= PASSES:
-                        passed.add(name)
-            undecided = [name for name in self._figures if name not in passed]
+                        self.passed.add(name)
+            undecided = [name for name in self._figures if name not in self.passed]
             if not undecided:
                 if not self.full:
                     self._print()

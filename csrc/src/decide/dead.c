@@ -27,7 +27,7 @@ static double expect(const h2ad_inquiry *inquiry, const h2ad_result *result, int
     const int n = h2ad_look_size(inquiry, look);
     double sum = 0.0;
     memset(powers, 0, n * sizeof *powers);
-    for (int i = 0; i < result->count; i++) {
+    for (int i = 0; result && i < result->count; i++) {
         const h2ad_source *source = &result->sources[i];
         const double snr = h2ad_exp(source->snr_db / H2AD_DB_PER_NEPER);
         manifold->respond(manifold, look, manifold->locate(manifold, source->direction), a,
@@ -63,7 +63,10 @@ static void add_suspects(const h2ad_inquiry *inquiry, const h2ad_result *result,
             dead->channel[dead->count++] = first + c;
         }
     }
-    dead->count = n - (dead->count - before) < LEAST_LIVE ? before : dead->count;
+    /* Before any fit, a quiet channel is dead only if all the others seem signals beside it. */
+    const int live = n - (dead->count - before);
+    const bool sure = result || inquiry->signals.look[look].rank >= live;
+    dead->count = sure && live >= LEAST_LIVE ? dead->count : before;
 }
 
 static double *power_of(const h2ad_inquiry *inquiry, int channel) {
@@ -78,7 +81,7 @@ static double *power_of(const h2ad_inquiry *inquiry, int channel) {
 h2ad_dead h2ad_leave_out_dead(h2ad_inquiry *inquiry, const h2ad_result *result) {
     h2ad_dead dead = {0};
     /* A channel without noise spoils the result, which then says nothing of the others. */
-    for (int pass = 0; pass < 2 && dead.count == 0; pass++) {
+    for (int pass = 0; pass < (result ? 2 : 1) && dead.count == 0; pass++) {
         for (int look = 0, first = 0; look < h2ad_look_count(inquiry);
              first += h2ad_look_size(inquiry, look++)) {
             add_suspects(inquiry, result, look, first, pass == 0, &dead);

@@ -12,7 +12,8 @@ typedef struct h2ad_dead {
 } h2ad_dead;
 
 /* Leave out the channels that share far less with the others than this result's sources would
- * give them, and find the signals again. With none, the inquiry is left alone. */
+ * give them, and find the signals again. With none, the inquiry is left alone. Without a result,
+ * only those are left out that are too quiet for any fit to be tried beside them. */
 h2ad_dead h2ad_leave_out_dead(h2ad_inquiry *inquiry, const h2ad_result *result);
 
 /* Undo that. The signals are then out of date. */

@@ -312,30 +312,40 @@ static hardware try_noises(h2ad_inquiry *inquiry, h2ad_result *result) {
     return t.best;
 }
 
+/* A dead channel is a fault, and could be any channel. */
+static bool better_without(const h2ad_inquiry *inquiry, const hardware *rest, h2ad_reason reason,
+                           const hardware *whole, h2ad_reason whole_reason) {
+    const double price =
+        rest->dead.count * (H2AD_FAULT_PRICE + h2ad_log(inquiry->problem.channels));
+    return status_of(whole_reason) == H2AD_STATUS_MISMATCH
+               ? status_of(reason) != H2AD_STATUS_MISMATCH
+               : rest->evidence - price > whole->evidence;
+}
+
 /* The same, without any channels that are likelier dead than not. */
 static hardware decide(h2ad_inquiry *inquiry, h2ad_result *result) {
-    const hardware whole = try_noises(inquiry, result);
-    const h2ad_dead dead = whole.ideal ? whole.dead : h2ad_leave_out_dead(inquiry, result);
-    result->dead_count = 0;
-    if (dead.count == 0) {
-        return whole;
+    const h2ad_dead silent =
+        inquiry->signals.most > 1 ? h2ad_leave_out_dead(inquiry, NULL) : (h2ad_dead){0};
+    hardware best = try_noises(inquiry, result);
+    best.dead = silent;
+    const h2ad_dead dead =
+        best.ideal || silent.count ? (h2ad_dead){0} : h2ad_leave_out_dead(inquiry, result);
+    if (dead.count > 0) {
+        const h2ad_result first = *result;
+        hardware rest = try_noises(inquiry, result);
+        rest.dead = dead;
+        if (dead.silent || better_without(inquiry, &rest, result->reason, &best, first.reason)) {
+            best = rest;
+        } else {
+            h2ad_restore_dead(inquiry, &dead);
+            *result = first;
+        }
     }
-    const h2ad_result first = *result;
-    hardware rest = try_noises(inquiry, result);
-    const double price = dead.count * (H2AD_FAULT_PRICE + h2ad_log(inquiry->problem.channels));
-    const bool better = status_of(first.reason) == H2AD_STATUS_MISMATCH
-                            ? status_of(result->reason) != H2AD_STATUS_MISMATCH
-                            : rest.evidence - price > whole.evidence;
-    if (!dead.silent && !better) {
-        h2ad_restore_dead(inquiry, &dead);
-        *result = first;
-        return whole;
+    result->dead_count = best.dead.count;
+    for (int i = 0; i < best.dead.count; i++) {
+        result->dead[i] = (uint16_t)best.dead.channel[i];
     }
-    for (int i = 0; i < dead.count; i++) {
-        result->dead[result->dead_count++] = (uint16_t)dead.channel[i];
-    }
-    rest.dead = dead;
-    return rest;
+    return best;
 }
 
 void h2ad_give_verdict(const h2ad_plan *plan, const h2ad_manifold *manifold, int sources,
