@@ -35,7 +35,7 @@ def mapped_rows(regions: Sequence[Region], size: int) -> NDArray[np.uint8] | Non
     # The files replace this map's pages, and go when it does.
     space = mmap.mmap(-1, len(regions) * stride, flags=mmap.MAP_PRIVATE, prot=mmap.PROT_READ)
     rows = np.frombuffer(space, np.uint8).reshape(len(regions), stride)
-    flags = mmap.MAP_SHARED | _MAP_FIXED | getattr(mmap, "MAP_POPULATE", 0)
+    flags = mmap.MAP_SHARED | _MAP_FIXED
     for row, region in zip(rows, regions, strict=True):
         with region.open() as stream:
             if os.fstat(stream.fileno()).st_size < region.offset + size:

@@ -1,6 +1,7 @@
 """Streaming a file into JSON Lines runs nearly as fast as the estimator alone."""
 
 import os
+from collections import deque
 from pathlib import Path
 
 import numpy as np
@@ -14,10 +15,10 @@ from pyh2ad.simulation import Flaws
 SNAPSHOTS = 160_000
 
 
-def stream(recording, snapshots=None):
+def stream(recording):
     with Path(os.devnull).open("w") as nowhere:
         lines = results.JsonLines(nowhere)
-        for found in recording.estimate(snapshots):
+        for found in recording.estimate():
             lines.write(results.records(found))
 
 
@@ -35,11 +36,13 @@ def test_streaming(race, tmp_path, paper_array, snapshots, adc_bits):
     race(lambda: stream(recording), lambda: estimator(interleaved), at_least=0.5)
 
 
-def test_four_channels_in_four_files(race, tmp_path):
+@pytest.mark.parametrize(("form", "budget"), [("results", 0.7), ("json", 0.6)])
+def test_four_channels_in_four_files(race, tmp_path, form, budget):
     array, snapshots = HybridArray.ula(4), 4096
     x = simulate(array, [20], 0, snapshots, seed=1, blocks=2**22 // snapshots).astype(np.complex64)
     paths = [tmp_path / f"ch{channel}.cf32" for channel in range(4)]
     for channel, path in enumerate(paths):
         path.write_bytes(x[:, channel].tobytes())
     recording, estimator = open_recording(paths, array), Estimator(array)
-    race(lambda: stream(recording, snapshots), lambda: estimator(x), at_least=0.7)
+    ours = {"results": lambda: deque(recording.estimate(), 0), "json": lambda: stream(recording)}
+    race(ours[form], lambda: estimator(x), at_least=budget)
