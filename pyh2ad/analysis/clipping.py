@@ -16,6 +16,13 @@ _TYPES = {
 }
 
 
+def right_justified_rail(samples: Samples) -> float | None:
+    """That of a 12-bit or 14-bit ADC, such as a Pluto's, if the samples stop at both its ends."""
+    pairs = as_pairs(samples)
+    low, high = float(pairs.min()), float(pairs.max())
+    return high if high in (2047, 8191) and low in (-high, -high - 1) else None
+
+
 def clipped_shares(batch: Samples, full_scale: float | None) -> Reals:
     """One for each block. `full_scale` is as an `Estimator` takes it."""
     shares = np.zeros(len(batch))

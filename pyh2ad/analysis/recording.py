@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from pyh2ad.analysis import conditioning
 from pyh2ad.analysis.batch import Batch
 from pyh2ad.analysis.bearings import BatchEstimator, Bearings
+from pyh2ad.analysis.clipping import right_justified_rail
 from pyh2ad.analysis.conditioning import Band
 from pyh2ad.analysis.staggering import with_shifts
 from pyh2ad.base.checks import Reals, real_number, whole_number
@@ -187,15 +188,26 @@ class Recording:
         start of the longest capture."""
         if self._contents.noise_bandwidth is not None:
             return self._contents.noise_bandwidth
+        probe = self._probe()
+        return (
+            1.0 if probe is None else conditioning.noise_bandwidth(probe, *self._band_cycles or ())
+        )
+
+    @cached_property
+    def full_scale(self) -> float | None:
+        """The ADC's rail, where the start of the recording shows it to be under its type's."""
+        probe = self._probe()
+        return None if probe is None else right_justified_rail(probe)
+
+    def _probe(self) -> Samples | None:
         capture = max(self._contents.captures, key=lambda capture: capture.snapshots)
         total = min(
             capture.snapshots, conditioning.PROBE_SNAPSHOTS, _COPIED_SAMPLES // self.channels
         )
         length = min(total // 4, self._contents.block_length or total, _PROBE_LENGTH)
         if length < conditioning.LEAST_PROBE:
-            return 1.0
-        probe = self._read(capture, capture.start, total // length, length)
-        return conditioning.noise_bandwidth(probe, *self._band_cycles or ())
+            return None
+        return self._read(capture, capture.start, total // length, length)
 
     def noise_bandwidth(self, batch: Batch, share: float | None = None) -> float:
         """What an `Estimator` of `batch.samples` needs. `share` replaces `measured_bandwidth`."""
@@ -267,6 +279,8 @@ class Recording:
         if coast is not None and track is not True:
             raise ValueError("--coast needs --track (track=True)")
         batches = self.batches(snapshots)
+        if options.get("full_scale") is None:
+            options["full_scale"] = self.full_scale
         tracker = self._tracker(snapshots, coast) if track is True else track or None
         return map(
             BatchEstimator(self.sample_rate, self.noise_bandwidth, tracker, options), batches

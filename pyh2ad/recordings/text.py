@@ -20,12 +20,17 @@ from pyh2ad.recordings.variables import GIVE_IQ, Variable
 
 _PAIR = re.compile(r"\( *([-+.\w]+) *, *(?:(-)|\+)?([.\d][-+.\w]*|nan|inf) *\)", re.I)
 _IMAGINARY = re.compile(r"[ij][ )]*$", re.I)
+# Python reads both, but a lone j is a heading, and a spreadsheet's (1.5) is negative.
+_NOT_A_NUMBER = re.compile(r"[ (+-]*[ij][ )]*| *\([^ij]*", re.I)
+
+
+def _joined(pair: re.Match[str]) -> str:
+    return f"{pair[1]}{pair[2] or '+'}{pair[3]}j"
 
 
 def _number(cell: str) -> complex | None:
-    # A spreadsheet's (1.5) is negative, and Python's is not.
     with suppress(ValueError):
-        if cells.is_complex(cell) if _IMAGINARY.search(cell) else "(" not in cell:
+        if not _NOT_A_NUMBER.fullmatch(cell):
             return cells.to_number(cell)
     return None
 
@@ -48,7 +53,7 @@ class _Table:
         """The last line's number, if it has no end."""
         self.delimiter = " "
         self._lines: Iterator[tuple[int, str]] = (
-            (number, _PAIR.sub(lambda pair: f"{pair[1]}{pair[2] or '+'}{pair[3]}j", line))
+            (number, line if "j)" in line else _PAIR.sub(_joined, line))
             for number, line in enumerate(lines, 1)
         )
         self.headings: list[str] = []
@@ -92,8 +97,19 @@ class _Table:
         for number, line in self._lines:
             if not cells.COMMENT.match(line) and (row := cells.split(line, self.delimiter)):
                 self.torn = None if line.endswith("\n") else number
-                yield np.array(list(self._values(number, row)), np.complex128).tobytes()
+                yield np.array(
+                    self._plain(row) or list(self._values(number, row)), np.complex128
+                ).tobytes()
                 self.rows += 1
+
+    def _plain(self, row: list[str]) -> list[complex] | None:
+        """Quickly, of a whole row that is all complex, as those before it were, or all real."""
+        with suppress(ValueError):
+            if len(row) == self.width == len(self.complex):
+                return [complex(cell.replace("i", "j")) for cell in row]
+            if len(row) == self.width:
+                return list(map(float, row))
+        return None
 
     def _values(self, number: int, row: list[str]) -> Iterator[complex]:
         if any(map(cells.is_complex, row[self.width :])):
@@ -107,7 +123,7 @@ class _Table:
                 if place < len(row) or not _numbers(row):
                     fault = f"{row[min(place, len(row) - 1)][:40]!r} is not a number"
                 self.faults[place] = self.rows, f"line {number}: {fault}"
-            elif value is not None and _IMAGINARY.search(row[place]):
+            elif place not in self.complex and value is not None and _IMAGINARY.search(row[place]):
                 self.complex.add(place)
             yield math.nan if value is None else value
 

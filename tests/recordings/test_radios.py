@@ -196,3 +196,12 @@ def test_clipping_of_8_bit_samples_is_reported(tmp_path, options):
     (found,) = estimate(tmp_path / "a.cu8", "--ula 4", options)
     assert found["clipped"] == pytest.approx(np.isin(codes, (0, 255)).any(axis=2).mean())
     assert found["clipped"] > 0.1
+
+
+@pytest.mark.parametrize("kind", ["i2", "f8"])
+def test_clipping_of_right_justified_samples_is_reported(tmp_path, kind):
+    codes = np.clip(np.rint(as_pairs(X) * 4000), -2048, 2047)
+    np.save(tmp_path / "a.npy", codes.astype(kind))
+    (found,) = estimate(tmp_path / "a.npy", "--ula 4")
+    assert found["clipped"] == pytest.approx((abs(codes) >= 2047).any(axis=2).mean())
+    assert found["clipped"] > 0.01

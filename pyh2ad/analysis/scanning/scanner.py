@@ -66,6 +66,8 @@ class Scanner:
             raise ValueError("a scan needs the sample rate: give --sample-rate")
         if "frequency" in options:
             raise TypeError("give frequency to open_recording, which needs it for the array")
+        if options.get("full_scale") is None:
+            options["full_scale"] = recording.full_scale
         self.recording, self.sample_rate, self.options = recording, recording.sample_rate, options
         self.estimator = Estimator(recording.array, frequency=recording.frequency, **options)
         """The first capture's, at its centre frequency."""
