@@ -309,6 +309,11 @@ static double weigh_subspaces(const h2ad_inquiry *inquiry, h2ad_fit *fit, double
     if (waves.wrong_gains && !evidence->fault) {
         evidence->fault = H2AD_REASON_GAINS;
     }
+    /* A source as faint as the harmonics of clipping is likelier one of those. */
+    int harmonics = 0;
+    for (int i = 0; i < w.sources; i++) {
+        harmonics += snr[i] < inquiry->signals.harmonics * w.total_power;
+    }
     const double levels = 0.5 * w.sources * (h2ad_look_count(inquiry) - 1); /* by chance */
     evidence->ideal = error == 0.0 && !evidence->strays && !evidence->fault &&
                       waves.independent < correlated &&
@@ -322,7 +327,7 @@ static double weigh_subspaces(const h2ad_inquiry *inquiry, h2ad_fit *fit, double
     evidence->witnessed = waves.all_witnessed;
     evidence->cautious = evidence->strays ? H2AD_NO_RATIO : -caution - waves.levels;
     return inquiry->signals.evidence - wavefronts - strays - waves.levels -
-           (waves.wrong_gains ? H2AD_STRAY_PRICE : 0.0) -
+           (waves.wrong_gains + harmonics) * H2AD_STRAY_PRICE -
            (evidence->correlated ? correlated : waves.independent);
 }
 

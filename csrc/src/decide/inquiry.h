@@ -34,6 +34,7 @@ typedef struct h2ad_signals {
     bool plain;      /* every look is white noise and at most one component */
     bool overflowed; /* some look has more components than there is room for */
     double noise;
+    double harmonics; /* the share of the power that clipping may have put elsewhere */
     double evidence; /* of all components, if their directions were known */
 } h2ad_signals;
 

@@ -181,7 +181,7 @@ void h2ad_find_signals(h2ad_inquiry *inquiry) {
     h2ad_signals *signals = &inquiry->signals;
     const double snapshots = inquiry->snapshots * inquiry->roughness;
     const double trace = h2ad_covariance_trace(&inquiry->looks->covariance);
-    const double harmonics = harmonics_of(inquiry->looks->clipped);
+    const double harmonics = signals->harmonics = harmonics_of(inquiry->looks->clipped);
     int largest = 0;
     for (int l = 0; l < h2ad_look_count(inquiry); l++) {
         largest = h2ad_max_int(largest, h2ad_look_size(inquiry, l));
