@@ -102,7 +102,8 @@ h2ad_suspicion h2ad_suspect_noise(const h2ad_inquiry *inquiry, h2ad_noise_kind k
     }
     const double spread = h2ad_evidence_of_spread(levels, h2ad_look_count(inquiry) - 1.0 + 1e-9) +
                           h2ad_evidence_of_spread(within, freedom);
-    return spread > H2AD_FLAW_PRICE || (possible && evidence > 0.0) ? H2AD_LIKELY
+    /* Powers with far less evidence than a source needs could neither make one nor hide one. */
+    return spread > 0.5 * h2ad_threshold(inquiry) || (possible && evidence > 0.0) ? H2AD_LIKELY
            : possible                                               ? H2AD_POSSIBLE
                                                                     : H2AD_UNLIKELY;
 }
