@@ -7,6 +7,7 @@
 #include "general.hpp"
 #include "h2ad/bound.h"
 #include "plan.hpp"
+#include "series.hpp"
 
 namespace h2ad {
 namespace {
@@ -208,6 +209,17 @@ template <typename Fill> Reals per_source(const Result &result, int width, Fill 
                  [fill](const h2ad_result &block, int i) { return fill(block.sources[i]); });
 }
 
+std::optional<Reals> per_range(const Result &result, double h2ad_range::*field) {
+    if (result.ranges.size() != result.size || result.size == 0) {
+        return std::nullopt;
+    }
+    return table(result, &h2ad_result::count, result.batch ? result.width : 0, 1,
+                 [&](const h2ad_result &block, int i) {
+                     return h2ad_direction{result.ranges[&block - result.blocks.get()][i].*field,
+                                           0.0};
+                 });
+}
+
 template <typename Number, typename Field> py::object per_block(const Result &result, Field field) {
     if (!result.batch) {
         return py::cast(static_cast<Number>(result.blocks[0].*field));
@@ -230,7 +242,11 @@ Result one_block(const Result &result, py::ssize_t index) {
     }
     Result one(result.kind, false, 1, result.width);
     one.axes = result.axes;
-    one.blocks[0] = result.blocks[index < 0 ? index + size : index];
+    index += index < 0 ? size : 0;
+    one.blocks[0] = result.blocks[index];
+    if (!result.ranges.empty()) {
+        one.ranges = {result.ranges[index]};
+    }
     return one;
 }
 
@@ -280,7 +296,9 @@ py::tuple result_state(const Result &result) {
     return py::make_tuple(static_cast<int>(result.kind), result.batch, result.width,
                           py::bytes(reinterpret_cast<const char *>(blocks.data()),
                                     blocks.size() * sizeof(h2ad_result)),
-                          result.axes);
+                          result.axes,
+                          py::bytes(reinterpret_cast<const char *>(result.ranges.data()),
+                                    result.ranges.size() * sizeof(Result::Ranges)));
 }
 
 Result restored_result(const py::tuple &state) {
@@ -289,6 +307,11 @@ Result restored_result(const py::tuple &state) {
                   bytes.size() / sizeof(h2ad_result), state[2].cast<size_t>());
     result.axes = state.size() > 4 ? state[4].cast<int>() : result.axes;
     std::memcpy(result.blocks.get(), bytes.data(), result.size * sizeof(h2ad_result));
+    const auto ranges = state.size() > 5 ? state[5].cast<std::string_view>() : std::string_view();
+    if (!ranges.empty() && ranges.size() == result.size * sizeof(Result::Ranges)) {
+        result.ranges.resize(result.size);
+        std::memcpy(result.ranges.data(), ranges.data(), ranges.size());
+    }
     return result;
 }
 
@@ -365,6 +388,12 @@ void bind_result(py::module_ &module) {
                 return table(result, &h2ad_result::alias_count, 0, result.axes,
                              [](const h2ad_result &block, int i) { return block.aliases[i]; });
             })
+        .def_property_readonly(
+            "distance",
+            [](const Result &result) { return per_range(result, &h2ad_range::distance); })
+        .def_property_readonly(
+            "distance_std",
+            [](const Result &result) { return per_range(result, &h2ad_range::std); })
         .def_property_readonly("dead_channels", dead_channels)
         .def_property_readonly(
             "status",
@@ -421,4 +450,5 @@ PYBIND11_MODULE(_core, module) {
     h2ad::bind_general(module);
     h2ad::bind_plan(module);
     h2ad::bind_result(module);
+    h2ad::bind_series(module);
 }

@@ -64,14 +64,15 @@ enum Field {
 struct Scenes {
     Reals emitters; // (blocks, sources, FIELDS); an infinite SNR means power 1 and no noise
     uint64_t seed, first_block;
-    std::optional<double> gain_db;
+    std::vector<double> gains_db; // one for all blocks, or one each; none for automatic
     const double *rows = emitters.data();
     size_t blocks = emitters.shape(0);
     int sources = static_cast<int>(emitters.shape(1));
 
     h2ad_scene block(size_t index, h2ad_emitter *storage) const {
-        h2ad_scene scene = {seed,  first_block + index,   sources, storage,
-                            false, gain_db.value_or(0.0), !gain_db};
+        const double gain_db = gains_db.empty() ? 0.0 : gains_db[index % gains_db.size()];
+        h2ad_scene scene = {seed,    first_block + index, sources, storage, false,
+                            gain_db, gains_db.empty()};
         for (int k = 0; k < scene.sources; k++) {
             const double *row = rows + (index * scene.sources + k) * FIELDS;
             const bool noise_free = row[SNR_DB] == INFINITY;
@@ -207,12 +208,12 @@ class Frontend {
 };
 
 Scenes make_scenes(Reals emitters, uint64_t seed, uint64_t first_block,
-                   std::optional<double> gain_db) {
+                   std::vector<double> gains_db) {
     if (emitters.ndim() != 3 || emitters.shape(1) > H2AD_MAX_SOURCES ||
         emitters.shape(2) != FIELDS) {
         throw py::value_error("emitters cannot have shape " + shape_of(emitters));
     }
-    return {std::move(emitters), seed, first_block, gain_db};
+    return {std::move(emitters), seed, first_block, std::move(gains_db)};
 }
 
 Reals uniform(uint64_t seed, uint64_t first_block, py::ssize_t blocks, py::ssize_t count) {

@@ -26,6 +26,7 @@ _MODULES = {
     "simulate": "simulation",
     "calibrate": "calibration.from_samples",
     "beam_code": "sensors.codes",
+    "search_codes": "sensors.codes",
     "steered_code": "sensors.codes",
     "wide_code": "sensors.codes",
     "Board": "board",
@@ -69,6 +70,7 @@ if TYPE_CHECKING:
     from pyh2ad.estimation.estimator import estimate as estimate
     from pyh2ad.estimation.tracking import Tracker as Tracker
     from pyh2ad.sensors.codes import beam_code as beam_code
+    from pyh2ad.sensors.codes import search_codes as search_codes
     from pyh2ad.sensors.codes import steered_code as steered_code
     from pyh2ad.sensors.codes import wide_code as wide_code
     from pyh2ad.sensors.gains import Calibration as Calibration

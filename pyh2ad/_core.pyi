@@ -7,6 +7,7 @@ from pyh2ad.base.checks import Complexes, Reals
 
 ARITHMETIC_REVISION: int
 CHECKS_THE_GIL: bool
+MAX_LOOKS: int
 MAX_SOURCES: int
 
 def best_isa() -> int: ...
@@ -67,6 +68,28 @@ class Plan:
     def from_covariance(self, matrices: ArrayLike, snapshots: float, /) -> Result: ...
     def spectrum(self, x: ArrayLike, angles: Reals, /) -> Reals: ...
 
+class Series:
+    """Each block of its inputs is one look in time, and `batch` says whether those are more than
+    one series. `lines` is empty, or has each of the `arrays` again as a hybrid line."""
+
+    def __init__(
+        self,
+        arrays: Sequence[Array],
+        lines: Sequence[Array],
+        bandwidth: float,
+        near_field: bool,
+        options: Options,
+        threads: int,
+        /,
+    ) -> None: ...
+    def estimate(self, x: ArrayLike, batch: bool, /) -> Result: ...
+    def from_covariance(self, matrices: ArrayLike, snapshots: float, batch: bool, /) -> Result: ...
+    def spectrum(self, x: ArrayLike, batch: bool, directions: Reals, /) -> Reals: ...
+    def bound(self, directions: Reals, distances: Reals, snr: Reals, snapshots: float, /) -> Reals:
+        """(sources, 3), of azimuth, elevation and distance."""
+
+def narrow_band(arrays: Sequence[Array], lines: Sequence[Array], /) -> float: ...
+
 class Result:
     """What an estimator found. A batch's fields gain a leading axis, padded with NaN."""
 
@@ -84,6 +107,11 @@ class Result:
     @property
     def polarization(self) -> Reals | None:
         """(n, 2) as gamma and eta for a vector sensor; None for a line array."""
+    @property
+    def distance(self) -> Reals | None:
+        """With `near_field`, wavelengths from the array's middle; infinite for a far source."""
+    @property
+    def distance_std(self) -> Reals | None: ...
     @property
     def aliases(self) -> Reals:
         """Other directions that fit about as well."""

@@ -8,7 +8,7 @@ from pyh2ad.simulation.flaws import Flaws
 
 class Scenes:
     def __init__(
-        self, emitters: Reals, seed: int, first_block: int, gain_db: float | None, /
+        self, emitters: Reals, seed: int, first_block: int, gains_db: list[float], /
     ) -> None: ...
 
 class Frontend:

@@ -3,6 +3,8 @@
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from pyh2ad.array_files import general
 from pyh2ad.array_files.calibration import calibration_from_dict, first_version
 from pyh2ad.array_files.calibration import calibration_to_dict as calibration_to_dict
@@ -66,6 +68,7 @@ def save_array(array: Sensor, path: PathLike, force: bool = False) -> None:
     """Write an array file, with the array's phases and calibration."""
     table = array_to_dict(array)
     version = max(_FORMS[array.kind].version, first_version(array.calibration))
+    version = version if array.schedule is None else VERSION
     write_toml(path, {"version": version} | table, force)
 
 
@@ -96,7 +99,7 @@ def array_to_dict(array: Sensor) -> dict[str, Any]:
         if isinstance(value, Calibration):
             table[key] = calibration_to_dict(value)
         elif value is not None:
-            table[key] = list(value) if isinstance(value, tuple) else value
+            table[key] = np.array(value).tolist() if isinstance(value, tuple) else value
     return table
 
 
@@ -144,10 +147,11 @@ def _coded(array: Sensor, code: str | None, steer: Any, beam: Any, bits: int | N
     shifters = {} if bits is None else {"bits": bits}
     if code == "wide":
         return array.replace(phases_rad=wide_code(array, **shifters))
-    if steer is not None:
-        return array.replace(phases_rad=steered_code(array, steer, **shifters))
-    if beam is not None:
-        return array.replace(phases_rad=beam_code(array, beam, **shifters))
+    for toward, point in ((steer, steered_code), (beam, beam_code)):
+        if toward is not None and np.ndim(toward) > len(array.direction_shape):
+            return array.replace(phases_rad=[point(array, one, **shifters) for one in toward])
+        if toward is not None:
+            return array.replace(phases_rad=point(array, toward, **shifters))
     if shifters:
         raise ValueError("code_bits applies only to the wide code, a steered one or a beam")
     return array

@@ -110,9 +110,11 @@ def parts(values: Complexes) -> dict[str, Any]:
     return {"real": values.real.tolist(), "imag": values.imag.tolist()}
 
 
-def _combiner(table: object, antennas: int) -> Combiner:
+def _combiner(table: object, antennas: int) -> Combiner | tuple[Combiner, ...]:
     fields = check_keys(table, ("imag", "channel_of", "noise"), required=["real"])
     weights, noise = complexes(fields), fields.get("noise", "antennas")
+    if "channel_of" not in fields and weights.ndim == 3:
+        return tuple(Combiner.of(look, antennas, noise) for look in weights)
     if "channel_of" not in fields:
         return Combiner.of(weights, antennas, noise)
     feeds = _numbers("channel_of", fields["channel_of"])
@@ -164,7 +166,9 @@ def to_fields(array: Array) -> dict[str, Any]:
         fields["positions"] = array.positions.tolist()
     if isinstance(array.view, tuple):
         fields["view"] = np.array(array.view).tolist()
-    if (combiner := array.combiner) is not None:
+    if isinstance(each := fields["combiner"], tuple):
+        fields["combiner"] = {"noise": each[0].noise, **parts(np.array([w.matrix for w in each]))}
+    elif (combiner := array.combiner) is not None:
         feeds = {} if combiner.channel_of is None else {"channel_of": combiner.channel_of.tolist()}
         fields["combiner"] = {"noise": combiner.noise, **feeds, **parts(combiner.weights)}
     if array.table is not None:

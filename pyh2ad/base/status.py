@@ -55,7 +55,8 @@ class Reason(StrEnum):
     )
     GAINS = (
         "gains",
-        "The groups hear a source at the wrong strengths: check the analog phases, and calibrate.",
+        "The groups or the looks hear a source at the wrong strengths: check the analog phases, "
+        "and calibrate.",
     )
     WAVEFRONT = (
         "wavefront",

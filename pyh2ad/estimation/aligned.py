@@ -59,4 +59,4 @@ class AlignedEngine:
         shifted = self._alignment.shifted(np.reshape(blocks, (-1, *blocks.shape[-2:])))
         samples = self._alignment.filtered(shifted)
         engine = self._planned(self._alignment.independent(shifted.shape[2]))
-        return shifted, samples if blocks.ndim == 3 else samples[0], engine
+        return shifted, samples.reshape(*blocks.shape[:-1], -1), engine

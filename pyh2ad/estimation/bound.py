@@ -12,6 +12,8 @@ from pyh2ad.estimation.correlated_bounds import (
     stochastic,
     waveform_factor,
 )
+from pyh2ad.estimation.series import series_bound
+from pyh2ad.sensors.extent import wide_band
 from pyh2ad.sensors.sensor import Sensor, require_sensor
 
 MODELS = ("uncorrelated", "correlated", "deterministic")
@@ -35,6 +37,9 @@ def crlb(
     *,
     correlation: ArrayLike = 0.0,
     model: str | None = None,
+    frequency: float | None = None,
+    sample_rate: float | None = None,
+    distance: ArrayLike | None = None,
     **options: Any,
 ) -> Reals:
     """The least standard deviation, in degrees, of an unbiased estimate of each direction.
@@ -47,13 +52,25 @@ def crlb(
         model: What the estimator knows of the waveforms. "uncorrelated": they are independent and
             Gaussian, of unknown powers. "correlated": they are Gaussian, of unknown covariance.
             "deterministic": nothing. By default the first of these that fits `correlation`.
+        snapshots: In each look, if the array has a schedule.
+        sample_rate: With `frequency`, for sources that fill that band evenly.
+        distance: In wavelengths, for sources whose distance is unknown too. Each source then has a
+            row: the bounds of its angles, and that of its distance.
     """
     directions = require_sensor(array)._directions(angles)
     snr = source_snr(snr_db, len(directions))
     snapshots = real_number("snapshots", snapshots, least=1)
     if model is not None and model not in MODELS:
         raise ValueError(f"unknown model {model!r}: there are {', '.join(MODELS)}")
-    if model in (None, "uncorrelated") and not np.any(correlation):
+    bandwidth = wide_band(array, frequency, sample_rate)
+    uncorrelated = model in (None, "uncorrelated") and not np.any(correlation)
+    if array.schedule is not None or bandwidth or distance is not None:
+        if options or not uncorrelated:
+            raise ValueError(
+                "a schedule, a wide band or a distance has only the uncorrelated bound"
+            )
+        return series_bound(array, directions, snr, snapshots, bandwidth, distance)
+    if uncorrelated:
         return array._bound(directions, snr, snapshots, **options)
     if model == "uncorrelated":
         raise ValueError('the "uncorrelated" bound takes no correlation')

@@ -14,7 +14,9 @@ from pyh2ad.base import isa
 from pyh2ad.base.checks import Reals, flag, positive_number, real_array, real_number, whole_number
 from pyh2ad.estimation.aligned import AlignedEngine, Engine
 from pyh2ad.estimation.alignment import Alignment
+from pyh2ad.estimation.series import JoinedEngine, SeriesEngine, plan_series
 from pyh2ad.estimation.slips import can_slip
+from pyh2ad.sensors.extent import wide_band
 from pyh2ad.sensors.sensor import Sensor, require_sensor
 
 
@@ -51,6 +53,9 @@ class Estimator:
         threads: How many share a batch.
         model: An ONNX model from `pyh2ad train`, in place of the shipped one.
         frequency: The samples' centre frequency in hertz. A calibration from another is refused.
+        sample_rate: In hertz. With `frequency`, a band that is wide to the array is split into bins
+            by the default method. The other methods take every band for narrow.
+        near_field: Find each source's `distance` too.
         noise_bandwidth: The share of the sample rate that the noise fills. Detection and `std`
             count only this share of the snapshots as independent.
         full_scale: The magnitude at which I or Q counts as clipped. By default int16 samples come
@@ -72,6 +77,8 @@ class Estimator:
         threads: int = 1,
         model: str | os.PathLike[str] | None = None,
         frequency: float | None = None,
+        sample_rate: float | None = None,
+        near_field: bool = False,
         noise_bandwidth: float = 1.0,
         full_scale: float | None = None,
         keep_dc: bool = False,
@@ -89,6 +96,8 @@ class Estimator:
             "threads": threads,
             "model": model,
             "frequency": frequency,
+            "sample_rate": sample_rate,
+            "near_field": near_field,
             "noise_bandwidth": noise_bandwidth,
             "full_scale": full_scale,
             "keep_dc": keep_dc,
@@ -116,6 +125,9 @@ class Estimator:
         )
         threads = whole_number("threads", threads, most=1024)
         self._engine: Engine
+        self.bandwidth = wide_band(array, frequency, sample_rate) if method == known[0] else 0.0
+        """The band that it splits, as a share of the frequency; 0 if it splits none."""
+        changing = len(set(array.schedule or ())) > 1
         aligned, alignment = Alignment.split(array)
         if alignment is not None:
             given: dict[str, Any] = self._arguments | {"view": view}
@@ -125,7 +137,13 @@ class Estimator:
                 return Estimator(aligned, method, sources, **narrowed)._engine
 
             watch = can_slip(array, frequency, getattr(array.calibration, "sample_rate", None))
-            self._engine = AlignedEngine(aligned, alignment, plan, watch)
+            self._engine = AlignedEngine(aligned, alignment, plan, watch and not self.bandwidth)
+        elif flag("near_field", near_field) or changing or self.bandwidth:
+            if method != known[0] or model is not None:
+                needs = "the near field" if near_field else "a schedule of codes"
+                raise ValueError(f"only {known[0]} takes {needs}, and it takes no model")
+            series = plan_series(array, self.bandwidth, near_field, options, threads)
+            self._engine = SeriesEngine(array, series)
         elif method in array.networks:
             from pyh2ad import networks
 
@@ -134,12 +152,15 @@ class Estimator:
             raise ValueError(f"only {' and '.join(array.networks)} take a model, not {method}")
         else:
             self._engine = _core.Plan(array._native, options, method, threads)
+            if array.schedule is not None:
+                self._engine = JoinedEngine(array, self._engine)
         self._estimate = self._engine.estimate
 
     def __call__(self, x: ArrayLike) -> Result:
         """Estimate from complex (channels, snapshots) or int16 (channels, snapshots, 2) samples.
 
         A leading axis makes a batch. Snapshots by channels is read too, where only that fits.
+        With a schedule, a block is (looks, channels, snapshots).
         """
         return self._estimate(x)
 

@@ -47,6 +47,7 @@ def can_slip(array: Sensor, frequency: float | None, sample_rate: float | None) 
     """Whether its channels are known to have been aligned, and are worth watching."""
     return (
         array.calibration is not None
+        and array.schedule is None
         and 1 < array.channels <= _MOST_CHANNELS
         and array.crossing(frequency, sample_rate) < _MOST_CROSSING
     )

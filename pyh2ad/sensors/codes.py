@@ -1,9 +1,14 @@
 """Phase codes: settings of an array's shifters, in radians, one an antenna."""
 
+from functools import lru_cache
+
 import numpy as np
 from numpy.typing import ArrayLike
 
 from pyh2ad.base.checks import Reals, whole_number
+from pyh2ad.sensors.extent import antennas_of
+from pyh2ad.sensors.schedule import require_few_looks
+from pyh2ad.sensors.schedule_search import scene_of, search_steps
 from pyh2ad.sensors.sensor import Sensor, require_sensor
 
 _MOST_BITS = 16
@@ -33,6 +38,34 @@ def wide_code(array: Sensor, bits: int = 4) -> Reals:
     """
     levels = _levels(bits)
     return require_sensor(array)._wide_steps(levels) * (2 * np.pi / levels)
+
+
+def search_codes(array: Sensor, looks: int = 4, bits: int = 7) -> Reals:
+    """A schedule of (looks, antennas) phases for `with_phases`, with shifters of that many bits.
+
+    It lowers the bound at 0 dB over the view, most within 60° of broadside, while no direction can
+    pass for another: with two channels or more, even if the source fades. It takes a few seconds.
+    """
+    bare = require_sensor(array)
+    if not bare.shifters:
+        raise bare._no_shifters()
+    bare = bare.replace(phases_rad=None, calibration=None)
+    require_few_looks(looks := whole_number("looks", looks))
+    if bare.schedule is not None and bare.looks != looks:
+        raise ValueError(f"the combiner has {bare.looks} looks, so looks cannot be {looks}")
+    levels = _levels(bits)
+    return _searched(bare, looks, levels) * (2 * np.pi / levels)
+
+
+@lru_cache(maxsize=16)
+def _searched(array: Sensor, looks: int, levels: int) -> Reals:
+    antennas = antennas_of(array)
+    each = [look.combiner for look in antennas.schedule or (antennas,) * looks]
+    combiners = [combiner.matrix for combiner in each if combiner is not None]
+    if not combiners:
+        return np.zeros((looks, array.antennas))
+    steps = search_steps(scene_of(antennas), combiners, array.apertures, levels)
+    return steps.astype(np.float64)
 
 
 def _levels(bits: int) -> int:

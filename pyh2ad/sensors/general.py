@@ -25,6 +25,7 @@ from pyh2ad.sensors.axes import BROADSIDE
 from pyh2ad.sensors.combiner import Combiner, Noise
 from pyh2ad.sensors.gains import Calibration
 from pyh2ad.sensors.geometry import Geometry, require_few_enough
+from pyh2ad.sensors.schedule import checked_phases, each_look, has_looks, hashable, look_settings
 from pyh2ad.sensors.sensor import Sensor
 from pyh2ad.sensors.sphere import great_circle, unit_vectors
 from pyh2ad.sensors.table import Table, fit_table, pattern_order
@@ -62,6 +63,8 @@ class Array(Sensor):
     elevation: float | None
     view: views.Choice
     combiner: Combiner | None
+    """If each look has its own, that of the first."""
+    _combiners: tuple[Combiner, ...] | None = None
     table: Table | None
     field_of_view: views.View
     """What `view` comes to."""
@@ -79,11 +82,18 @@ class Array(Sensor):
         positions: ArrayLike | Geometry | None,
         elevation: float | None = None,
         view: ArrayLike | str | None = None,
-        combiner: ArrayLike | Combiner | None = None,
+        combiner: ArrayLike | Combiner | Sequence[Combiner] | None = None,
         phases_rad: ArrayLike | None = None,
         calibration: Calibration | None = None,
         table: Table | None = None,
     ) -> None:
+        phases = checked_phases(phases_rad)
+        if table is None and (settings := look_settings(combiner, phases)):
+            first = type(self)(positions, elevation, view, *settings[0], calibration)
+            looks = [first.replace(combiner=w, phases_rad=row) for w, row in settings]
+            wired = tuple(look.combiner for look in looks) if has_looks(combiner) else None
+            self._follow(looks, phases_rad=phases, _combiners=wired)
+            return
         gains, _ = self._corrections(calibration)
         self._freeze(calibration=calibration, table=table)
         if table is not None:
@@ -97,7 +107,7 @@ class Array(Sensor):
             raise TypeError("an Array needs positions: for a table, use Array.measured")
         else:
             self._place(positions, elevation)
-            self._wire(combiner, phases_rad)
+            self._wire(combiner, phases)
         self._look(view)
         shaped = calibration is not None and calibration.shapes_response
         if calibration is not None and shaped:
@@ -175,15 +185,20 @@ class Array(Sensor):
         return cls(None, view=view, table=fit_table(angles, responses))
 
     def with_combiner(self, w: ArrayLike | None, noise: Noise = "antennas") -> Self:
-        """channels = w @ antennas, for a (channels, antennas) `w`, in place of any it had.
+        """channels = w @ antennas, for a (channels, antennas) `w`, in place of any it had. One for
+        each look makes a schedule.
 
         Noise that arises in the `"antennas"` passes through it, so that rows that share antennas
         share their noise. Noise that arises in the `"channels"` is white.
         """
+        if w is not None and has_looks(w):
+            each = tuple(Combiner.of(one, self.antennas, noise) for one in np.asanyarray(w))
+            return self.replace(combiner=each)
         return self.replace(combiner=None if w is None else Combiner.of(w, self.antennas, noise))
 
     def with_phases(self, phases_rad: ArrayLike | None) -> Self:
-        """With each antenna times exp(-j phase), ahead of the combiner."""
+        """With each antenna times exp(-j phase), ahead of the combiner. A row of phases for each
+        look makes a schedule, and a block is then (looks, channels, snapshots)."""
         return self.replace(phases_rad=phases_rad)
 
     def scaled(self, ratio: float) -> Self:
@@ -229,6 +244,7 @@ class Array(Sensor):
     def shifters(self) -> int:
         return 0 if self.table else self.antennas
 
+    @each_look
     def steering(self, angles: ArrayLike) -> Complexes:
         """Each channel's response to a unit source, combiner and phases included and calibration
         not: (channels,) for one direction, (channels, n) for n."""
@@ -238,10 +254,12 @@ class Array(Sensor):
         turns = self._toward(self._directions(angles)) @ self._places().mean(axis=0)
         return np.asarray(responses * np.exp(2j * np.pi * turns))
 
+    @each_look
     def centred_steering(self, angles: ArrayLike) -> Complexes:
         """As `steering`, with the phase reference at the mean of the positions."""
         return self._responses(self._uncalibrated, angles)
 
+    @each_look
     def calibrated_steering(self, angles: ArrayLike) -> Complexes:
         """As `centred_steering`, with all of the calibration."""
         gains = np.array(self.calibration.gains) if self.calibration else 1.0
@@ -253,6 +271,7 @@ class Array(Sensor):
         pairs = self.field_of_view.pairs(self._directions(angles))
         return _core.pattern_basis(len(self.axes), whole_number("order", order, 0, 1024), pairs).T
 
+    @each_look
     def splitter_response(self) -> Complexes:
         shifted = np.exp(
             -1j * (np.zeros(self.antennas) if self.phases_rad is None else self.phases_rad)
@@ -280,17 +299,14 @@ class Array(Sensor):
         line = geometry.line if elevation is None else None
         self._freeze(_geometry=geometry, _line=line, elevation=elevation)
 
-    def _wire(self, combiner: ArrayLike | Combiner | None, phases_rad: ArrayLike | None) -> None:
+    def _wire(self, combiner: Any, phases: Reals | None) -> None:
         if combiner is not None and not isinstance(combiner, Combiner):
             combiner = Combiner.of(combiner, self.antennas)
-        phases = None if phases_rad is None else real_array("phases_rad", phases_rad)
-        if phases is not None:
-            if phases.shape != (self.antennas,):
-                raise ValueError(
-                    f"phases_rad must be flat, with one phase for each of the {self.antennas} "
-                    f"antennas, not shape {phases.shape}"
-                )
-            phases.flags.writeable = False
+        if phases is not None and phases.shape != (self.antennas,):
+            raise ValueError(
+                f"phases_rad must be flat, with one phase for each of the {self.antennas} "
+                f"antennas, not shape {phases.shape}"
+            )
         self._freeze(combiner=combiner, phases_rad=phases)
 
     def _look(self, view: ArrayLike | str | None) -> None:
@@ -374,8 +390,8 @@ class Array(Sensor):
             "positions": self._geometry,
             "elevation": self.elevation,
             "view": self.view,
-            "combiner": self.combiner,
-            "phases_rad": None if self.phases_rad is None else tuple(self.phases_rad.tolist()),
+            "combiner": self._combiners or self.combiner,
+            "phases_rad": hashable(self.phases_rad),
             "calibration": self.calibration,
             "table": self.table,
         }
@@ -436,6 +452,9 @@ class Array(Sensor):
     def _as_array(self) -> Self:
         return self
 
+    def _antenna_array(self) -> Self | None:
+        return None if self.table else self
+
     def _signature(self) -> Complexes:
         """Its response in a direction that no symmetry favours."""
         pair = self.field_of_view.pairs(np.array((37.0, 41.0)[: len(self.axes)]))
@@ -463,7 +482,9 @@ class Array(Sensor):
     def _wide_steps(self, levels: int) -> Reals:
         if self.combiner is None:
             return np.zeros(len(self._places()))
-        return _wide_steps(self.replace(view=None, phases_rad=None, calibration=None), levels)
+        bare = self.replace(view=None, phases_rad=None, calibration=None)
+        bare.require_one_look("a wide code")
+        return _wide_steps(bare, levels)
 
     @property
     def label(self) -> str:
@@ -473,7 +494,8 @@ class Array(Sensor):
         return ", ".join(parts + self._adjustments("coded"))
 
     def _adjustments(self, coded: str) -> list[str]:
-        return [coded] * (self.phases_rad is not None) + ["calibrated"] * bool(self.calibration)
+        words = [coded] * (self.phases_rad is not None) + self._schedule_words()
+        return words + ["calibrated"] * bool(self.calibration)
 
     def __str__(self) -> str:
         if self.table:

@@ -23,6 +23,7 @@ from pyh2ad.sensors.axes import BROADSIDE
 from pyh2ad.sensors.combiner import Combiner
 from pyh2ad.sensors.gains import Calibration
 from pyh2ad.sensors.general import Array
+from pyh2ad.sensors.schedule import checked_phases, each_look, hashable, require_few_looks
 from pyh2ad.sensors.sensor import SPEED_OF_LIGHT, Sensor
 from pyh2ad.sensors.wide_search import group_code
 
@@ -38,6 +39,7 @@ class HybridArray(Sensor):
     antennas, and each subarray is summed through phase shifters into one channel.
 
     `spacing` is in wavelengths. `phases_rad` has one shifter phase an antenna; None is zeros.
+    A row of them for each look is a schedule, and a block is then (looks, channels, snapshots).
     `coherent` says that the groups share a phase reference, and so act as one aperture.
     """
 
@@ -79,9 +81,14 @@ class HybridArray(Sensor):
             )
         spacing = real_number("spacing", spacing)
         coherent = flag("coherent", coherent)
-        phases = None if phases_rad is None else real_array("phases_rad", phases_rad)
-        if phases is not None:
-            phases.flags.writeable = False
+        phases = checked_phases(phases_rad)
+        if phases is not None and phases.ndim == 2:
+            require_few_looks(len(phases))
+            looks = [type(self)(sizes, counts, spacing, p, coherent, calibration) for p in phases]
+            self._follow(looks, phases_rad=phases)
+            return
+        if sizes == counts == (1,):
+            raise ValueError("an array needs at least 2 channels, or antennas, to find a direction")
         native = _core.Array.line(
             sizes, counts, spacing, phases, coherent, *self._corrections(calibration)
         )
@@ -148,6 +155,7 @@ class HybridArray(Sensor):
         parts = [f"ULA {self.channels}" if ula else " + ".join(f"{k}×{m}" for k, m in groups)]
         parts += [f"spacing {self.spacing:g}"] * (self.spacing != 0.5)
         parts += ["coded"] * (self.phases_rad is not None) + ["coherent"] * self.coherent
+        parts += self._schedule_words()
         return ", ".join(parts + ["calibrated"] * (self.calibration is not None))
 
     @property
@@ -155,6 +163,7 @@ class HybridArray(Sensor):
         """Each group's channels, to index a block with."""
         return tuple(slice(*ends) for ends in pairwise(accumulate(self.subarrays, initial=0)))
 
+    @each_look
     def steering(self, angles: ArrayLike) -> Complexes:
         """Each channel's response to a unit source, subarray gain included and calibration not:
         (channels,) for one angle in degrees, (channels, n) for n."""
@@ -189,7 +198,7 @@ class HybridArray(Sensor):
             "subarray_sizes": self.subarray_sizes,
             "subarrays": self.subarrays,
             "spacing": self.spacing,
-            "phases_rad": None if self.phases_rad is None else tuple(self.phases_rad.tolist()),
+            "phases_rad": hashable(self.phases_rad),
             "coherent": self.coherent,
             "calibration": self.calibration,
         }
@@ -221,8 +230,21 @@ class HybridArray(Sensor):
         return _core.general_steering(self._native, places * (1, 0)).T
 
     def _as_array(self) -> Array | None:
-        if len(self.apertures) > 1:
-            return None
+        return None if len(self.apertures) > 1 else self._whole_line()
+
+    def _antenna_array(self) -> Array:
+        return self._calibrated_line
+
+    @cached_property
+    def _calibrated_line(self) -> Array:
+        return self._whole_line().with_calibration(self.calibration)
+
+    def _series_parts(self) -> tuple[list[_core.Array], list[_core.Array]]:
+        plain = self._native is self._line or len(self.apertures) > 1
+        lines = [look._line for look in self.schedule or (self,)] if plain else []
+        return super()._series_parts()[0], lines
+
+    def _whole_line(self) -> Array:
         channel_of = np.repeat(np.arange(self.channels), self.antennas_per_channel)
         return Array.line(np.arange(self.antennas), self.spacing).replace(
             combiner=Combiner.tiles(channel_of) if self.antennas > self.channels else None,
@@ -235,6 +257,7 @@ class HybridArray(Sensor):
         return self.calibration.refusal(method)
 
     def _to_struct(self) -> dict[str, Any]:
+        self.require_one_look("a board")
         line = {"groups": self.groups, "spacing": self.spacing, "coherent": self.coherent}
         return {"line": line | {"subarray_size": self.subarray_sizes, "subarrays": self.subarrays}}
 
@@ -292,7 +315,7 @@ class HybridArray(Sensor):
                 f"on {self.channels} channels",
                 "zero phases" if self.phases_rad is None else "coded phases",
             ]
-        parts.append(f"spacing {self.spacing:g} wavelengths")
+        parts += [*self._schedule_words(), f"spacing {self.spacing:g} wavelengths"]
         parts += ["coherent"] * self.coherent + ["calibrated"] * (self.calibration is not None)
         return ", ".join(parts)
 
@@ -304,4 +327,5 @@ def require_line(array: object, purpose: str) -> HybridArray:
     """For the few things that are defined on a line's groups of subarrays, and on nothing else."""
     if not isinstance(array, HybridArray):
         raise TypeError(f"{purpose} is for line arrays, not a {type(array).__name__}")
+    array.require_one_look(purpose)
     return array

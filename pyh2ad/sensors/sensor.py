@@ -40,7 +40,9 @@ class Sensor(ABC):
     polarization: tuple[float, float] | None = None
     """The (gamma, eta) that it assumes of every source."""
     phases_rad: Reals | None = None
-    """Its shifters' phases; None is zeros."""
+    """Its shifters' phases, or a row of them for each look; None is zeros."""
+    schedule: tuple[Self, ...] | None = None
+    """If its phases or its combiner change over a block, the array that it is in each look."""
     splitter_direction: tuple[float, ...] | None = None
     """Where a source reaches all antennas in phase, as a splitter's signal does."""
     calibration: Calibration | None
@@ -56,6 +58,23 @@ class Sensor(ABC):
     @property
     @abstractmethod
     def channels(self) -> int: ...
+
+    @property
+    def looks(self) -> int:
+        """In time, in one block."""
+        return len(self.schedule or (self,))
+
+    @property
+    def usable_bandwidth(self) -> float:
+        """The widest band, as a share of its centre frequency, that is still narrow to it."""
+        arrays, lines = self._series_parts()
+        return _core.narrow_band(arrays, lines) if arrays else np.inf
+
+    @property
+    def far_field(self) -> float | None:
+        """Where that begins, in wavelengths: twice the square of its size. None if unknown."""
+        antennas = self._antenna_array()
+        return None if antennas is None else 2 * antennas.size**2
 
     @property
     def antennas_per_channel(self) -> tuple[int, ...]:
@@ -180,6 +199,20 @@ class Sensor(ABC):
         """The `Array` through which it takes a coupling and a pattern, if it does."""
         return None
 
+    def _antenna_array(self) -> "Sensor | None":
+        """All of its antennas as one `Array`, whatever their phase references; None if their
+        positions are unknown."""
+        return None
+
+    def _series_parts(self) -> tuple[list[_core.Array], list[_core.Array]]:
+        """Each look's `arrays` and `lines`, as `_core.Series` takes them."""
+        looks = [look._antenna_array() for look in self.schedule or (self,)]
+        return [look._native for look in looks if look is not None], []
+
+    def require_one_look(self, user: str) -> None:
+        if self.schedule is not None:
+            raise ValueError(f"{user} takes one code, and this array has a schedule of them")
+
     def _method_refusal(self, method: str) -> str | None:
         """Why it lacks a method that another kind of sensor has."""
         return None
@@ -216,6 +249,14 @@ class Sensor(ABC):
         if calibration.shapes_response and not cls.takes_patterns:
             raise ValueError(calibration.refusal(f"a {cls.__name__}"))
         return np.array(calibration.gains), calibration.error
+
+    def _follow(self, looks: list[Self], **differences: object) -> None:
+        """Be the first of these looks, but for its schedule and the `differences`."""
+        self._freeze(**looks[0].__dict__ | {"schedule": tuple(looks), "networks": ()} | differences)
+        self.__dict__.pop("_hash", None)
+
+    def _schedule_words(self) -> list[str]:
+        return [f"{self.looks} looks"] * (self.schedule is not None)
 
     def __setattr__(self, name: str, value: object) -> None:
         raise AttributeError(f"a {type(self).__name__} is immutable: use replace({name}=...)")

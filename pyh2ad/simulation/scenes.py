@@ -1,8 +1,9 @@
 """The sources of simulated blocks, and the random numbers to draw them with."""
 
+import copy
 import secrets
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -23,6 +24,8 @@ _CORRELATION_RE, _CORRELATION_IM, _WAVEFORM, _FREQUENCY, _INJECTED, _COLUMNS = r
 # Steps of the golden ratio keep any number of tones apart, and so uncorrelated.
 _TONE_FREQUENCIES = (0.1 + 0.381966 * np.arange(_core.MAX_SOURCES) + 0.5) % 1 - 0.5
 _TEST_TONE_FREQUENCY = 0.0625
+_SEED_STEP = 0x9E3779B97F4A7C15
+"""From look to look: far from any step between the seeds that people choose."""
 
 
 def _spread(name: str, values: NDArray[Any], shape: tuple[int, ...]) -> NDArray[Any]:
@@ -180,5 +183,47 @@ class SceneTable:
         tone[..., _INJECTED] = True
         self.table = np.concatenate([self.table, tone], axis=1)
 
-    def native(self, gain_db: float | None) -> _frontend.Scenes:
-        return _frontend.Scenes(self.table, self.seed, self.first_block, gain_db)
+    def in_look(self, look: int, looks: int) -> Self:
+        """During one of a block's looks, which has waveforms and noise of its own."""
+        part = self._copy()
+        part.seed = (self.seed + look * _SEED_STEP) % (LAST_SEED + 1)
+        part.table[..., _DIRECTION] += self.table[..., _TRAVEL] * ((look + 0.5) / looks - 0.5)
+        part.table[..., _TRAVEL] /= looks
+        return part
+
+    def silenced(self) -> Self:
+        """Only noise, and its test tone."""
+        part = self._copy()
+        part.table[:, : self.shape[1], _SNR_DB] = -np.inf
+        return part
+
+    def alone(self, source: int) -> Self:
+        """Only one source's waveform, of power 1, from broadside."""
+        part = self._copy()
+        part.table[..., _DIRECTION] = part.table[..., _TRAVEL] = 0.0
+        part.table[..., _SNR_DB] = -np.inf
+        part.table[:, source, _SNR_DB] = np.inf
+        return part
+
+    def directions(self, source: int) -> Reals:
+        return self.table[:, source, _DIRECTION][:, 0 if self.width == 1 else slice(None)]
+
+    def amplitudes(self) -> Reals:
+        levels = self.table[..., _SNR_DB]
+        return np.asarray(10 ** (np.where(levels == np.inf, 0.0, levels) / 20))
+
+    def noisy(self) -> NDArray[np.bool_]:
+        return np.asarray((self.table[..., _SNR_DB] != np.inf).all(axis=1))
+
+    def for_each_source(self, name: str, values: Reals) -> Reals:
+        return _spread(name, values, self.shape)
+
+    def _copy(self) -> Self:
+        part = copy.copy(self)
+        part.table = self.table.copy()
+        return part
+
+    def native(self, gain_db: ArrayLike | None) -> _frontend.Scenes:
+        """With one gain for all blocks or one each, or None for an automatic one."""
+        gains = [] if gain_db is None else np.ravel(gain_db).tolist()
+        return _frontend.Scenes(self.table, self.seed, self.first_block, gains)

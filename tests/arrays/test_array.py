@@ -143,7 +143,7 @@ REFUSALS = [
     (lambda: Array.circle(5, 0.4, elevation=90), "between -90 and 90"),
     (lambda: Array([[0, 0, 0], [0, 0, 1]], elevation=0), "every azimuth alike"),
     (lambda: Array.grid(8, 6, tile=(4, 4)), "do not fill"),
-    (lambda: Array.grid(4, 4, tile=(4, 4)), "at least 2 channels"),
+    (lambda: Estimator(Array.grid(4, 4, tile=(4, 4))), "at least 2 channels"),
     (lambda: Array.grid(200, 200), "16,384 antennas"),
     (lambda: Array.grid(40, 40), "1,024 channels"),
     (lambda: Array.grid(4, 4, 100), "131,072 beams"),

@@ -7,7 +7,7 @@ from support.paths import ROOT
 SOURCE = ROOT / "csrc" / "src"
 LAYERS = [
     *("base", "numerics", "kernels", "core", "manifold", "fit"),
-    *("decide", "vector", "methods", "networks", "tracking"),
+    *("decide", "vector", "methods", "series", "networks", "tracking"),
 ]
 ANY_MANIFOLD = {"manifold/manifold.h", "manifold/grid.h"}
 

@@ -50,9 +50,6 @@ static const char *line_refusal(const h2ad_line_array *line) {
             return too_many_antennas;
         }
     }
-    if (h2ad_line_channels(line) < 2) {
-        return "an array needs at least 2 channels to find a direction";
-    }
     if (h2ad_line_channels(line) > H2AD_MAX_CHANNELS) {
         return "the limit is 1,024 channels";
     }

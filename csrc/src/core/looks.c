@@ -1,27 +1,10 @@
 #include "core/looks.h"
 
 #include "core/block.h"
+#include "core/gains.h"
 #include "core/kind.h"
 #include "core/method.h"
 #include "numerics/scalar.h"
-
-/* The top code of a left-justified 8-bit ADC; those of finer ones lie above it. */
-static const double INT16_RAIL = 127 * 256;
-
-/* R[i][j] c[i] conj(c[j]) */
-static void calibrate(int n, h2ad_split c, h2ad_split matrix) {
-    for (int i = 0; i < n; i++) {
-        const h2ad_split row = h2ad_split_at(matrix, (size_t)i * n);
-        for (int j = 0; j <= i; j++) {
-            const double c_re = c.re[i] * c.re[j] + c.im[i] * c.im[j];
-            const double c_im = c.im[i] * c.re[j] - c.re[i] * c.im[j];
-            const double re = row.re[j];
-            row.re[j] = re * c_re - row.im[j] * c_im;
-            row.im[j] = re * c_im + row.im[j] * c_re;
-        }
-    }
-    h2ad_mirror_lower(n, matrix);
-}
 
 static void normalise(h2ad_isa isa, bool with_means, h2ad_looks *looks) {
     const double factor = sqrt(h2ad_normalise(isa, &looks->covariance));
@@ -35,8 +18,8 @@ static void finish_looks(const h2ad_plan *plan, bool with_means, h2ad_looks *loo
     if (plan->correction.re) {
         const h2ad_layout *layout = &plan->layout;
         for (int a = 0, first = 0; a < layout->apertures; first += layout->channels[a++]) {
-            calibrate(layout->channels[a], h2ad_split_at(plan->correction, first),
-                      h2ad_aperture(covariance, a));
+            h2ad_scale_channels(layout->channels[a], h2ad_split_at(plan->correction, first),
+                                h2ad_aperture(covariance, a));
         }
         for (int c = 0; with_means && c < plan->channels; c++) {
             const double re = looks->mean.re[c];
@@ -70,11 +53,7 @@ h2ad_error h2ad_looks_of_block(const h2ad_plan *plan, const h2ad_block *block, b
     }
     normalise(options->isa, wanted, looks);
     finish_looks(plan, wanted, looks);
-    const bool rail_known = options->full_scale > 0.0;
-    looks->clipped =
-        rail_known || block->type == H2AD_INT16
-            ? h2ad_clipped_share(options->isa, block, rail_known ? options->full_scale : INT16_RAIL)
-            : 0.0;
+    looks->clipped = h2ad_share_at_full_scale(options, block);
     return H2AD_SUCCESS;
 }
 
@@ -97,13 +76,10 @@ void h2ad_centre(h2ad_isa isa, bool centred, h2ad_looks *looks) {
     for (int a = 0, first = 0; a < layout->apertures; first += layout->channels[a++]) {
         const size_t n = layout->channels[a];
         const h2ad_split m = h2ad_split_at(looks->mean, first);
-        for (size_t i = 0; i < n; i++) {
-            const h2ad_split row = h2ad_split_at(h2ad_aperture(&looks->covariance, a), i * n);
-            for (size_t j = 0; j < n; j++) {
-                row.re[j] += sign * (m.re[i] * m.re[j] + m.im[i] * m.im[j]);
-                row.im[j] += sign * (m.im[i] * m.re[j] - m.re[i] * m.im[j]);
-            }
-            row.re[i] = h2ad_max(row.re[i], 0.0) + cover;
+        const h2ad_split matrix = h2ad_aperture(&looks->covariance, a);
+        h2ad_add_outer_product(n, n, sign, m, matrix);
+        for (size_t i = 0; i < n * n; i += n + 1) {
+            matrix.re[i] = h2ad_max(matrix.re[i], 0.0) + cover;
         }
     }
     looks->covariance.snapshots = h2ad_max(looks->covariance.snapshots + sign, 1.0);

@@ -1,4 +1,5 @@
 /* Checking options, and laying out a plan. */
+#include "core/gains.h"
 #include "core/kind.h"
 #include "core/matrix.h"
 #include "core/method.h"
@@ -31,6 +32,9 @@ static const char *options_refusal(const h2ad_array *array, const h2ad_options *
     }
     if (options->sources < 0 || options->sources > H2AD_MAX_SOURCES) {
         return "the limit is 16 sources";
+    }
+    if (h2ad_array_channels(array) < 2) {
+        return "one look needs at least 2 channels to find a direction";
     }
     if (options->smoothing != 0 && !options->method->smooths) {
         return "this method takes no smoothing: that is for subspace methods, such as root-music, "
@@ -75,17 +79,6 @@ static void own_phases(h2ad_line_array *line, h2ad_arena *memory) {
     }
 }
 
-static h2ad_split invert_gains(const h2ad_array *array, int channels, h2ad_arena *memory) {
-    const h2ad_split inverse = h2ad_take_split(memory, channels);
-    for (int c = 0; inverse.re && c < channels; c++) {
-        const double re = array->calibration_re[c];
-        const double im = array->calibration_im[c];
-        inverse.re[c] = re / (re * re + im * im);
-        inverse.im[c] = -im / (re * re + im * im);
-    }
-    return inverse;
-}
-
 static void build(const h2ad_array *array, const h2ad_options *options, h2ad_arena *memory,
                   h2ad_plan *plan) {
     *plan = (h2ad_plan){.array = *array,
@@ -98,7 +91,7 @@ static void build(const h2ad_array *array, const h2ad_options *options, h2ad_are
         own_phases(&plan->array.line, memory);
     }
     if (array->calibration_re) {
-        plan->correction = invert_gains(array, plan->channels, memory);
+        plan->correction = h2ad_invert_gains(array, plan->channels, memory);
     }
     if (array->kind == H2AD_GENERAL_ARRAY) {
         array->functions->adopt(plan, memory);

@@ -2,6 +2,7 @@
  * whatever the array's errors. */
 #include "decide/inquiry.h"
 
+#include "decide/receiver.h"
 #include "numerics/dominant.h"
 #include "numerics/eigen.h"
 #include "numerics/tails.h"
@@ -171,17 +172,11 @@ static void describe(h2ad_component *component, int channels, int rank,
     component->gain = snapshots * h2ad_gamma_nats(component->value);
 }
 
-/* A Gaussian signal loses about an eighth of its clipped share to harmonics, and the strongest look
- * may have all of the clipping. A few clipped samples can do more harm than their share. */
-static double harmonics_of(double clipped) {
-    return h2ad_min(0.4 * clipped + 0.05 * sqrt(clipped), 0.2);
-}
-
 void h2ad_find_signals(h2ad_inquiry *inquiry) {
     h2ad_signals *signals = &inquiry->signals;
     const double snapshots = inquiry->snapshots * inquiry->roughness;
     const double trace = h2ad_covariance_trace(&inquiry->looks->covariance);
-    const double harmonics = signals->harmonics = harmonics_of(inquiry->looks->clipped);
+    const double harmonics = signals->harmonics = h2ad_harmonics_of(inquiry->looks->clipped);
     int largest = 0;
     for (int l = 0; l < h2ad_look_count(inquiry); l++) {
         largest = h2ad_max_int(largest, h2ad_look_size(inquiry, l));

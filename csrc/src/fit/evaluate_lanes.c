@@ -30,8 +30,9 @@ typedef struct part {
     const h2ad_hermitian *data;
 } part;
 
+/* The axes are 1 or 2; or 4, for a series with three. */
 static size_t source_of(const part *p, size_t slope) {
-    return slope >> (p->axes - 1);
+    return slope >> (p->axes >> 1);
 }
 
 /* Row j of the inverse gets column j of Z. */

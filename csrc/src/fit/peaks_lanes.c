@@ -5,27 +5,10 @@
 
 #include "h2ad/elementary.h"
 #include "manifold/grid.h"
-#include "numerics/scalar.h"
+#include "numerics/rough_log.h"
 
 /* A parabola through four points a beam falls short of the peak by at most 0.9% of its energy. */
 static const double INTERPOLATION_ERROR = 0.015;
-
-/* A logarithm that vectorises, for x >= 1e-300. It is good to 1e-7 of itself, which ranks peaks. */
-static inline double rough_log(double x) {
-    uint64_t bits;
-    memcpy(&bits, &x, sizeof bits);
-    const uint64_t exponent = (bits + 0x00095F6200000000U) >> 52U; /* rounds at sqrt(2) */
-    const uint64_t mantissa_bits = bits - ((exponent - 1023U) << 52U);
-    const uint64_t exponent_bits = exponent | 0x4330000000000000U; /* 2^52 + exponent */
-    double mantissa;
-    double shifted;
-    memcpy(&mantissa, &mantissa_bits, sizeof mantissa);
-    memcpy(&shifted, &exponent_bits, sizeof shifted);
-    const double z = (mantissa - 1.0) / (mantissa + 1.0);
-    const double z2 = z * z;
-    return (shifted - (0x1p52 + 1023.0)) * 0.69314718055994531 +
-           z * (2.0 + z2 * (2.0 / 3.0 + z2 * (2.0 / 5.0 + z2 * (2.0 / 7.0))));
-}
 
 enum { STRETCH = H2AD_GRID_STRETCH };
 
@@ -100,7 +83,7 @@ static void score(const h2ad_problem *problem, double energy, size_t first) {
     for (int i = 0; i < STRETCH; i++) {
         const double left = 1.0 - h2ad_min(explained[i] * scale, 1.0 - 1e-9);
         outcomes[i] = (outcome){(float)left, (float)h2ad_clamp(power[i], 1e-20, 1e20)};
-        grid.re[i] = -channels * rough_log(left) - rough_log(determinant[i]);
+        grid.re[i] = -channels * h2ad_rough_log(left) - h2ad_rough_log(determinant[i]);
     }
     memcpy(grid.im, outcomes, sizeof outcomes);
 }
@@ -111,7 +94,7 @@ static double drop(const h2ad_problem *problem, size_t centre, size_t neighbour)
     const double *gain = problem->scan.grid.re;
     const double left =
         (double)outcome_at(problem, neighbour).left / outcome_at(problem, centre).left;
-    return gain[neighbour] - gain[centre] + problem->channels * (1.0 - left + rough_log(left));
+    return gain[neighbour] - gain[centre] + problem->channels * (1.0 - left + h2ad_rough_log(left));
 }
 
 static h2ad_peak interpolate(const h2ad_problem *problem, const h2ad_summits *summit) {
@@ -131,7 +114,7 @@ static h2ad_peak interpolate(const h2ad_problem *problem, const h2ad_summits *su
     const double left = h2ad_max(1.0 - rise / problem->channels, 0.05);
     return (h2ad_peak){.place = h2ad_summit_place(summit, shares),
                        .power = (float)h2ad_clamp(centre.power / left, 1e-15, 1e20),
-                       .gain = gain - problem->channels * rough_log(left),
+                       .gain = gain - problem->channels * h2ad_rough_log(left),
                        .bound = gain + h2ad_gain_bound(problem, rise + margin),
                        .share = 1.0F - centre.left};
 }

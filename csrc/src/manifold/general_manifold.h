@@ -12,6 +12,13 @@ typedef struct h2ad_antenna_lanes {
     double re[H2AD_LANES], im[H2AD_LANES];
 } h2ad_antenna_lanes;
 
+/* How a wave departs from a plane one at the centre frequency. Zeros are not at all. */
+typedef struct h2ad_wave {
+    double detuning;  /* its frequency over the centre's, less 1 */
+    double curvature; /* the inverse of its source's distance from the middle of the antennas */
+    double bend;      /* if not 0, it has one more slope: that for this change of the curvature */
+} h2ad_wave;
+
 typedef struct h2ad_general_tables {
     h2ad_chart chart;
     int feeds;
@@ -27,10 +34,15 @@ typedef struct h2ad_general_tables {
      * many to keep. */
     h2ad_split grid;
     const h2ad_lattice *lattice; /* in their place, where it is faster */
+    h2ad_wave wave; /* that it responds to, and sweeps for where it has no grid or lattice */
 } h2ad_general_tables;
 
 H2AD_VARIANTS(void, h2ad_general_respond,
               (const h2ad_manifold *manifold, int look, h2ad_place place, h2ad_split response,
+               h2ad_split slopes));
+
+H2AD_VARIANTS(void, h2ad_respond_to_wave,
+              (const h2ad_manifold *manifold, h2ad_place place, h2ad_wave wave, h2ad_split response,
                h2ad_split slopes));
 
 /* The responses at a stretch of a sweep's points, from point `first` on, as `grid` holds them. */

@@ -20,9 +20,11 @@ static bool sound(size_t count, const double *re, const double *im) {
 }
 
 static const char *size_refusal(const h2ad_general_array *array) {
-    if (array->channels < 2 || array->channels > H2AD_MAX_CHANNELS) {
-        return array->channels < 2 ? "an array needs at least 2 channels to find a direction"
-                                   : "the limit is 1,024 channels";
+    if (array->channels < (array->antennas > 1 ? 1 : 2)) {
+        return "an array needs at least 2 channels, or antennas, to find a direction";
+    }
+    if (array->channels > H2AD_MAX_CHANNELS) {
+        return "the limit is 1,024 channels";
     }
     if (array->antennas < 0 || array->antennas > H2AD_MAX_ANTENNAS) {
         return "the limit is 16,384 antennas";

@@ -78,22 +78,12 @@ static h2ad_error run(const h2ad_plan *plan, h2ad_looks *looks, h2ad_arena scrat
     return error;
 }
 
-/* A constant alone is reported if it fits the array, but never believed. */
 static h2ad_error report_constant(const h2ad_plan *plan, h2ad_looks *looks, h2ad_arena scratch,
                                   h2ad_result *result) {
     h2ad_centre(plan->options.isa, false, looks);
     const h2ad_error error = run(plan, looks, scratch, result);
-    const bool fits = result->status == H2AD_STATUS_OK || result->status == H2AD_STATUS_AMBIGUOUS;
-    result->status = fits ? H2AD_STATUS_AMBIGUOUS : H2AD_STATUS_NO_SIGNAL;
-    result->reason = H2AD_REASON_CONSTANT;
-    result->count = fits || plan->options.sources > 0 ? result->count : 0;
+    h2ad_mark_constant(&plan->options, result);
     return error;
-}
-
-/* Clipping only adds harmonics, so its rails matter only where there is more than one signal. */
-static bool may_be_harmonics(const h2ad_result *result) {
-    return result->count > 1 || result->status == H2AD_STATUS_MISMATCH ||
-           result->reason == H2AD_REASON_COUNT;
 }
 
 h2ad_error h2ad_estimate(const h2ad_plan *plan, const h2ad_block *block, void *scratch,
@@ -103,7 +93,7 @@ h2ad_error h2ad_estimate(const h2ad_plan *plan, const h2ad_block *block, void *s
     h2ad_error error = check(plan, scratch, bytes, result);
     error = error ? error : h2ad_prepare_block(plan, block, &arena, &looks);
     error = error ? error : run(plan, &looks, arena, result);
-    if (!error && may_be_harmonics(result) && h2ad_find_clipping(plan, block, &looks)) {
+    if (!error && h2ad_may_be_harmonics(result) && h2ad_find_clipping(plan, block, &looks)) {
         error = run(plan, &looks, arena, result);
     }
     const bool constant = !error && result->reason == H2AD_REASON_CONSTANT;
