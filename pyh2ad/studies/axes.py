@@ -17,8 +17,9 @@ from pyh2ad.simulation.flaws import Flaws
 
 MOST_POINTS = 100_000
 AXES = (
-    *("array", "code", "flaws", "signal", "correlation", "correlation_phase_deg"),
-    *("sources", "angle", "snapshots", "snr_db", "pair_separation"),
+    *("array", "code", "looks", "flaws", "signal", "correlation", "correlation_phase_deg"),
+    *("sources", "angle", "snapshots", "snr_db"),
+    *("bandwidth", "distance", "pair_separation"),
 )
 """From the slowest to change to the fastest. The user's own parameters follow."""
 
@@ -110,6 +111,11 @@ def _read_correlation(entry: Any) -> Value:
     return Value(f"{magnitude:.6g}∠{math.degrees(cmath.phase(entry)):.6g}°", entry)
 
 
+def _read_distance(entry: Any) -> Value:
+    distance = math.inf if entry == math.inf else positive_number("each", entry)
+    return Value(distance, distance)
+
+
 def _read_parameter(entry: Any) -> Value:
     if not isinstance(entry, int | float | str):
         raise TypeError(f"expected a number or a word, not {entry!r:.60}")
@@ -148,6 +154,8 @@ def _settle_sources(table: dict[str, Any], one_angle: bool) -> None:
     ):
         if key in table and (clash := sorted(table.keys() & others)):
             raise ValueError(f"{clash[0]} is for random scenes: give it or {key}, not both")
+    if table.keys() >= {"code", "looks"}:
+        raise ValueError("looks designs a schedule of codes: give it or code, not both")
     if "correlation_phase_deg" in table and "correlation" not in table:
         raise ValueError("correlation_phase_deg needs a correlation")
     if "angle" in table:
@@ -168,6 +176,9 @@ def read_axes(table: dict[str, Any], folder: Path) -> dict[str, list[Value]]:
     _settle_sources(table, one_angle)
     readers: dict[str, Callable[[Any], Value]] = {
         "code": _read_code,
+        "looks": _plain(lambda entry: whole_number("each", entry)),
+        "bandwidth": _plain(lambda entry: real_number("each", entry, 0, 1.9)),
+        "distance": _read_distance,
         "flaws": _read_flaws,
         "signal": _plain(str),
         "correlation": _read_correlation,

@@ -38,6 +38,7 @@ _SIZES = {
     "median": "Median error (°)",
     "mean": "Mean error (°)",
     "p99": "99th percentile (°)",
+    "distance_error": "Relative error of distance",
     "us_per_call": "Time a block (µs)",
 }
 """These have a logarithmic axis."""
@@ -47,6 +48,7 @@ blindness."""
 _LINES = ("-", "--", "-.", (0, (5, 1, 1, 1, 1, 1)), (0, (8, 2)))
 _MOST_FACETS, _FACETS_A_ROW = 16, 4
 BOUND: dict[str, Any] = {"color": "black", "linestyle": ":", "linewidth": 1.6}
+_BOUNDS = {"rmse": "bound", "distance_error": "distance_bound"}
 _BOUND_MARKERS = ("", "+", "x", "1")
 _COLUMN_INCHES = 5.0
 _COLUMN_STYLE: Any = {"font.size": 8, "lines.markersize": 3.5, "axes.linewidth": 0.6}
@@ -116,7 +118,12 @@ def _draw_curves(
 
 
 def _draw_bounds(
-    axes: Axes, rows: Sequence[Row], x: Abscissa, curves: Sequence[Row], names: list[str]
+    axes: Axes,
+    rows: Sequence[Row],
+    x: Abscissa,
+    curves: Sequence[Row],
+    names: list[str],
+    column: str,
 ) -> None:
     """Black, or where the curves differ in more than their method, in each one's colour."""
     shared = all(curve.keys() == {"method"} for curve in curves)
@@ -128,14 +135,14 @@ def _draw_bounds(
         for index, curve in enumerate(curves[:1] if shared else curves):
             if own := matching(rows, bound_name=name, **curve):
                 color = BOUND["color"] if shared else look(index)["color"]
-                axes.plot(*x.columns(own, "bound"), **dict(style, color=color))
+                axes.plot(*x.columns(own, column), **dict(style, color=color))
                 axes.plot([], [], label=label, **style)
 
 
 def _scale(axes: Axes, name: str, rows: Sequence[Row]) -> None:
     if name in _SHARES:
         axes.set_ylim(-4, 104)
-    elif name in _SIZES and any(row[name] > 0 for row in rows):
+    elif name in _SIZES and any((row[name] or 0) > 0 for row in rows):
         log_axis(axes)
 
 
@@ -179,8 +186,8 @@ def sweep_figure(
             axes = drawing.add_subplot(place, sharex=top, sharey=firsts.get(level))
             firsts.setdefault(level, axes)
             _draw_curves(axes, matching(rows, **facet), abscissa, curves, name)
-            if name == "rmse":
-                _draw_bounds(axes, matching(rows, **facet), abscissa, curves, bounds)
+            if name in _BOUNDS:
+                _draw_bounds(axes, matching(rows, **facet), abscissa, curves, bounds, _BOUNDS[name])
             axes.tick_params(
                 labelsize=mpl.rcParams["font.size"], labelbottom=level == len(panels) - 1
             )

@@ -2,10 +2,8 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from pyh2ad.base.checks import Reals, positive_number, real_number, whole_number
 from pyh2ad.base.progress import progress_bar
@@ -49,18 +47,17 @@ def arcs(std: Reals, angles: Reals) -> Reals:
     return np.asarray(np.hypot(std[:, 0] * np.cos(np.radians(angles[:, 1])), std[:, 1]))
 
 
-def arc_bounds(
-    array: Sensor, angles: Reals, snr_db: ArrayLike, snapshots: int, **options: Any
-) -> Reals:
-    """The Cramér-Rao bound on those."""
-    if array.direction_shape:
-        angles = np.clip(angles, (-np.inf, -_NEAR_POLE), (np.inf, _NEAR_POLE))
-    return arcs(crlb(array, angles, snr_db, snapshots, **options), angles)
+def off_the_poles(angles: Reals) -> Reals:
+    if angles.ndim == 1:
+        return angles
+    return np.clip(angles, (-np.inf, -_NEAR_POLE), (np.inf, _NEAR_POLE))
 
 
 def bounds(array: Sensor, angles: Reals, conditions: Conditions) -> Reals:
     scene = conditions.snr_db, conditions.snapshots
-    return np.array([arc_bounds(array, one, *scene)[0] for one in angles[:, None]])
+    return np.array(
+        [arcs(crlb(array, one, *scene), one)[0] for one in off_the_poles(angles)[:, None]]
+    )
 
 
 def thresholds(

@@ -14,14 +14,14 @@ from pyh2ad._core import Result
 from pyh2ad.base.checks import Reals, flag, unmasked
 from pyh2ad.base.status import Status
 from pyh2ad.base.tables import check_keys
-from pyh2ad.estimation.estimator import Estimator
+from pyh2ad.estimation.estimator import Estimator, methods
 from pyh2ad.sensors.sensor import Sensor
 from pyh2ad.studies.functions import UserFunction, describe
 from pyh2ad.studies.point import Point
 
 _ESTIMATOR_KEYS = (
     *("smoothing", "model", "noise_bandwidth", "full_scale"),
-    *("keep_dc", "power_spread_db", "view"),
+    *("keep_dc", "power_spread_db", "view", "near_field"),
 )
 _COUNTERS = ("mdl", "aic")
 """Told the number of sources, these would only be `music`."""
@@ -37,6 +37,8 @@ class Estimates(NamedTuple):
     """Whether each block's status is `ok`. A function that gives no status always believes."""
     failures: tuple[str, ...] = ()
     """The exception of each block that raised one."""
+    distance: Reals | None = None
+    """(blocks, n), if the method gives it."""
 
 
 @dataclass(frozen=True)
@@ -48,16 +50,24 @@ class Method:
     """It must count the sources itself."""
     batch: bool = False
     """The function takes many blocks at once."""
+    wide_band: bool = True
+    """It is told the bandwidth."""
     digest: str = ""
     """Of its model, so that a changed one is never mistaken for it."""
 
     def planned(self, point: Point) -> Callable[[NDArray[Any]], Estimates]:
         array, told = point.array, None if self.count else point.sources
         if isinstance(self.method, str):
-            estimator = _estimator(array, self.method, told, self.options, self.digest)
+            near = point.distance is not None and self.method == methods(array)[0]
+            options = {"near_field": near} | (point.band if self.wide_band else {})
+            chosen = tuple((options | dict(self.options)).items())
+            estimator = _estimator(array, self.method, told, chosen, self.digest)
             return lambda x: _estimates(estimator(x), array, (len(x),))
         function = self.method
-        call = partial(_tried, lambda x: function(point.parameters, x, array, told), array)
+        known = point.parameters | dict.fromkeys(
+            point.labels.keys() & {"bandwidth"}, point.bandwidth
+        )
+        call = partial(_tried, lambda x: function(known, x, array, told), array)
         if self.batch:
             return lambda x: call(_complex(x), True)
         return lambda x: joined([call(block[None], False) for block in _complex(x)])
@@ -106,35 +116,45 @@ def _degrees(given: Any, array: Sensor, leading: tuple[int, ...]) -> Reals:
 
 
 def _estimates(found: Any, array: Sensor, leading: tuple[int, ...]) -> Estimates:
-    """From a `Result`, degrees, or a dict of `angles` and `std`, for blocks of that shape."""
+    """From a `Result`, degrees, or a dict of its fields, for blocks of that shape."""
     believed = np.ones(leading or 1, dtype=bool)
     if isinstance(found, Result):
         believed &= found.status == Status.OK
-        found = {"angles": found.angles, "std": found.std}
-    parts = check_keys(found, ["std"], ["angles"]) if isinstance(found, dict) else {"angles": found}
+        found = {"angles": found.angles, "std": found.std, "distance": found.distance}
+    parts = (
+        check_keys(found, ["std", "distance"], ["angles"])
+        if isinstance(found, dict)
+        else {"angles": found}
+    )
     angles = _degrees(parts["angles"], array, leading)
     std = _degrees(parts["std"], array, leading) if "std" in parts else None
     if std is not None and std.shape != angles.shape:
         raise ValueError("its std must have the shape of its angles")
     whole = np.isfinite(angles).all(axis=tuple(range(2, angles.ndim)), keepdims=True)
-    return Estimates(np.where(whole, angles, np.nan), std, believed)
+    distance = parts.get("distance")
+    if distance is not None:
+        distance = unmasked("its distance", distance, np.float64).reshape(angles.shape[:2])
+    return Estimates(np.where(whole, angles, np.nan), std, believed, distance=distance)
 
 
 def joined(parts: Sequence[Estimates], least: int = 0) -> Estimates:
     """One after another, and padded to at `least` that many estimates."""
-    believed = np.concatenate([part.believed for part in parts])
+    starts = np.cumsum([0, *(len(part.believed) for part in parts)])
     width = max(least, *(part.angles.shape[1] for part in parts))
-    angles, std = np.full((2, len(believed), width, *parts[0].angles.shape[2:]), np.nan)
-    at = 0
-    for part in parts:
-        blocks, own = part.angles.shape[:2]
-        angles[at : at + blocks, :own] = part.angles
-        if part.std is not None:
-            std[at : at + blocks, :own] = part.std
-        at += blocks
-    stated = any(part.std is not None for part in parts)
+
+    def padded(field: str) -> Any:
+        given = [(at, getattr(part, field)) for at, part in zip(starts, parts, strict=False)]
+        whole = None
+        for at, values in given:
+            if values is not None:
+                if whole is None:
+                    whole = np.full((starts[-1], width, *values.shape[2:]), np.nan)
+                whole[at : at + len(values), : values.shape[1]] = values
+        return whole
+
+    believed = np.concatenate([part.believed for part in parts])
     failures = tuple(failure for part in parts for failure in part.failures)
-    return Estimates(angles, std if stated else None, believed, failures)
+    return Estimates(padded("angles"), padded("std"), believed, failures, padded("distance"))
 
 
 def _hashable(value: Any) -> Any:
@@ -144,7 +164,9 @@ def _hashable(value: Any) -> Any:
 def read_method(entry: object, folder: Path) -> Method:
     """From a method's name, "file.py:function", "module:function", a callable, or a table."""
     table = entry if isinstance(entry, Mapping) else {"method": entry}
-    options = check_keys(table, ("name", "count", "batch", *_ESTIMATOR_KEYS), required=["method"])
+    options = check_keys(
+        table, ("name", "count", "batch", "wide_band", *_ESTIMATOR_KEYS), required=["method"]
+    )
     method = options.pop("method")
     count = flag("count", options.pop("count", isinstance(method, str) and method in _COUNTERS))
     batch = flag("batch", options.pop("batch", False))
@@ -155,9 +177,10 @@ def read_method(entry: object, folder: Path) -> Method:
             raise ValueError(f"a function takes no {', '.join(options)}")
         return Method(name, function, (), count, batch)
     name, digest = str(options.pop("name", method)), ""
+    wide_band = flag("wide_band", options.pop("wide_band", True))
     if "model" in options:
         if not isinstance(options["model"], str | Path):
             raise TypeError(f"model must be a file's name, not {options['model']!r:.60}")
         options["model"] = model = (folder / options["model"]).resolve()
         digest = hashlib.sha256(model.read_bytes()).hexdigest()
-    return Method(name, method, _hashable(list(options.items())), count, digest=digest)
+    return Method(name, method, _hashable(list(options.items())), count, False, wide_band, digest)

@@ -9,10 +9,11 @@ from numpy.typing import NDArray
 
 from pyh2ad.base.checks import Complexes, Reals, complex_array, real_array, unmasked
 from pyh2ad.base.tables import check_keys, naming
+from pyh2ad.estimation.bound import crlb
 from pyh2ad.sensors.sensor import Sensor
 from pyh2ad.simulation import Flaws, random_polarization, scene_uniform, simulate
 from pyh2ad.studies.functions import UserFunction
-from pyh2ad.studies.limits import arc_bounds, arcs
+from pyh2ad.studies.limits import arcs, off_the_poles
 from pyh2ad.studies.placement import Placement
 
 _BATCH_BYTES = 1 << 22  # stays in the cache while each method reads it
@@ -35,6 +36,14 @@ class TrueScenes(NamedTuple):
         return TrueScenes._make(map(np.concatenate, zip(*parts, strict=True)))
 
 
+class Bound(NamedTuple):
+    name: str
+    square: float
+    """On the mean squared error of the directions."""
+    distance_square: float | None = None
+    """And on that of the distances, as shares of them."""
+
+
 @dataclass(frozen=True)
 class Point:
     labels: dict[str, Any]
@@ -47,6 +56,10 @@ class Point:
     placement: Placement
     signal: str
     correlation: complex
+    bandwidth: float
+    """As a share of the centre frequency."""
+    distance: float | None
+    """None for sources that are known to be far."""
     power_spread_db: float
     polarization: Reals | None
     seed: int
@@ -65,10 +78,27 @@ class Point:
     @property
     def values(self) -> dict[str, Any]:
         """What a user's function may ask for by name."""
-        own = ("array", "flaws", "snr_db", "snapshots", "sources", "signal", "correlation")
+        own: tuple[str, ...] = (
+            "array",
+            "flaws",
+            "snr_db",
+            "snapshots",
+            "sources",
+            "signal",
+            "correlation",
+        )
+        own += ("bandwidth", "distance")
         placement = self.placement
         placed = {"angle": placement.angles, "pair_separation": placement.pair_separation}
         return {key: getattr(self, key) for key in own} | placed | self.parameters
+
+    @property
+    def band(self) -> dict[str, Any]:
+        """As `simulate`, `crlb` and `Estimator` take it. Only the ratio matters to them."""
+        if not self.bandwidth:
+            return {}
+        frequency = getattr(self.array.calibration, "frequency", None) or 1.0
+        return {"frequency": frequency, "sample_rate": self.bandwidth * frequency}
 
     @property
     def fixed(self) -> bool:
@@ -92,7 +122,7 @@ class Point:
         """The scenes and the read-only samples of these trials, which start at a multiple of GROUP.
         Every point has the same seed, so curves differ by their settings and not by their luck."""
         whole = self.truth(first, trials)
-        size = max(1, _BATCH_BYTES // (8 * self.array.channels * self.snapshots))
+        size = max(1, _BATCH_BYTES // (8 * self.array.looks * self.array.channels * self.snapshots))
         for start in range(0, trials, size):
             truth, blocks = whole.part(slice(start, start + size)), None
             if self.scene is not None:
@@ -160,10 +190,10 @@ class Point:
                 blocks.append(complex_array("samples", keys.pop("samples")))
             for name, value in keys.items():
                 np.copyto(getattr(truth, name)[index], unmasked(name, value))
-        if blocks and (blocks[0].ndim != 2 or len(blocks[0]) != self.array.channels):
-            raise ValueError(
-                f"samples must be ({self.array.channels}, snapshots), not {blocks[0].shape}"
-            )
+        wanted = (*[self.array.looks] * (self.array.schedule is not None), self.array.channels)
+        if blocks and blocks[0].shape[:-1] != wanted:
+            sides = ", ".join(map(str, wanted))
+            raise ValueError(f"samples must be ({sides}, snapshots), not {blocks[0].shape}")
         return truth, np.stack(blocks) if blocks else None
 
     def _simulated(self, truth: TrueScenes, first: int) -> NDArray[Any]:
@@ -178,33 +208,53 @@ class Point:
             signal=self.signal,
             correlation=truth.correlation,
             polarization=truth.polarization if self.array.polarized else None,
+            distance=self.distance,
+            **self.band,
         )
 
-    def _model(self, scene: TrueScenes) -> str:
+    def _model(self, scene: TrueScenes) -> str | None:
         """The stochastic bounds hold only for Gaussian waveforms, and the deterministic one only
-        for fewer sources than channels."""
+        for fewer sources than channels. A series of looks has only the uncorrelated bound."""
         if isinstance(self.bound, str):
             return self.bound
+        if self.own_samples:
+            return None
+        correlated = scene.correlation[1:].any()
+        wide = self.bandwidth and self.bandwidth > self.array.usable_bandwidth
+        if wide or self.distance is not None or self.array.schedule is not None:
+            return None if correlated else "uncorrelated"
         if self.signal != "gaussian" and self.sources < self.array.channels:
             return "deterministic"
-        return "correlated" if scene.correlation[1:].any() else "uncorrelated"
+        return "correlated" if correlated else "uncorrelated"
 
-    def bound_square(self, scene: TrueScenes) -> tuple[str, float] | None:
-        """The name and the value of the bound on one scene's mean squared error, for flawless
-        hardware. Nothing is known of samples that the user made."""
-        arguments = (self.array, scene.angles, scene.snr_db, self.snapshots)
+    def bound_of(self, scene: TrueScenes) -> Bound | None:
+        """Of one scene, for flawless hardware; None if there is none that fits."""
         if isinstance(self.bound, UserFunction):
-            with self.bound.blamed("bound", str(self)):
-                std = unmasked("its result", self.bound(self.values, *arguments), np.float64)
-                real_array("its result", np.where(np.isinf(std), 0, std))
-                each = arcs(np.broadcast_to(std, scene.angles.shape), scene.angles)
-            return self.bound.name, float(np.mean(each**2))
-        if self.own_samples and self.bound is None:
+            return self._own_bound(self.bound, scene)
+        if (model := self._model(scene)) is None:
             return None
-        options: dict[str, Any] = {"model": (model := self._model(scene))}
-        options |= {"correlation": scene.correlation} if model != "uncorrelated" else {}
-        options |= {"polarization": scene.polarization} if self.array.polarized else {}
         name = "stochastic" if self.sources == 1 and model != "deterministic" else model
         if np.isposinf(scene.snr_db).any():
-            return name, 0.0
-        return name, float(np.mean(arc_bounds(*arguments, **options) ** 2))
+            return Bound(name, 0.0)
+        options: dict[str, Any] = {"model": model, "distance": self.distance} | self.band
+        options |= {"correlation": scene.correlation} if model != "uncorrelated" else {}
+        options |= {"polarization": scene.polarization} if self.array.polarized else {}
+        angles = off_the_poles(scene.angles)
+        std = crlb(self.array, angles, scene.snr_db, self.snapshots, **options)
+        shares = None
+        if self.distance is not None:
+            std, ranges = std[:, :-1].reshape(angles.shape), std[:, -1]
+            shares = _mean_square(ranges / self.distance) if self.distance < np.inf else None
+        return Bound(name, _mean_square(arcs(std, angles)), shares)
+
+    def _own_bound(self, bound: UserFunction, scene: TrueScenes) -> Bound:
+        with bound.blamed("bound", str(self)):
+            given = bound(self.values, self.array, scene.angles, scene.snr_db, self.snapshots)
+            std = unmasked("its result", given, np.float64)
+            real_array("its result", np.where(np.isinf(std), 0, std))
+            each = arcs(np.broadcast_to(std, scene.angles.shape), scene.angles)
+        return Bound(bound.name, _mean_square(each))
+
+
+def _mean_square(values: Reals) -> float:
+    return float(np.mean(values**2))

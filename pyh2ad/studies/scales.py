@@ -17,6 +17,8 @@ LABELS = {
     "snapshots": "Snapshots",
     "angle": "Angle (°)",
     "pair_separation": "Separation (°)",
+    "bandwidth": "Bandwidth over centre frequency",
+    "distance": "Distance (wavelengths)",
     "subarrays": "Subarrays in each group",
     "antennas": "Antennas",
     "correlation": "Correlation between the sources",

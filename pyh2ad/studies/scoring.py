@@ -47,6 +47,7 @@ class Comparison:
         self.found, self.truth, self.array, self.sources = found, truth, array, truth.shape[1]
         self.angles = found.angles[order]
         self.std = None if found.std is None else found.std[order]
+        self.distance = None if found.distance is None else found.distance[order]
         self.present = np.isfinite(self._by_axis(self.angles)[..., 0])
         self.surplus = self.present[:, self.sources :].sum(axis=1)
         self.errors = array.separation(self.angles[:, : self.sources], truth)
@@ -81,6 +82,16 @@ class Comparison:
         if self.found.failures:
             tally.notes["failure"] = self.found.failures[0]
         return tally
+
+    def distance_sums(self, truth: float | None) -> dict[str, float]:
+        """The error is that of the distance's inverse, as a share of it. To first order that is the
+        distance's own, and it is 1 for a source that is missed or read as far."""
+        if truth is None:
+            return {}
+        if self.distance is None or truth == np.inf:
+            return {"near": 1}
+        shares = np.nan_to_num(truth / self.distance[:, : self.sources]) - 1
+        return {"near": 1, "distance_square": (shares**2).mean(axis=1).sum()}
 
     def pairs(self) -> Iterator[tuple[Reals, Reals]]:
         """Each trial's estimates and truth."""

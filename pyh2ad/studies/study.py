@@ -17,6 +17,7 @@ from pyh2ad.base.checks import Reals, positive_number, real_array, real_number, 
 from pyh2ad.base.files import PathLike
 from pyh2ad.base.tables import check_keys, check_version, naming, read_toml
 from pyh2ad.estimation.bound import MODELS
+from pyh2ad.sensors.codes import search_codes
 from pyh2ad.sensors.polarization import checked_polarizations
 from pyh2ad.sensors.sensor import Sensor
 from pyh2ad.simulation.flaws import LAST_BLOCK, LAST_SEED
@@ -45,10 +46,21 @@ _SETTINGS = (
     *("title", "x", "panels", "size", "format"),
 )
 _DEFAULTS: dict[str, Any] = {"snr_db": 10, "snapshots": 200}
-_TAKEN = (*AXES, *MEASURES, *TEXTS, "method", "trials", "bound", "mean_azimuth", "mean_elevation")
+_TAKEN = (
+    *AXES,
+    "distance_error",
+    "distance_bound",
+    *MEASURES,
+    *TEXTS,
+    "method",
+    "trials",
+    "bound",
+    "mean_azimuth",
+    "mean_elevation",
+)
 _LEVELS = ("snapshots", "snr_db")
 _PLACING = ("angle", "pair_separation")
-_SAMPLING = ("flaws", "signal", "correlation", "snapshots", "snr_db")
+_SAMPLING = ("flaws", "signal", "correlation", "snapshots", "snr_db", "bandwidth", "distance")
 
 
 def checked_size(entry: Any) -> tuple[float, float]:
@@ -102,6 +114,7 @@ def _read_shared(table: Mapping[str, Any], array: Sensor, folder: Path) -> dict[
         ("polarization", array.polarized, "a vector sensor"),
         ("separation", len(array.axes) == 1, "an array that finds one angle"),
         ("code", array.shifters > 0, "an array with phase shifters"),
+        ("looks", array.shifters > 0, "an array with phase shifters"),
     ):
         if key in table and not applies:
             raise ValueError(f"{key} is only for {whose}")
@@ -138,6 +151,9 @@ def _points(axes: dict[str, list[Value]], table: Mapping[str, Any], folder: Path
     for (name, array), (code, keys) in product(axes["array"], axes.get("code", [])):
         with naming(f"code {code!r}"):
             coded[name, code] = array_from_dict(overridden(array_to_dict(array), keys))
+    for (name, array), (looks, _) in product(axes["array"], axes.get("looks", [])):
+        with naming("looks"):
+            coded[name, looks] = array.replace(phases_rad=search_codes(array, looks))
     points = []
     for chosen in product(*axes.values()):
         labels = {axis: value.label for axis, value in zip(axes, chosen, strict=True)}
@@ -147,7 +163,9 @@ def _points(axes: dict[str, list[Value]], table: Mapping[str, Any], folder: Path
             correlation *= cmath.rect(1, math.radians(at["correlation_phase_deg"]))
         point = Point(
             labels=labels,
-            array=coded[labels["array"], labels["code"]] if coded else at["array"],
+            array=coded.get(
+                (labels["array"], labels.get("code", labels.get("looks"))), at["array"]
+            ),
             flaws=at.get("flaws"),
             snr_db=at["snr_db"],
             snapshots=at["snapshots"],
@@ -155,6 +173,8 @@ def _points(axes: dict[str, list[Value]], table: Mapping[str, Any], folder: Path
             placement=Placement(at.get("angle"), at.get("pair_separation"), view, separation),
             signal=at.get("signal", "gaussian"),
             correlation=correlation,
+            bandwidth=at.get("bandwidth", 0.0),
+            distance=at.get("distance"),
             parameters={name: at[name] for name in at if name not in AXES},
             **shared,
         )
@@ -197,7 +217,11 @@ class Study:
             return cls(table | changes, Path(path).parent)
 
     def checked_panels(self, entry: Any) -> list[str]:
-        known = [*MEASURES, *(metric.name for metric in self.metrics)]
+        known = [
+            *MEASURES,
+            *["distance_error"] * self._near,
+            *(metric.name for metric in self.metrics),
+        ]
         with naming("panels"):
             panels = [str(panel) for panel in listed(entry)]
             if unknown := [panel for panel in panels if panel not in known]:
@@ -205,6 +229,7 @@ class Study:
         return panels
 
     def _read_figure(self, table: Mapping[str, Any], axes: list[str]) -> None:
+        self._near = "distance" in axes
         self.title = str(table.get("title", ""))
         self.x: str = table.get("x", (self.swept or ["snr_db"])[-1])
         if not isinstance(self.x, str) or self.x not in axes:
@@ -238,9 +263,9 @@ class Study:
                 tried.add(scene)
                 truth = point.try_scene().part(0)
                 strongest = np.full(point.sources, loudest + point.power_spread_db)
-                point.bound_square(truth._replace(snr_db=strongest))
-            if (point.array, point.sources) not in planned:
-                planned.add((point.array, point.sources))
+                point.bound_of(truth._replace(snr_db=strongest))
+            if (plan := (point.array, point.sources, point.bandwidth)) not in planned:
+                planned.add(plan)
                 for method in self.methods:
                     with naming(f"method {method.name!r} on {point.labels['array']}"):
                         method.planned(point)

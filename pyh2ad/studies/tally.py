@@ -91,6 +91,18 @@ class Tally:
                 biases.append((totals[0] if len(totals) == 1 else math.hypot(*totals)) / found)
         return max(biases, key=abs, default=None)
 
+    def _distances(self) -> dict[str, float | None]:
+        sums = self.sums
+        parts = {
+            "distance_error": ("distance_square", "trials"),
+            "distance_bound": ("distance_bound", "bounds"),
+        }
+        return {
+            column: math.sqrt(sums[total] / sums[count]) if total in sums else None
+            for column, (total, count) in parts.items()
+            if "near" in sums
+        }
+
     def _metrics(self, mean: dict[str, float]) -> dict[str, float]:
         columns: dict[str, float] = {}
         for name in (key.removeprefix("metric ") for key in mean if key.startswith("metric ")):
@@ -145,5 +157,6 @@ class Tally:
             "bound_name": self.notes.get("bound_name"),
             "failed": mean["failed"],
             "failure": self.notes.get("failure"),
+            **self._distances(),
             **self._metrics(mean),
         }

@@ -51,11 +51,13 @@ def _estimate(task: Task) -> tuple[TrueScenes, list[Estimates], list[float]]:
 
 def _bounds(task: Task, truth: TrueScenes) -> Tally:
     scenes = min(task.trials, (1 if task.point.fixed else _BOUND_SCENES) - task.first)
-    each = [bound for at in range(scenes) if (bound := task.point.bound_square(truth.part(at)))]
+    each = [bound for at in range(scenes) if (bound := task.point.bound_of(truth.part(at)))]
     if not each:
         return Tally()
-    sums = {"bounds": len(each), "bound_square": sum(square for _, square in each)}
-    return Tally(sums, notes={"bound_name": each[0][0]})
+    sums = {"bounds": len(each), "bound_square": sum(bound.square for bound in each)}
+    if each[0].distance_square is not None:
+        sums["distance_bound"] = sum(bound.distance_square or 0 for bound in each)
+    return Tally(sums, notes={"bound_name": each[0].name})
 
 
 def _metrics(task: Task, compared: Comparison) -> dict[str, float]:
@@ -73,7 +75,8 @@ def run_task(task: Task) -> Outcome:
     bounds, tallies, log = _bounds(task, truth), [], []
     for method, estimates, spent in zip(task.methods, found, seconds, strict=True):
         compared = Comparison(estimates, truth.angles, task.point.array)
-        tallies.append(compared.tally(task.gross_deg, seconds=spent, **_metrics(task, compared)))
+        sums = _metrics(task, compared) | compared.distance_sums(task.point.distance)
+        tallies.append(compared.tally(task.gross_deg, seconds=spent, **sums))
         tallies[-1].add(bounds)
         if task.logged:
             labels = [*task.point.labels.values(), method.name]

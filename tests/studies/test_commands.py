@@ -5,6 +5,7 @@ import pytest
 from click.testing import CliRunner
 
 import pyh2ad
+from pyh2ad.base.ledger import keeping_ledger
 from pyh2ad.cli import group
 
 STUDY = """
@@ -41,6 +42,20 @@ def test_sweep_writes_a_table_and_a_plot_and_overwrites_neither(study):
     assert not list(study.parent.glob("*.resume"))
     with pytest.raises(FileExistsError, match="--force"):
         run("sweep", study)
+
+
+def test_sweep_draws_the_studys_figure_saves_its_trials_and_reports_failures(study):
+    study.write_text(STUDY + 'format = "svg"\npair_separation = 10')
+    study.with_name("rule.py").write_text("def broadside(x, array, sources):\n    return 1 / 0")
+    options = ("--workers", 1, "--size", "3.5,2.5", "--panels", "resolved,failed", "--trials", 5)
+    ended = run("sweep", study, *options, "--save-trials", study.with_name("trials.csv"))
+    assert "'broadside' failed in 10 of 10 trials" in ended.stderr
+    assert "resolved (%)  failed (%)" in ended.stdout
+    assert 'width="252pt" height="180pt"' in study.with_suffix(".svg").read_text("utf-8")
+    assert len(study.with_name("trials.csv").read_text("utf-8").splitlines()) == 1 + 2 * 2 * 2 * 5
+    assert not list(study.parent.glob("*.resume*"))
+    with keeping_ledger(), pytest.raises(ValueError, match="already writes"):
+        run("sweep", study, "--force", "--save-trials", study.with_suffix(".csv"))
 
 
 def test_a_mistake_in_an_array_file_names_both_files(study):

@@ -211,3 +211,30 @@ def test_saved_trials_resume(tmp_path, monkeypatch):
         sweep(**keys)
     sweep(save_trials=tmp_path / "resumed.csv", **keys)
     assert read(tmp_path / "resumed.csv") == read(tmp_path / "whole.csv")
+
+
+def test_more_looks_settle_a_two_channel_arrays_aliases():
+    array = {"subarray_sizes": 4, "subarrays": 2}
+    rows = sweep(array=array, looks=[1, 4], snr_db=5, snapshots=256, gross_deg=5, trials=60)
+    assert rows["gross"][0] > 0.02
+    assert rows["gross"][1] == 0
+    assert rows["rmse"][1] == pytest.approx(rows["bound"][1], rel=0.35)
+
+
+def test_a_wide_band_needs_to_be_split():
+    narrow = {"method": "likelihood", "wide_band": False, "name": "narrow"}
+    keys = {"array": {"ula": 16}, "angle": 50, "snapshots": 512, "snr_db": 10, "trials": 40}
+    rows = sweep(method=["likelihood", narrow], bandwidth=[0, 0.4], **keys)
+    assert rows["rmse"][0] == rows["rmse"][1]
+    assert rows["rmse"][2] == pytest.approx(rows["bound"][2], rel=0.35)
+    assert rows["rmse"][3] > 3 * rows["rmse"][2]
+
+
+def test_near_sources_have_their_distance_found():
+    keys = {"array": {"ula": 16}, "angle": 20, "snapshots": 200, "snr_db": 10, "trials": 60}
+    rows = sweep(method=["likelihood", "music"], distance=[20, 100, np.inf], **keys)
+    own = rows.where(method="likelihood")
+    assert own["rmse"] == pytest.approx(own["bound"], rel=0.35)
+    assert own["distance_error"][:2] == pytest.approx(own["distance_bound"][:2], rel=0.35)
+    assert np.isnan(rows.where(method="music")["distance_error"]).all()
+    assert len(rows.plot(panels=["rmse", "distance_error"]).axes) == 2
