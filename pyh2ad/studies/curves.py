@@ -3,12 +3,14 @@
 import math
 import textwrap
 from collections.abc import Sequence
+from contextlib import AbstractContextManager
 from itertools import cycle, product
 from typing import Any
 
 import matplotlib as mpl
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.text import Text
 
 from pyh2ad import plots
 from pyh2ad.estimation.bound import MODELS
@@ -38,7 +40,7 @@ _SIZES = {
     "median": "Median error (°)",
     "mean": "Mean error (°)",
     "p99": "99th percentile (°)",
-    "distance_error": "Relative error of distance",
+    "distance_error": "Distance error (share)",
     "us_per_call": "Time a block (µs)",
 }
 """These have a logarithmic axis."""
@@ -81,6 +83,30 @@ def legend(drawing: Figure) -> None:
         handlelength=2.6,
         columnspacing=1.4,
     )
+
+
+def _text_for(width: float) -> AbstractContextManager[None]:
+    return mpl.rc_context(_COLUMN_STYLE if width < _COLUMN_INCHES else {})
+
+
+def resize(drawing: Figure, size: tuple[float, float]) -> None:
+    """Fit a finished figure's text, title and legend to another size."""
+    drawing.set_size_inches(size)
+    usual = mpl.rcParams["font.size"]
+    with plots.style(), _text_for(size[0]):
+        points = mpl.rcParams["font.size"]
+        for text in drawing.findobj(Text):
+            text.set_fontsize(float(text.get_fontsize()) * points / usual)
+        for title in drawing.texts:
+            title.set_text(_wrapped(title.get_text(), size[0]))
+        if drawing.legends:
+            drawing.legends.clear()
+            legend(drawing)
+
+
+def _wrapped(title: str, inches: float) -> str:
+    letters = max(int(100 * inches / mpl.rcParams["font.size"]), 8)
+    return "\n".join(textwrap.fill(line, letters) for line in title.splitlines())
 
 
 def distinct(rows: Sequence[Row], axes: Sequence[str]) -> list[Row]:
@@ -175,8 +201,8 @@ def sweep_figure(
     width, height = size or (max(7.0, 3.6 * across), sum(heights) * down + 1)
     abscissa = Abscissa(rows, x)
     bounds = list(dict.fromkeys(row["bound_name"] for row in rows if row["bound_name"]))
-    with plots.style(), mpl.rc_context(_COLUMN_STYLE if width < _COLUMN_INCHES else {}):
-        drawing, letters = plots.figure(width, height), 110 * width / mpl.rcParams["font.size"]
+    with plots.style(), _text_for(width):
+        drawing = plots.figure(width, height)
         grid = drawing.add_gridspec(len(panels) * down, across, height_ratios=heights * down)
         firsts: dict[int, Axes] = {}
         for (index, facet), (level, name) in product(enumerate(facets), enumerate(panels)):
@@ -192,9 +218,7 @@ def sweep_figure(
                 labelsize=mpl.rcParams["font.size"], labelbottom=level == len(panels) - 1
             )
             if level == 0:
-                axes.set_title(
-                    textwrap.fill(_caption(facet), int(letters / across)), fontsize="medium"
-                )
+                axes.set_title(_wrapped(_caption(facet), width / across), fontsize="medium")
             if level == len(panels) - 1:
                 abscissa.label(axes)
             if column == 0:
@@ -202,9 +226,7 @@ def sweep_figure(
         for level, axes in firsts.items():
             _scale(axes, panels[level], rows)
         if title:
-            drawing.suptitle(
-                "\n".join(textwrap.fill(line, int(0.9 * letters)) for line in title.splitlines())
-            )
+            drawing.suptitle(_wrapped(title, width))
         drawing.align_ylabels()
         legend(drawing)
     return drawing

@@ -7,6 +7,7 @@ from pyh2ad import plots
 from pyh2ad.base.checks import whole_number
 from pyh2ad.base.files import PathLike, claim_outputs
 from pyh2ad.simulation.flaws import LAST_SEED
+from pyh2ad.studies.curves import resize
 from pyh2ad.studies.figures import fingerprints, hybrid, vector
 from pyh2ad.studies.figures.run import Drawn, FigureRun
 from pyh2ad.studies.rows import write_csv
@@ -71,7 +72,7 @@ def reproduce_each(
                 rows, drawing = FIGURES[name](run)
             write_csv(out / f"{name}.csv", rows, force)
             if inches:
-                drawing.set_size_inches(inches)
+                resize(drawing, inches)
             plots.save(drawing, out / f"{name}.{format}", force)
             for checkpoint in run.checkpoints:
                 checkpoint.unlink(missing_ok=True)
