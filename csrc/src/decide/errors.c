@@ -7,6 +7,10 @@ static const double ENTANGLING_LIKENESS = 0.05;
 static const double ENTANGLING_BEAMS = 2.0;
 /* The subspaces place a source if they widen its variance by at most this factor. */
 static const double MOST_WIDENING = 16.0;
+/* Errors that add less than this share to a variance are not worth a second fit. */
+static const double NEGLIGIBLE = 0.02;
+/* The twins of a moving source lie at most 2.5 times as far apart as equal ones. */
+static const double LEAST_BALANCE = 0.4;
 
 static h2ad_spread scaled(h2ad_spread spread, double factor) {
     return (h2ad_spread){{spread.variance[0] * factor, spread.variance[1] * factor},
@@ -55,8 +59,8 @@ static void subspace_errors(h2ad_inquiry *inquiry, h2ad_fit *fit, double error, 
                             h2ad_spread *spreads) {
     h2ad_view_subspaces(inquiry, fit, error, fit->evidence.fault);
     if (refit) {
-        h2ad_refine(&inquiry->problem, &fit->model, 0.01 / inquiry->problem.snapshots,
-                    H2AD_NO_RATIO);
+        h2ad_refine(&inquiry->problem, &fit->model,
+                    0.5 * H2AD_FINE_FIT / inquiry->problem.snapshots, H2AD_NO_RATIO);
     }
     h2ad_place_errors(&inquiry->problem, &fit->model, H2AD_WEIGHT_SCALE, spreads);
 }
@@ -90,7 +94,7 @@ void h2ad_measure_bearings(h2ad_inquiry *inquiry, const h2ad_fit *fit, h2ad_bear
     }
     const double error = turning_error(inquiry, &fit->evidence);
     const bool flawed =
-        error * fit->evidence.sensitivity > 0.02 || inquiry->problem.manifold->error > 0.0;
+        error * fit->evidence.sensitivity > NEGLIGIBLE || inquiry->problem.manifold->error > 0.0;
     const bool refit = independent && count > 1 && inquiry->signals.most >= count &&
                        entangled(inquiry, &fit->model);
     if (inquiry->signals.total == 0 || (independent && !refit && !flawed)) {
@@ -122,13 +126,13 @@ static bool twins(const h2ad_manifold *manifold, double parallax, const h2ad_bea
                   const h2ad_bearing *b) {
     const double balance = 2.0 * sqrt(a->snr * b->snr) / (a->snr + b->snr);
     const double distance = h2ad_distance(manifold, a->place, b->place);
-    return distance * h2ad_max(balance, 0.4) < manifold->blur || distance < parallax;
+    return distance * h2ad_max(balance, LEAST_BALANCE) < manifold->blur || distance < parallax;
 }
 
 /* At their mean, with an error that covers both. */
 static void merge(const h2ad_manifold *manifold, const h2ad_bearing *twin, h2ad_bearing *kept) {
     const double share = twin->snr / (kept->snr + twin->snr);
-    const double further = h2ad_max(share, 1.0 - share) / 3.0;
+    const double further = h2ad_max(share, 1.0 - share) / H2AD_COVERED_DEVIATES;
     h2ad_step step = manifold->offset(manifold, kept->place, twin->place);
     *kept = (h2ad_bearing){kept->place, kept->snr + twin->snr, (share > 0.5 ? twin : kept)->spread,
                            (share > 0.5 ? twin : kept)->systematic};

@@ -5,6 +5,15 @@
 
 #include "numerics/tails.h"
 
+/* Errors are screened at this many times the most that hardware may have. */
+static const double SCREEN_MARGIN = 3.0;
+/* The errors' variance is found to this share of itself. */
+static const double ERROR_TOLERANCE = 0.05;
+/* Errors in the antennas and in the channels act alike within this share. */
+static const double ALIKE = 0.3;
+/* Noise takes at most this much of a misfit from the phases' share. */
+static const double MOST_NOISE = 0.9;
+
 /* A fit, and what has been measured of it so far. */
 typedef struct weighing {
     const h2ad_inquiry *inquiry;
@@ -51,7 +60,7 @@ static double cost_as_wavefront(const weighing *w, const cursor *at, double erro
 /* Whether the component is no more than what the sources' distortion, or the errors of antennas
  * behind a null, or slight flaws in the noise's model could give. */
 static bool tolerated(const weighing *w, const cursor *at, double explained, double error) {
-    const double hidden = 4.0 * error * at->n * w->total_power;
+    const double hidden = H2AD_CHANCE_TIMES * error * at->n * w->total_power;
     return at->component->energy * at->component->misfit <
            H2AD_DISTORTION * explained / h2ad_look_count(w->inquiry) + hidden + H2AD_NOISE_SLACK;
 }
@@ -77,9 +86,13 @@ static double screen(weighing *w, h2ad_evidence *evidence) {
         component->exposure =
             h2ad_min(component->exposure,
                      2.0 * w->total_power / component->energy * w->inquiry->noise_gain[at.look]);
-        const double most = h2ad_max(component->exposure, 1.0 / at.n) * 3.0 * H2AD_MOST_ERROR;
-        component->stray = component->misfit >
-                           h2ad_min(at.dimensions * (4.0 * component->variance + most), 0.9) + 1e-6;
+        const double most =
+            h2ad_max(component->exposure, 1.0 / at.n) * SCREEN_MARGIN * H2AD_MOST_ERROR;
+        component->stray =
+            component->misfit >
+            h2ad_min(at.dimensions * (H2AD_CHANCE_TIMES * component->variance + most),
+                     H2AD_MOST_MISFIT) +
+                1e-6;
         dimensions += component->stray ? 0.0 : at.dimensions;
         explained += component->stray ? 0.0 : component->energy * (1.0 - component->misfit);
     }
@@ -106,7 +119,7 @@ static double measure_error(const weighing *w) {
         }
         const double change = pull / information;
         error = h2ad_clamp(error + change, 0.0, 1.0);
-        if (error == 0.0 || fabs(change) < 0.05 * error) {
+        if (error == 0.0 || fabs(change) < ERROR_TOLERANCE * error) {
             break;
         }
     }
@@ -130,7 +143,7 @@ static double price_of_error(double error) {
 static bool kinds_differ(const weighing *w) {
     bool differ = false;
     for (cursor at = {0}; !differ && advance(w, &at);) {
-        differ = !at.component->stray && fabs(at.component->exposure * at.n - 1.0) > 0.3;
+        differ = !at.component->stray && fabs(at.component->exposure * at.n - 1.0) > ALIKE;
     }
     return differ;
 }
@@ -172,9 +185,9 @@ static double phase_error_of(const weighing *w, const h2ad_evidence *evidence, d
     const double freedom = h2ad_max(evidence->freedom * (1.0 - 0.5 / h2ad_max(w->spare, 0.5)), 0.0);
     const double usual = freedom / (evidence->freedom + 1e-100);
     const double measured =
-        h2ad_max(phases - usual * noise, 0.0) / h2ad_max(whole - noise, 0.1 * whole);
+        h2ad_max(phases - usual * noise, 0.0) / (whole - h2ad_min(noise, MOST_NOISE * whole));
     const double share = (measured * evidence->freedom + trust) / (freedom + trust + 1e-100);
-    return 0.5 * evidence->error * h2ad_clamp(share, 0.25, 3.0);
+    return 0.5 * evidence->error * h2ad_clamp(share, H2AD_LEAST_PHASE_SHARE, H2AD_MOST_PHASE_SHARE);
 }
 
 /* Sources that outnumber a look's components add dimensions in which those could point anywhere,

@@ -35,7 +35,7 @@ typedef struct h2ad_signals {
     bool overflowed; /* some look has more components than there is room for */
     double noise;
     double harmonics; /* the share of the power that clipping may have put elsewhere */
-    double evidence; /* of all components, if their directions were known */
+    double evidence;  /* of all components, if their directions were known */
 } h2ad_signals;
 
 /* What the model with the real world in it makes of a fit. */
@@ -145,9 +145,9 @@ void h2ad_view_subspaces(h2ad_inquiry *inquiry, h2ad_fit *fit, double error, boo
 /* The variance of a component in each dimension, with errors of this variance in the array. */
 static inline double h2ad_variance_of(const h2ad_component *component, int channels,
                                       bool by_channel, double error) {
-    /* Even errors that arise in the channels come with some in the antennas. */
-    const double exposure =
-        by_channel ? h2ad_max(1.0 / channels, 0.1 * component->exposure) : component->exposure;
+    const double exposure = by_channel
+                                ? h2ad_max(1.0 / channels, H2AD_ANTENNA_SHARE * component->exposure)
+                                : component->exposure;
     return component->variance + error * exposure;
 }
 

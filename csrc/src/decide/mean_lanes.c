@@ -7,6 +7,9 @@
 #include "numerics/form.h"
 #include "numerics/tails.h"
 
+/* A step is idle if it gains under this share of what chance gives all directions. */
+static const double IDLE = 0.1;
+
 typedef struct descent {
     size_t n, padded;
     h2ad_split matrix, residual, direction, product;
@@ -78,7 +81,7 @@ static double look_surprise(descent *d, h2ad_split mean, double snapshots) {
     for (int steps = 1, idle = 0; steps < most && idle < 2 && d->square > 1e-20 * whole; steps++) {
         const double gain = step(d);
         statistic += gain;
-        idle = gain * snapshots < 0.1 * n ? idle + 1 : 0;
+        idle = gain * snapshots < IDLE * n ? idle + 1 : 0;
     }
     return surprise(statistic, n, snapshots - n);
 }

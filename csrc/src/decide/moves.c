@@ -6,6 +6,8 @@
 static const double ALIKE = 0.35;
 /* A peak with this share of the highest one's energy is as surely a source. */
 static const double PEER = 0.6;
+/* A new source has displaced one that is left with this share of its worth. */
+static const double DISPLACED = 0.1;
 
 void h2ad_refit(const h2ad_inquiry *inquiry, h2ad_model *model) {
     if (model->count == 0) {
@@ -143,7 +145,7 @@ bool h2ad_drop_needless(const h2ad_inquiry *inquiry, bool all, h2ad_model *model
     while (model->count > 1) {
         const double worth = model->source[h2ad_least_worthy(model)].worth;
         if (worth * inquiry->problem.snapshots > least ||
-            (!all && worth >= 0.1 * model->source[model->count - 1].worth)) {
+            (!all && worth >= DISPLACED * model->source[model->count - 1].worth)) {
             break;
         }
         h2ad_drop_least(inquiry, model);

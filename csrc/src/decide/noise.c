@@ -7,6 +7,14 @@
 
 enum { MOST_ROUNDS = 24 };
 
+/* The shares of a leftover's loss that fitted powers, or a fitted leak, may yet win back. */
+static const double POWERS_HOPE = 0.7;
+static const double LEAK_HOPE = 0.2;
+/* The most that a step of the powers is lengthened. */
+static const double MOST_PACE = 1.5;
+/* The rounds have settled once one changes the noise by fewer nats. */
+static const double SETTLED = 0.5;
+
 static double power_of(const h2ad_leftover *r, int channel) {
     return h2ad_max(h2ad_leftover_entry(r, channel, channel).re, 1e-3 * r->level);
 }
@@ -54,8 +62,8 @@ static division divide(const h2ad_inquiry *inquiry, int look, h2ad_noise_kind ki
         const double loss = h2ad_loss_of(inquiry, look, &r);
         const double evidence = own > 0.0 ? own - loss + (rank - j) * source : -loss;
         /* Powers explain nothing of a source, so they are worth a try even if they leave one. */
-        const double hoped = evidence + loss * (kind == H2AD_UNEQUAL ? 0.7
-                                                : rank - j > 1       ? 0.2
+        const double hoped = evidence + loss * (kind == H2AD_UNEQUAL ? POWERS_HOPE
+                                                : rank - j > 1       ? LEAK_HOPE
                                                                      : 0.0);
         if (hoped > best.hoped) {
             best.evidence = evidence;
@@ -104,8 +112,8 @@ h2ad_suspicion h2ad_suspect_noise(const h2ad_inquiry *inquiry, h2ad_noise_kind k
                           h2ad_evidence_of_spread(within, freedom);
     /* Powers with far less evidence than a source needs could neither make one nor hide one. */
     return spread > 0.5 * h2ad_threshold(inquiry) || (possible && evidence > 0.0) ? H2AD_LIKELY
-           : possible                                               ? H2AD_POSSIBLE
-                                                                    : H2AD_UNLIKELY;
+           : possible                                                             ? H2AD_POSSIBLE
+                                                                                  : H2AD_UNLIKELY;
 }
 
 void h2ad_restore_noise(h2ad_inquiry *inquiry) {
@@ -195,7 +203,8 @@ static double update_powers(h2ad_inquiry *inquiry, const h2ad_leftover *leftover
     for (int look = 0, c = 0; look < h2ad_look_count(inquiry); look++) {
         /* The factors keep their share of the old powers, so a longer step converges sooner. */
         const int n = leftovers[look].n;
-        const double pace = a->settling ? h2ad_min(n / (double)(n - a->factors[look]), 1.5) : 1.0;
+        const double pace =
+            a->settling ? h2ad_min(n / (double)(n - a->factors[look]), MOST_PACE) : 1.0;
         for (int i = 0; i < n; i++, c++) {
             const double old = inquiry->noise_power[c];
             const double plain = a->filled[look] ? 1.0 : powers[c] / level;
@@ -285,13 +294,14 @@ static void update_noise(h2ad_inquiry *inquiry, analysis *a) {
  * source, so with them it does once their last change could not have made it. Returns whether all
  * is done. */
 static bool update_factors(const h2ad_inquiry *inquiry, analysis *a) {
-    const bool settled = a->change < 0.5;
+    const bool settled = a->change < SETTLED;
     a->settling = true;
     for (int look = 0; look < h2ad_look_count(inquiry); look++) {
         const h2ad_signal_space *space = &inquiry->signals.look[look];
         const int n = h2ad_look_size(inquiry, look);
         const int most = a->filled[look] ? 0 : h2ad_min_int(space->rank, h2ad_most_factors(n));
-        const double sure = h2ad_noise_edge(n, inquiry->snapshots) * (1.0 + 4.0 * a->widest_change);
+        const double sure =
+            h2ad_noise_edge(n, inquiry->snapshots) * (1.0 + H2AD_CHANCE_TIMES * a->widest_change);
         const int before = a->factors[look];
         int factors = h2ad_min_int(before + settled, most);
         for (h2ad_leftover r; a->kind == H2AD_UNEQUAL && factors < most &&

@@ -13,6 +13,13 @@
 #define H2AD_ORDINARY_FREEDOM 2.0
 /* With this many, the misfit speaks for itself. */
 #define H2AD_ENOUGH_FREEDOM 6.0
+/* Errors under a tenth of those, 1.6 degrees rms, excuse no misfit. */
+#define H2AD_SLIGHT_ERROR (0.1 * H2AD_ORDINARY_ERROR)
+/* Errors that arise in the channels come with at least this share of theirs in the antennas. */
+#define H2AD_ANTENNA_SHARE 0.1
+/* The phases' part of the errors lies within these many times their usual half. */
+#define H2AD_LEAST_PHASE_SHARE 0.25
+#define H2AD_MOST_PHASE_SHARE 3.0
 /* Past 10 degrees and 1.5 dB rms, the description does not explain the array. */
 #define H2AD_MOST_ERROR 0.06
 /* Nor does it past 9 degrees rms of phase, whatever the gains. */
@@ -38,6 +45,12 @@
 #define H2AD_SKIRT 4.0
 /* I/Q imbalance leaves an image at least 23 dB down. */
 #define H2AD_IMAGE 0.005
+/* A Gaussian signal loses about an eighth of its clipped share c to harmonics, and one look may
+ * have all of the clipping. A few clipped samples do more harm than their share, by a term in
+ * sqrt(c). */
+#define H2AD_HARMONICS 0.4
+#define H2AD_FEW_HARMONICS 0.05
+#define H2AD_MOST_HARMONICS 0.2
 /* Single precision leaves structure 70 dB down, so nothing 60 dB below the total is a signal. */
 #define H2AD_DYNAMIC_RANGE 1e-6
 /* Noise is at most 17 dB stronger in one dimension than in another. */
@@ -57,6 +70,8 @@
 
 /* Tracy-Widom widths that noise lifts an eigenvalue past its edge once in 5,000 blocks. */
 #define H2AD_EIGENVALUE_WIDTHS 1.5
+/* One complex degree of freedom has this many times its mean power once in 55 blocks. */
+#define H2AD_CHANCE_TIMES 4.0
 /* Normal deviates that chance passes once in 100, and once in 4,000. */
 #define H2AD_SUSPECT_DEVIATES 2.3
 #define H2AD_SURE_DEVIATES 3.5
@@ -95,6 +110,10 @@
 #define H2AD_IN_REACH 8.0
 /* Places within this share of a beam are on one peak. */
 #define H2AD_SAME_PEAK 0.35
+/* A merged pair's standard error is its further source's distance over this. */
+#define H2AD_COVERED_DEVIATES 3.0
+/* A component with more than this share outside the fit is a stray, whatever the errors. */
+#define H2AD_MOST_MISFIT 0.9
 /* A look hears a source apart from the others if they take no more than 98% of it. */
 #define H2AD_MOST_OVERLAP 50.0
 /* A standard error of more than this share of a beam, or this many degrees, is no bearing. */

@@ -3,6 +3,7 @@
 #define H2AD_RECEIVER_H
 
 #include "core/looks.h"
+#include "decide/policy.h"
 #include "numerics/scalar.h"
 
 /* Whether the means are more than chance, by Hotelling's test. It takes H2AD_MEAN_WORK vectors of
@@ -12,10 +13,10 @@ H2AD_VARIANTS(bool, h2ad_mean_stands_out, (const h2ad_looks *looks, h2ad_arena s
 /* The share of the samples that lie on a rail of unknown height: an extreme value that repeats. */
 double h2ad_share_on_rails(h2ad_isa isa, const h2ad_block *block);
 
-/* A Gaussian signal loses about an eighth of its clipped share to harmonics, and the strongest look
- * may have all of the clipping. A few clipped samples can do more harm than their share. */
+/* The most of the power that clipping this share of the samples puts into harmonics. */
 static inline double h2ad_harmonics_of(double clipped) {
-    return h2ad_min(0.4 * clipped + 0.05 * sqrt(clipped), 0.2);
+    return h2ad_min(H2AD_HARMONICS * clipped + H2AD_FEW_HARMONICS * sqrt(clipped),
+                    H2AD_MOST_HARMONICS);
 }
 
 #endif

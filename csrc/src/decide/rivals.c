@@ -112,7 +112,7 @@ static outcome hold_contest(h2ad_inquiry *inquiry, int source, h2ad_finding *fin
             continue;
         }
         h2ad_fit trial = *fit;
-        h2ad_try_peak(inquiry, source, peak, 0.1 / inquiry->problem.snapshots, hopeless,
+        h2ad_try_peak(inquiry, source, peak, H2AD_COARSE_FIT / inquiry->problem.snapshots, hopeless,
                       &trial.model);
         const int novel =
             trial.model.ratio > hopeless ? h2ad_newcomer(inquiry, &trial.model, &fit->model) : -1;

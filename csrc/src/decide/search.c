@@ -7,6 +7,14 @@ enum {
 
 /* Up to this many snapshots, several sources can hide each other from a search for one. */
 static const double FEW_SNAPSHOTS = 8.0;
+/* Such a source is followed if it gains this share of the log of the beams in view. */
+static const double PROMISING = 0.8;
+/* A peak is refined if the scan gives it this share of what it must gain. */
+static const double WORTH_REFINING = 0.6;
+/* A source that is worth this many thresholds is not tried for dropping. */
+static const double SAFE = 3.0;
+/* In beams between placeholders, so that none falls on another or on its alias. */
+static const double PLACEHOLDER_STEP = 0.37;
 
 static double error_of(const h2ad_fit *fit) {
     return fit->evidence.flawed > 0.5 ? fit->evidence.error : 0.0;
@@ -92,7 +100,7 @@ static void grow(h2ad_inquiry *inquiry, h2ad_fit *fit) {
     const h2ad_problem *problem = &inquiry->problem;
     const int most = most_sources(inquiry);
     const bool few = inquiry->view == H2AD_SUBSPACES || problem->snapshots <= FEW_SNAPSHOTS;
-    const double promising = few ? 0.8 * inquiry->log_cells + 1.0 : h2ad_threshold(inquiry);
+    const double promising = few ? PROMISING * inquiry->log_cells + 1.0 : h2ad_threshold(inquiry);
     h2ad_fit trial = *fit;
     h2ad_model *model = &trial.model;
     bool reweighted = false;
@@ -115,7 +123,8 @@ static void grow(h2ad_inquiry *inquiry, h2ad_fit *fit) {
         }
         const double before = model->ratio;
         const int room = h2ad_min_int(inquiry->signals.most, most) - model->count;
-        if (!h2ad_add_sources(inquiry, h2ad_max_int(room, 1), few ? 0.0 : 0.6 * promising, model)) {
+        if (!h2ad_add_sources(inquiry, h2ad_max_int(room, 1),
+                              few ? 0.0 : WORTH_REFINING * promising, model)) {
             break;
         }
         h2ad_drop_needless(inquiry, false, model);
@@ -148,7 +157,7 @@ static bool prune(h2ad_inquiry *inquiry, h2ad_fit *fit) {
     while (fit->model.count > 1) {
         const double worth = fit->model.source[h2ad_least_worthy(&fit->model)].worth;
         if (fit->evidence.ideal &&
-            worth * inquiry->problem.snapshots > 3.0 * h2ad_threshold(inquiry)) {
+            worth * inquiry->problem.snapshots > SAFE * h2ad_threshold(inquiry)) {
             break;
         }
         h2ad_fit trial = *fit;
@@ -315,7 +324,7 @@ void h2ad_search(h2ad_inquiry *inquiry, h2ad_finding *finding) {
 
 /* A source where none shows, so that a given count is always met. */
 static void add_placeholder(const h2ad_manifold *manifold, h2ad_model *model) {
-    const h2ad_step step = {{0.37 * model->count * manifold->beam, 0.0}};
+    const h2ad_step step = {{PLACEHOLDER_STEP * model->count * manifold->beam, 0.0}};
     const h2ad_place middle = manifold->grid_place(manifold, 0.0, 0.0);
     model->source[model->count++] =
         (h2ad_arrival){.place = manifold->move(manifold, middle, step), .power = 1e-15};

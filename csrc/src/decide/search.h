@@ -28,9 +28,13 @@ void h2ad_return_to(h2ad_inquiry *inquiry, h2ad_fit *fit);
 
 /* Moves. */
 
+/* Nats that a fit may leave ungained: one that is only compared, and one that is reported. */
+#define H2AD_COARSE_FIT 0.1
+#define H2AD_FINE_FIT 0.02
+
 /* The least gain of the ratio that is worth another step. */
 static inline double h2ad_tolerance(const h2ad_inquiry *inquiry, const h2ad_model *model) {
-    return (model->count > 3 ? 0.2 : 0.02) / inquiry->problem.snapshots;
+    return (model->count > 3 ? 2.0 * H2AD_COARSE_FIT : H2AD_FINE_FIT) / inquiry->problem.snapshots;
 }
 
 void h2ad_refit(const h2ad_inquiry *inquiry, h2ad_model *model);

@@ -7,6 +7,9 @@
 #include "numerics/eigen.h"
 #include "numerics/tails.h"
 
+/* Chance has lifted a component's energy from no less than this share of it. */
+static const double LEAST_LIFTED = 0.7;
+
 /* Energy that is taken for noise, and the dimensions that it fills on average. */
 typedef struct noise {
     double energy, dimensions;
@@ -164,7 +167,7 @@ static void describe(h2ad_component *component, int channels, int rank,
                               1.0 / sqrt(snapshots));
     component->energy = e;
     /* An eigenvalue that only just shows has been lifted by chance, more often than not. */
-    const double low = h2ad_max(e - 1.0 / sqrt(snapshots), 0.7 * e);
+    const double low = h2ad_max(e - 1.0 / sqrt(snapshots), LEAST_LIFTED * e);
     /* Roughness is the noise's own, and leaves its products with the signal as they are. Rounding
      * leaves no eigenvector, and no fit to it, more precise than the last term. */
     component->variance =

@@ -10,6 +10,10 @@ enum { MOST_REMOVED = 5, MOST_STARTS = 8, LEAST_STARTS = 4, FEW_SOURCES = 4 };
 static const double SUSPECT = 4.0;
 /* Up to this many thresholds, a source can have the wrong strength in a look without showing it. */
 static const double FAINT = 10.0;
+/* All looks hear the same waveforms, so a true source passes this misfit as seldom. */
+static const double SHARED_SUSPECT = 2.4;
+/* A source keeps at least this share of its power for a hidden one to show. */
+static const double LEAST_KEPT = 0.3;
 
 int h2ad_suspect(const h2ad_inquiry *inquiry, const h2ad_model *model) {
     int worst = -1;
@@ -42,7 +46,7 @@ void h2ad_correct_suspect(h2ad_inquiry *inquiry, h2ad_model *model) {
 /* From a first source on a peak, add the best further ones for as long as they are worth it. */
 static void regrow(h2ad_inquiry *inquiry, const h2ad_peak *first, int most, h2ad_model *model) {
     const double threshold = h2ad_threshold(inquiry);
-    h2ad_try_peak(inquiry, model->count++, first, 0.1, H2AD_NO_RATIO, model);
+    h2ad_try_peak(inquiry, model->count++, first, H2AD_COARSE_FIT, H2AD_NO_RATIO, model);
     for (int round = 0; round <= MOST_REMOVED && model->ratio > H2AD_NO_RATIO &&
                         model->count < most && h2ad_add_sources(inquiry, 1, threshold, model);
          round++) {
@@ -121,7 +125,7 @@ static bool strengths_differ(h2ad_inquiry *inquiry, h2ad_fit *fit) {
         h2ad_return_to(inquiry, fit);
     }
     const double most =
-        h2ad_max(0.6 * SUSPECT / inquiry->snapshots, H2AD_MOST_GROUP_GAIN * H2AD_MOST_GROUP_GAIN);
+        h2ad_max(SHARED_SUSPECT / inquiry->snapshots, H2AD_MOST_GROUP_GAIN * H2AD_MOST_GROUP_GAIN);
     bool differ = false;
     for (int i = 0; i < plain.model.count; i++) {
         differ |= plain.model.source[i].doubtful && plain.model.source[i].misfit > most;
@@ -146,7 +150,7 @@ bool h2ad_tangled(h2ad_inquiry *inquiry, h2ad_fit *fit) {
     }
     const bool hidden = !evidence->witnessed && inquiry->signals.most < model->count;
     /* An array that shows next to no errors has no excuse for strays, or for wrong strengths. */
-    const bool flawless = evidence->error < 0.1 * H2AD_ORDINARY_ERROR;
+    const bool flawless = evidence->error < H2AD_SLIGHT_ERROR;
     const bool independent = !evidence->correlated && inquiry->signals.total > 0;
     const double chance = H2AD_DISPARITY_NATS + h2ad_log(model->count);
     return hidden || (evidence->correlated && beside_parallax(inquiry, model)) ||
@@ -204,7 +208,7 @@ bool h2ad_rebuild(h2ad_inquiry *inquiry, h2ad_finding *finding) {
     /* A source behind another's alias adds to that one's strength, and shows once that is undone.
      */
     for (int i = 0; depth > 0 && i < base.count; i++) {
-        base.source[i].power *= h2ad_clamp(base.source[i].least, 0.3, 1.0);
+        base.source[i].power *= h2ad_clamp(base.source[i].least, LEAST_KEPT, 1.0);
     }
     if (depth > 0 && base.count < inquiry->capacity && h2ad_suspect(inquiry, &base) >= 0 &&
         try_starts(inquiry, &base, LEAST_STARTS, &finding->fit)) {
