@@ -172,6 +172,17 @@ static bool prune(h2ad_inquiry *inquiry, h2ad_fit *fit) {
     return fit->model.count < before;
 }
 
+bool h2ad_miswired(const h2ad_inquiry *inquiry, const h2ad_fit *fit) {
+    /* Coherent sources give equal levels in all channels only by chance. */
+    return (fit->model.count > 1 || fit->evidence.fault == H2AD_REASON_WAVEFRONT) &&
+           h2ad_wiring_evidence(inquiry) > fit->evidence.total - H2AD_FURTHER_PRICE;
+}
+
+/* Enough sources fit any phases, and looking for them would take a hundred times as long. */
+static bool hopeless(const h2ad_inquiry *inquiry, const h2ad_fit *fit) {
+    return fit->evidence.fault && h2ad_miswired(inquiry, fit);
+}
+
 /* From the finding's fit to the best that the present view leads to. */
 static void explore(h2ad_inquiry *inquiry, h2ad_finding *finding) {
     h2ad_fit *fit = &finding->fit;
@@ -179,7 +190,7 @@ static void explore(h2ad_inquiry *inquiry, h2ad_finding *finding) {
     for (int round = 1; round <= MOST_ROUNDS; round++) {
         grow(inquiry, fit);
         prune(inquiry, fit);
-        if (fit->model.count == 1 && beyond_covariances(inquiry, fit)) {
+        if ((fit->model.count == 1 && beyond_covariances(inquiry, fit)) || hopeless(inquiry, fit)) {
             break;
         }
         const bool moved = h2ad_review(inquiry, finding);

@@ -20,6 +20,9 @@ typedef struct h2ad_finding {
 /* The best fit of any count up to the capacity. It leaves the inquiry in that fit's view. */
 void h2ad_search(h2ad_inquiry *inquiry, h2ad_finding *finding);
 
+/* Whether one source on channels of any phases is about as likely as the fit. */
+bool h2ad_miswired(const h2ad_inquiry *inquiry, const h2ad_fit *fit);
+
 /* Add or drop sources until there are this many, whatever the evidence. */
 void h2ad_force_count(h2ad_inquiry *inquiry, int count, h2ad_finding *finding);
 

@@ -65,9 +65,7 @@ static bool add_recorded_rivals(const h2ad_inquiry *inquiry, h2ad_finding *findi
 static h2ad_reason judge(h2ad_inquiry *inquiry, h2ad_finding *finding) {
     const h2ad_evidence *evidence = &finding->fit.evidence;
     const int count = finding->fit.model.count;
-    /* Coherent sources give equal levels in all channels only by chance. */
-    const bool doubted = count > 1 || evidence->fault == H2AD_REASON_WAVEFRONT;
-    if (doubted && h2ad_wiring_evidence(inquiry) > evidence->total - H2AD_FURTHER_PRICE) {
+    if (h2ad_miswired(inquiry, &finding->fit)) {
         return H2AD_REASON_WIRING;
     }
     if (evidence->fault || count == 0) {
@@ -328,8 +326,8 @@ static hardware decide(h2ad_inquiry *inquiry, h2ad_result *result) {
         inquiry->signals.most > 1 ? h2ad_leave_out_dead(inquiry, NULL) : (h2ad_dead){0};
     hardware best = try_noises(inquiry, result);
     best.dead = silent;
-    const h2ad_dead dead =
-        best.ideal || silent.count ? (h2ad_dead){0} : h2ad_leave_out_dead(inquiry, result);
+    const bool settled = best.ideal || silent.count > 0 || result->reason == H2AD_REASON_WIRING;
+    const h2ad_dead dead = settled ? (h2ad_dead){0} : h2ad_leave_out_dead(inquiry, result);
     if (dead.count > 0) {
         const h2ad_result first = *result;
         hardware rest = try_noises(inquiry, result);
