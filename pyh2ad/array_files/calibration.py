@@ -12,7 +12,7 @@ from pyh2ad.sensors.gains import Calibration
 from pyh2ad.sensors.reading import Reading
 
 _NUMBERS = ("frequency", "sample_rate", "error", "delays")
-_TABLES = ("coupling", "pattern", "signature", "passband")
+_TABLES = ("coupling", "pattern", "signature", "passband", "antennas")
 _READING = ("channels", "conjugate", "band", "selected")
 
 

@@ -14,6 +14,9 @@ from pyh2ad.base.checks import Complexes, Reals
 from pyh2ad.estimation.alignment import centred, complex_blocks
 from pyh2ad.sensors.sensor import Sensor
 
+NO_COMMON_PHASE = (
+    "the groups kept no common phase, so each is calibrated alone: do not use the array as coherent"
+)
 _FEWEST_SNAPSHOTS = 8
 # Shares of the signal's energy: of a second signal, and of what the gains leave unexplained.
 _MOST_INTERFERENCE = 0.05
@@ -119,11 +122,7 @@ def fit_gains(measurements: Sequence[Measurement], array: Sensor, lenient: bool 
         raise whole.doubt
     else:
         gains, errors = _fit_apertures(measurements, array)
-        warnings.warn(
-            "the groups kept no common phase, so each is calibrated alone: do not use the array "
-            "as coherent",
-            stacklevel=4,
-        )
+        warnings.warn(NO_COMMON_PHASE, stacklevel=4)
     if (errors > _USELESS).any():
         raise ValueError(
             f"too little signal reaches {_named(errors > _USELESS)}: check the cables, and add a "

@@ -18,6 +18,7 @@ from pyh2ad.estimation.alignment import Alignment
 from pyh2ad.recordings.samples import as_complex
 from pyh2ad.sensors.gains import Calibration
 from pyh2ad.sensors.reading import WHOLE_BAND, Reading
+from pyh2ad.sensors.sensor import Sensor
 
 _RETUNED = "the recordings are not all at one frequency"
 _MOST_ENTRIES, _MOST_MEASUREMENTS = 2**24, (256, 4096)
@@ -48,7 +49,8 @@ def calibrate_recordings(
             _require_alike(recording, first)
             if (alignment := timing.alignment()) is not None:
                 batches = (_aligned(batch, alignment) for batch in batches)
-            measurements += _measure(name, recording, batches, angle, splitter, keep_dc)
+            measured = _measure(name, recording, batches, angle, splitter, keep_dc)
+            measurements += (replace(each, recording=index) for each in measured)
     if first is None:
         raise ValueError("there are no recordings to calibrate from")
     found = findings(measurements, first.array, first.frequency, learn)
@@ -121,15 +123,15 @@ def _measure(
     keep_dc: bool,
 ) -> Iterator[Measurement]:
     """One measurement for each direction and phase code."""
-    found: dict[bytes, Measurement] = {}
+    found: dict[tuple[bytes, Sensor], Measurement] = {}
     most = int(np.clip(_MOST_ENTRIES // recording.array.channels**2, *_MOST_MEASUREMENTS))
     for batch in batches:
         if batch.frequency != recording.frequency:
             raise ValueError(_RETUNED)
         snapshots = batch.samples.shape[2] * recording.noise_bandwidth(batch)
         for block, source in zip(batch.samples, _sources(batch, angle, splitter), strict=True):
-            key = source[0].tobytes()
-            new = Measurement(name, signal_sums(block, keep_dc), snapshots, *source)
+            key = source[0].tobytes(), batch.array
+            new = Measurement(name, signal_sums(block, keep_dc), snapshots, *source, batch.array)
             if old := found.get(key):
                 new = replace(old, sums=old.sums + new.sums, snapshots=old.snapshots + snapshots)
             found[key] = new

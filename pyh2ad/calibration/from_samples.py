@@ -32,6 +32,7 @@ def calibrate(
 ) -> Calibration:
     """As much of the array as the recordings show, for `array.with_calibration`: each channel's
     gain and phase, and from four directions on, perhaps their coupling or their whole pattern.
+    A schedule of codes shows each antenna behind the combiner, even from one direction.
     A wide signal in the first block, of 1,024 snapshots or more, gives their delays too.
 
     Args:
@@ -42,56 +43,59 @@ def calibrate(
         frequency: The centre frequency in hertz. Estimators refuse the calibration at another.
         polarization: Vector sensor: the source's (gamma, eta), once or for each block, if the
             sensor does not state it.
-        learn: "gains", "coupling" or "pattern". By default the one that best predicts directions
-            that are left out.
+        learn: "gains", "coupling", "pattern" or "antennas". By default the one that the
+            recordings support best.
         sample_rate: In hertz. Recordings at another then refuse the calibration's delays.
         keep_dc: The signal is a tone at 0 Hz. By default a constant is the receiver's DC.
     """
     if flag("splitter", splitter) == (angles is not None):
         raise ValueError("give either the source's angles or splitter=True")
-    blocks = _blocks(x, require_sensor(array).channels)
+    blocks = _blocks(x, require_sensor(array))
     flag("keep_dc", keep_dc)
     for name, hertz in ("frequency", frequency), ("sample_rate", sample_rate):
         if hertz is not None:
             positive_number(name, hertz)
-    known = sources(array, angles, len(blocks), polarization)
+    looks = array.schedule or (array,)
+    known = [sources(look, angles, len(blocks), polarization) for look in looks]
     with naming("block 0"):
-        stages.covariance(blocks[0])
-        first, crossing = (
-            complex_blocks(blocks[0], array.channels),
-            array.crossing(frequency, sample_rate),
-        )
-        timing = source_timing(first, array, known[0][1], WHOLE_BAND, crossing)
+        stages.covariance(blocks[0][0])
+        first = complex_blocks(blocks[0][0], array.channels)
+        crossing = array.crossing(frequency, sample_rate)
+        timing = source_timing(first, looks[0], known[0][0][1], WHOLE_BAND, crossing)
     alignment, measurements = timing.alignment(), []
-    for index, (block, source) in enumerate(zip(blocks, known, strict=True)):
-        with naming(name := f"block {index}"):
-            aligned, share = block, 1.0
+    for index, place in np.ndindex(len(blocks), len(looks)):
+        with naming(name := f"block {index}" + f", look {place}" * (len(looks) > 1)):
+            samples, share = blocks[index][place], 1.0
             if alignment is not None:
-                shifted = alignment.shifted(complex_blocks(block, array.channels)[None])[0]
-                aligned, share = (
-                    alignment.filtered(shifted),
-                    alignment.independent(shifted.shape[1]),
-                )
-            sums = signal_sums(aligned, keep_dc)
-            measurements.append(Measurement(name, sums, share * aligned.shape[1], *source))
+                shifted = alignment.shifted(complex_blocks(samples, array.channels)[None])[0]
+                samples, share = alignment.filtered(shifted), alignment.independent(len(shifted.T))
+            heard = signal_sums(samples, keep_dc), share * samples.shape[1]
+        measurements.append(Measurement(name, *heard, *known[place][index], looks[place], index))
     calibration = findings(measurements, array, frequency, learn).calibration
     return timing.added_to(calibration, Reading(), sample_rate)
 
 
-def _blocks(x: ArrayLike | Sequence[ArrayLike], channels: int) -> list[NDArray[Any]]:
-    """Each as (channels, snapshots), or for int16 (channels, snapshots, 2)."""
-    listed = isinstance(x, Sequence) and all(np.ndim(part) >= 2 for part in x)
+def _blocks(x: ArrayLike | Sequence[ArrayLike], array: Sensor) -> list[list[NDArray[Any]]]:
+    """Each one's looks, as (channels, snapshots), or for int16 (channels, snapshots, 2)."""
+    axes, channels = 2 + (array.schedule is not None), array.channels
+    listed = isinstance(x, Sequence) and all(np.ndim(part) >= axes for part in x)
     blocks = []
     parts: Any = x if listed else [x]
     for part in parts:
         samples = unmasked("samples", part)
-        batch = samples.ndim - (samples.dtype == np.int16) == 3
+        batch = samples.ndim - (samples.dtype == np.int16) == axes + 1
         for block in samples if batch else [samples]:
-            if block.ndim < 2 or channels not in block.shape[:2]:
+            if array.schedule is not None and (block.ndim < 3 or len(block) != array.looks):
+                raise ValueError(
+                    f"the array has {array.looks} looks, so a block must be ({array.looks}, "
+                    f"{channels}, snapshots), not shape {block.shape}"
+                )
+            looks = block if array.schedule is not None else block[None]
+            if looks.ndim < 3 or channels not in looks.shape[1:3]:
                 raise ValueError(
                     f"samples of shape {block.shape} do not have the array's {channels} channels"
                 )
-            blocks.append(block if len(block) == channels else block.swapaxes(0, 1))
+            blocks.append(list(looks if looks.shape[1] == channels else looks.swapaxes(1, 2)))
     if not blocks:
         raise ValueError("there are no samples to calibrate from")
     return blocks

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pyh2ad.base.checks import Complexes, Reals
+from pyh2ad.calibration.antennas import antenna_findings
 from pyh2ad.calibration.departures import COUPLING, GAINS, Departure, Departures
 from pyh2ad.calibration.fit import MOST_MISFIT, Disagreement, Measurement, fit_channels, fit_gains
 from pyh2ad.calibration.model import GAIN_VARIANCE, Model, Sizes, likeliest_sizes, relative_error
@@ -43,6 +44,8 @@ class Findings(NamedTuple):
     """For each model that was tried, the rms relative error of a direction that is left out."""
     limit: str | None
     """Why nothing but gains was tried."""
+    error_of_gains: float | None = None
+    """If each antenna was tried: the rms relative error that the channels' gains alone leave."""
 
 
 def findings(
@@ -51,9 +54,12 @@ def findings(
     """The kind of calibration to `learn`, or else the richest that the recordings support."""
     if learn not in (None, *CALIBRATION_KINDS):
         raise ValueError(f"learn must be one of {', '.join(CALIBRATION_KINDS)}, not {learn!r}")
+    if (each := antenna_findings(measurements, array, learn)) is not None:
+        learnt = Calibration(each.gains, frequency, error=each.error, antennas=each.antennas)
+        return Findings(learnt, each.gain_errors, len(measurements), {}, None, each.error_of_gains)
     groups = distinct(measurements)
     count = told_apart(groups, FEWEST_DIRECTIONS)
-    general = array.with_calibration(None)._as_array()
+    general = (measurements[0].look or array).with_calibration(None)._as_array()
     limit = _refusal(measurements, general, count)
     if limit and learn not in (None, "gains"):
         raise ValueError(f"a {learn} cannot be measured: {limit}")

@@ -18,7 +18,7 @@ from pyh2ad.sensors.reading import WHOLE_BAND, Reading
 
 Matrix = tuple[tuple[complex, ...], ...]
 
-CALIBRATION_KINDS = ("gains", "coupling", "pattern")
+CALIBRATION_KINDS = ("gains", "coupling", "pattern", "antennas")
 _MOST_DELAY = 1 << 20
 _SAME_ARRAY = 0.02
 """Signatures this close are of one array, whose size was rounded or met another transmitter."""
@@ -37,6 +37,9 @@ class Calibration:
     A coupling and a pattern hold only for the description that they were measured against.
     `signature`, which is that array's response in one fixed direction, lets another refuse them.
 
+    `antennas` has a gain for each antenna, ahead of its shifter and the combiner, and so holds
+    under every code.
+
     `delays` and `passband` say how the gains change across the band: see `response`. They hold at
     `sample_rate` hertz. `reading` says how the recordings were read.
     """
@@ -47,6 +50,7 @@ class Calibration:
     pattern: Matrix | None = None
     error: float = 0.0
     signature: tuple[complex, ...] | None = None
+    antennas: tuple[complex, ...] | None = None
     delays: tuple[float, ...] | None = None
     """In samples."""
     passband: Matrix | None = None
@@ -63,6 +67,7 @@ class Calibration:
         error: float = 0.0,
         signature: ArrayLike | None = None,
         *,
+        antennas: ArrayLike | None = None,
         delays: ArrayLike | None = None,
         passband: ArrayLike | None = None,
         sample_rate: float | None = None,
@@ -77,6 +82,9 @@ class Calibration:
         probe = None if signature is None else complex_array("signature", signature)
         if probe is not None and probe.shape != values.shape:
             raise ValueError(f"with {channels} gains, signature cannot have shape {probe.shape}")
+        each = None if antennas is None else complex_array("antennas", antennas)
+        if each is not None and (each.ndim != 1 or not each.all()):
+            raise ValueError("antennas must be a flat list, with a non-zero gain for each")
         lags = None if delays is None else real_array("delays", delays)
         if lags is not None and (lags.shape != values.shape or np.abs(lags).max() > _MOST_DELAY):
             raise ValueError(f"delays must be {channels} numbers, within ±{_MOST_DELAY:,} samples")
@@ -91,6 +99,7 @@ class Calibration:
             pattern=_matrix("pattern", pattern, channels, None),
             error=real_number("error", error, 0, 1),
             signature=None if probe is None else tuple(probe.tolist()),
+            antennas=None if each is None else tuple(each.tolist()),
             delays=None if lags is None else tuple(lags.tolist()),
             passband=_matrix("passband", passband, channels, None),
             sample_rate=sample_rate,
@@ -120,12 +129,19 @@ class Calibration:
     @property
     def shapes_response(self) -> bool:
         """Whether it has more than gains and an error."""
-        return self.coupling is not None or self.pattern is not None
+        return self.kind != "gains"
 
     @property
     def kind(self) -> str:
-        """The most that it holds: "gains", "coupling" or "pattern"."""
-        return CALIBRATION_KINDS[2 if self.pattern is not None else self.coupling is not None]
+        """The most that it holds: "gains", "antennas", "coupling" or "pattern"."""
+        parts = ("pattern", "coupling", "antennas")
+        return next((part for part in parts if getattr(self, part) is not None), "gains")
+
+    def antenna_phases(self) -> "Calibration":
+        """With its antennas' levels counted in its error, for an array that has only shifters."""
+        levels = np.abs(np.array(self.antennas))
+        error = min(float(np.hypot(self.error, levels.std())), 1.0)
+        return replace(self, antennas=tuple(np.array(self.antennas) / levels), error=error)
 
     def check_signature(self, signature: Complexes) -> None:
         """Refuse an array that is described otherwise than when it was measured."""
@@ -156,7 +172,7 @@ class Calibration:
 
     def refusal(self, user: str) -> str:
         return (
-            f"{user} takes only a calibration's gains, and this one has a {self.kind}: calibrate "
+            f"{user} takes only a calibration's gains, and this one has its {self.kind}: calibrate "
             "with --learn gains, or in Python learn='gains'"
         )
 

@@ -342,6 +342,15 @@ class Array(Sensor):
         """The members of its `h2ad_general_array`."""
         coupling, pattern = self._response_shape(calibration)
         combiner, antennas = self.combiner, self.shifters
+        if calibration is not None and calibration.antennas is not None:
+            if combiner is None or len(calibration.antennas) != antennas:
+                raise ValueError(
+                    f"the calibration is of {len(calibration.antennas)} antennas behind a "
+                    f"combiner, but this is a {self.label}"
+                )
+            combiner = dataclasses.replace(
+                combiner, weights=combiner.weights * calibration.antennas
+            )
         feed = combiner.channel_of if combiner else None
         return SimpleNamespace(
             channels=self.channels,

@@ -103,9 +103,20 @@ class HybridArray(Sensor):
             _native=native,
         )
         if calibration is not None and calibration.shapes_response:
-            if (general := self._as_array()) is None:
-                raise ValueError(calibration.refusal("a HybridArray whose groups are not coherent"))
-            self._freeze(_native=general.with_calibration(calibration)._native, networks=())
+            self._freeze(_native=self._shaped(calibration), networks=())
+
+    def _shaped(self, calibration: Calibration) -> _core.Array:
+        """Groups that share no phase are no `Array`, but their shifters can hold the phases."""
+        if len(self.apertures) > 1 and calibration.kind != "antennas":
+            raise ValueError(calibration.refusal("a HybridArray whose groups are not coherent"))
+        general = self._antenna_array()
+        if len(self.apertures) == 1:
+            return general._native
+        assert general.calibration is not None
+        phases = -np.angle(np.array(calibration.antennas))
+        phases += 0.0 if self.phases_rad is None else self.phases_rad
+        shape = self.subarray_sizes, self.subarrays, self.spacing
+        return _core.Array.line(*shape, phases, False, *self._corrections(general.calibration))
 
     @classmethod
     def ula(cls, antennas: int, spacing: float = 0.5) -> Self:
@@ -219,8 +230,8 @@ class HybridArray(Sensor):
     def _bound(self, angles: Reals, snr: Reals, snapshots: float, **options: Any) -> Reals:
         if options:
             raise TypeError(f"a line array's bound takes no {', '.join(options)}")
-        if self._native is self._line:
-            return _core.line_bound(self._line, angles, snr, snapshots)
+        if self._native is self._line or len(self.apertures) > 1:
+            return _core.line_bound(self._native, angles, snr, snapshots)
         pairs = np.outer(angles, (1, 0))
         return _core.general_bound(self._native, pairs, snr, snapshots)[:, 0].copy()
 
@@ -237,11 +248,14 @@ class HybridArray(Sensor):
 
     @cached_property
     def _calibrated_line(self) -> Array:
-        return self._whole_line().with_calibration(self.calibration)
+        calibration = self.calibration
+        if calibration is not None and calibration.antennas and len(self.apertures) > 1:
+            calibration = calibration.antenna_phases()
+        return self._whole_line().with_calibration(calibration)
 
     def _series_parts(self) -> tuple[list[_core.Array], list[_core.Array]]:
         plain = self._native is self._line or len(self.apertures) > 1
-        lines = [look._line for look in self.schedule or (self,)] if plain else []
+        lines = [look._native for look in self.schedule or (self,)] if plain else []
         return super()._series_parts()[0], lines
 
     def _whole_line(self) -> Array:

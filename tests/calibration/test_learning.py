@@ -195,7 +195,7 @@ PAIR = receive(RNG, BUILT(np.array([45.0, 200])), [20, 15], 2000)
         (SWEEP[:3], TURN[:3], {"learn": "pattern"}, "4 directions that sound different, not 3$"),
         (SWEEP[[0, 1] * 3], [0, 15] * 3, {"learn": "coupling"}, "not 2, in 6 recordings"),
         (SWEEP[0], None, {"learn": "coupling", "splitter": True}, "a splitter has no direction"),
-        (SWEEP, TURN, {"learn": "all"}, "gains, coupling, pattern, not 'all'"),
+        (SWEEP, TURN, {"learn": "all"}, "gains, coupling, pattern, antennas, not 'all'"),
     ],
 )
 def test_refusals_name_the_cause(x, angles, options, cause):

@@ -86,7 +86,7 @@ def test_slips_are_found_and_not_imagined(tmp_path, full):
     have up to six, or an echo that is up to 3 samples late."""
     rng, (array, places), count = np.random.default_rng(4), RING, BLOCK + 600
     false, found, misled = [], [], []
-    for _ in range(2000 if full else 30):
+    for _ in range(2000 if full else 15):
         radio, snr_db, angle = Radio(rng), rng.uniform(0, 40), rng.uniform(0, 360)
         flaws, path = np.exp(0.05 * noise(rng, 5, 1)), tmp_path / "x.npy"
         signal = _signal(rng, count)

@@ -87,3 +87,17 @@ def at_level(respond):
 
 def line(antennas):
     return np.outer(range(antennas), (0, 0.5, 0))
+
+
+def behind_shifters(rng, array, flaws, angles, snr_db, snapshots=256, fading_db=0):
+    """A (looks, channels, snapshots) block for each angle, from a hybrid line with a schedule.
+    `flaws` are its antennas' gains, or those of each look, and its channels'."""
+    antennas, channels = flaws
+    sizes = np.repeat(array.subarray_sizes, array.subarrays)
+    sums = np.repeat(np.diag(sizes**-0.5), sizes, axis=1)
+    places = np.outer(range(array.antennas), (0, array.spacing, 0))
+    shifted = antennas * np.exp(-1j * array.phases_rad)
+    heard = np.einsum("kn,ln,nb->blk", sums, shifted, plane_waves(places, level(angles)))
+    decibels = snr_db + rng.uniform(-fading_db, fading_db, (*heard.shape[:2], 1))
+    x = (heard * 10 ** (decibels / 20))[..., None] * noise(rng, *heard.shape[:2], 1, snapshots)
+    return channels[:, None] * (x + noise(rng, *x.shape))

@@ -20,10 +20,17 @@ def _print_gains(found: "Findings") -> None:
     gains, delays = found.calibration.gains, found.calibration.delays
     print("channel  gain (dB)  phase (°)  phase std (°)" + "  delay (samples)" * bool(delays))
     for channel, (gain, error) in enumerate(zip(gains, found.gain_errors, strict=True)):
-        level, phase = 20 * math.log10(abs(gain)), math.degrees(cmath.phase(gain))
         spread = math.degrees(error / math.sqrt(2))
         delay = f"  {delays[channel]:z15.3f}" if delays else ""
-        print(f"{channel:7}  {level:z9.2f}  {phase:z9.1f}  {spread:13.2f}{delay}")
+        print(f"{channel:7}  {_polar(gain)}  {spread:13.2f}{delay}")
+    if found.calibration.antennas is not None:
+        print("antenna  gain (dB)  phase (°)")
+        for antenna, gain in enumerate(found.calibration.antennas):
+            print(f"{antenna:7}  {_polar(gain)}")
+
+
+def _polar(gain: complex) -> str:
+    return f"{20 * math.log10(abs(gain)):z9.2f}  {math.degrees(cmath.phase(gain)):z9.1f}"
 
 
 def _tell_errors(found: "Findings") -> None:
@@ -36,6 +43,14 @@ def _tell_errors(found: "Findings") -> None:
         learnt = "" if found.limit else f"Learnt the {found.calibration.kind}. "
         lines.append(f"{learnt}The error that is left is {found.calibration.error:.2%}.")
     calibration = found.calibration
+    if found.error_of_gains is not None:
+        alone = f", against {found.error_of_gains:.2%} with gains alone" * bool(
+            calibration.antennas
+        )
+        lines.append(
+            f"Learnt the {calibration.kind} from {found.directions} looks. The error that is left "
+            f"is {calibration.error:.2%}{alone}."
+        )
     if calibration.passband is not None:
         lines.append("The channels' filters differ, so each one's passband is kept too.")
     if calibration.reading is not None and calibration.reading.band is not None:
@@ -79,8 +94,8 @@ def _shared(files: Sequence[Path], count: int) -> list[Sequence[Path]]:
 @click.option("--splitter", is_flag=True, help="The same signal went into every antenna port.")
 @click.option(
     "--learn",
-    type=click.Choice(["gains", "coupling", "pattern"]),
-    help="[default: whichever best predicts directions that are left out]",
+    type=click.Choice(["gains", "coupling", "pattern", "antennas"]),
+    help="[default: whichever the recordings support best]",
 )
 @click.option("--keep-dc", is_flag=True, help="The signal is a tone at 0 Hz, and not the DC.")
 @click.option(
