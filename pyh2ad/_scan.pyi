@@ -17,12 +17,18 @@ class FilterBank:
         keep_dc: bool,
         window: NDArray[np.float32],
         twiddles: NDArray[np.float32],
-        order: NDArray[np.int32],
+        order: list[int],
         /,
     ) -> None: ...
     def cells(
-        self, pairs: NDArray[Any], cells: NDArray[np.complex64], steps: NDArray[np.float32], /
-    ) -> None: ...
+        self,
+        pairs: NDArray[Any],
+        rail: float,
+        cells: NDArray[np.complex64],
+        steps: NDArray[np.float32],
+        /,
+    ) -> tuple[float, float]:
+        """The shares of the slice that are clipped, and that count as steady."""
 
 class Follower:
     def __init__(
@@ -36,7 +42,8 @@ class Follower:
         frames: NDArray[np.int32],
         starts: Reals,
         ends: Reals,
-        clipped: float,
+        clipped: Reals,
+        steady: Reals,
         /,
     ) -> NDArray[np.int32]:
         """The label of the strongest source in each cell, or 0."""

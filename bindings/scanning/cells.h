@@ -20,7 +20,7 @@ enum {
 
 typedef struct h2ad_filter_bank {
     int channels;
-    int bins; /* a power of two, from H2AD_BIN_LANES up */
+    int bins; /* a power of two, from 2 * H2AD_BIN_LANES up */
     bool keep_dc;
     const float *window;   /* [2][bins], real and imaginary */
     const float *twiddles; /* [pass][3][2][bins / 4], for each radix-4 pass */
@@ -32,16 +32,24 @@ typedef struct h2ad_slice {
     bool integer;
     ptrdiff_t channel_bytes, snapshot_bytes;
     int frames;
+    float rail; /* the magnitude at which I or Q is clipped */
 } h2ad_slice;
 
-/* In floats. The scratch starts on a cache line. */
+typedef struct h2ad_slice_facts {
+    double clipped; /* the share of the samples */
+    /* The share of the frames that count, by Kish's formula. It is under 1 where the whole band's
+     * level changes, at a step of gain or a crack of noise. */
+    double steady;
+} h2ad_slice_facts;
+
+/* In floats. The scratch and the tables should start on cache lines. */
 static inline size_t h2ad_cells_scratch(const h2ad_filter_bank *bank) {
-    return (size_t)bank->bins * (H2AD_SLICE_FRAMES * (2 * (size_t)bank->channels + 3) + 32);
+    return (size_t)bank->bins * (H2AD_SLICE_FRAMES * (2 * (size_t)bank->channels + 4) + 32);
 }
 
 /* `cells` is complex [bins][channels][channels], and `steps` is [bins][H2AD_SLICE_STEPS]. Both are
  * sums over frames. DC and I/Q images are taken out. */
-H2AD_VARIANTS(void, h2ad_cells,
+H2AD_VARIANTS(h2ad_slice_facts, h2ad_cells,
               (const h2ad_filter_bank *bank, const h2ad_slice *slice, float *scratch, float *cells,
                float *steps));
 

@@ -1,9 +1,20 @@
 #include "cells.h"
 
+#include <math.h>
 #include <stdint.h>
 #include <string.h>
 
-enum { LANES = H2AD_BIN_LANES, FRAMES = H2AD_SLICE_FRAMES, STEPS = H2AD_SLICE_STEPS };
+enum {
+    LANES = H2AD_BIN_LANES,
+    FRAMES = H2AD_SLICE_FRAMES,
+    STEPS = H2AD_SLICE_STEPS,
+    PAIR = 2 * LANES
+};
+
+/* A spare cache line keeps one bin's frames out of each other's cache sets. */
+static ptrdiff_t row_floats(ptrdiff_t bins) {
+    return 2 * bins + LANES;
+}
 
 #if defined(__GNUC__) && !defined(__clang__)
 #define EACH(i, count) _Pragma("GCC ivdep") for (ptrdiff_t i = 0; i < (count); i++)
@@ -20,46 +31,71 @@ enum { LANES = H2AD_BIN_LANES, FRAMES = H2AD_SLICE_FRAMES, STEPS = H2AD_SLICE_ST
 /* Chance gives a bin of noise an image of 24 dB down, and never one of 14 dB down. */
 #define MOST_CHANCE_IMAGE 0.04F
 
-static void gather(const h2ad_slice *slice, int channel, ptrdiff_t count, float *restrict re,
+/* LANES snapshots, or a multiple of that, as two rows. */
+static void gather(const h2ad_slice *slice, const char *from, ptrdiff_t count, float *restrict re,
                    float *restrict im) {
-    const char *from = slice->samples + channel * slice->channel_bytes;
     const ptrdiff_t stride = slice->snapshot_bytes;
-    if (!slice->integer) {
+    if (slice->integer) {
+        /* Each pair is copied whole, to be split by vectors. I is its low half. */
+        for (ptrdiff_t n = 0; n < count; n += LANES) {
+            for (ptrdiff_t l = 0; l < LANES; l++) {
+                memcpy(&im[n + l], from + (n + l) * stride, sizeof(int32_t));
+            }
+        }
         EACH(n, count) {
-            memcpy(&re[n], from + n * stride, sizeof(float));
-            memcpy(&im[n], from + n * stride + sizeof(float), sizeof(float));
+            int32_t word;
+            memcpy(&word, &im[n], sizeof word);
+            re[n] = (float)(int16_t)word;
+            im[n] = (float)(word >> 16);
         }
         return;
     }
-    for (ptrdiff_t n = 0; n < count; n += LANES / 2) {
-        int16_t pairs[LANES];
-        for (ptrdiff_t l = 0; l < LANES / 2; l++) {
-            memcpy(&pairs[2 * l], from + (n + l) * stride, 2 * sizeof(int16_t));
+    for (ptrdiff_t n = 0; n < count; n += LANES) {
+        float pairs[2 * LANES];
+        for (ptrdiff_t l = 0; l < LANES; l++) {
+            memcpy(&pairs[2 * l], from + (n + l) * stride, 2 * sizeof(float));
         }
-        EACH(l, LANES / 2) {
+        EACH_LANE(l) {
             re[n + l] = pairs[2 * l];
             im[n + l] = pairs[2 * l + 1];
         }
     }
 }
 
-/* The mean under a parabolic taper: a plain one would hold what leaks from strong signals. */
-static float constant(const float *x, int hops, ptrdiff_t hop) {
-    double total = 0, weights = 0;
-    for (int h = 0; h < hops; h++) {
-        float sums[LANES / 2] = {0};
-        for (ptrdiff_t n = 0; n < hop; n += LANES / 2) {
-            EACH(l, LANES / 2) {
-                sums[l] += x[h * hop + n + l];
+/* Copy a channel to `re` and `im`, and return how many of their values are clipped. `mean` is under
+ * a parabolic taper: a plain one would hold what leaks from strong signals. */
+static int read_channel(const h2ad_filter_bank *bank, const h2ad_slice *slice, int channel,
+                        float *re, float *im, float mean[2]) {
+    const ptrdiff_t hop = bank->bins / 2;
+    const int hops = slice->frames + 1;
+    const float rail = slice->rail;
+    float totals[2][LANES] = {{0}}, weights = 0;
+    int clipped[LANES] = {0}, count = 0;
+    for (int h = 0; h < hops; h++, re += hop, im += hop) {
+        const char *from = slice->samples + channel * slice->channel_bytes;
+        const float weight = ((float)h + 0.5F) * ((float)(hops - h) - 0.5F);
+        float sums[2][LANES] = {{0}};
+        gather(slice, from + h * hop * slice->snapshot_bytes, hop, re, im);
+        for (ptrdiff_t n = 0; n < hop; n += LANES) {
+            EACH_LANE(l) {
+                sums[0][l] += re[n + l];
+                sums[1][l] += im[n + l];
+                clipped[l] += (fabsf(re[n + l]) >= rail) + (fabsf(im[n + l]) >= rail);
             }
         }
-        const double weight = (h + 0.5) * (hops - h - 0.5);
-        for (int l = 0; l < LANES / 2; l++) {
-            total += weight * sums[l];
+        EACH_LANE(l) {
+            totals[0][l] += weight * sums[0][l];
+            totals[1][l] += weight * sums[1][l];
         }
-        weights += weight * (double)hop;
+        weights += weight * (float)hop;
     }
-    return (float)(total / weights);
+    mean[0] = mean[1] = 0;
+    for (int l = 0; l < LANES; l++) {
+        mean[0] += bank->keep_dc ? 0 : totals[0][l] / weights;
+        mean[1] += bank->keep_dc ? 0 : totals[1][l] / weights;
+        count += clipped[l];
+    }
+    return count;
 }
 
 /* One pass of Pease's FFT, in which every pass reads and writes alike. A row is [2][4 * quarter].
@@ -154,18 +190,32 @@ static void measure_images(ptrdiff_t bins, float *sums) {
     }
 }
 
-/* Write a frame less its image, LANES bins every `stride` floats, and add its power to `step`. */
-static void cancel_images(ptrdiff_t bins, const float *restrict re, const float *restrict image,
-                          float *restrict out, ptrdiff_t stride, float *restrict step) {
-    const float *im = re + bins;
-    for (ptrdiff_t k = 0; k < bins; k += LANES, out += stride) {
+/* Write LANES bins of each frame, less their images, to `out`. Add their power to `steps`, and its
+ * share of each bin's to `levels`, which is [FRAMES][LANES]. */
+static void cancel_images(ptrdiff_t bins, int frames, ptrdiff_t first,
+                          const float *restrict spectra, const float *restrict image,
+                          float *restrict out, float *restrict steps, float *restrict levels) {
+    float inverse[LANES];
+    EACH_LANE(l) {
+        inverse[l] = 1 / (image[2 * bins + first + l] + 1e-30F);
+    }
+    const ptrdiff_t mirror = bins - 1 - first;
+    for (int s = 0, f = 0; s < STEPS; s++, steps += LANES) {
+        float power[LANES] = {0};
+        for (; f * STEPS < (s + 1) * frames; f++, spectra += row_floats(bins), out += PAIR) {
+            EACH_LANE(l) {
+                const float mr = spectra[mirror - l], mi = spectra[bins + mirror - l];
+                const float br = image[first + l], bi = image[bins + first + l];
+                const float re = spectra[first + l] - (br * mr + bi * mi);
+                const float im = spectra[bins + first + l] - (bi * mr - br * mi);
+                out[l] = re;
+                out[LANES + l] = im;
+                power[l] += re * re + im * im;
+                levels[f * LANES + l] += (re * re + im * im) * inverse[l];
+            }
+        }
         EACH_LANE(l) {
-            const float mr = re[bins - 1 - k - l], mi = im[bins - 1 - k - l];
-            const float br = image[k + l], bi = image[bins + k + l];
-            const float xr = re[k + l] - (br * mr + bi * mi), xi = im[k + l] - (bi * mr - br * mi);
-            out[l] = xr;
-            out[LANES + l] = xi;
-            step[k + l] += xr * xr + xi * xi;
+            steps[l] += power[l];
         }
     }
 }
@@ -177,7 +227,7 @@ static void covariances(ptrdiff_t channels, int frames, const float *block, cons
         for (ptrdiff_t j = 0; j <= i; j++) {
             const float *x = block + i * FRAMES * 2 * LANES, *y = block + j * FRAMES * 2 * LANES;
             float re[LANES] = {0}, im[LANES] = {0};
-            for (int f = 0; f < frames; f++, x += (ptrdiff_t)2 * LANES, y += (ptrdiff_t)2 * LANES) {
+            for (int f = 0; f < frames; f++, x += PAIR, y += PAIR) {
                 EACH_LANE(l) {
                     re[l] += x[l] * y[l] + x[LANES + l] * y[LANES + l];
                     im[l] += x[LANES + l] * y[l] - x[l] * y[LANES + l];
@@ -193,44 +243,60 @@ static void covariances(ptrdiff_t channels, int frames, const float *block, cons
     }
 }
 
-void H2AD_VARIANT(h2ad_cells)(const h2ad_filter_bank *bank, const h2ad_slice *slice, float *scratch,
-                              float *cells, float *steps) {
+static double steadiness(int frames, const float *levels) {
+    double sum = 0, squares = 0;
+    for (int f = 0; f < frames; f++, levels += LANES) {
+        double level = 0;
+        for (int l = 0; l < LANES; l++) {
+            level += levels[l];
+        }
+        sum += level;
+        squares += level * level;
+    }
+    return squares > 0 ? sum * sum / (frames * squares) : 1;
+}
+
+h2ad_slice_facts H2AD_VARIANT(h2ad_cells)(const h2ad_filter_bank *bank, const h2ad_slice *slice,
+                                          float *scratch, float *cells, float *steps) {
     const ptrdiff_t bins = bank->bins, hop = bins / 2, channels = bank->channels;
-    const ptrdiff_t stride = channels * FRAMES * 2 * LANES;
+    const ptrdiff_t stride = channels * FRAMES * PAIR;
     const int frames = slice->frames;
-    float *re = scratch, *im = re + (FRAMES + 2) * hop, *rows = im + (FRAMES + 2) * hop;
+    float *re = scratch, *im = re + (FRAMES + 1) * hop, *rows = im + (FRAMES + 1) * hop;
     float *sums = rows + 4 * bins, *powers = sums + 3 * bins, *spectra = powers + STEPS * bins;
-    float *blocks = spectra + 2 * bins * FRAMES;
+    float *blocks = spectra + row_floats(bins) * FRAMES;
     const float *wr = bank->window, *wi = wr + bins;
+    float levels[FRAMES * LANES] = {0};
+    double clipped = 0;
 
     memset(powers, 0, STEPS * (size_t)bins * sizeof(float));
     for (int c = 0; c < channels; c++) {
-        gather(slice, c, (frames + 1) * hop, re, im);
-        const float dc_re = bank->keep_dc ? 0 : constant(re, frames + 1, hop);
-        const float dc_im = bank->keep_dc ? 0 : constant(im, frames + 1, hop);
+        float dc[2];
+        clipped += read_channel(bank, slice, c, re, im, dc);
         memset(sums, 0, 3 * (size_t)bins * sizeof(float));
         for (int f = 0; f < frames; f++) {
             EACH(n, bins) {
-                const float xr = re[f * hop + n] - dc_re, xi = im[f * hop + n] - dc_im;
+                const float xr = re[f * hop + n] - dc[0], xi = im[f * hop + n] - dc[1];
                 rows[n] = xr * wr[n] - xi * wi[n];
                 rows[bins + n] = xr * wi[n] + xi * wr[n];
             }
-            transform(bank, rows, spectra + 2 * bins * f);
-            correlate_mirror(bins, spectra + 2 * bins * f, sums);
+            transform(bank, rows, spectra + row_floats(bins) * f);
+            correlate_mirror(bins, spectra + row_floats(bins) * f, sums);
         }
         measure_images(bins, sums);
-        for (int f = 0; f < frames; f++) {
-            cancel_images(bins, spectra + 2 * bins * f, sums,
-                          blocks + ((ptrdiff_t)c * FRAMES + f) * 2 * LANES, stride,
-                          powers + f * STEPS / frames * bins);
+        for (ptrdiff_t k = 0; k < bins; k += LANES) {
+            float *out = blocks + k / LANES * stride + (ptrdiff_t)c * FRAMES * PAIR;
+            cancel_images(bins, frames, k, spectra, sums, out, powers + k * STEPS, levels);
         }
     }
     for (ptrdiff_t k = 0; k < bins; k += LANES) {
         covariances(channels, frames, blocks + k / LANES * stride, bank->order + k, cells);
-    }
-    for (ptrdiff_t k = 0; k < bins; k++) {
-        for (ptrdiff_t s = 0; s < STEPS; s++) {
-            steps[(ptrdiff_t)bank->order[k] * STEPS + s] = powers[s * bins + k];
+        for (ptrdiff_t l = 0; l < LANES; l++) {
+            for (ptrdiff_t s = 0; s < STEPS; s++) {
+                steps[(ptrdiff_t)bank->order[k + l] * STEPS + s] =
+                    powers[k * STEPS + s * LANES + l];
+            }
         }
     }
+    return (h2ad_slice_facts){clipped / (double)(channels * (frames + 1) * bins),
+                              steadiness(frames, levels)};
 }

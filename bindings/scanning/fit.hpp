@@ -54,34 +54,40 @@ inline double gamma_quantile(double shape, double deviates) {
     return shape * root * root * root;
 }
 
-// A covariance R, and the noise that it is allowed beyond its own.
+// A covariance R, and the noise that it is allowed beyond its own. Only its lower triangle is read,
+// since rounding in the other would pass for a weak source.
 struct Cell {
     const Entry *r = nullptr;
     int n = 0;
     double snapshots = 0, trace = 0, squares = 0, slack = 0;
+    double uneven = 0; // the norm of R less its mean eigenvalue, which is about its sources' power
 
     Cell() = default;
-    Cell(const Entry *matrix, int channels, double independent, double least_slack)
+    Cell(const Entry *matrix, int channels, double independent)
         : r(matrix), n(channels), snapshots(std::min(independent, MOST_SNAPSHOTS)) {
+        double re = 0, im = 0;
         for (int i = 0; i < n; i++) {
             const Entry *row = r + static_cast<ptrdiff_t>(i) * n;
-            double below = 0;
             for (int j = 0; j < i; j++) {
-                below += power_of(row[j]);
+                re += static_cast<double>(row[j].real()) * row[j].real();
+                im += static_cast<double>(row[j].imag()) * row[j].imag();
             }
             trace += row[i].real();
-            squares += 2 * below + power_of(row[i]);
+            squares += static_cast<double>(row[i].real()) * row[i].real();
         }
-        slack = least_slack + DISTORTION * std::sqrt(std::max(squares - trace * trace / n, 0.0));
+        squares += 2 * (re + im);
+        uneven = std::sqrt(std::max(squares - trace * trace / n, 0.0));
+        slack = DISTORTION * uneven;
     }
 
     // R v, plus `shift` v.
     void apply(const Complex *v, double shift, Complex *out) const {
-        const Entry *entry = r;
         for (int i = 0; i < n; i++) {
-            Complex sum = shift * v[i];
-            for (int j = 0; j < n; j++) {
-                sum += times(*entry++, v[j]);
+            const Entry *row = r + static_cast<ptrdiff_t>(i) * n;
+            Complex sum = (shift + row[i].real()) * v[i];
+            for (int j = 0; j < i; j++) {
+                sum += times(row[j], v[j]);
+                out[j] += times(std::conj(row[j]), v[i]);
             }
             out[i] = sum;
         }
@@ -134,6 +140,7 @@ struct Fit {
     double noise = 0;                         // in one channel
     double score = -INFINITY;                 // the log-likelihood, less each source's price
     bool explained = true;
+    bool one_waveform = false; // its two signatures make one between them
 
     int place_of(int candidate) const {
         return static_cast<int>(std::find(chosen.begin(), chosen.begin() + count, candidate) -
@@ -160,19 +167,24 @@ class Fitter {
         }
     }
 
-    // John's test of sphericity: whether there is more in a cell than noise.
-    bool loud(const Cell &cell) const {
-        const double uneven = cell.squares - cell.trace * cell.trace / n_;
-        return !passes(cell, 0, cell.trace / n_ + cell.slack, 0, uneven);
+    // John's test of sphericity. Over 1, there is more in a cell than noise.
+    double loudness(const Cell &cell) const {
+        const double uneven = cell.uneven * cell.uneven;
+        return cell.trace > 0 ? misfit(cell, 0, cell.trace / n_ + cell.slack, 0, uneven) : 0;
     }
+
+    // About what a cell that is only just loud tells of a signature.
+    double least_information() const { return limit_[0] - freedom_[0]; }
 
     void load(const Cell &cell) {
         cell_ = cell;
         signatures_.clear();
+        prices_.clear();
         images_.clear();
     }
 
-    void offer(const Vector &signature) {
+    void offer(const Vector &signature, double price) {
+        prices_.push_back(price);
         signatures_.push_back(signature.data());
         images_.resize(images_.size() + n_);
         cell_.apply(signature.data(), cell_.slack, &images_[images_.size() - n_]);
@@ -206,6 +218,13 @@ class Fitter {
                 break;
             }
         }
+        if (fit.one_waveform) {
+            // The likelier takes it, and so learns the signature that it was a mixture of.
+            const Fit first = judged(fit.without(1)), second = judged(fit.without(0));
+            const bool explained = fit.explained;
+            fit = first.score > second.score ? first : second;
+            fit.explained = explained;
+        }
         return fit;
     }
 
@@ -214,8 +233,9 @@ class Fitter {
         return std::min(fit.score - judged(fit.without(place)).score, cell_.snapshots * n_);
     }
 
-    // (R - noise I) w, for the weights w that pass one source and null the others. Sources are
-    // uncorrelated, so this is that source's true response times its power.
+    // (R - noise I) w, for the weights w that pass one source and null the others. Where sources
+    // are uncorrelated, this is that source's true response times its power. What it has of a
+    // stronger one may be a chance correlation, and is shrunk.
     void response(const Fit &fit, int place, Complex *out) const {
         std::fill_n(out, n_, Complex());
         for (int m = 0; m < fit.count; m++) {
@@ -224,42 +244,82 @@ class Fitter {
                 out[i] += times(y[i] - (fit.noise + cell_.slack) * v[i], fit.dual[m][place]);
             }
         }
+        if (fit.count > 1) {
+            shrink(fit, place, fit.power[place], out);
+        }
     }
 
-    // The signature of what a fit leaves; empty if the cell has no room for another source.
-    Vector newcomer(const Fit &fit) {
+    // The fit of one source of any signature, if that is nearly all that the cell holds, and is
+    // most of what the other cell does. Unless there are `echoes`, it must be further from the
+    // `known` one than a second source could have turned it. No candidate may have been offered.
+    Fit like(const Cell &other, const Vector &known, bool echoes) {
+        const Vector signature = dominant(Fit());
+        offer(signature, 0);
+        Fit fit = judged(Fit().with(0));
+        Vector image(n_);
+        other.apply(signature.data(), -other.trace / n_, image.data());
+        const double share = dot(signature.data(), image.data(), n_).real() / other.uneven;
+        const double largest = fit.power[0] + fit.noise;
+        const double rest = cell_.squares - largest * largest - (n_ - 1) * fit.noise * fit.noise;
+        const double second = std::sqrt(std::max(rest, 0.0)) / largest;
+        const bool one = (fit.explained || second < ECHO) &&
+                         (echoes || apart(signature, known) > SAME_SIGNATURE + 2 * second);
+        fit.explained = true;
+        fit.count = std::isfinite(fit.score) && one && share > (1 - GRADUAL) * (n_ - 1) / n_;
+        return fit;
+    }
+
+    struct Newcomer {
+        Vector signature; // empty if the cell has no room for another source
+        bool alone;       // it explains the cell by itself
+    };
+
+    // The source of what a fit leaves.
+    Newcomer newcomer(const Fit &fit) {
         Vector alone = dominant(Fit());
-        offer(alone);
+        offer(alone, CLAIM_PRICE);
         const Fit single = judged(Fit().with(static_cast<int>(signatures_.size()) - 1));
         signatures_.pop_back();
+        prices_.pop_back();
         images_.resize(images_.size() - n_);
         if (fit.count == 0 || (single.explained && single.score > fit.score + CLAIM_PRICE)) {
-            return alone;
+            return {finite(std::move(alone)), single.explained};
         }
         if (fit.count == most_) {
-            return {};
+            return {{}, false};
         }
         const Vector weights = dominant(fit);
         Vector found(n_);
         cell_.apply(weights.data(), 0, found.data());
         const int left = n_ - fit.count;
-        const double noise =
-            (fit.noise * left - dot(weights.data(), found.data(), n_).real()) / (left - 1);
+        const double along = dot(weights.data(), found.data(), n_).real();
+        const double noise = (fit.noise * left - along) / (left - 1);
         cell_.apply(weights.data(), -noise, found.data());
-        return unit(found);
+        shrink(fit, -1, along, found.data());
+        return {finite(unit(found)), false};
     }
 
   private:
+    static Vector finite(Vector v) { return std::isfinite(v[0].real()) ? v : Vector(); }
+
     const Complex *image(int candidate) const {
         return &images_[static_cast<size_t>(candidate) * n_];
     }
 
+    // A signature that is a little off leaves that much of its source outside its span.
+    static double excused(const Cell &cell, double coupling) {
+        return std::clamp(coupling, 0.0, SIGNATURE_SLACK * cell.slack);
+    }
+
     // The score test of a fit: what couples its subspace to the rest, and how uneven the rest is.
-    // For noise it has a gamma distribution, whose mean the slack lowers.
-    bool passes(const Cell &cell, int k, double loaded, double coupling, double uneven) const {
-        const double misfit = cell.snapshots * (coupling + uneven / (2 * loaded)) / loaded;
+    // For noise it has a gamma distribution, whose mean the slack lowers. It is over its limit.
+    double misfit(const Cell &cell, int k, double loaded, double coupling, double uneven) const {
+        const double turned = coupling / (loaded + (SIGNATURE_SLACK - 1) * cell.slack);
+        const double rest =
+            std::max(std::sqrt(std::max(uneven, 0.0)) - excused(cell, coupling), 0.0) / loaded;
+        const double nats = cell.snapshots * (turned + rest * rest / 2);
         const double kept = 1 - cell.slack / loaded;
-        return !(misfit > limit_[k] - freedom_[k] * (1 - kept * kept));
+        return nats / (limit_[k] - freedom_[k] * (1 - kept * kept));
     }
 
     Fit judged(Fit fit) const {
@@ -302,25 +362,55 @@ class Fitter {
                 return fit;
             }
         }
-        fit.noise = std::max(loaded - cell_.slack, 0.0);
-        fit.explained = passes(cell_, k, loaded, coupling, squares - left * loaded);
-        const double cost = (k ? std::log(volume / spread) : 0) + (n_ - k) * std::log(loaded);
-        fit.score = -cell_.snapshots * cost - CLAIM_PRICE * k;
+        fit.noise = std::max(loaded - cell_.slack - excused(cell_, coupling) / (n_ - k), 0.0);
+        fit.explained = misfit(cell_, k, loaded, coupling, squares - left * loaded) <= 1;
+        const double determinant = volume / spread;
+        fit.score =
+            -cell_.snapshots * ((k ? std::log(determinant) : 0) + (n_ - k) * std::log(loaded));
+        for (int i = 0; i < k; i++) {
+            fit.score -= prices_[fit.chosen[i]];
+        }
+        fit.one_waveform = false;
+        if (k == 2) {
+            const double mean = (projected[0][0] + projected[1][1]).real() / 2;
+            const double second =
+                determinant / (mean + std::sqrt(std::max(mean * mean - determinant, 0.0)));
+            fit.one_waveform = second < loaded * (1 + SECOND_DEVIATES / std::sqrt(cell_.snapshots));
+        }
         return fit;
     }
 
-    void project_out(const Fit &fit, Vector &x) const {
-        std::array<Complex, MOST_SHARING> along;
+    // How much of each of a fit's signatures makes up the part of `x` in their span.
+    std::array<Complex, MOST_SHARING> coefficients(const Fit &fit, const Complex *x) const {
+        std::array<Complex, MOST_SHARING> weights{};
         for (int m = 0; m < fit.count; m++) {
-            along[m] = dot(signatures_[fit.chosen[m]], x.data(), n_);
-        }
-        for (int i = 0; i < fit.count; i++) {
-            for (int m = 0; m < fit.count; m++) {
-                const Complex weight = times(fit.dual[i][m], along[m]);
-                for (int c = 0; c < n_; c++) {
-                    x[c] -= times(weight, signatures_[fit.chosen[i]][c]);
-                }
+            const Complex along = dot(signatures_[fit.chosen[m]], x, n_);
+            for (int i = 0; i < fit.count; i++) {
+                weights[i] += times(fit.dual[i][m], along);
             }
+        }
+        return weights;
+    }
+
+    void subtract(const Fit &fit, int place, Complex weight, Complex *x) const {
+        for (int c = 0; c < n_; c++) {
+            x[c] -= times(weight, signatures_[fit.chosen[place]][c]);
+        }
+    }
+
+    // Wiener's shrinkage of what the response `x` of a source of this power has of the others.
+    void shrink(const Fit &fit, int own, double power, Complex *x) const {
+        const auto weights = coefficients(fit, x);
+        for (int m = 0; m < fit.count; m++) {
+            const double chance = m == own ? 0 : CHANCE_CORRELATION * fit.power[m];
+            subtract(fit, m, weights[m] * (chance / (chance + power)), x);
+        }
+    }
+
+    void project_out(const Fit &fit, Vector &x) const {
+        const auto weights = coefficients(fit, x.data());
+        for (int m = 0; m < fit.count; m++) {
+            subtract(fit, m, weights[m], x.data());
         }
     }
 
@@ -350,6 +440,7 @@ class Fitter {
     std::array<double, MOST_SHARING + 1> freedom_{}, limit_{};
     Cell cell_;
     std::vector<const Complex *> signatures_;
+    std::vector<double> prices_;
     Vector images_; // each signature times R + slack I
 };
 

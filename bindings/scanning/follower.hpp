@@ -1,58 +1,41 @@
-// Cells in, transmissions out.
-//
-// Each source is offered the cells in and beside the bins that it lately had, and takes those that
-// hold its signature. A cell may have several. What no source nearby explains starts a new one.
+// Cells in, transmissions out: what each source keeps of a slice, and when its row ends.
 #pragma once
 
-#include <list>
+#include <numeric>
 
 #include "cells.h"
-#include "source.hpp"
+#include "sharing.hpp"
 
 namespace h2ad::scan {
-
-// Successive slices. The arrays are [slices][bins][...], as h2ad_cells writes them.
-struct Chunk {
-    int slices;
-    const Entry *recorded, *whitened;
-    const float *steps;
-    const int *frames;
-    const double *starts, *ends;
-    double clipped;
-    int *labels; // written: the strongest source in each cell, or 0
-};
 
 class Follower {
   public:
     std::vector<Row> rows;                   // finished
     std::vector<std::pair<int, int>> merged; // a label, and the one that it has become
 
-    // A frame of one bin counts as `alone` independent snapshots, and among others as `among`.
+    // Of the `channels` that were recorded, `live` are left once they are whitened.
     Follower(int bins, int channels, int live, double alone, double among, double longest)
-        : bins_(bins), recorded_(static_cast<size_t>(channels) * channels), n_(live), alone_(alone),
-          among_(among), longest_(longest), fitter_(live), places_(bins), spare_(live),
-          pool_(static_cast<size_t>(live) * live) {}
+        : bins_(bins), n_(live), recorded_(static_cast<size_t>(channels) * channels), among_(among),
+          longest_(longest), sharing_(bins, live, {alone, among}), prominence_(bins), spare_(live) {
+    }
 
     void follow(const Chunk &chunk) {
         chunk_ = chunk;
-        survey();
+        sharing_.survey(chunk);
         for (at_ = 0; at_ < chunk.slices; at_++, slice_++) {
-            const double seconds = chunk.ends[at_] - chunk.starts[at_];
-            length_ = std::min(length_, std::abs(seconds) * H2AD_SLICE_FRAMES / chunk.frames[at_]);
-            share_out();
-            for (const Pool &pool : POOLS) {
-                if (at_ % pool.slices == 0) {
-                    search(pool);
-                }
-            }
-            spread_all();
-            for (Source &source : sources_) {
+            const double seconds = std::abs(chunk.ends[at_] - chunk.starts[at_]);
+            length_ = std::min(length_, seconds * H2AD_SLICE_FRAMES / chunk.frames[at_]);
+            sharing_.share_out(at_, slice_);
+            std::fill(prominence_.begin(), prominence_.end(), 0);
+            for (Source &source : sharing_.sources) {
                 if (!source.ended) {
                     listen(source);
                 }
             }
-            for (Source &source : sources_) {
-                learn(source);
+            for (Source &source : sharing_.sources) {
+                if (source.heard == slice_) {
+                    learn(source);
+                }
             }
             join_twins();
             retire(false);
@@ -62,194 +45,133 @@ class Follower {
     void finish() { retire(true); }
 
   private:
-    // A bin of the present slice.
-    struct Place {
-        std::vector<Source *> offered;
-        Fit fit;
-        bool stale = false;
+    using Steps = std::array<double, H2AD_SLICE_STEPS>;
+
+    // One of a source's cells. `place` is its place in the fit, or -1 if it was too weak to claim.
+    struct Held {
+        int bin, place;
+        double power, noise;
     };
 
-    size_t index(int slice, int bin) const { return static_cast<size_t>(slice) * bins_ + bin; }
-    const Cell &cell(int bin) const { return cells_[index(at_, bin)]; }
+    size_t index(int bin) const { return static_cast<size_t>(at_) * bins_ + bin; }
 
-    void survey() {
-        const size_t entries = pool_.size();
-        cells_.resize(index(chunk_.slices, 0));
-        loud_.resize(cells_.size());
-        for (int s = 0; s < chunk_.slices; s++) {
-            double strongest = 0;
-            for (size_t i = index(s, 0); i < index(s + 1, 0); i++) {
-                cells_[i] = Cell(chunk_.whitened + i * entries, n_, alone_ * chunk_.frames[s], 0);
-                strongest = std::max(strongest, cells_[i].trace);
+    void listen(Source &source) {
+        Hearing hearing = gather(source);
+        const double cells = static_cast<double>(held_.size());
+        const bool heard = hearing.evidence > HEARD_PRICE + std::log(cells + 1);
+        const bool awaited = slice_ <= source.pooled_until;
+        if (heard) {
+            locate(source, hearing);
+        } else if (!awaited && !masked(source)) {
+            source.ended = ++source.silent > source.patience();
+        }
+        if (heard || (awaited && source.heard >= 0 && source.faint())) {
+            for (const Held &held : held_) {
+                add(source, held, hearing.time);
             }
-            for (size_t i = index(s, 0); i < index(s + 1, 0); i++) {
-                cells_[i].slack += DYNAMIC_RANGE * strongest;
-                loud_[i] = static_cast<char>(fitter_.loud(cells_[i]));
-            }
-            least_slack_ = std::max(s ? least_slack_ : 0, DYNAMIC_RANGE * strongest);
+        }
+        if (heard) {
+            source.hear(std::move(hearing), slice_);
         }
     }
 
-    void load(const Cell &which, const std::vector<Source *> &candidates) {
-        fitter_.load(which);
-        for (const Source *source : candidates) {
-            fitter_.offer(source->signature());
-        }
-    }
-
-    void resolve(int bin) {
-        Place &place = places_[bin];
-        load(cell(bin), place.offered);
-        place.fit = fitter_.best();
-        place.stale = false;
-        for (int m = 0; place.fit.explained && m < place.fit.count; m++) {
-            place.offered[place.fit.chosen[m]]->claimed.cover({bin, bin});
-        }
-    }
-
-    // Offer a source these bins too, and those between.
-    bool offer(Source &source, Span<int> bins) {
-        const Span<int> had = source.offered;
-        source.offered.cover(
-            {std::max(bins.first - REACH_BINS, 0), std::min(bins.last + REACH_BINS, bins_ - 1)});
+    // Fill `held_`, and weigh what those cells say of the source's signature.
+    Hearing gather(const Source &source) {
+        Hearing hearing;
+        hearing.estimate.sum.resize(n_);
+        held_.clear();
         for (int bin = source.offered.first; bin <= source.offered.last; bin++) {
-            if (bin == had.first) {
-                bin = had.last;
+            const auto &[offered, fit, stale, drifted] = sharing_.place(bin);
+            const Cell &cell = sharing_.cell(bin);
+            const auto candidate = std::find(offered.begin(), offered.end(), &source);
+            const int at = fit.place_of(static_cast<int>(candidate - offered.begin()));
+            if (at < fit.count && drifted) {
+                held_.push_back({bin, at, fit.power[at], fit.noise});
+            } else if (at < fit.count) {
+                const Fitter &fitter = sharing_.fitter(bin);
+                const double power = fit.power[at], noise = fit.noise + cell.slack;
+                // An eigenvector's inverse variance, with the other sources as further noise.
+                const double others = std::max((cell.trace - power) / n_ + cell.slack, noise);
+                const double blurred = power + noise * fit.dual[at][at].real();
+                // A cell that only just earns its price was chosen for agreeing with the signature.
+                const double evidence = fitter.evidence(fit, at);
+                const double earned =
+                    std::max(evidence, 1.0) / (std::max(evidence, 1.0) + CLAIM_PRICE);
+                const double weight =
+                    earned * among_ * chunk_.counted_frames(at_) * power / (blurred * others);
+                fitter.response(fit, at, spare_.data());
+                for (int i = 0; i < n_; i++) {
+                    hearing.estimate.sum[i] += weight * spare_[i];
+                }
+                hearing.estimate.information += weight * power;
+                hearing.evidence += evidence;
+                held_.push_back({bin, at, power, fit.noise});
+            } else if (fit.count == 0 && fit.explained) {
+                // Cells chosen for their likeness to the signature would flatter its bearing.
+                const Complex *v = source.signature().data();
+                cell.apply(v, 0, spare_.data());
+                const double along = dot(v, spare_.data(), n_).real();
+                const double noise = (cell.trace - along) / (n_ - 1);
+                held_.push_back({bin, -1, along - noise, noise});
+            }
+        }
+        return hearing;
+    }
+
+    // Where in the slice the source is, and who is beside it.
+    void locate(Source &source, Hearing &hearing) {
+        const Held &peak = *std::max_element(held_.begin(), held_.end(), [](auto &a, auto &b) {
+            return std::pair(a.place >= 0, a.power) < std::pair(b.place >= 0, b.power);
+        });
+        hearing.peak_bin = peak.bin;
+        hearing.peak = peak.power / chunk_.frames[at_];
+        hearing.snr = peak.power / (n_ * peak.noise + DYNAMIC_RANGE * peak.power);
+        const auto &[offered, fit, stale, drifted] = sharing_.place(peak.bin);
+        hearing.alone = offered.size() == 1;
+        source.distinct.clear();
+        for (int m = 0; m < fit.count; m++) {
+            source.distinct.insert(offered[fit.chosen[m]]->row.id);
+        }
+        Steps steps{};
+        int drifted_cells = 0;
+        double own = 0, all = 0;
+        for (const Held &held : held_) {
+            if (held.place < 0) {
                 continue;
             }
-            places_[bin].offered.push_back(&source);
-            places_[bin].stale = true;
-            stale_.push_back(bin);
-        }
-        return source.offered.first != had.first || source.offered.last != had.last;
-    }
-
-    void spread_all() {
-        while (!stale_.empty()) {
-            for (const int bin : stale_) {
-                if (places_[bin].stale) {
-                    resolve(bin);
-                }
+            hearing.bins.cover({held.bin, held.bin});
+            drifted_cells += static_cast<int>(sharing_.place(held.bin).drifted);
+            if (held.power / peak.power > prominence_[held.bin]) {
+                prominence_[held.bin] = held.power / peak.power;
+                chunk_.labels[index(held.bin)] = source.row.id;
             }
-            stale_.clear();
-            for (Source &source : sources_) {
-                if (!source.claimed.empty()) {
-                    offer(source, source.claimed);
-                }
-            }
-        }
-    }
-
-    Source *start(const Fit &fit, const Cell &where) {
-        Vector signature = fitter_.newcomer(fit);
-        if (signature.empty() || !std::isfinite(signature[0].real())) {
-            return nullptr;
-        }
-        Source &source = sources_.emplace_back();
-        source.row.id = ++last_id_;
-        source.row.signature = std::move(signature);
-        // It stands out, so it is known at least this well. Its cells will say how much better.
-        source.information = std::min(where.snapshots, 2.0 * n_ + 30);
-        source.response = source.signature();
-        for (Complex &entry : source.response) {
-            entry *= source.information;
-        }
-        return &source;
-    }
-
-    // Give each cell of the slice to its sources, and start new ones from the strongest down.
-    void share_out() {
-        std::vector<int> open;
-        for (int bin = 0; bin < bins_; bin++) {
-            places_[bin].offered.clear();
-            places_[bin].fit.count = 0;
-            places_[bin].fit.explained = loud_[index(at_, bin)] == 0;
-        }
-        for (Source &source : sources_) {
-            source.offered = source.claimed = {};
-            if (const Span<int> reach = source.reach(slice_); !source.ended && !reach.empty()) {
-                offer(source, reach);
-            }
-        }
-        spread_all();
-        for (int bin = 0; bin < bins_; bin++) {
-            if (!places_[bin].fit.explained) {
-                open.push_back(bin);
-            }
-        }
-        std::sort(open.begin(), open.end(),
-                  [&](int a, int b) { return cell(a).trace > cell(b).trace; });
-        for (const int bin : open) {
-            Place &place = places_[bin];
-            for (int born = 0; !place.fit.explained && born < MOST_SHARING; born++) {
-                load(cell(bin), place.offered);
-                Source *source = start(place.fit, cell(bin));
-                if (source == nullptr) {
-                    break;
-                }
-                offer(*source, {bin, bin});
-                spread_all();
-            }
-        }
-    }
-
-    // Look ahead for sources that no one cell shows. One that is found has its signature in time
-    // for its first cell, and one that is known is waited for.
-    void search(const Pool &pool) {
-        const int end = std::min(at_ + pool.slices, chunk_.slices);
-        std::vector<Source *> candidates;
-        for (int first = 0; first < bins_; first += pool.bins) {
-            const Span<int> bins{first, first + pool.bins - 1};
-            double frames = 0;
-            std::fill(pool_.begin(), pool_.end(), Entry());
-            for (int s = at_; s < end; s++) {
-                for (size_t i = index(s, first); i <= index(s, bins.last); i++) {
-                    if (loud_[i] == 0) {
-                        std::transform(pool_.begin(), pool_.end(), cells_[i].r, pool_.begin(),
-                                       std::plus<>());
-                        frames += chunk_.frames[s];
-                    }
-                }
-            }
-            const double share = among_ + (alone_ - among_) / pool.bins;
-            const Cell pooled(pool_.data(), n_, share * frames,
-                              least_slack_ * pool.slices * pool.bins);
-            if (!fitter_.loud(pooled)) {
+            if (held.power < CORE * peak.power) {
                 continue;
             }
-            candidates.clear();
-            for (Source &source : sources_) {
-                if (source.offered.near(bins, 0)) {
-                    candidates.push_back(&source);
-                }
+            hearing.core.cover({held.bin, held.bin});
+            // A cell that is mostly another's has that one's edges.
+            const double trace = sharing_.cell(held.bin).trace, share = held.power / trace;
+            own += share * held.power;
+            all += share * trace;
+            for (int s = 0; s < H2AD_SLICE_STEPS; s++) {
+                steps[s] += share * chunk_.steps[index(held.bin) * H2AD_SLICE_STEPS + s];
             }
-            load(pooled, candidates);
-            const Fit fit = fitter_.best();
-            std::vector<Source *> found;
-            for (int m = 0; fit.explained && m < fit.count; m++) {
-                found.push_back(candidates[fit.chosen[m]]);
-            }
-            if (Source *source = fit.explained ? nullptr : start(fit, pooled)) {
-                found.push_back(source);
-            }
-            for (Source *source : found) {
-                source->pooled = slice_ <= source->pooled_until ? source->pooled : Span<int>();
-                source->pooled.cover(bins);
-                source->pooled_until = std::max(source->pooled_until, slice_ + end - at_ - 1);
-                offer(*source, bins);
+        }
+        source.drifts = source.drifts || drifted_cells >= WIDE_BINS;
+        hearing.time = part_heard(steps, own / all);
+        for (const Source &other : sharing_.sources) {
+            if (&other != &source && !other.ended &&
+                (other.heard < 0 ? other.claimed : other.surroundings()).near(hearing.core, 0)) {
+                source.meet(other);
             }
         }
     }
 
-    // The part of the slice in which a source's cells stand out the most from what else is in them.
-    Span<double> part_heard(const std::array<double, H2AD_SLICE_STEPS> &steps, double own) const {
+    // The steps that stand out the most, where the share `own` of all their power is the source's.
+    Span<double> part_heard(const Steps &steps, double own) const {
         const int count = H2AD_SLICE_STEPS;
-        double total = 0;
-        for (const double step : steps) {
-            total += step;
-        }
-        // The whole slice needs no reason, and a part must do a fifth better.
-        double best = 1.2 * own * total / std::sqrt(count);
+        const double total = std::accumulate(steps.begin(), steps.end(), 0.0);
+        double best = PART_OF_SLICE * own * total / std::sqrt(count);
         Span<int> part{0, count};
         for (int first = 0; chunk_.frames[at_] >= count && first < count; first++) {
             double sum = 0;
@@ -265,267 +187,154 @@ class Follower {
         return {start + part.first * step, start + part.last * step};
     }
 
-    // One of a source's cells: `place` is its place in the fit, or -1 where it was too weak to
-    // claim.
-    struct Held {
-        int bin, place;
-        double power, noise;
-    };
-
-    void listen(Source &source) {
-        std::array<double, H2AD_SLICE_STEPS> steps{};
-        double evidence = 0, own = 0, all = 0;
-        held_.clear();
-        for (int bin = source.offered.first; bin <= source.offered.last; bin++) {
-            const Place &place = places_[bin];
-            const Fit &fit = place.fit;
-            const int at = fit.place_of(
-                static_cast<int>(std::find(place.offered.begin(), place.offered.end(), &source) -
-                                 place.offered.begin()));
-            if (at < fit.count) {
-                load(cell(bin), place.offered);
-                evidence += fitter_.evidence(fit, at);
-                held_.push_back({bin, at, fit.power[at], fit.noise});
-                own += fit.power[at];
-                all += cell(bin).trace;
-                for (int s = 0; s < H2AD_SLICE_STEPS; s++) {
-                    steps[s] += chunk_.steps[index(at_, bin) * H2AD_SLICE_STEPS + s];
-                }
-            } else if (fit.count == 0 && fit.explained) {
-                // Cells chosen for their likeness to the signature would flatter its bearing.
-                const Complex *v = source.signature().data();
-                cell(bin).apply(v, 0, spare_.data());
-                const double along = dot(v, spare_.data(), n_).real();
-                const double noise = (cell(bin).trace - along) / (n_ - 1);
-                held_.push_back({bin, -1, along - noise, noise});
-            }
-        }
-        const bool heard = evidence > HEARD_PRICE + std::log(held_.size() + 1.0);
-        const Span<double> when = heard ? part_heard(steps, own / all) : Span<double>();
-        if (heard) {
-            take(source, when, evidence);
-        } else if (slice_ > source.pooled_until && !masked(source)) {
-            source.ended = ++source.silent > source.patience();
-        }
-        if (heard || (slice_ <= source.pooled_until && source.heard >= 0 && faint(source))) {
-            for (const Held &held : held_) {
-                add(source, held, when);
-            }
-        }
-    }
-
-    static bool faint(const Source &source) { return source.patience() > SILENT_SLICES; }
-
     // Whether something so much stronger lies on a source that it could not be heard.
     bool masked(const Source &source) const {
-        return source.heard >= 0 &&
-               4 * cell(source.peak_bin).slack > source.level * chunk_.frames[at_];
-    }
-
-    void take(Source &source, Span<double> when, double evidence) {
-        Span<int> bins;
-        double strongest = 0;
-        bool alone = true;
-        source.information *= MEMORY;
-        for (Complex &entry : source.response) {
-            entry *= MEMORY;
-        }
-        for (const Held &held : held_) {
-            if (held.place < 0) {
-                continue;
-            }
-            const Place &place = places_[held.bin];
-            const Cell &here = cell(held.bin);
-            const double noise = held.noise + here.slack;
-            // The inverse variance of an eigenvector, with the other sources as further noise.
-            const double others =
-                std::max(here.trace - held.power, n_ * held.noise) / n_ + here.slack;
-            const double blurred =
-                held.power + noise * place.fit.dual[held.place][held.place].real();
-            const double weight =
-                here.snapshots * among_ / alone_ * held.power / (blurred * others);
-            load(here, place.offered);
-            fitter_.response(place.fit, held.place, spare_.data());
-            for (int i = 0; i < n_; i++) {
-                source.response[i] += weight * spare_[i];
-            }
-            source.information += weight * held.power;
-            bins.cover({held.bin, held.bin});
-            if (held.power > strongest) {
-                strongest = held.power;
-                source.peak_bin = held.bin;
-                alone = place.fit.count == 1;
-            }
-            if (held.power >= *std::max_element(place.fit.power.begin(),
-                                                place.fit.power.begin() + place.fit.count)) {
-                chunk_.labels[index(at_, held.bin)] = source.row.id;
-            }
-        }
-        for (Source &other : sources_) {
-            if (&other != &source && other.claimed.near(bins, REACH_BINS)) {
-                source.meet(other);
-            }
-        }
-        strongest /= chunk_.frames[at_];
-        const double fresh = source.heard < 0 ? 1 : 1 - MEMORY;
-        source.level += fresh * (strongest - source.level);
-        source.evidence += fresh * (evidence - source.evidence);
-        source.peak = std::max(source.peak, strongest);
-        source.slices_alone = alone ? source.slices_alone + 1 : 0;
-        source.time.cover(when);
-        source.extent.cover(bins);
-        source.heard = slice_;
-        source.silent = 0;
-        if (source.past.size() >= SILENT_SLICES) {
-            source.past.erase(source.past.begin());
-        }
-        source.past.emplace_back(slice_, bins);
+        return !source.past.empty() && sharing_.cell(source.past.back().peak_bin).slack >
+                                           MASKING * source.level * chunk_.frames[at_];
     }
 
     void add(Source &source, const Held &held, Span<double> when) {
         Bin &bin = source.row.bins[held.bin];
-        Sums &sums = places_[held.bin].fit.count > 1 ? bin.shared : bin.alone;
-        sums.add(chunk_.recorded + index(at_, held.bin) * recorded_, recorded_);
+        const Fit &fit = sharing_.place(held.bin).fit;
+        const double all = std::accumulate(fit.power.begin(), fit.power.begin() + fit.count, 0.0);
+        Sums &sums = fit.count > 1 && all > (1 + ALONE) * held.power ? bin.shared : bin.alone;
+        // A crack of noise would outweigh many steady slices.
+        const double weight = std::pow(chunk_.steadiness(at_), 2), noise = weight * held.noise;
+        sums.add(chunk_.recorded + index(held.bin) * recorded_, recorded_, weight);
         sums.frames += chunk_.frames[at_];
-        sums.power += held.power;
-        sums.noise += held.noise;
-        sums.clipped += chunk_.clipped * chunk_.frames[at_];
+        sums.power += weight * held.power;
+        sums.noise += noise;
+        sums.variance += noise * noise / chunk_.counted_frames(at_);
+        sums.clipped += chunk_.clipped[at_] * chunk_.frames[at_];
         if (held.place >= 0) {
-            bin.time.cover(when);
+            bin.cover(when, held.power / chunk_.frames[at_]);
         }
     }
 
     // Renew a signature, and end the row if the source has moved or has gone on for long.
     void learn(Source &source) {
-        if (source.heard != slice_) {
-            return;
-        }
-        source.row.signature = unit(source.response);
-        // Only a source that has been alone for as long as its memory has a signature that is its
-        // own.
-        const bool settled = source.slices_alone * (1 - MEMORY) > 1;
-        if (settled && source.anchor.empty()) {
-            source.anchor = source.signature();
-        }
-        const double chance = 2 * gamma_quantile(n_ - 1, NEW_SOURCE_DEVIATES) / source.information;
-        const bool turned = settled && apart(source.anchor, source.signature()) > TURNED + chance;
-        if (turned || source.time.last - source.time.first >= longest_) {
+        source.row.signature = unit(source.recent.sum);
+        if (source.turned(length_) || source.time.length() >= longest_) {
             source.row.continues = true;
             report(source);
-            source.row = {++last_id_, {}, source.signature(), {}, false};
-            source.anchor.clear();
+            source.row = {++sharing_.last_id, {}, unit(source.recent.sum), {}};
+            source.whole = source.recent;
+            source.anchor = {};
             source.time = {};
         }
     }
 
-    void merge(Source &into, Source &from) {
-        into.absorb(from);
+    void relabel(const Source &from, const Source &into) {
         merged.emplace_back(from.row.id, into.row.id);
+        for (Source &source : sharing_.sources) {
+            source.row.companions.erase(from.row.id);
+        }
     }
 
-    // Sources that touch and have one signature are one.
+    // Sources with one signature are one if their cores touch, or if one is in the other's skirt.
     void join_twins() {
-        for (auto older = sources_.begin(); older != sources_.end(); ++older) {
-            for (auto newer = std::next(older); newer != sources_.end(); ++newer) {
-                if (older->gone || newer->gone || !older->offered.near(newer->offered, 0) ||
-                    !older->same_signature(*newer)) {
+        for (Source &kept : sharing_.sources) {
+            for (Source &lost : sharing_.sources) {
+                if (&kept == &lost || kept.gone || lost.gone || lost.peak > kept.peak ||
+                    !kept.offered.near(lost.offered, 0)) {
                     continue;
                 }
-                const bool old = older->information >= newer->information;
-                Source &kept = old ? *older : *newer, &lost = old ? *newer : *older;
+                if (!twins(kept, lost)) {
+                    continue;
+                }
+                if (lost.heard == slice_ && kept.heard != slice_) {
+                    kept.hear(lost.past.back(), slice_);
+                } else if (lost.heard == slice_ && lost.peak > CORE * kept.peak) {
+                    kept.past.back().core.cover(lost.past.back().core);
+                }
                 if (lost.heard == slice_) {
-                    if (kept.heard != slice_) {
-                        kept.past.emplace_back(slice_, Span<int>());
-                    }
-                    kept.past.back().second.cover(lost.past.back().second);
-                    kept.heard = slice_;
-                    kept.silent = 0;
+                    kept.past.back().bins.cover(lost.past.back().bins);
                 }
                 kept.offered.cover(lost.offered);
-                merge(kept, lost);
+                kept.absorb(lost);
+                lost.gone = true;
+                relabel(lost, kept);
             }
         }
-        sources_.remove_if([](const Source &source) { return source.gone; });
+        sharing_.sources.remove_if([](const Source &source) { return source.gone; });
     }
 
-    // Sidelobes, and the clicks of an edge, may lie apart from their source.
-    bool skirt_of(const Source &piece, const Source &whole) const {
-        const double margin = 2 * length_;
-        const int width = whole.extent.last - whole.extent.first;
-        const bool brief = piece.time.last - piece.time.first < margin;
-        return piece.peak < SKIRT * whole.peak &&
-               piece.extent.near(whole.extent, brief ? bins_ : width) &&
-               piece.time.last < whole.time.last + margin &&
-               piece.time.first > whole.time.first - margin;
-    }
-
-    // A chirp that flies back, or a transmitter that hops, starts again elsewhere at once.
-    bool succeeded_by(const Source &first, const Source &second) const {
-        return std::abs(second.time.first - first.time.last) < 2 * length_ &&
-               second.time.last >= first.time.last &&
-               std::min(first.peak, second.peak) > SKIRT * std::max(first.peak, second.peak);
+    bool twins(const Source &stronger, const Source &weaker) const {
+        const auto core = [](const Source &source) {
+            Span<int> bins = source.core;
+            if (!source.past.empty()) {
+                bins.cover(source.past.back().core);
+            }
+            return bins;
+        };
+        // A click's core may be anywhere, and a neighbour's own skirt may reach far.
+        const bool touch =
+            core(stronger).near(core(weaker), 1) &&
+            (weaker.peak > CORE * stronger.peak || weaker.slices < 2 || stronger.past.empty() ||
+             stronger.past.back().core.near(weaker.past.back().core, 0));
+        const bool skirt = !weaker.time.empty() && weaker.skirt_of(stronger, bins_, length_);
+        return (touch || skirt) && !stronger.told_from(weaker) &&
+               stronger.recent.agrees(weaker.recent, SAME_SIGNATURE);
     }
 
     void report(Source &source) {
-        for (Source &other : sources_) {
-            if (&other == &source || other.gone || other.time.empty() ||
-                !source.same_signature(other)) {
+        for (Source &other : sharing_.sources) {
+            if (&other == &source || other.gone || other.time.empty()) {
                 continue;
             }
-            if (skirt_of(source, other)) {
-                merged.emplace_back(source.row.id, other.row.id);
-                return;
+            const bool follows =
+                !source.row.continues &&
+                (source.succeeded_by(other, length_) || other.succeeded_by(source, length_)) &&
+                source.recent.agrees(other.recent, SAME_SIGNATURE);
+            if (follows) {
+                other.absorb(source);
+                other.row.common.narrow(source.row.common);
+            } else if (!source.piece_of(other, length_) &&
+                       !(source.skirt_of(other, bins_, length_) && source.echoes(other, length_))) {
+                continue;
             }
-            if (!source.row.continues && succeeded_by(source, other)) {
-                merge(other, source);
-                return;
-            }
+            relabel(source, other);
+            return;
         }
         rows.push_back(std::move(source.row));
     }
 
     // A source waits after its end for the pieces that end with it. The weakest go first.
     void retire(bool all) {
+        std::list<Source> &sources = sharing_.sources;
         std::vector<Source *> due;
-        for (Source &source : sources_) {
+        for (Source &source : sources) {
             const auto waits = [&](const Source &piece) {
-                return !piece.ended && piece.heard >= 0 && skirt_of(piece, source);
+                return !piece.ended && !piece.time.empty() && !source.time.empty() &&
+                       piece.skirt_of(source, bins_, length_);
             };
-            if (all || (source.ended && std::none_of(sources_.begin(), sources_.end(), waits))) {
+            if (all || (source.ended && std::none_of(sources.begin(), sources.end(), waits))) {
                 due.push_back(&source);
             }
         }
         std::stable_sort(due.begin(), due.end(),
-                         [](const Source *a, const Source *b) { return a->peak < b->peak; });
+                         [](const Source *a, const Source *b) { return a->rank() < b->rank(); });
         for (Source *source : due) {
             if (!source->time.empty()) {
                 report(*source);
             }
             source->gone = true;
         }
-        sources_.remove_if([](const Source &source) { return source.gone; });
+        sources.remove_if([](const Source &source) { return source.gone; });
     }
 
-    int bins_;
+    int bins_, n_;
     size_t recorded_;
-    int n_;
-    double alone_, among_, longest_;
-    Fitter fitter_;
-    std::list<Source> sources_;
-    int last_id_ = 0;
+    double among_, longest_;
+    Sharing sharing_;
     long slice_ = 0;           // since the start
     double length_ = INFINITY; // of a whole slice with no gap in it
 
     Chunk chunk_{};
     int at_ = 0; // the slice's place in the chunk
-    std::vector<Cell> cells_;
-    std::vector<char> loud_;
-    double least_slack_ = 0;
-    std::vector<Place> places_;
-    std::vector<int> stale_;
     std::vector<Held> held_;
+    std::vector<double> prominence_;
     Vector spare_;
-    std::vector<Entry> pool_;
 };
 
 } // namespace h2ad::scan

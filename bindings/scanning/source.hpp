@@ -3,6 +3,7 @@
 
 #include <limits>
 #include <map>
+#include <set>
 #include <utility>
 
 #include "fit.hpp"
@@ -15,9 +16,15 @@ template <typename Number> struct Span {
     Number last = std::numeric_limits<Number>::lowest();
 
     bool empty() const { return first > last; }
+    Number length() const { return last - first; }
+    bool holds(Number value) const { return first <= value && value <= last; }
     void cover(const Span &other) {
         first = std::min(first, other.first);
         last = std::max(last, other.last);
+    }
+    void narrow(const Span &other) {
+        first = std::max(first, other.first);
+        last = std::min(last, other.last);
     }
     bool near(const Span &other, Number gap) const {
         return !empty() && !other.empty() && first <= other.last + gap && other.first <= last + gap;
@@ -28,11 +35,12 @@ template <typename Number> struct Span {
 struct Sums {
     Vector covariance; // of the channels as they were recorded
     double frames = 0, power = 0, noise = 0, clipped = 0;
+    double variance = 0; // each cell's noise squared, over its frames that count
 
-    template <typename Number> void add(const Number *matrix, size_t entries) {
+    template <typename Number> void add(const Number *matrix, size_t entries, double weight = 1) {
         covariance.resize(std::max(entries, covariance.size()));
         for (size_t i = 0; i < entries; i++) {
-            covariance[i] += Complex(matrix[i]);
+            covariance[i] += weight * Complex(matrix[i]);
         }
     }
     void add(const Sums &other) {
@@ -40,13 +48,29 @@ struct Sums {
         frames += other.frames;
         power += other.power;
         noise += other.noise;
+        variance += other.variance;
         clipped += other.clipped;
     }
 };
 
 struct Bin {
     Sums alone, shared;
-    Span<double> time;
+    Span<double> time; // of the cells within CORE of the strongest
+    double strongest = 0;
+
+    void cover(Span<double> when, double power) {
+        time = CORE * power > strongest ? Span<double>() : time;
+        strongest = std::max(strongest, power);
+        if (power > CORE * strongest) {
+            time.cover(when);
+        }
+    }
+};
+
+// A source in or beside another's cells.
+struct Companion {
+    Vector signature;
+    double snr; // the most of its cells
 };
 
 // What has been heard of a source since its last row.
@@ -54,84 +78,250 @@ struct Row {
     int id = 0;
     std::map<int, Bin> bins;
     Vector signature;
-    std::vector<Vector> companions; // the signatures of sources in or beside its cells
+    std::map<int, Companion> companions;
+    Span<int> common{0, std::numeric_limits<int>::max()}; // in the core of every slice
     bool continues = false;
 };
 
-struct Source {
-    static constexpr size_t MOST_COMPANIONS = 8;
+// A signature as an estimate.
+struct Estimate {
+    Vector sum;             // weighted
+    double information = 0; // each dimension of its direction is in error by the inverse of this
 
+    void add(const Estimate &other, double kept = 1) {
+        sum.resize(other.sum.size());
+        for (size_t i = 0; i < sum.size(); i++) {
+            sum[i] = kept * sum[i] + other.sum[i];
+        }
+        information = kept * information + other.information;
+    }
+
+    bool agrees(const Estimate &other, double tolerance, double deviates = SAME_DEVIATES) const {
+        const double freedom = static_cast<double>(sum.size()) - 1;
+        const double error = 1 / information + 1 / other.information;
+        return apart(unit(sum), unit(other.sum)) <
+               tolerance + gamma_quantile(freedom, deviates) * error;
+    }
+};
+
+// What a source had in one slice.
+struct Hearing {
+    Span<double> time;
+    Span<int> bins, core;
+    int peak_bin = 0;
+    double peak = 0,
+           snr = 0; // of its strongest cell: the power a frame, and over a channel's noise
+    double evidence = 0;
+    bool alone = true;
+    Estimate estimate;
+};
+
+struct Source {
+    static constexpr size_t MOST_COMPANIONS = 12;
+
+    int born = 0; // the order in which sources began
     Row row;
-    Vector response;        // the weighted sum whose direction is the signature
-    double information = 0; // each dimension of the signature is in error by its inverse
-    Vector anchor;          // the signature when the row was young
+    Estimate recent, whole; // of the last slices, and of the row
+    Estimate anchor;        // `recent` when the row was young
+    long slices = 0;        // in which it was heard
     int slices_alone = 0;
 
     Span<double> time;
-    Span<int> extent;                             // all the bins that it has had
-    Span<int> pooled;                             // those of pools that it explains...
-    long pooled_until = -1;                       // ...up to this slice
-    std::vector<std::pair<long, Span<int>>> past; // its bins in the last slices that it was heard
-    long heard = -1;
-    int peak_bin = 0;
-    double peak = 0;  // its strongest cell, over the noise
-    double level = 0; // its strongest cell's power a frame in a slice, averaged
-    double evidence = 0;
+    Span<int> cores;                         // of all slices
+    Span<double> usual;                      // its bins, averaged
+    std::vector<Hearing> past;               // of the last slices in which it was heard
+    long heard = -1;                         // the last of them
+    long aimed = -1;                         // the last in which its signature jumped
+    Span<int> pooled;                        // the bins of pools that it explains...
+    long pooled_until = -1;                  // ...up to this slice
+    double peak = 0;                         // the most of any slice
+    double level = 0, snr = 0, evidence = 0; // averages of the slices' peak, snr and evidence
     int silent = 0;
+    std::set<int> distinct; // sources whose waveforms were in its last strongest cell
+    bool drifts = false;    // its signature changes across its band
+    bool keyed = false;     // it came on during the recording
     bool ended = false, gone = false;
 
-    Span<int> offered, claimed; // in the present slice
+    Span<int> core, offered, claimed; // in the present slice
 
     const Vector &signature() const { return row.signature; }
 
-    Span<int> reach(long slice) const {
-        Span<int> bins = slice <= pooled_until || past.empty() ? pooled : Span<int>();
-        for (const auto &[when, span] : past) {
-            bins.cover(span);
+    int patience() const {
+        const double doubt = past.empty() ? 0 : 1 / (1 + std::pow(evidence / FAINT_EVIDENCE, 2));
+        return SILENT_SLICES + static_cast<int>(doubt * (MOST_SILENT_SLICES - SILENT_SLICES));
+    }
+    // Of two sources that end together, only the lower can be a piece of the other.
+    std::pair<int, double> rank() const {
+        return {drifts ? -born : std::numeric_limits<int>::min(), peak};
+    }
+    bool faint() const { return past.empty() || patience() > SILENT_SLICES; }
+
+    // Begin a slice, and return the bins to look in. A narrow source must grow its skirts afresh,
+    // so that it does not keep a weak neighbour that it once touched.
+    Span<int> begin(long slice) {
+        Span<int> skirts;
+        core = faint() && (slice <= pooled_until || past.empty()) ? pooled : Span<int>();
+        offered = claimed = {};
+        for (const Hearing &hearing : past) {
+            core.cover(hearing.core);
+            skirts.cover(hearing.bins);
         }
+        if (core.empty() || core.length() < WIDE_BINS) {
+            return core;
+        }
+        skirts.cover(core);
+        return skirts;
+    }
+
+    // It stands out, so it is known about this well. Its cells will say how much better.
+    void aim(Vector direction, double information) {
+        recent = {direction, information};
+        for (Complex &entry : recent.sum) {
+            entry *= information;
+        }
+        row.signature = std::move(direction);
+    }
+
+    void hear(Hearing hearing, long slice) {
+        const double fresh = std::max(1 - MEMORY, 1.0 / static_cast<double>(++slices));
+        const auto average = [&](double &mean, double value) {
+            mean = past.empty() ? value : mean + fresh * (value - mean);
+        };
+        average(level, hearing.peak);
+        average(snr, hearing.snr);
+        average(evidence, hearing.evidence);
+        average(usual.first, hearing.bins.first);
+        average(usual.last, hearing.bins.last);
+        recent.add(hearing.estimate, MEMORY);
+        whole.add(hearing.estimate);
+        peak = std::max(peak, hearing.peak);
+        slices_alone = hearing.alone ? slices_alone + 1 : 0;
+        time.cover(hearing.time);
+        if (hearing.peak > CORE * peak) {
+            cores.cover(hearing.core);
+            row.common.narrow(hearing.core);
+        }
+        keyed = heard < 0 ? slice > 0 : keyed;
+        heard = slice;
+        silent = 0;
+        if (past.size() >= SILENT_SLICES) {
+            past.erase(past.begin());
+        }
+        past.push_back(std::move(hearing));
+    }
+
+    // Whether it has moved since its row began. Only a source that has been alone for as long as
+    // its memory has a signature that is its own.
+    bool turned(double slice) {
+        if (slices_alone * (1 - MEMORY) < 2) {
+            return false;
+        }
+        if (anchor.sum.empty()) {
+            anchor = recent;
+        }
+        return time.length() > LEAST_TURNING_SLICES * slice &&
+               !recent.agrees(anchor, TURNED, NEW_SOURCE_DEVIATES);
+    }
+
+    // How far its sidelobes may reach, too faint to be claimed.
+    Span<int> surroundings() const {
+        const double width = std::max(usual.length(), static_cast<double>(REACH_BINS));
+        Span<int> bins{static_cast<int>(usual.first - width), static_cast<int>(usual.last + width)};
+        bins.cover(cores);
         return bins;
     }
 
-    int patience() const {
-        const double faint = past.empty() ? 0 : 1 / (1 + std::pow(evidence / FAINT_EVIDENCE, 2));
-        return SILENT_SLICES + static_cast<int>(faint * (MOST_SILENT_SLICES - SILENT_SLICES));
-    }
-
-    bool same_signature(const Source &other) const {
-        const double freedom = static_cast<double>(response.size()) - 1;
-        const double error = 1 / information + 1 / other.information;
-        return apart(signature(), other.signature()) <
-               SAME_SIGNATURE + gamma_quantile(freedom, SAME_DEVIATES) * error;
+    bool told_from(const Source &other) const {
+        return distinct.count(other.row.id) + other.distinct.count(row.id) > 0;
     }
 
     void meet(const Source &other) {
-        auto &known = row.companions;
-        const auto same = std::find_if(known.begin(), known.end(), [&](const Vector &signature) {
-            return apart(signature, other.signature()) < TURNED;
-        });
-        if (same != known.end()) {
-            *same = other.signature();
-        } else if (known.size() < MOST_COMPANIONS) {
-            known.push_back(other.signature());
+        Companion &companion = row.companions[other.row.id];
+        // One that is new in this slice has no level yet.
+        const double now = other.past.empty() ? INFINITY : other.past.back().snr;
+        const double before = std::isfinite(companion.snr) ? companion.snr : 0;
+        companion = {other.signature(), std::max(before, now)};
+        if (row.companions.size() > MOST_COMPANIONS) {
+            const auto newest = std::prev(row.companions.end());
+            row.companions.erase(std::prev(newest));
         }
     }
 
+    // Whether it is shaped like a piece of another's sidelobes, or like the click of its edge.
+    bool skirt_of(const Source &other, int bins, double slice) const {
+        const double margin = 2 * slice;
+        if (!(peak < SKIRT * other.peak) || time.first < other.time.first - margin ||
+            time.last > other.time.last + margin) {
+            return false;
+        }
+        const bool wide = cores.length() >= WIDE_BINS;
+        if (time.length() < margin && (wide || time.length() < slice / 2)) {
+            return true;
+        }
+        // Sidelobes fall with the square of the distance, or faster. The band's ends are
+        // neighbours.
+        const int gap = std::max(cores.first - other.cores.last, other.cores.first - cores.last);
+        const double around = bins - cores.length() - other.cores.length() - gap;
+        const double widths = std::min<double>(gap, around) / (other.cores.length() + 1);
+        const bool explained = widths <= 0 || peak * widths * widths < SIDELOBE * other.peak;
+        const bool keyed = other.keyed && time.length() > other.time.length() - slice;
+        return gap <= 0 || (explained && (wide || keyed || snr < FAINT_SKIRT)) ||
+               other.level_beside(cores) > SKIRT_STEP * level;
+    }
+
+    // The most power a frame that it has had, on average, in the bins in or beside these.
+    double level_beside(Span<int> bins) const {
+        double most = 0;
+        const auto end = row.bins.upper_bound(bins.last + 1);
+        for (auto bin = row.bins.lower_bound(bins.first - 1); bin != end; ++bin) {
+            const auto &[alone, shared, when, strongest] = bin->second;
+            most = std::max(most, (alone.power + shared.power) / (alone.frames + shared.frames));
+        }
+        return most;
+    }
+
+    // Whether a piece that is shaped like another's skirt has its signature too.
+    bool echoes(const Source &other, double slice) const {
+        if (other.drifts && snr < 2 * FAINT_SKIRT && time.length() > other.time.length() / 2) {
+            return true;
+        }
+        // A click is heard over its own source, whose signature may then be a mixture.
+        const bool click = cores.holds(other.cores.first) && time.length() < 3 * slice;
+        const double narrow = cores.length() < WIDE_BINS ? 2 * SAME_SIGNATURE : TURNED;
+        return !told_from(other) && whole.agrees(other.recent, click ? GRADUAL : narrow);
+    }
+
+    // Whether it lies among the cells of an older source whose signature changes across its band.
+    bool piece_of(const Source &other, double slice) const {
+        return other.drifts && born > other.born && !told_from(other) &&
+               other.usual.holds((cores.first + cores.last) / 2.0) &&
+               time.last < other.time.last + 2 * slice;
+    }
+
+    // A chirp that flies back starts again elsewhere at once.
+    bool succeeded_by(const Source &other, double slice) const {
+        return std::abs(other.time.first - time.last) < 2 * slice && other.time.last >= time.last &&
+               cores.near(other.cores, FLYBACK * (cores.length() + 1)) &&
+               std::min(peak, other.peak) > SKIRT * std::max(peak, other.peak);
+    }
+
+    // Take another's cells, but not its signature or its place.
     void absorb(Source &other) {
         for (const auto &[bin, sums] : other.row.bins) {
             Bin &ours = row.bins[bin];
             ours.alone.add(sums.alone);
             ours.shared.add(sums.shared);
-            ours.time.cover(sums.time);
+            ours.cover(sums.time, sums.strongest);
         }
-        for (Vector &companion : other.row.companions) {
-            if (row.companions.size() < MOST_COMPANIONS) {
-                row.companions.push_back(std::move(companion));
-            }
+        if (row.companions.size() + other.row.companions.size() <= MOST_COMPANIONS) {
+            row.companions.merge(other.row.companions);
         }
+        row.companions.erase(row.id);
         time.cover(other.time);
-        extent.cover(other.extent);
+        if (other.peak > CORE * peak) {
+            cores.cover(other.cores);
+        }
         peak = std::max(peak, other.peak);
-        other.gone = true;
     }
 };
 

@@ -7,7 +7,7 @@ from pyh2ad.base import isa
 from pyh2ad.base.checks import Reals
 from pyh2ad.recordings.samples import Samples, as_pairs
 
-_INT16_RAIL = 0x7F00
+INT16_RAIL = 0x7F00
 """The largest sample of a left-justified 8-bit ADC, which every wider one reaches too."""
 _TYPES = {
     "int16": lib.H2AD_INT16,
@@ -28,7 +28,7 @@ def clipped_shares(batch: Samples, full_scale: float | None) -> Reals:
     shares = np.zeros(len(batch))
     if full_scale is None and batch.dtype.kind == "c":
         return shares
-    rail, isa_code = full_scale or _INT16_RAIL, isa.code()
+    rail, isa_code = full_scale or INT16_RAIL, isa.code()
     pairs = as_pairs(batch)
     # The order of the samples plays no part, so a block is read as it lies, as one channel.
     if pairs.strides[1] < pairs.strides[2]:

@@ -43,7 +43,7 @@ class Spectrogram:
             if len(self._frequencies) < 2:
                 self._frequencies.add(step.frequency)
             chunk = step.chunk
-            for powers, frames, start, end, labels in zip(*chunk[1:], step.labels, strict=True):
+            for powers, frames, start, end, labels in zip(*chunk[1:5], step.labels, strict=True):
                 self._add_slice(powers / frames, start, end, labels)
         labels = self._pixels["label"]
         for old, new in step.merged:

@@ -86,7 +86,7 @@ def test_refusals(tmp_path):
     path = tmp_path / "a.npy"
     np.save(path, bands.gaussian(np.random.default_rng(2), 4, 30))
     assert "--sample-rate" in refusal("scan", path, "--ula 4")
-    assert "at least 40 snapshots" in refusal("scan", path, "--ula 4 --sample-rate 1e6")
+    assert "at least 80 snapshots" in refusal("scan", path, "--ula 4 --sample-rate 1e6")
     assert "longest" in refusal("scan", path, "--ula 4 --sample-rate 1e6 --longest 0")
     np.save(path, np.full((4, 5000), np.nan, np.complex64))
     assert "NaN" in refusal("scan", path, "--ula 4 --sample-rate 1e6 --json")

@@ -143,7 +143,11 @@ def twelve(rng, seconds):
     for group, width, end, gap in zip(groups, widths, np.cumsum(widths), gaps, strict=True):
         for transmitter in group:
             transmitter.offset += end - width / 2 + gap - 0.425 * RATE
-    return [transmitter for group in groups for transmitter in group]
+    transmitters = [transmitter for group in groups for transmitter in group]
+    # No two crystals agree. Two tones of one frequency would be one signal with an echo.
+    for transmitter, error in zip(transmitters, rng.uniform(-1e-6, 1e-6, 12), strict=True):
+        transmitter.offset += error * CENTRE
+    return transmitters
 
 
 @dataclass

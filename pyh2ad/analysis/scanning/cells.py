@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pyh2ad import _scan
+from pyh2ad.analysis.clipping import INT16_RAIL
 from pyh2ad.base import isa
 from pyh2ad.base.checks import Reals
 from pyh2ad.recordings.samples import Samples, as_pairs
@@ -42,7 +43,7 @@ def bin_cycles(bins: int, places: Any) -> Any:
 
 
 @lru_cache(maxsize=4)
-def _tables(bins: int) -> tuple[NDArray[np.float32], NDArray[np.float32], NDArray[np.int32]]:
+def _tables(bins: int) -> tuple[NDArray[np.float32], NDArray[np.float32], list[int]]:
     """The window, twiddles and order of an `h2ad_filter_bank`."""
     steps, (fours, twos) = np.arange(bins), divmod(bins.bit_length() - 1, 2)
     window = np.sin(np.pi * steps / bins) ** 2 * np.exp(-2j * np.pi * bin_cycles(bins, 0) * steps)
@@ -53,7 +54,7 @@ def _tables(bins: int) -> tuple[NDArray[np.float32], NDArray[np.float32], NDArra
     def split(values: Any) -> NDArray[np.float32]:
         return np.stack([values.real, values.imag], axis=-2).astype(np.float32)
 
-    return split(window / math.sqrt(bins)), split(np.exp(-2j * np.pi * turns)), order.astype("i4")
+    return split(window / math.sqrt(bins)), split(np.exp(-2j * np.pi * turns)), order.tolist()
 
 
 class Chunk(NamedTuple):
@@ -66,6 +67,9 @@ class Chunk(NamedTuple):
     frames: NDArray[np.int32]
     starts: Reals
     ends: Reals
+    clipped: Reals
+    steady: Reals
+    """The share of the frames that count, where the whole band's level is not steady."""
 
 
 class _Piece(NamedTuple):
@@ -82,7 +86,10 @@ class Slicer:
     """Takes the samples of one receiver's setting. Captures are joined, whatever lies between them:
     a step in every channel at once keeps each source's signature."""
 
-    def __init__(self, sample_rate: float, channels: int, keep_dc: bool) -> None:
+    def __init__(
+        self, sample_rate: float, channels: int, keep_dc: bool, full_scale: float | None
+    ) -> None:
+        self._full_scale = full_scale
         self._rate, self._channels, self._keep_dc = sample_rate, channels, keep_dc
         self.bins = bin_count(sample_rate, channels)
         self.invalid = 0.0
@@ -105,10 +112,6 @@ class Slicer:
         whole, rest = divmod(max(self._frames_held(), 0), _scan.FRAMES)
         if frames := [_scan.FRAMES] * whole + [rest] * (rest >= LEAST_FRAMES):
             yield self._chunk(frames)
-
-    def wanted(self) -> int:
-        """The snapshots that make a chunk."""
-        return CHUNK_SLICES * _scan.FRAMES * self.bins // 2
 
     def _frames_held(self) -> int:
         return 2 * (self._end - self._place) // self.bins - 1
@@ -145,13 +148,19 @@ class Slicer:
             self._bank = _scan.FilterBank(isa.code(), channels, self._keep_dc, *_tables(bins))
         cells = np.empty((len(frames), bins, channels, channels), np.complex64)
         steps = np.empty((len(frames), bins, _scan.STEPS), np.float32)
-        starts, ends = np.empty((2, len(frames)))
+        starts, ends, clipped, steady = np.empty((4, len(frames)))
         for index, count in enumerate(frames):
             first, end = self._place, self._place + (count + 1) * hop
-            self._bank.cells(self._take(first, end), cells[index], steps[index])
+            pairs = self._take(first, end)
+            rail = self._full_scale or (INT16_RAIL if pairs.dtype == np.int16 else math.inf)
+            rail *= self._scale or 1
+            clipped[index], steady[index] = self._bank.cells(
+                pairs, rail, cells[index], steps[index]
+            )
             starts[index], ends[index] = self._time(first + hop // 2), self._time(end - hop // 2)
             self._place = end - hop
         invalid = ~np.isfinite(steps).all(axis=(1, 2))
         cells[invalid] = steps[invalid] = 0
+        steady[invalid] = 1
         self.invalid += float((ends - starts)[invalid].sum())
-        return Chunk(cells, steps, np.array(frames, np.int32), starts, ends)
+        return Chunk(cells, steps, np.array(frames, np.int32), starts, ends, clipped, steady)

@@ -18,6 +18,8 @@ _NOISE_RANGE = 50.0
 """Noise is at most 17 dB stronger in one dimension than in another, as the verdict has it."""
 _PLAIN = 1.5
 """Eigenvalues within this ratio hide no source that a scan would find."""
+_UNCORRELATED = 1.08
+"""Within this one, they add under 2 nats to any test."""
 _SILENT = 1e-7
 """Of the strongest channel's power. A channel with less is not connected."""
 
@@ -54,6 +56,8 @@ def whitener(cells: NDArray[np.complex64], estimate: Callable[[Any], Result]) ->
         precision = np.abs(vectors) ** 2 @ (1 / values)
         # Without noise, what is left is rounding.
         matrix = np.diag(np.sqrt(precision) * scale if values[0] > _SILENT else np.ones(len(scale)))
+    elif spread < _UNCORRELATED:
+        matrix = np.diag(scale)
     else:
         matrix = vectors / np.sqrt(values) @ vectors.conj().T * scale
     full = np.zeros((len(matrix), len(live)), np.complex128)
@@ -65,9 +69,18 @@ def _is_source(result: Result) -> bool:
     return result.status in (Status.OK, Status.AMBIGUOUS) or result.reason == Reason.WIRING
 
 
+def holds_at_most(covariance: Complexes, matrix: Complexes, sources: int) -> bool:
+    """Whether what so many sources leave of a covariance is too even to hold one that a scan would
+    find."""
+    rest = np.linalg.eigvalsh(matrix @ covariance @ matrix.conj().T)[: len(matrix) - sources]
+    return sources > 0 and len(rest) > 1 and bool(rest[-1] < _PLAIN * rest[:-1].mean())
+
+
 def whitened(cells: NDArray[np.complex64], matrix: Complexes) -> NDArray[np.complex64]:
     """W R Wᴴ for each cell R, as two long products."""
     (live, channels), weights = matrix.shape, matrix.astype(np.complex64)
+    if live == channels == np.count_nonzero(matrix):
+        return np.asarray(cells * np.outer(weights.diagonal(), weights.diagonal().conj()))
     half = (cells.reshape(-1, channels) @ weights.conj().T).reshape(-1, channels, live)
     both = np.conjugate(half.swapaxes(1, 2), order="C").reshape(-1, channels) @ weights.conj().T
     return np.asarray(both.reshape(*cells.shape[:2], live, live))

@@ -1,6 +1,5 @@
 """From what was heard of a source to its row: its band, its time and its bearings."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -17,9 +16,18 @@ _OUTSIDE = 0.005
 _STANDS_OUT = 4.0
 """Standard errors of a bin's power."""
 _TONE_BINS = 5
+_VALLEY = 0.03
+"""Of the lower of two peaks. A sidelobe's null is that deep over an eighth of its width."""
+_NULL_WIDTH = 0.25
+_COMB = 3
+"""So many valleys are between the lines of one periodic signal."""
 _ENOUGH_ALONE = 0.2
 """If this share of a source's power lies in cells with no other source, only those are used."""
-_LIKE = 0.25
+_SAME_BEARING = 4.0
+"""Standard errors."""
+_UNSTEADY = 0.15
+_SPENT = 0.003
+_LIKE = 0.7
 """A response this much like a neighbour's signature may be that neighbour's."""
 
 
@@ -56,6 +64,24 @@ class Transmission:
     def count(self) -> int:
         return len(self.angles)
 
+    def repeats(self, other: "Transmission", array: Sensor, margin: float) -> bool:
+        """Whether the other has its bearings, in its band, throughout its time."""
+        if (
+            2 * abs(self.offset - other.offset) > max(self.bandwidth, other.bandwidth)
+            or self.start < other.start - margin
+            or self.end > other.end + margin
+            or not (self.count and other.count)
+        ):
+            return False
+        apart = array.separation(self.angles[:, None], other.angles[None])
+        errors = np.hypot(sizes(self.std)[:, None], sizes(other.std))
+        return bool((apart < _SAME_BEARING * errors).any(axis=1).all())
+
+
+def sizes(errors: Reals) -> Reals:
+    """Of each direction's standard errors."""
+    return errors if errors.ndim == 1 else np.asarray(np.linalg.norm(errors, axis=1))
+
 
 @dataclass(frozen=True)
 class Part:
@@ -68,7 +94,9 @@ class Part:
     centroid: float
     covariance: Complexes
     frames: float
-    """Times bins."""
+    """Times bins, and fewer by Kish's formula where their noise is uneven."""
+    unsteady: bool
+    """That leaves few of them, as it does of a crack of noise."""
     clipped: float
 
     @property
@@ -86,19 +114,32 @@ class Heard:
     times: Reals
     """The first and last at which each bin was heard."""
     totals: Reals
-    """Frames, power, noise and clipped frames, along a further first axis."""
+    """Frames, power, noise, its variance and clipped frames, along a further first axis."""
     covariances: Complexes
     signature: list[complex]
     companions: list[list[complex]]
     """The signatures of the sources in or beside its cells."""
+    companion_snrs: list[float]
+    sweeps: bool
+    """No bin was among its strongest throughout."""
     continues: bool
 
-    def parts(self) -> Iterator[Part]:
-        frames, power, noise, _ = self.totals.sum(axis=2)
-        heard = self.times[:, 0] <= self.times[:, 1]
-        energy = np.where(heard & (power * np.sqrt(frames) > _STANDS_OUT * noise), power, 0)
-        if energy.any():
-            yield self._part(energy)
+    def parts(self) -> list[Part]:
+        """Transmitters on one mast have one signature, so only a valley between them parts them."""
+        _, power, _, variance, _ = self.totals.sum(axis=2)
+        floor = _STANDS_OUT * np.sqrt(variance)
+        energy = np.where((self.times[:, 0] <= self.times[:, 1]) & (power > floor), power, 0)
+        if not energy.any():
+            return []
+        # A bin that it lacks may have been hidden by another source.
+        spectrum = np.interp(
+            np.arange(self.bins[0], self.bins[-1] + 1), self.bins, np.maximum(energy, floor)
+        )
+        valleys = _valleys(spectrum)
+        places = np.searchsorted(valleys, self.bins - self.bins[0])
+        humps = [np.where(places == place, energy, 0) for place in np.unique(places[energy > 0])]
+        # A chirp that did not finish its sweep has a valley too.
+        return list(map(self._part, [energy] if self.sweeps or len(valleys) >= _COMB else humps))
 
     def _part(self, energy: Reals) -> Part:
         shares = np.cumsum(energy) / energy.sum()
@@ -106,12 +147,14 @@ class Heard:
         beyond = (shares[ends] - [_OUTSIDE, 1 - _OUTSIDE]) * energy.sum() / energy[ends]
         low, high = self.bins[ends] + 0.5 - beyond
         band = slice(ends[0], ends[1] + 1)
-        frames, power, _, clipped = self.totals[:, band]
+        frames, power, noise, variance, clipped = self.totals[:, band]
         used = slice(1 if power[:, 0].sum() > _ENOUGH_ALONE * power.sum() else 2)
         weights = np.maximum(power[:, used].sum(axis=1), 0)
         centroid = float(np.average(self.bins[band], weights=weights))
         times = self.times[band][energy[band] > 0]
         covariance = self.covariances[band, used].sum(axis=(0, 1))
+        spread, total = variance[:, used].sum(), float(frames[:, used].sum())
+        counted = float(noise[:, used].sum() ** 2 / spread) if spread else total
         return Part(
             float(times[:, 0].min()),
             float(times[:, 1].max()),
@@ -119,26 +162,59 @@ class Heard:
             high - low,
             centroid,
             covariance.reshape(2 * (round(len(covariance) ** 0.5),)),
-            float(frames[:, used].sum()),
+            counted,
+            counted < _UNSTEADY * total,
             float(clipped.sum() / frames.sum()),
         )
 
     def own(self, result: Result, array: Sensor, whitener: Complexes) -> NDArray[np.bool_]:
-        """Which bearings are this source's. The others are of neighbours that reach into its cells,
-        and have rows of their own."""
-        kept = np.ones(result.count, dtype=bool)
-        if result.count < 2 or not self.companions:
-            return kept
-        from scipy.optimize import linear_sum_assignment
+        """Which bearings are this source's. Others are of neighbours that reach into its cells, and
+        have rows of their own. It has none if it was only a flaw in a neighbour's signal.
 
+        The likest signature and response are paired first, and taken out of all the others: a
+        source that was never alone may have any amount of its neighbour in its signature."""
+        kept = np.ones(result.count, dtype=bool)
+        if not (self.companions and result.count):
+            return kept
         responses = whitener @ _responses(array, result)
-        signatures = np.conj([self.signature, *self.companions])
-        likeness = np.abs(signatures @ responses) ** 2 / (np.abs(responses) ** 2).sum(axis=0)
-        # The source itself must have a bearing, and a neighbour need not.
-        gains = np.vstack([likeness[0] + len(likeness), np.maximum(likeness[1:] - _LIKE, 0)])
-        owners, bearings = linear_sum_assignment(gains, maximize=True)
-        kept[bearings[(owners > 0) & (gains[owners, bearings] > 0)]] = False
+        responses /= np.linalg.norm(responses, axis=0)
+        signatures = np.transpose([self.signature, *self.companions])
+        served = False
+        # A neighbour cannot be stronger here than in its own cells.
+        able = np.array([np.inf, *self.companion_snrs])[:, None] > 10 ** (result.snr_db / 10) / 2
+        power = self.totals[1].sum(axis=0)
+        for left in range(result.count, 0, -1):
+            if left == 1 and not served and power[1] < _ENOUGH_ALONE * power.sum():
+                break
+            lengths = [(np.abs(each) ** 2).sum(axis=0) for each in (signatures, responses)]
+            # What is left of a vector that has been paired is no direction.
+            lengths = [np.where(each > _SPENT, each, np.inf) for each in lengths]
+            likeness = able * np.abs(signatures.conj().T @ responses) ** 2 / np.outer(*lengths)
+            owner, bearing = np.unravel_index(likeness.argmax(), likeness.shape)
+            if likeness[owner, bearing] < _LIKE:
+                break
+            served, kept[bearing] = served or owner == 0, owner == 0
+            paired = responses[:, [bearing]] / np.sqrt(lengths[1][bearing])
+            signatures[:, owner] = 0
+            signatures = signatures - paired @ (paired.conj().T @ signatures)
+            responses = responses - paired @ (paired.conj().T @ responses)
         return kept
+
+
+def _valleys(spectrum: Reals) -> list[int]:
+    """The places of those that are deep, and wider than the nulls between sidelobes."""
+    left, right = np.maximum.accumulate(spectrum), np.maximum.accumulate(spectrum[::-1])[::-1]
+    deep = spectrum < _VALLEY * np.minimum(left, right)
+    edges = np.flatnonzero(np.diff(deep)) + 1
+    found = []
+    for index in range(0, len(edges), 2):
+        first, end = edges[index : index + 2]
+        before, after = [0, *edges][index], [*edges, len(spectrum)][index + 2]
+        humps = spectrum[before:first], spectrum[end:after]
+        width = min(np.count_nonzero(hump > _VALLEY * hump.max()) for hump in humps)
+        if end - first > max(_NULL_WIDTH * width, 1):
+            found.append(int(first + spectrum[first:end].argmin()))
+    return found
 
 
 def _responses(array: Sensor, result: Result) -> Complexes:

@@ -10,12 +10,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pyh2ad import _scan
+from pyh2ad._core import Result
 from pyh2ad.analysis.batch import Batch
-from pyh2ad.analysis.clipping import clipped_shares
 from pyh2ad.analysis.recording import Recording
 from pyh2ad.analysis.scanning import cells, noise
 from pyh2ad.analysis.scanning.cells import Chunk, Slicer, bin_cycles
-from pyh2ad.analysis.scanning.rows import Heard, Part, Transmission
+from pyh2ad.analysis.scanning.rows import Heard, Part, Transmission, sizes
 from pyh2ad.base.checks import Complexes, positive_number
 from pyh2ad.base.status import Reason, Status
 from pyh2ad.estimation.estimator import Estimator
@@ -25,7 +25,10 @@ from pyh2ad.recordings.contents import warn
 PIPE_SECONDS = 10.0
 _READ_SAMPLES = 1 << 21
 _BACKGROUND_SNAPSHOTS = 512
-_DC_BINS = 0.25
+_FAINTEST_DB = -10.0
+"""Below this, what is wide is the sum of others' sidelobes, and a second bearing is one's."""
+_FAINTEST_DOUBTED_DB = -6.0
+"""Below this, what is wide and no wavefront is the receiver's own distortion."""
 
 
 class Found(NamedTuple):
@@ -82,8 +85,7 @@ class Scanner:
     def steps(self) -> Iterator[Step]:
         recording, stretch = self.recording, None
         scanned = invalid = 0.0
-        most = Slicer(self.sample_rate, recording.array.channels, False).wanted()
-        for batch in recording.runs(min(most, max(_READ_SAMPLES // recording.channels, 1))):
+        for batch in recording.runs(max(_READ_SAMPLES // recording.channels, 1)):
             if stretch is None or not stretch.takes(batch):
                 if stretch is not None:
                     yield from stretch.finish()
@@ -108,11 +110,11 @@ class _Stretch:
     def __init__(self, scanner: Scanner, first: Batch) -> None:
         self._scanner, self._array, self._frequency = scanner, first.array, first.frequency
         self._keep_dc = bool(scanner.options.get("keep_dc"))
-        self.slicer = Slicer(scanner.sample_rate, first.array.channels, self._keep_dc)
+        full_scale = scanner.options.get("full_scale")
+        self.slicer = Slicer(scanner.sample_rate, first.array.channels, self._keep_dc, full_scale)
         self.seconds = 0.0
         self._follower: _scan.Follower | None = None
         self._whitener: Complexes = np.zeros((0, first.array.channels), np.complex128)
-        self._clipped = 0.0
         self._estimator = lru_cache(maxsize=64)(self._plan)
 
     def takes(self, batch: Batch) -> bool:
@@ -120,7 +122,6 @@ class _Stretch:
 
     def add(self, batch: Batch) -> Iterator[Step]:
         assert batch.times is not None
-        self._clipped = float(clipped_shares(batch.raw, self._scanner.options.get("full_scale"))[0])
         for chunk in self.slicer.add(batch.raw[0], float(batch.times[0])):
             yield from self._follow(chunk)
 
@@ -155,58 +156,101 @@ class _Stretch:
             sizes = self.slicer.bins, self._array.channels, len(whitener)
             self._follower = _scan.Follower(*sizes, cells.ALONE, cells.AMONG, self._scanner.longest)
         white = noise.whitened(chunk.cells, whitener)
-        labels = self._follower.follow(chunk.cells, white, *chunk[1:], self._clipped)
+        labels = self._follower.follow(chunk.cells, white, *chunk[1:])
         yield self._harvest(chunk, labels)
 
     def _harvest(self, chunk: Chunk | None, labels: NDArray[np.int32] | None) -> Step:
         assert self._follower is not None
         finished, merged = self._follower.harvest()
-        found = [
-            Found(row, heard.label)
-            for heard in (Heard(**fields) for fields in finished)
-            for part in heard.parts()
-            if (row := self._row(heard, part)) is not None
+        heard = [
+            Found(row, source.label)
+            for source in (Heard(**fields) for fields in finished)
+            for part in source.parts()
+            if (row := self._row(source, part)) is not None
         ]
+        # Waveforms that are partly coherent make more signatures than there are transmitters.
+        margin = _scan.FRAMES * self.slicer.bins / self._scanner.sample_rate
+        found: list[Found] = []
+        for each in sorted(heard, key=lambda each: -each.row.snr_db.max(initial=-np.inf)):
+            twins = (kept for kept in found if each.row.repeats(kept.row, self._array, margin))
+            if (twin := next(twins, None)) is None:
+                found.append(each)
+            else:
+                merged.append((each.label, twin.label))
         found.sort(key=lambda each: _order(each.row))
         return Step(self._frequency, chunk, labels, merged, found)
 
-    def _plan(self, offset: float) -> Estimator:
+    def _plan(self, offset: float, **changes: Any) -> Estimator:
         """For the array as a transmitter at this offset finds it."""
         array = self._array
         if self._frequency is not None:
             described = self._frequency + self._scanner.recording.offset
             array = array.scaled(abs(self._frequency + offset) / described)
-        return Estimator(array, frequency=self._frequency, **self._scanner.options)
+        return Estimator(array, frequency=self._frequency, **self._scanner.options | changes)
+
+    def _recounted(
+        self, result: Result, firm: Any, covariance: Complexes, snapshots: float, offset: float
+    ) -> Result | None:
+        """The verdict with the count given, if the only doubt is over sources too faint for a row,
+        as neighbours' sidelobes are. The first result's `std` allows for them."""
+        least = int(firm.sum())
+        if (
+            result.status != Status.AMBIGUOUS
+            or (result.reason != Reason.COUNT and firm.all())
+            or self._scanner.estimator.sources is not None
+            or not noise.holds_at_most(covariance, self._whitener, least)
+        ):
+            return None
+        for sources in range(least, result.count + 1):
+            counted = self._estimator(offset, sources=sources).from_covariance(
+                covariance, snapshots
+            )
+            if counted.status == Status.OK:
+                apart = self._array.separation(result.angles[firm, None], counted.angles[None])
+                if (apart.min(axis=1) < 2 * sizes(result.std[firm])).all():
+                    return counted
+        return None
 
     def _row(self, heard: Heard, part: Part) -> Transmission | None:
         bins, rate, recording = self.slicer.bins, self._scanner.sample_rate, self._scanner.recording
         offset, bandwidth = bin_cycles(bins, part.middle) * rate, part.width / bins * rate
         if abs(offset - recording.offset) > (bandwidth + (recording.bandwidth or math.inf)) / 2:
             return None
-        estimator = self._estimator(bin_cycles(bins, round(part.centroid, 1)) * rate)
-        snapshots = max(part.frames * cells.AMONG, 1)
+        own_offset = bin_cycles(bins, round(part.centroid, 1)) * rate
+        estimator, snapshots = self._estimator(own_offset), max(part.frames * cells.AMONG, 1)
         result = estimator.from_covariance(part.covariance, snapshots)
+        strongest = result.snr_db.max(initial=-np.inf)
+        firm = result.snr_db >= min(_FAINTEST_DB, strongest)
+        judged = self._recounted(result, firm, part.covariance, snapshots, own_offset) or result
+        if judged.status == Status.NO_SIGNAL:
+            return None
         # What is left of a DC that wanders is no wavefront.
-        constant = part.tone and abs(offset) < _DC_BINS * rate / bins and not self._keep_dc
-        if result.status == Status.NO_SIGNAL or (constant and result.status != Status.OK):
+        constant = part.tone and abs(offset) < rate / bins and not self._keep_dc
+        crack = part.unsteady and part.width < bins / 4
+        faintest = _FAINTEST_DB if judged.status == Status.OK else _FAINTEST_DOUBTED_DB
+        if ((constant or crack) and judged.status != Status.OK) or (
+            not part.tone and result.count and strongest < faintest
+        ):
+            return None
+        own = firm & heard.own(result, estimator.array, self._whitener)
+        if result.count and not own.any():
             return None
         if (fault := self._calibration_fault(estimator, part, snapshots)) is not None:
-            result = result._mismatched([0], fault.code)
-        own = heard.own(result, estimator.array, self._whitener)
+            judged = result._mismatched([0], fault.code)
         return Transmission(
             part.start,
             part.end,
             float(offset),
             float(bandwidth),
             None if self._frequency is None else float(self._frequency + offset),
-            result.status,
-            result.reason,
+            judged.status,
+            judged.reason,
             result.angles[own],
             result.std[own],
             result.systematic_std[own],
             result.snr_db[own],
             None if result.polarization is None else result.polarization[own],
-            result.aliases,
+            judged.aliases,
             result.dead_channels,
             round(part.clipped, 4),
             snapshots,
