@@ -15,7 +15,8 @@ from pyh2ad.sensors.sensor import Sensor
 
 @dataclass(frozen=True)
 class Batch:
-    """Blocks that share an array and a frequency. The other arrays have one row a block."""
+    """Blocks that share an array and a frequency. The other arrays have one row a block, but with
+    a schedule `raw` and `samples` have one a look."""
 
     raw: Samples
     """With the channels in the array's order, and shifted by their delays' whole samples, but
@@ -36,6 +37,16 @@ class Batch:
     remove_dc: bool
     alignment: Alignment | None = None
     """What is left to undo in `raw` before `array` describes it."""
+    gain_db: float | None = None
+    in_time: bool = False
+    """With a band, `samples` are its own in time, at the rate of its width."""
+
+    @property
+    def blocks(self) -> Samples:
+        """`samples`, with an axis of looks if the array has a schedule."""
+        if self.array.schedule is None:
+            return self.samples
+        return self.samples.reshape(len(self), -1, *self.samples.shape[1:])
 
     @cached_property
     def samples(self) -> Samples:
@@ -46,7 +57,7 @@ class Batch:
         """Other blocks of the same length, treated as `samples` are."""
         with np.errstate(invalid="ignore", over="ignore"):
             if self.band is not None:
-                return self.band(raw, self.remove_dc, self.alignment)
+                return self.band(raw, self.remove_dc, self.alignment, self.in_time)
             if self.alignment is not None and self.alignment.filters:
                 raw = self.alignment.filtered(as_complex(raw))
             return without_mean(raw) if self.remove_dc else raw

@@ -14,7 +14,7 @@ from pyh2ad.analysis.batch import Batch
 from pyh2ad.analysis.clipping import clipped_shares
 from pyh2ad.base.checks import Reals, positive_number
 from pyh2ad.base.status import Reason, Status
-from pyh2ad.estimation.estimator import Estimator
+from pyh2ad.estimation.estimator import Estimator, methods
 from pyh2ad.estimation.slips import SlipWatch, can_slip
 from pyh2ad.estimation.tracking import LONGEST_GAP, Track, Tracker
 from pyh2ad.recordings.samples import Samples, as_complex, as_pairs
@@ -55,9 +55,12 @@ class BatchEstimator:
         noise_bandwidth: Callable[[Batch, float | None], float],
         tracker: Tracker | None,
         options: dict[str, Any],
+        offset: float | None = None,
     ) -> None:
-        if "frequency" in options:
-            raise TypeError("give frequency to open_recording, which needs it for the array")
+        """`offset` is the hertz from the centre to the band in use, or None to split no band."""
+        for key in options.keys() & {"frequency", "sample_rate"}:
+            raise TypeError(f"give {key} to open_recording, which needs it for the array")
+        self._offset = offset
         self._noise_bandwidth, self._options = noise_bandwidth, dict(options)
         self._share = self._options.pop("noise_bandwidth", None)
         if self._share is not None:
@@ -66,25 +69,43 @@ class BatchEstimator:
         self._clock: float | None = None
         self._planned = lru_cache(maxsize=8)(self._plan)
 
-    def _plan(self, array: Sensor, frequency: float | None, share: float) -> Estimator:
-        return Estimator(array, frequency=frequency, noise_bandwidth=share, **self._options)
+    def _plan(self, array: Sensor, frequency: float | None, share: float, **band: Any) -> Estimator:
+        return Estimator(array, frequency=frequency, noise_bandwidth=share, **self._options | band)
+
+    def _wide_rate(self, batch: Batch) -> float | None:
+        """If the band is split, the sample rate that gives its width beside `batch.frequency`."""
+        if self._offset is None or self._sample_rate is None or batch.frequency is None:
+            return None
+        width = self._sample_rate * (1.0 if batch.band is None else batch.band.width)
+        centre = batch.frequency + self._offset
+        splits = self._options.get("method") in (None, methods(batch.array)[0])
+        # A band that reaches below 0 Hz is no band around that frequency.
+        wide = splits and _usable(batch.array) * centre < width < 2 * centre
+        return width * batch.frequency / centre if wide else None
 
     def __call__(self, batch: Batch) -> Bearings:
         if batch.band is not None and batch.band.hides_dc and not self._options.get("keep_dc"):
             batch = replace(batch, remove_dc=True)
+        band: dict[str, Any] = {"sample_rate": self._wide_rate(batch)}
+        if band["sample_rate"] and batch.band is not None:
+            # The band's own 0 Hz is not the receiver's.
+            batch = replace(batch, in_time=True, remove_dc=not self._options.get("keep_dc"))
+            band["keep_dc"] = True
         share = self._noise_bandwidth(batch, self._share)
-        estimator = self._planned(batch.array, batch.frequency, share)
-        result, invalid = _estimate(estimator, batch.samples)
-        if can_slip(batch.array, batch.frequency, self._sample_rate):
+        estimator = self._planned(batch.array, batch.frequency, share, **band)
+        result, invalid = _estimate(estimator, batch.blocks)
+        if not estimator.bandwidth and can_slip(batch.array, batch.frequency, self._sample_rate):
             watch = SlipWatch(
                 batch.array, batch.alignment, batch.conditioned, estimator.from_covariance
             )
             result = watch.judged(result, batch.raw, batch.samples)
-        result = _unless_crowded(result, batch)
+        if batch.array.schedule is None and not estimator.bandwidth:
+            result = _unless_crowded(result, batch)
         clipped = result.clipped
         if batch.samples is not batch.raw:
             # Filtering hides clipping from the estimator.
             clipped = clipped_shares(batch.raw, self._options.get("full_scale"))
+            clipped = clipped.reshape(len(batch), -1).mean(axis=1)
         tracks = self._tracks(batch, result)
         return Bearings(batch, estimator, share, result, invalid, clipped, tracks)
 
@@ -124,12 +145,17 @@ def _unless_crowded(result: Result, batch: Batch) -> Result:
     return result._mismatched(crowded, Reason.CROWDED.code) if crowded else result
 
 
+@lru_cache(maxsize=8)
+def _usable(array: Sensor) -> float:
+    return array.usable_bandwidth
+
+
 def _estimate(estimator: Estimator, samples: Samples) -> tuple[Result, Flags]:
     """The estimator finds NaN at no cost, so only then are the blocks searched for it."""
     try:
         return estimator(samples), np.zeros(len(samples), dtype=bool)
     except ValueError:
-        invalid = np.asarray(~np.isfinite(as_pairs(samples)).all(axis=(1, 2, 3)))
+        invalid = np.asarray(~np.isfinite(as_pairs(samples)).reshape(len(samples), -1).all(axis=1))
         if not invalid.any():
             raise
-    return estimator(np.where(invalid[:, None, None], 0, samples)), invalid
+    return estimator(np.where(invalid, 0, samples.T).T), invalid

@@ -70,14 +70,21 @@ class Band:
         """The share of the bins that counts as independent, since the window blends neighbours."""
         self.hides_dc = len(self.bins) < _LEAST_JUDGED <= snapshots
         """It has too few bins for an estimator to look for DC in them."""
+        self.width = len(self.bins) / snapshots
+        rising = np.argsort((np.fft.fftfreq(snapshots)[self.bins] - centre + 0.5) % 1)
+        self._about_centre = np.fft.ifftshift(rising)
         self._normal = _mirror_onto_constant(np.fft.fft(window)[self.bins])
         # The bins' mean power is then the power in the band.
         self._window = window * np.sqrt(len(self.bins) / (snapshots * energy))
 
     def __call__(
-        self, samples: Samples, remove_dc: bool, alignment: Alignment | None = None
+        self,
+        samples: Samples,
+        remove_dc: bool,
+        alignment: Alignment | None = None,
+        in_time: bool = False,
     ) -> Samples:
-        from scipy.fft import fft
+        from scipy.fft import fft, ifft
 
         values = as_complex(samples)
         window = self._window.astype(values.real.dtype)
@@ -89,6 +96,8 @@ class Band:
         if alignment is not None and alignment.filters:
             cycles = np.fft.fftfreq(len(window))[self.bins]
             bins *= alignment.correction(cycles).astype(bins.dtype)
+        if in_time:
+            return np.asarray(ifft(bins[..., self._about_centre], norm="ortho"))
         bins -= (bins @ normal.conj())[..., None] * (2 * normal)
         return np.asarray(bins)
 

@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from pyh2ad._core import MAX_LOOKS
 from pyh2ad.analysis.recording import Recording, Tuning
 from pyh2ad.array_files import array_to_dict
 from pyh2ad.base.checks import flag, positive_number, real_number, whole_number
@@ -14,7 +15,7 @@ from pyh2ad.recordings import kraken
 from pyh2ad.recordings.components import ORDERS
 from pyh2ad.recordings.contents import Request, warn
 from pyh2ad.recordings.formats import existing, read_contents
-from pyh2ad.recordings.receiver import stated_channels
+from pyh2ad.recordings.receiver import stated_channels, stated_looks
 from pyh2ad.sensors.sensor import Sensor
 
 
@@ -37,6 +38,8 @@ def open_recording(
     offset: float = 0.0,
     bandwidth: float | None = None,
     noise_source: bool | None = False,
+    looks: int | None = None,
+    narrowband: bool = False,
 ) -> Recording:
     """Open a radio's samples, to be read a few megabytes at a time.
 
@@ -63,6 +66,8 @@ def open_recording(
         bandwidth: Use only this many hertz around `offset`.
         noise_source: Read the receiver's own calibration signal, if the file has any, in place of
             the antennas'. With None, a SigMF recording of nothing else is read too.
+        looks: Estimate each this many successive blocks together, each with its own phases.
+        narrowband: Do not split the band, however wide it is to the array.
     """
     paths = [existing(Path(p)) for p in ([path] if isinstance(path, str | os.PathLike) else path)]
     if not paths:
@@ -80,6 +85,8 @@ def open_recording(
         _optional(positive_number, "bandwidth", bandwidth),
         flag("conjugate", conjugate),
         flag("remove_dc", remove_dc),
+        None if looks is None else whole_number("looks", looks, most=MAX_LOOKS),
+        flag("narrowband", narrowband),
     )
     held = _optional(whole_number, "file_channels", file_channels) or stated_channels(stated)
     # An array of more channels than are selected is the whole file's.
@@ -93,6 +100,7 @@ def open_recording(
         _optional(whole_number, "frame_length", frame_length),
         iq,
         _optional(flag, "noise_source", noise_source),
+        tuning.looks or stated_looks(stated),
     )
     with naming(paths[0] if len(paths) == 1 else f"{paths[0]} to {paths[-1]}"):
         contents = read_contents(paths, format, request)

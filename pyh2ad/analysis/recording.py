@@ -14,7 +14,9 @@ from pyh2ad.analysis.batch import Batch
 from pyh2ad.analysis.bearings import BatchEstimator, Bearings
 from pyh2ad.analysis.clipping import right_justified_rail
 from pyh2ad.analysis.conditioning import Band
+from pyh2ad.analysis.joining import apart, joined
 from pyh2ad.analysis.staggering import with_shifts
+from pyh2ad.array_files import SHAPE_KEYS
 from pyh2ad.base.checks import Reals, real_number, whole_number
 from pyh2ad.estimation.alignment import Alignment
 from pyh2ad.estimation.tracking import Tracker
@@ -22,6 +24,7 @@ from pyh2ad.recordings.contents import Capture, Contents, Setting, in_blocks, wa
 from pyh2ad.recordings.receiver import Receiver, receiver
 from pyh2ad.recordings.samples import Samples
 from pyh2ad.sensors.reading import Reading
+from pyh2ad.sensors.sensor import Sensor
 
 DEFAULT_SNAPSHOTS = 4096
 
@@ -30,6 +33,7 @@ _BATCH_SAMPLES = 1 << 21
 _COPIED_SAMPLES = 1 << 19
 _BATCH_BLOCKS = 2048
 _PROBE_LENGTH = 256
+_IN_WAVELENGTHS = {"spacing", "radius", "positions"}
 # Beacons and wildlife tags pulse every second or few. In a second, a source moves about a degree.
 _COAST_S, _DRIFT = 5.0, 1.0
 
@@ -44,6 +48,8 @@ class Tuning:
     bandwidth: float | None
     conjugate: bool
     remove_dc: bool
+    looks: int | None = None
+    narrowband: bool = False
 
 
 class _Piece(NamedTuple):
@@ -105,6 +111,8 @@ class Recording:
         first = contents.captures[0].setting
         self.array, _, self.line, _ = self._receiver(first)
         """The first capture's array, and its line if the file gives a geometry."""
+        self.looks = self._looks()
+        """The successive blocks that `estimate` takes for one."""
         self.frequency = self._frequency(first)
         self.alignment = Alignment.split(self._stated_receiver(first).array)[1]
         """A calibration's delays and passband, which `array` no longer has. Whole samples are
@@ -114,13 +122,27 @@ class Recording:
             channels = self.reading.channels or ()
             self._contents = with_shifts(contents, channels, self.alignment.shifts)
 
+    def _looks(self) -> int:
+        given = self._tuning.looks
+        if self.array.schedule is None:
+            return given or self._contents.looks or 1
+        if given not in (None, self.array.looks):
+            raise ValueError(f"the array has a schedule of {self.array.looks} looks, not {given}")
+        return self.array.looks
+
+    @cached_property
+    def _look_length(self) -> int | None:
+        """Where nothing says how long a look is, the captures do."""
+        lengths = [capture.snapshots for capture in self._contents.captures]
+        return min(lengths) if self.looks > 1 and len(lengths) > 1 and not self.piped else None
+
     def _check_retuning(self, captures: Iterable[Capture]) -> None:
         tuned = {self._frequency(capture.setting) for capture in captures}
         known = sorted(filter(None, tuned))
         # A change of 0.1% moves a bearing by 0.1° at 60°.
         if not known or known[-1] <= 1.001 * known[0]:
             return
-        for key in self._stated.keys() & {"spacing", "radius", "positions"}:
+        for key in self._stated.keys() & _IN_WAVELENGTHS:
             raise ValueError(
                 f"it is tuned from {known[0] / 1e6:.10g} to {known[-1] / 1e6:.10g} MHz, so no one "
                 f"size in wavelengths holds: give --{key}-m"
@@ -155,9 +177,20 @@ class Recording:
         centre = self._frequency(setting)
         transmitter = None if centre is None else centre + self._tuning.offset
         built = receiver(self._contents, setting, self._stated, self._channels, transmitter)
+        if centre and transmitter and self._sized_at_centre(built.array, centre):
+            built = built._replace(array=built.array.scaled(abs(transmitter) / centre))
         if built.array.calibration is not None:
             built.array.calibration.check_recording(self._reading(built), centre, self.sample_rate)
         return built
+
+    def _sized_at_centre(self, array: Sensor, centre: float) -> bool:
+        """Whether the file's own size in wavelengths is not the size at `offset`."""
+        own = self._contents.array or {}
+        return (
+            bool(self.offset and own.keys() & _IN_WAVELENGTHS and not self._contents.narrowband)
+            and not self._stated.keys() & {*SHAPE_KEYS, *_IN_WAVELENGTHS, "spacing_m", "radius_m"}
+            and (self.sample_rate or 0.0) > array.usable_bandwidth * centre
+        )
 
     def _build_receiver(self, setting: Setting) -> Receiver:
         built = self._stated_receiver(setting)
@@ -171,7 +204,7 @@ class Recording:
             return snapshots
         unknown = self._contents.arriving is not None
         whole = self._contents.declared or (DEFAULT_SNAPSHOTS if unknown else capture.snapshots)
-        return self._contents.block_length or min(whole, DEFAULT_SNAPSHOTS)
+        return self._contents.block_length or self._look_length or min(whole, DEFAULT_SNAPSHOTS)
 
     def block_length(self, snapshots: int | None = None) -> int:
         """The longest block's snapshots. Only short captures of their own make shorter ones."""
@@ -218,8 +251,19 @@ class Recording:
         """The whole blocks, some megabytes at a time. No block spans two captures.
 
         `snapshots` is the block length: by default the recording's own, or else the whole of a
-        capture of up to 4,096 snapshots, and that many beyond.
+        capture of up to 4,096 snapshots, and that many beyond. With a schedule, each look
+        is a batch of its own, whose array has that look's code.
         """
+        batches = self._checked_batches(snapshots)
+        if self.array.schedule is not None:
+            self._require_look_length(snapshots)
+        return apart(batches)
+
+    def _require_look_length(self, snapshots: int | None) -> None:
+        if not (snapshots or self._contents.block_length or self._look_length):
+            raise ValueError("it does not say how long a look is: give that with --snapshots")
+
+    def _checked_batches(self, snapshots: int | None) -> Iterator[Batch]:
         arrivals = self._arrivals(snapshots) if self.piped else None
         if not self.block_count(snapshots):
             longest = max(capture.snapshots for capture in self._contents.captures)
@@ -278,12 +322,18 @@ class Recording:
             options = (self._contents.estimator or {}) | options
         if coast is not None and track is not True:
             raise ValueError("--coast needs --track (track=True)")
-        batches = self.batches(snapshots)
+        batches = self._checked_batches(snapshots)
+        if self.looks > 1 or self.array.schedule is not None:
+            self._require_look_length(snapshots)
+            batches = joined(batches, self.looks)
+        narrow = self._tuning.narrowband or self._contents.narrowband
+        offset = None if narrow else self.offset
         if options.get("full_scale") is None:
             options["full_scale"] = self.full_scale
         tracker = self._tracker(snapshots, coast) if track is True else track or None
         return map(
-            BatchEstimator(self.sample_rate, self.noise_bandwidth, tracker, options), batches
+            BatchEstimator(self.sample_rate, self.noise_bandwidth, tracker, options, offset),
+            batches,
         )
 
     def _tracker(self, snapshots: int | None, coast: float | None) -> Tracker:
@@ -294,7 +344,7 @@ class Recording:
         if self.sample_rate is None or (replay and coast is None):
             return Tracker(self.array)
         seconds = _COAST_S if coast is None else real_number("coast", coast, 0, 1e9)
-        rate = self.sample_rate / self.block_length(snapshots)
+        rate = self.sample_rate / (self.looks * self.block_length(snapshots))
         return Tracker(self.array, hold=seconds * rate, drift=min(_DRIFT / rate**0.5, 180))
 
     def _batches(
@@ -356,6 +406,7 @@ class Recording:
             self._band(length) if filtered else None,
             self._tuning.remove_dc,
             self.alignment,
+            head.setting.gain_db,
         )
 
     def _times(

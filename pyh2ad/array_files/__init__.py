@@ -129,9 +129,10 @@ def kind_of(table: Mapping[str, Any]) -> str:
     return kind
 
 
-def outline(table: Mapping[str, Any]) -> Sensor:
-    """An array with a table's antennas and channels, for when its frequency is not yet known."""
-    dropped = (*PHASE_KEYS, "code_bits", "calibration", "view")
+def outline(table: Mapping[str, Any], coded: bool = False) -> Sensor:
+    """An array with a table's antennas and channels, for when its frequency is not yet known.
+    It has the table's looks only if it is `coded`."""
+    dropped = ("code", "code_bits", "calibration", "view", *(() if coded else PHASE_KEYS))
     return array_from_dict({k: v for k, v in table.items() if k not in dropped}, SPEED_OF_LIGHT)
 
 

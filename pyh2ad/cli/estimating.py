@@ -18,13 +18,20 @@ from pyh2ad.cli.summary import TrackSummary
 def _describe(
     recording: Recording, first: Bearings, snapshots: int | None, station: Station | None
 ) -> None:
-    blocks, length = recording.block_count(snapshots), recording.block_length(snapshots)
+    blocks, length = (
+        recording.block_count(snapshots) // recording.looks,
+        recording.block_length(snapshots),
+    )
     count = "piped in blocks" if recording.piped else f"{blocks:,} block{'s' * (blocks > 1)}"
     total = first.batch.raw.shape[2]
     independent = first.noise_bandwidth * first.batch.samples.shape[2]
     noise = f"Noise:     filtered; {independent:,.0f} of {total:,} snapshots count as independent"
-    size = f"{count} of {length:,} snapshot{'s' * (length > 1)}"
-    describe(recording, size, first.estimator, station, *[noise] * (first.noise_bandwidth < 1))
+    looks = f"{recording.looks} looks of " * (recording.looks > 1)
+    size = f"{count} of {looks}{length:,} snapshot{'s' * (length > 1)}"
+    width = first.estimator.bandwidth
+    band = f"Band:      {width:.2%} of the frequency, which is wide to this array and is split"
+    more = [noise] * (first.noise_bandwidth < 1) + [band] * bool(width)
+    describe(recording, size, first.estimator, station, *more)
 
 
 def _writer(form: str, stream: TextIO, first: Bearings, compass: bool) -> Any:
@@ -32,7 +39,7 @@ def _writer(form: str, stream: TextIO, first: Bearings, compass: bool) -> Any:
     if form == "json":
         return results.JsonLines(stream)
     if form == "csv":
-        return results.Csv(stream, array, tracking, compass)
+        return results.Csv(stream, array, tracking, compass, near=first.result.distance is not None)
     when = ("sample", "    sample", "d")
     if first.batch.times is not None:
         when = "time", "    time (s)", ".6f"
@@ -83,7 +90,7 @@ def report(
     first, tally = next(found), _Tally()
     _describe(recording, first, snapshots, station)
     summary = TrackSummary(first.batch.array, first.batch.times is not None, station)
-    total = recording.block_count(snapshots)
+    total = recording.block_count(snapshots) // recording.looks
     with output.rows(recording, "Blocks", total, total > len(first.batch)) as rows:
         writer = _writer(output.form, rows.stream, first, station is not None)
         for bearings in chain([first], found):

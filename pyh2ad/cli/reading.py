@@ -60,6 +60,7 @@ reading_options = option_group(
     option("--sample-rate", float, "HZ", "In place of the recording's."),
     option("--offset", float, "HZ", "The transmitter's distance from the centre frequency."),
     option("--bandwidth", float, "HZ", "Use only this band around --offset."),
+    option("--narrowband", bool, None, "Do not split a band that is wide to the array."),
 )
 """Hands the command `reading: dict`, the given keywords of `open_recording`."""
 

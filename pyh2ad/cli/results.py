@@ -26,6 +26,9 @@ INVALID = "invalid"
 """The status of a block with NaN or infinity."""
 
 
+_RANGE = ("distance", "distance_std")
+
+
 def _trimmed(padded: Any, counts: list[int]) -> list[Any]:
     """Tuples of numbers cost the garbage collector far less than lists do."""
     if not max(counts):
@@ -60,6 +63,8 @@ def _columns(result: "Result | Transmission", invalid: Any) -> dict[str, list[An
     }
     if result.polarization is not None:
         columns["polarization"] = _trimmed(field("polarization"), counts)
+    if getattr(result, "distance", None) is not None:
+        columns |= {key: _trimmed(field(key), counts) for key in _RANGE}
     for block in np.flatnonzero(invalid):
         columns["status"][block], columns["reason"][block] = INVALID, None
     return columns
@@ -165,9 +170,10 @@ class Csv(_Rows):
         tracking: bool,
         compass: bool,
         lead: Sequence[str] = ("block", "sample", "time"),
+        near: bool = False,
     ) -> None:
         super().__init__(array, tracking, compass)
-        self._lead = (*lead, "status")
+        self._lead, self._range = (*lead, "status"), _RANGE * near
         self._writer = csv.writer(stream, lineterminator="\n")
         errors = [f"{axis}_std" for axis in self.axes] if self.paired else ["std"]
         tracked = [f"track_{axis}{kind}" for kind in ("", "_rate") for axis in self.axes]
@@ -180,6 +186,7 @@ class Csv(_Rows):
                 *(name.replace("std", "systematic_std") for name in errors),
                 "reason",
                 *["compass"] * compass,
+                *self._range,
             ]
         )
 
@@ -198,7 +205,8 @@ class Csv(_Rows):
         )
         row += [constant, record["clipped"], aliases or None, *self.track(track)]
         row += self.blank if source is None else self.spread(record["systematic_std"][source])
-        return [*row, record["reason"], *self.compass(record, source)]
+        ranges = [None if source is None else record[key][source] for key in self._range]
+        return [*row, record["reason"], *self.compass(record, source), *ranges]
 
 
 class Table(_Rows):
@@ -254,6 +262,9 @@ class Table(_Rows):
             yield "NaN or infinity"
         if source is None and track is not None:
             yield "coasting"
+        if source is not None and "distance" in record:
+            distance, std = (record[key][source] for key in _RANGE)
+            yield "far" if np.isinf(distance) else f"{distance:.5g} ± {std:.2g} wavelengths away"
         if source == 0 and (aliases := record["aliases"]):
             shown = self.listed(aliases[: self._SHOWN_ALIASES], "z.2f")
             yield f"or {' '.join(shown)}{' ...' * (len(aliases) > len(shown))}"

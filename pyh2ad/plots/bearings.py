@@ -168,7 +168,7 @@ class BlockPlot:
         spectrum = None
         # The block has been estimated, so the only refusal left is that the method has none.
         with suppress(ValueError):
-            spectrum = found.estimator.spectrum(found.batch.samples[place])
+            spectrum = found.estimator.spectrum(found.batch.blocks[place])
         truth = None if found.batch.truth is None else found.batch.truth[place]
         if title is not None and self._number is not None:
             title = f"{title}, block {self._number}"

@@ -46,6 +46,8 @@ class Request:
     noise_source: bool | None = False
     """Read what it has of the receiver's own calibration signal: first of all (True), for want of
     anything else (None), or never (False)."""
+    looks: int = 1
+    """Of one estimate. A NumPy batch may have an axis of them."""
 
 
 class RecordedTruth(NamedTuple):
@@ -161,6 +163,10 @@ class Contents:
     """The options with which the recorder estimated."""
     noise_source: bool = False
     """The captures are of the receiver's own calibration signal."""
+    looks: int | None = None
+    """The successive blocks that are the looks of one estimate."""
+    narrowband: bool = False
+    """A model made the samples, with no delays across the array."""
     arriving: Iterator[Capture] | None = None
     """From a pipe: those that follow `captures`, which are only the first to have come."""
     stop: Callable[[], None] = lambda: None

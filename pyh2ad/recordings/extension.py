@@ -11,6 +11,7 @@ NAME, VERSION = "pyh2ad", "1.2.0"
 
 ARRAY = "pyh2ad:array"
 SNAPSHOTS = "pyh2ad:snapshots"
+LOOKS = "pyh2ad:looks"
 NOISE_BANDWIDTH = "pyh2ad:noise_bandwidth"
 ESTIMATOR = "pyh2ad:estimator"
 SIMULATION = "pyh2ad:simulation"
@@ -45,6 +46,13 @@ def check_extension(fields: Mapping[str, Any]) -> None:
                 check_version(int(major) if major.isdecimal() else major, int(VERSION[0]))
         elif not extension["optional"] and extension["name"] not in _HARMLESS:
             raise ValueError(f"it needs the extension {extension['name']!r}, which pyh2ad lacks")
+
+
+def is_narrowband(fields: Mapping[str, Any], first_capture: Mapping[str, Any]) -> bool:
+    """Whether `simulate` made it without a band, or `live` recorded it, as a board splits none."""
+    if SIMULATION not in fields:
+        return BLOCK in first_capture
+    return not (isinstance(fields[SIMULATION], dict) and fields[SIMULATION].get("wideband"))
 
 
 def read_phases(captures: Sequence[Mapping[str, Any]]) -> list[tuple[float, ...] | None]:

@@ -45,6 +45,11 @@ def stated_channels(stated: Mapping[str, Any]) -> int | None:
     return outline(stated).channels if stated.keys() & SHAPE_KEYS else None
 
 
+def stated_looks(stated: Mapping[str, Any]) -> int:
+    """Those of the user's array, if the user gave a whole one."""
+    return outline(stated, coded=True).looks if stated.keys() & SHAPE_KEYS else 1
+
+
 def receiver(
     contents: Contents,
     setting: Setting,
@@ -138,7 +143,7 @@ def _selected(
     else:
         table["positions"] = places[kept].tolist()
     if whole.array.phases_rad is not None:
-        table["phases_rad"] = whole.array.phases_rad[kept].tolist()
+        table["phases_rad"] = whole.array.phases_rad[..., kept].tolist()
     if (calibration := stated.get("calibration", own.get("calibration"))) is not None:
         table["calibration"] = calibration
     order = channels if whole.channels is None else [wiring[antenna] for antenna in kept]

@@ -8,6 +8,7 @@ from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
+from pyh2ad._core import MAX_LOOKS
 from pyh2ad.base.checks import positive_number, real_number, whole_number
 from pyh2ad.base.tables import check_keys, naming, with_whole_numbers
 from pyh2ad.recordings import extension, spatial
@@ -298,6 +299,9 @@ def read_sigmf(paths: Sequence[Path], request: Request) -> Contents:
     with naming(extension.ESTIMATOR):
         estimator = check_keys(fields.get(extension.ESTIMATOR, {}), extension.ESTIMATOR_KEYS)
     kind = f"SigMF collection of {len(streams)}," if len(streams) > 1 else "SigMF"
+    if (looks := fields.get(extension.LOOKS)) is not None:
+        looks = whole_number(extension.LOOKS, looks, most=MAX_LOOKS)
+    narrowband = extension.is_narrowband(fields, channels.streams[0].captures[0])
     captures, calibrating = _captures(channels, snapshots)
     if not captures and request.noise_source is False:
         raise ValueError("it holds only a calibration signal, which has no bearing")
@@ -313,4 +317,6 @@ def read_sigmf(paths: Sequence[Path], request: Request) -> Contents:
         noise_bandwidth=share,
         estimator=estimator,
         noise_source=noise_source,
+        looks=looks,
+        narrowband=narrowband,
     )

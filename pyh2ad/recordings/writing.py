@@ -43,6 +43,12 @@ def _batch(samples: ArrayLike, array: Sensor) -> Samples:
     if values.dtype.name not in _DATATYPES:
         raise TypeError(f"samples must be {', '.join(_DATATYPES)}, not {values.dtype}")
     pairs = as_pairs(values)
+    if array.schedule is not None:
+        if pairs.ndim not in (4, 5) or pairs.shape[-4] != array.looks:
+            shape = f"({array.looks}, {array.channels}, snapshots)"
+            raise ValueError(f"a block of this schedule is {shape}, not shape {values.shape}")
+        values = values.reshape(-1, *values.shape[pairs.ndim - 3 :])
+        pairs = as_pairs(values)
     if pairs.ndim not in (3, 4) or pairs.shape[-3::2] != (array.channels, 2) or not pairs.size:
         raise ValueError(f"a block is ({array.channels}, snapshots), not shape {values.shape}")
     return values if pairs.ndim == 4 else values[None]
@@ -53,7 +59,8 @@ def _global(
 ) -> dict[str, Any]:
     placed = spatial.global_fields(capture)
     table = array_to_dict(array)
-    table.pop("phases_rad", None)
+    if array.schedule is None:
+        table.pop("phases_rad", None)
     return {
         "core:datatype": _DATATYPES[first.dtype.name],
         "core:version": _SIGMF_VERSION,
@@ -101,7 +108,7 @@ def _capture(
 
 def _phases(array: Sensor) -> list[float] | None:
     phases = array.phases_rad
-    return None if phases is None else list(phases.tolist())
+    return None if phases is None or array.schedule else list(phases.tolist())
 
 
 def _interleaved(batch: Samples) -> Any:
@@ -153,6 +160,10 @@ def write_recording(
     fields = _global_fields(sample_rate, noise_bandwidth)
     if simulation is not None:
         fields[extension.SIMULATION] = simulation
+    if truth is not None and rate is not None and array.looks > 1:
+        # In the file each look is a block.
+        rate = real_array("rate", rate) / array.looks
+        truth = real_array("truth", truth) - rate * (array.looks - 1) / 2
     capture = {"core:sample_start": 0} | _capture(frequency, gain_db, truth, rate)
     still = truth is not None and not np.any(capture.get(extension.TRUE_RATE))
     source = np.array(capture[extension.TRUE_ANGLES]) if still else None
@@ -292,6 +303,7 @@ class Recorder:
         truth: ArrayLike | None = None,
     ) -> None:
         """Add one block. `array` has its phases, and `number` counts dropped blocks too."""
+        array.require_one_look("a recorder")
         batch = _batch(samples, array)
         if len(batch) != 1:
             raise ValueError("a recorder takes one block at a time")

@@ -12,6 +12,7 @@ import numpy as np
 from pyh2ad.array_files import array_from_dict
 from pyh2ad.base.checks import Reals, whole_number
 from pyh2ad.estimation.estimator import Estimator
+from pyh2ad.sensors.extent import antennas_of
 from pyh2ad.sensors.general import Array
 from pyh2ad.sensors.hybrid import HybridArray, require_line
 from pyh2ad.sensors.sensor import Sensor
@@ -31,7 +32,8 @@ def _arcsin(sines: Reals) -> Reals:
 
 def group_gains_db(array: HybridArray, angles: Reals) -> Reals:
     """(groups, angles): the mean power gain of a group's subarrays, over that of one antenna."""
-    power = np.abs(array.steering(angles)) ** 2
+    power = np.square(np.abs(array.steering(angles))).reshape(array.looks, array.channels, -1)
+    power = power.mean(axis=0)
     means = np.array([power[channels].mean(axis=0) for channels in array.group_slices])
     return np.asarray(10 * np.log10(np.maximum(means, 1e-30)))
 
@@ -65,8 +67,9 @@ def alias_period(array: HybridArray) -> float:
     apertures = array.apertures
 
     def shape(sine: float) -> Reals:
-        a = array.steering(_arcsin(np.array([sine])))[:, 0]
-        entries = np.concatenate([np.outer(a[part], a[part].conj()).ravel() for part in apertures])
+        looks = array.steering(_arcsin(np.array([sine]))).reshape(array.looks, -1)
+        products = [np.outer(a[part], a[part].conj()) for a in looks for part in apertures]
+        entries = np.concatenate([product.ravel() for product in products])
         return np.asarray(entries / max(float(np.linalg.norm(entries)), 1e-300))
 
     period = phase_period(array)
@@ -99,7 +102,7 @@ class ArrayAnalysis:
     @property
     def unambiguous(self) -> bool:
         """Whether every direction has its own covariance, +90° and -90° aside."""
-        return self.array.channels > 1 and self.alias_period == math.inf
+        return self.array.channels * self.array.looks > 1 and self.alias_period == math.inf
 
 
 def analyse(
@@ -114,6 +117,9 @@ def analyse(
     conditions, points = conditions or Conditions(), whole_number("points", points, 2)
     if isinstance(array, Array):
         return survey(array, conditions, trials, points, progress)
+    if isinstance(array, HybridArray) and array.schedule and len(array.apertures) == 1:
+        # A schedule's aliases have no period.
+        return survey(antennas_of(array), conditions, trials, points, progress)
     if not isinstance(array, HybridArray):
         raise TypeError(f"design is for arrays of antennas, not a {type(array).__name__}")
     angles = np.linspace(-conditions.view, conditions.view, points)

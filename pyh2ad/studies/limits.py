@@ -73,7 +73,7 @@ def thresholds(
     threads = cores()
     run = Estimator(array, conditions.method, sources=1, threads=threads)
     truth = np.repeat(angles, whole_number("trials", trials), axis=0)
-    batch = max(threads, _BATCH_BYTES // (16 * array.channels**2))
+    batch = max(threads, _BATCH_BYTES // (16 * array.looks * array.channels**2))
     low, high = (np.full(len(angles), end) for end in _THRESHOLD_RANGE_DB)
     with progress_bar("threshold SNR", _BISECTIONS * len(truth), progress) as bar:
         for _ in range(_BISECTIONS):

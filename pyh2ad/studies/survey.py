@@ -69,10 +69,13 @@ def directions(array: Array, conditions: Conditions, count: int) -> Reals:
 
 def gains_db(array: Array, angles: Reals) -> Reals:
     """The channels' mean power gain, over that of one antenna."""
-    power = np.abs(array.steering(angles)) ** 2
-    if array.combiner is not None and array.combiner.noise == "antennas":
-        power /= array.combiner.noise_powers()[:, None]
-    return np.asarray(10 * np.log10(np.maximum(power.mean(axis=0), 1e-30)))
+    mean = 0.0
+    for look in array.schedule or (array,):
+        power = np.abs(look.steering(angles)) ** 2
+        if look.combiner is not None and look.combiner.noise == "antennas":
+            power /= look.combiner.noise_powers()[:, None]
+        mean += power.mean(axis=0) / array.looks
+    return np.asarray(10 * np.log10(np.maximum(mean, 1e-30)))
 
 
 def _lobes(array: Array, found: Reals, truth: Reals) -> Reals:

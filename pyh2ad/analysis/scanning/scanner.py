@@ -67,6 +67,7 @@ class Scanner:
             raise TypeError(f"scan takes a recording from open_recording, not a {kind}")
         if recording.sample_rate is None:
             raise ValueError("a scan needs the sample rate: give --sample-rate")
+        recording.array.require_one_look("a scan")
         if "frequency" in options:
             raise TypeError("give frequency to open_recording, which needs it for the array")
         if options.get("full_scale") is None:

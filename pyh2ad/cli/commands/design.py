@@ -1,6 +1,6 @@
 """pyh2ad design."""
 
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -17,6 +17,7 @@ from pyh2ad.cli.options import (
 from pyh2ad.cli.studies import json_option, print_json, print_table
 
 if TYPE_CHECKING:
+    from pyh2ad.sensors.sensor import Sensor
     from pyh2ad.studies.design import ArrayAnalysis
     from pyh2ad.studies.survey import Survey
 
@@ -43,7 +44,7 @@ _condition_options = option_group(
 def _ambiguity(analysis: "ArrayAnalysis") -> str:
     if not analysis.unambiguous:
         return f"no: directions {analysis.alias_period:.4g} apart in sin θ look the same"
-    if analysis.phase_period < 2 - 1e-9:
+    if analysis.phase_period < 2 - 1e-9 and analysis.array.schedule is None:
         return (
             "yes to the likelihood, through the subarrays' gains; not to Root-MUSIC, whose phases "
             f"repeat every {analysis.phase_period:.4g} in sin θ"
@@ -105,6 +106,8 @@ def _as_row(analysis: "ArrayAnalysis | Survey") -> dict[str, Any]:
         "array": array_to_dict(analysis.array),
         **asdict(analysis.conditions),
         "unambiguous": analysis.unambiguous,
+        "usable_bandwidth": analysis.array.far_field and analysis.array.usable_bandwidth,
+        "far_field": analysis.array.far_field,
         **{k: _plain(v) for k, v in vars(analysis).items() if k not in ("array", "conditions")},
     }
 
@@ -122,10 +125,36 @@ def _budget_keys(array: ArrayOptions, budget: dict[str, int]) -> dict[str, Any]:
     return keys | {"spacing": sample["spacing"]}
 
 
+def _scheduled(array: ArrayOptions, looks: int) -> "Sensor":
+    from pyh2ad.array_files import PHASE_KEYS
+    from pyh2ad.sensors.codes import search_codes
+
+    if array.keys.keys() & PHASE_KEYS:
+        raise click.UsageError("--looks searches for the codes, so give none")
+    keys = dict(array.keys)
+    bits = keys.pop("code_bits", 7)
+    bare = replace(array, keys=keys).resolve()
+    return bare.replace(phases_rad=search_codes(bare, looks, bits))
+
+
+def _report_extent(array: "Sensor", frequency: float | None) -> None:
+    from pyh2ad.sensors.sensor import SPEED_OF_LIGHT
+
+    if (far := array.far_field) is None:
+        return
+    band, start = f"{100 * array.usable_bandwidth:.3g}% of the frequency", f"{far:,.6g} wavelengths"
+    if frequency is not None:
+        band += f", or {array.usable_bandwidth * frequency / 1e6:.4g} MHz"
+        start += f", or {far * SPEED_OF_LIGHT / frequency:,.4g} m"
+    click.echo(f"Usable bandwidth: {band}; a wider band is split")
+    click.echo(f"Far field: from {start}")
+
+
 @click.command("design")
 @array_options
 @_budget_options
 @_condition_options
+@click.option("--looks", type=int, metavar="N", help="Search for a schedule of this many codes.")
 @click.option("--trials", default=100, show_default=True, help="For each step of a threshold.")
 @click.option("--out", type=OUTPUT, metavar="FILE", help="Write the array as an array file.")
 @click.option("--plot", type=OUTPUT, metavar="FILE", help="Draw gains, bound and threshold.")
@@ -135,6 +164,7 @@ def command(
     array: ArrayOptions,
     budget: dict[str, int],
     given: dict[str, Any],
+    looks: int | None,
     trials: int,
     out: Path | None,
     plot: Path | None,
@@ -160,6 +190,8 @@ def command(
         plots.check_plot_path(plot, force)
     chosen: Any
     candidates = []
+    if budget and looks is not None:
+        raise click.UsageError("--looks needs an array, and not a budget")
     if budget:
         keys = _budget_keys(array, budget)
         ranked = best_arrays(
@@ -173,7 +205,7 @@ def command(
         )
         chosen, candidates = ranked[0][0], [{"antennas": a.antennas} | row for a, row in ranked]
     else:
-        chosen = array.resolve()
+        chosen = array.resolve() if looks is None else _scheduled(array, looks)
     analysis = analyse(chosen, conditions, trials, progress=True)
     if out is not None:
         save_array(chosen, out, force)
@@ -187,6 +219,7 @@ def command(
         print_table(candidates, ("array", "antennas", "p99", "median", "rmse", "gross"))
         click.echo()
     click.echo(f"Array: {analysis.array}")
+    _report_extent(analysis.array, array.frequency)
     if isinstance(analysis, Survey):
         _describe_survey(analysis)
     else:

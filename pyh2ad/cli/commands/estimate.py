@@ -23,6 +23,8 @@ if TYPE_CHECKING:
     metavar="N",
     help="The block length.  [default: the recording's own, or up to 4096]",
 )
+@click.option("--looks", type=int, metavar="N", help="Estimate each N successive blocks together.")
+@click.option("--near-field", is_flag=True, help="Find each source's distance too.")
 @click.option("--track", is_flag=True, help="Follow the sources with Kalman filters.")
 @click.option(
     "--coast", type=float, metavar="SECONDS", help="How long a track waits.  [default: 5]"
@@ -36,6 +38,8 @@ def command(
     reading: dict[str, Any],
     snapshots: int | None,
     station: "Station | None",
+    looks: int | None,
+    near_field: bool,
     track: bool,
     coast: float | None,
     output: Output,
@@ -50,7 +54,8 @@ def command(
 
     if plot_block is not None and output.plot is None:
         raise click.UsageError("--plot-block needs --plot")
-    recording = open_with(files, array, reading)
+    recording = open_with(files, array, reading | {"looks": looks})
+    estimator |= {"near_field": True} if near_field else {}
     found = recording.estimate(snapshots, track=track, coast=coast, **estimator)
     output.claim()
     if output.plot is None:
@@ -61,7 +66,7 @@ def command(
     from pyh2ad.plots.bearings import BlockPlot, History
 
     single = plot_block is not None or (
-        recording.block_count(snapshots) == 1 and not recording.piped
+        recording.block_count(snapshots) // recording.looks == 1 and not recording.piped
     )
     drawing = BlockPlot(plot_block) if single else History()
     report(recording, found, snapshots, station, output, drawing.add)

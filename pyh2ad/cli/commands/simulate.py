@@ -48,6 +48,8 @@ _signal_options = option_group(
     option("--correlation", float, "R", "Each later source's with the first; 1 is an echo."),
     option("--test-tone-db", float, "DB", "Feed a tone to every antenna, as a splitter does."),
     option("--gain-db", float, "DB", "The receiver's gain.  [default: 0, or set for the ADC]"),
+    option("--distance", Numbers(float), "D[,...]", "In wavelengths.  [default: far]"),
+    option("--wideband", bool, None, "Delay the waveforms across the array. Needs --frequency."),
 )
 
 
@@ -135,6 +137,11 @@ def command(
         scene["polarization"] = pairs.tolist()
     elif sensor.polarized and sensor.polarization is None:
         scene["polarization"] = random_polarization(len(truth), seed, 1)[0].tolist()
+    described = dict(scene)
+    if scene.pop("wideband", False):
+        if array.frequency is None:
+            raise click.UsageError("--wideband needs --frequency")
+        scene |= {"frequency": array.frequency, "sample_rate": sample_rate}
     hardware = Flaws(seed=flaws.pop("flaw_seed", 0), **flaws)
 
     def made(first: int, count: int) -> Any:
@@ -151,7 +158,7 @@ def command(
     # The last block shows at once whether a source will leave the view.
     made(blocks - 1, 1)
     click.echo(f"Array: {sensor}", err=True)
-    step = max(_BATCH_SAMPLES // (sensor.channels * snapshots), 1)
+    step = max(_BATCH_SAMPLES // (sensor.looks * sensor.channels * snapshots), 1)
     with progress_bar("Blocks", blocks, blocks > step, transient=True) as bar:
 
         def batches() -> Any:
@@ -160,7 +167,8 @@ def command(
                 bar.advance(count)
 
         # JSON has no infinity, which is the SNR of a scene without noise.
-        levels = [level if np.isfinite(level) else str(level) for level in scene["snr_db"]]
+        for key in described.keys() & {"snr_db", "distance"}:
+            described[key] = [value if np.isfinite(value) else str(value) for value in scene[key]]
         written = write_recording(
             out,
             batches(),
@@ -171,10 +179,11 @@ def command(
             truth=truth,
             rate=scene.get("rate"),
             noise_bandwidth=1.0,
-            simulation=scene | {"snr_db": levels, "flaws": flaws | {"seed": hardware.seed}},
+            simulation=described | {"flaws": flaws | {"seed": hardware.seed}},
             force=force,
         )
-    size = f"{blocks:,} block{'s' * (blocks > 1)} of {snapshots:,} snapshots"
+    looks = f"{sensor.looks} looks of " * (sensor.looks > 1)
+    size = f"{blocks:,} block{'s' * (blocks > 1)} of {looks}{snapshots:,} snapshots"
     click.echo(f"Wrote {written}: {size}, seed {seed}", err=True)
     if written.suffix.lower() in BARE:
         click.echo("It holds the samples alone: give pyh2ad estimate the array too.", err=True)

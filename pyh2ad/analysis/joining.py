@@ -1,0 +1,112 @@
+"""Successive blocks of a recording as the looks of one."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from functools import lru_cache
+from itertools import groupby
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pyh2ad.analysis.batch import Batch
+from pyh2ad.recordings.contents import warn
+from pyh2ad.recordings.samples import as_complex
+from pyh2ad.sensors.sensor import Sensor
+
+_BY_BLOCK = ("numbers", "starts", "times", "clock", "truth")
+
+
+def _rows(batch: Batch, rows: Any) -> dict[str, Any]:
+    fields = {name: getattr(batch, name) for name in ("raw", *_BY_BLOCK)}
+    return {name: None if values is None else values[rows] for name, values in fields.items()}
+
+
+def apart(batches: Iterable[Batch]) -> Iterator[Batch]:
+    """Each look of a declared schedule as a batch of its own, with the array of its code."""
+    for batch in batches:
+        if (schedule := batch.array.schedule) is None:
+            yield batch
+            continue
+        for row, number in enumerate(batch.numbers):
+            look = schedule[number % len(schedule)]
+            yield replace(batch, array=look, **_rows(batch, slice(row, row + 1)))
+
+
+def joined(batches: Iterable[Batch], looks: int) -> Iterator[Batch]:
+    """The blocks numbered from each multiple of `looks` on become one, if none of them is missing
+    and all have one length and one frequency."""
+    held: list[Batch] = []
+    read = used = 0
+    for batch in batches:
+        held = [*held, batch] if held and _kind(held[-1]) == _kind(batch) else [batch]
+        read += len(batch)
+        if (batch.numbers % looks == looks - 1).any():
+            for whole in _whole(held, looks):
+                used += len(whole.raw)
+                yield whole
+            begun = batch.numbers // looks == (batch.numbers[-1] + 1) // looks
+            held = [replace(batch, **_rows(batch, begun))] if begun.any() else []
+    if not used:
+        raise ValueError(
+            f"the recording has no {looks} successive blocks of one length and one frequency, to "
+            "be the looks of one estimate: --snapshots sets the length of a look"
+        )
+    if used < read:
+        warn(f"{read - used:,} blocks are left out, since they do not fill {looks} looks")
+
+
+def _kind(batch: Batch) -> tuple[Any, ...]:
+    truth = None if batch.truth is None else batch.truth.shape[1:]
+    return batch.raw.shape[1:], batch.frequency, batch.times is None, truth
+
+
+def _merged(held: list[Batch]) -> Batch:
+    if len(held) == 1:
+        return held[0]
+    first = held[0]
+    if len({batch.gain_db for batch in held} - {None}) > 1:
+        # The looks' levels are compared, so they must have one gain.
+        held = [
+            replace(batch, raw=as_complex(batch.raw) * 10 ** (-(batch.gain_db or 0.0) / 20))
+            for batch in held
+        ]
+    parts = [_rows(batch, slice(None)) for batch in held]
+    fields: dict[str, Any] = {
+        name: None if values is None else np.concatenate([part[name] for part in parts])
+        for name, values in parts[0].items()
+    }
+    return replace(first, **fields)
+
+
+def _whole(held: list[Batch], looks: int) -> Iterator[Batch]:
+    merged = _merged(held)
+    arrays = [batch.array for batch in held for _ in range(len(batch))]
+    firsts = np.flatnonzero(merged.numbers[: max(len(merged) - looks + 1, 0)] % looks == 0)
+    firsts = firsts[merged.numbers[firsts + looks - 1] == merged.numbers[firsts] + looks - 1]
+    for codes, run in groupby(firsts.tolist(), lambda first: tuple(arrays[first : first + looks])):
+        rows = np.array(list(run))[:, None] + np.arange(looks)
+        fields = _rows(merged, rows[:, 0]) | {"raw": merged.raw[rows.ravel()]}
+        fields["numbers"], fields["clock"] = fields["numbers"] // looks, fields["clock"] / looks
+        if merged.truth is not None:
+            fields["truth"] = _middle(merged.truth[rows])
+        yield replace(merged, array=_scheduled(codes), **fields)
+
+
+def _middle(truth: NDArray[Any]) -> NDArray[Any]:
+    """Of (blocks, looks, ...) directions, the short way round."""
+    early, late = truth[:, (truth.shape[1] - 1) // 2], truth[:, truth.shape[1] // 2]
+    return np.asarray(early + ((late - early + 180) % 360 - 180) / 2)
+
+
+@lru_cache(maxsize=16)
+def _scheduled(codes: tuple[Sensor, ...]) -> Sensor:
+    first = codes[0]
+    if first.schedule is not None:
+        return first
+    if not first.shifters:
+        raise ValueError(f"looks differ in their phases, and a {first} has none: use --snapshots")
+    if len({code.replace(phases_rad=None) for code in set(codes)}) > 1:
+        raise ValueError("the looks of one estimate may differ only in their phases")
+    rows = [np.zeros(first.shifters) if c.phases_rad is None else c.phases_rad for c in codes]
+    return first.replace(phases_rad=rows)
