@@ -64,6 +64,7 @@ class AntennaModel:
         signal = np.array([np.vdot(look.signal, look.signal).real for look in looks]) + 1e-12
         noise, snapshots = np.array([(look.noise, look.snapshots) for look in looks]).T
         self._power, widths = signal, np.array([len(look.signal) for look in looks])
+        self.equations = int(np.sum(2 * widths - 1))
         self._usual = self._means(signal)
         shares = self._usual[self._of] / signal / widths
         # One channel cannot tell its noise from its signal.

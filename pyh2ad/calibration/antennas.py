@@ -158,7 +158,13 @@ def _minima(model: AntennaModel, looks: int) -> list[Fit]:
     turns[:, model.channels :] *= np.linspace(0.1, 1, count)[:, None]
     guesses = [*model.guesses(), *np.exp(2j * np.pi * turns)]
     starts = (model.start(*np.split(guess, [model.channels])) for guess in guesses)
-    found = sorted((model.descend(start, FIRST_VARIANCES) for start in starts), key=lambda f: f[1])
+    found = []
+    for start in starts:
+        found.append(model.descend(start, FIRST_VARIANCES))
+        # With twice as many equations as unknowns, a start that fits them has no rival.
+        if 4 * model.antennas <= model.equations > found[-1][1]:
+            break
+    found.sort(key=lambda each: each[1])
     distinct = [u for n, (u, cost) in enumerate(found) if not n or cost > found[n - 1][1] + 0.1]
     fits = [model.fit(unknowns, FIRST_VARIANCES) for unknowns in distinct[:3]]
     # Few codes say little of each variance, but they can show that only the phases are off.

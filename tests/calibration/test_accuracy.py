@@ -91,26 +91,23 @@ OTHERS = {
 
 
 @pytest.mark.filterwarnings("ignore:the directions leave gaps")
-@pytest.mark.parametrize("name", OTHERS)
-def test_other_arrays_and_sweeps(name, full):
-    *case, limit = OTHERS[name]
-    done = trials(100 if full else 2, 7, *case)
-    degrees, covered, ok = (
-        rms([each.errors for each in done]),
-        np.mean([each.covered for each in done]),
-        np.mean([each.ok for each in done]),
-    )
-    print(f"\n{name}: {degrees:.3f}°, {covered:.1%} within 2 std, {ok:.1%} ok", end="")
-    assert degrees < limit
-    assert covered > 0.85
-    assert ok > 0.9
+def test_other_arrays_and_sweeps(full):
+    for name in OTHERS if full else ["sector", "hybrid"]:
+        *case, limit = OTHERS[name]
+        done = trials(100 if full else 2, 7, *case)
+        degrees = rms([each.errors for each in done])
+        covered, ok = np.mean([e.covered for e in done]), np.mean([e.ok for e in done])
+        print(f"\n{name}: {degrees:.3f}°, {covered:.1%} within 2 std, {ok:.1%} ok", end="")
+        assert degrees < limit, name
+        assert covered > 0.85, name
+        assert ok > 0.9, name
 
 
 @pytest.mark.filterwarnings("ignore:block .* from what the others predict")
 def test_a_turntable_that_is_set_by_hand(full):
     """Its errors are averaged, and what remains of them is in `std`."""
     rng, done = np.random.default_rng(3), []
-    for _ in range(100 if full else 6):
+    for _ in range(100 if full else 3):
         known = around(24)(rng)
         reached = known + rng.normal(0, 0.5, 24)
         done.append(trial(rng, RING, built_ring(rng), known, anywhere()(rng), reached))

@@ -12,6 +12,7 @@ from pyh2ad.array_files.sheets import read_sweep
 from support.arrays import arc, built_ring, grid, in_cap
 from support.built_arrays import flawed, record
 from support.commands import estimate, pyh2ad, refusal
+from support.recordings import kraken_frame
 
 RING = "--circle 5 --radius-m 0.138 --frequency 868e6"
 TURN = np.arange(0, 360, 30)
@@ -36,6 +37,13 @@ def test_a_turntable_to_a_bearing():
     (found,) = estimate("new.npy", RING, "--calibration cal.toml")
     assert (found["status"], *found["angles"]) == ("ok", pytest.approx(101.7, abs=0.2))
     assert "other positions" in refusal("estimate new.npy --clockwise --calibration cal.toml", RING)
+
+
+def test_a_pattern_serves_a_recording_that_brings_its_own_frequency():
+    pyh2ad("calibrate", *NAMES, RING, "--sweep 0,30 -o cal.toml")
+    Path("x.iqf").write_bytes(kraken_frame(np.load("new.npy"), frequency=868e6))
+    (found,) = estimate("x.iqf --circle 5 --radius-m 0.138 --calibration cal.toml")
+    assert (found["status"], *found["angles"]) == ("ok", pytest.approx(101.7, abs=0.2))
 
 
 def test_every_way_of_giving_the_angles_agrees():
