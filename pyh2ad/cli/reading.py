@@ -4,6 +4,7 @@ import signal
 import sys
 import warnings
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -79,7 +80,13 @@ def open_with(paths: Sequence[Path], array: ArrayOptions, reading: dict[str, Any
     warnings.simplefilter("always", RecordingWarning)
     if array.given:
         # A mistake here must not be laid on the recording, whose frequency is not yet known.
-        array.resolve(frequency=SPEED_OF_LIGHT)
+        # Nor then is the size in wavelengths, by which a pattern knows its array.
+        table = array.stated()
+        if isinstance(table.get("calibration"), dict):
+            table["calibration"] = {
+                k: v for k, v in table["calibration"].items() if k != "signature"
+            }
+        replace(array, keys=table, calibration=None).resolve(frequency=SPEED_OF_LIGHT)
     recording = open_recording(paths, array.stated(), frequency=array.frequency, **reading)
     if recording.piped:
         _stop_on_interrupt(recording)
