@@ -16,7 +16,7 @@ from pyh2ad import (
     estimate,
     search_codes,
 )
-from pyh2ad.array_files import load_calibration, save_calibration
+from pyh2ad.array_files import load_calibration, save_array, save_calibration
 from support import commands
 from support.arrays import arc, grid, plane_waves, tiles
 from support.blocks import noise, to_int16
@@ -193,6 +193,21 @@ def test_the_command_takes_captures_with_several_codes(tmp_path, monkeypatch):
     assert missed(load_calibration("c.toml"), PHASER, FLAWS) < 0.02
     save_calibration(FOUND, "c.toml", force=True)
     assert load_calibration("c.toml") == FOUND
+
+
+def test_the_command_takes_a_declared_schedule(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    save_array(CODED, "coded.toml")
+    save_array(BEAMS, "beams.toml")
+    flaws = "--antenna-phase-deg 30 --channel-phase-deg 180 --snr-db 20 --snapshots 256 --seed 1"
+    commands.pyh2ad("simulate known --array coded.toml --angles 10 --blocks 2", flaws)
+    commands.pyh2ad("simulate new --array beams.toml --angles -37", flaws)
+    assert "antennas from 16 looks" in commands.pyh2ad("calibrate known -o c.toml").err
+    (found,) = commands.estimate("new --calibration c.toml")
+    assert (found["status"], *found["angles"]) == ("ok", pytest.approx(-37, abs=0.15))
+    np.save("x.npy", X)
+    assert commands.pyh2ad("calibrate x.npy --array coded.toml --angle 10 -o d.toml").code == 0
+    assert missed(load_calibration("d.toml"), PHASER, FLAWS) < 0.02
 
 
 @pytest.mark.accuracy

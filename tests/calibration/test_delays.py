@@ -158,6 +158,19 @@ def test_a_noise_source_calibrates_the_whole_band():
     assert "at a sample rate of 2400000 Hz" in refusal(other)
 
 
+def test_bytes_from_a_radio_whose_band_rolls_off():
+    def save(name, x):
+        edges = 1 / np.sqrt(1 + (np.fft.fftfreq(x.shape[1]) / 0.4) ** 40)
+        x = np.fft.ifft(np.fft.fft(x) * edges) + 0.3 * noise(RNG, *x.shape)
+        np.round(2 * x.T.copy().view(float) + 127.5).clip(0, 255).astype("u1").tofile(name)
+
+    save("noise.cu8", NOISE)
+    save("x.cu8", tone_at(RADIO, -0.35))
+    assert pyh2ad("calibrate noise.cu8 --splitter -o cal.toml", OPTIONS).code == 0
+    assert load_calibration("cal.toml").delays == pytest.approx(RADIO.delays, abs=0.005)
+    assert_right(commands.estimate("x.cu8 --calibration cal.toml", OPTIONS))
+
+
 def test_delays_longer_than_a_block_or_across_captures():
     np.save("x.npy", to_int16(SIGNAL))
     options = "--calibration delays.toml", OPTIONS
