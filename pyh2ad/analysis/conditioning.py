@@ -1,5 +1,7 @@
 """What a radio's samples may need before an estimator sees them."""
 
+from collections.abc import Iterator, Sequence
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -102,15 +104,26 @@ class Band:
         return np.asarray(bins)
 
 
-def noise_bandwidth(probe: Samples, centre: float = 0.0, width: float = 1.0) -> float:
-    """The share of a band that the noise fills, from a few short blocks: (ΣS)² / (N ΣS²) over its
+def by_look(probe: Samples, look: int) -> Iterator[Samples]:
+    """Successive short blocks, cut again into those of each look."""
+    run = as_complex(probe).swapaxes(0, 1).reshape(probe.shape[1], -1)
+    length = min(probe.shape[2], look)
+    for start in range(0, run.shape[1] - look + 1, look):
+        whole = run[:, start : start + look // length * length]
+        yield whole.reshape(len(run), -1, length).swapaxes(0, 1)
+
+
+def noise_bandwidth(probes: Sequence[Samples], centre: float = 0.0, width: float = 1.0) -> float:
+    """The share of a band that the noise fills, from runs of short blocks: (ΣS)² / (N ΣS²) over its
     spectrum S. That is also the share of the snapshots that a covariance may count as independent.
     It is 1 unless the noise is clearly not white. Signals that are left in it do not count."""
-    band = in_band(probe.shape[2], centre, width)
+    band = in_band(probes[0].shape[2], centre, width)
     # The bin at 0 Hz has lost its noise along with any DC.
     band = band[band != 0]
-    if (outputs := _outputs(as_complex(probe))) is None:
+    parts = [part for part in map(_outputs, probes) if part is not None]
+    if not parts:
         return 1.0
+    outputs = np.hstack([part[: min(map(len, parts))] for part in parts])
     weakest = max(len(outputs) // 4, 1)
     share = _filled(np.abs(np.fft.fft(outputs[:weakest])) ** 2, band)
     if share == 1:
@@ -144,6 +157,7 @@ def _filled(periodograms: Reals, band: NDArray[np.intp]) -> float:
 def _outputs(probe: Samples) -> Complexes | None:
     """Each eigenvector's blocks, from the weakest, which hold a source only if there are many."""
     length = probe.shape[2]
+    probe = as_complex(probe)
     probe = probe[np.isfinite(probe).all(axis=(1, 2))].astype(np.complex128)
     # A block that is repeated would make its own chance spectrum look like a filter's.
     probe = probe[list({block.tobytes(): index for index, block in enumerate(probe)}.values())]

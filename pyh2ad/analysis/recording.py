@@ -106,6 +106,7 @@ class Recording:
         self._band_cycles = self._cycles()
         self._stated_receiver = lru_cache(maxsize=1)(self._described)
         self._receiver = lru_cache(maxsize=256)(self._build_receiver)
+        self._measure = lru_cache(maxsize=4)(self._measured)
         self._band = lru_cache(maxsize=4)(self._build_band)
         self._check_retuning(contents.captures)
         first = contents.captures[0].setting
@@ -219,12 +220,18 @@ class Recording:
     def measured_bandwidth(self) -> float:
         """The share of the band that the noise fills: as recorded, or else as measured from the
         start of the longest capture."""
+        return self._measure(self.block_length())
+
+    def _measured(self, look: int) -> float:
+        """A source makes another pattern in each look, so a schedule's probe keeps them apart."""
         if self._contents.noise_bandwidth is not None:
             return self._contents.noise_bandwidth
-        probe = self._probe()
-        return (
-            1.0 if probe is None else conditioning.noise_bandwidth(probe, *self._band_cycles or ())
-        )
+        if (probe := self._probe()) is None:
+            return 1.0
+        runs = [probe]
+        if self.array.schedule is not None and look < len(probe) * probe.shape[2]:
+            runs = list(conditioning.by_look(probe, look))
+        return conditioning.noise_bandwidth(runs, *self._band_cycles or ())
 
     @cached_property
     def full_scale(self) -> float | None:
@@ -244,7 +251,9 @@ class Recording:
 
     def noise_bandwidth(self, batch: Batch, share: float | None = None) -> float:
         """What an `Estimator` of `batch.samples` needs. `share` replaces `measured_bandwidth`."""
-        share = self.measured_bandwidth if share is None else share
+        if share is None:
+            look = batch.raw.shape[2]
+            share = self.measured_bandwidth if self.array.schedule is None else self._measure(look)
         return max(share * batch.independent, 1 / batch.samples.shape[2])
 
     def batches(self, snapshots: int | None = None) -> Iterator[Batch]:

@@ -79,3 +79,14 @@ def test_one_source_leaves_no_lines(tmp_path, gate, share):
                 reason == "crowded" for _, reason in verdicts(tmp_path, x, "--snapshots 512")
             ]
         gate.share("crowded", crowded, 0.005)
+
+
+@pytest.mark.parametrize("share", [1, 0.5])
+def test_a_tone_under_a_schedule_is_not_taken_for_the_filter(tmp_path, share):
+    rng = np.random.default_rng(4)
+    array = HybridArray(4, 2).with_phases(rng.uniform(0, 6, (4, 8)))
+    floor = noise(rng, 2, 16000)
+    x = noise(rng, 2, 16).repeat(1000, axis=1) * tone(1, 0, 25, 0.1, 16000)
+    np.save(tmp_path / "a.npy", x + (floor if share == 1 else filtered(floor, share)))
+    recording = open_recording(tmp_path / "a.npy", array)
+    assert 0.8 * share < recording.noise_bandwidth(next(recording.batches(1000))) <= share

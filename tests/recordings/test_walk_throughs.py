@@ -1,5 +1,6 @@
 """The manual's commands for real radios, on files that are made here in plain NumPy."""
 
+import csv
 import json
 import shlex
 from pathlib import Path
@@ -83,3 +84,48 @@ def test_a_krakensdr():
         assert (fix["latitude"], fix["longitude"]) == pytest.approx(target, abs=3e-4)
     (track,) = tracked.out.split("\n\n")[1].splitlines()[1:]
     assert float(track.split()[6]) == pytest.approx(compass(SITES["hill"], BEACON), abs=0.5)
+
+
+class Phaser:
+    """The two calls of its driver that the page makes, with a Pluto's DC and 12 bits."""
+
+    def __init__(self, rng, angles, sign=1):
+        self.rng, self.angles, self.sign = rng, iter(angles), sign
+        self.antennas = rng.uniform(0.85, 1.15, 8) * np.exp(1j * np.radians(rng.uniform(-8, 34, 8)))
+        self.phases = np.zeros(8)
+
+    def set_chan_phase(self, antenna, degrees, apply_cal):
+        self.phases[antenna] = np.radians(round(degrees / 2.8125) * 2.8125)
+        if antenna == 0:
+            self.angle = next(self.angles)
+
+    def rx(self):
+        turns = 0.014 * 10.4e9 / LIGHT * np.arange(8) * np.sin(np.radians(self.angle))
+        heard = self.antennas * np.exp(2j * np.pi * turns + 1j * self.sign * self.phases)
+        tone = np.exp(0.2j * np.arange(1024) + 2j * np.pi * self.rng.random())
+        x = heard.reshape(2, 4).sum(axis=1, keepdims=True) * 3 * tone + 2 * noise(self.rng, 2, 1024)
+        return list(np.round(40 * x * np.c_[[1, 0.8 * np.exp(2j)]] + 9))
+
+
+def recorded_by(phaser, page):
+    code = "".join(examples(page, "python") + examples(page, "py"))
+    exec(code, {"phaser": phaser, "sdr": phaser})
+
+
+def test_an_adalm_phaser():
+    page, rng = ROOT / "docs" / "phaser.md", np.random.default_rng(17)
+    truth = rng.uniform(-60, 60, 10)
+    recorded_by(Phaser(rng, [0] * 16 + list(truth.repeat(4))), page)
+    walked(page)
+    with Path("bearings.csv").open() as file:
+        rows = list(csv.DictReader(file))
+    assert [row["status"] for row in rows] == ["ok"] * 10
+    assert [float(row["angle"]) for row in rows] == pytest.approx(truth, abs=0.3)
+
+
+def test_a_phaser_whose_shifters_turn_the_other_way_is_refused():
+    page = ROOT / "docs" / "phaser.md"
+    recorded_by(Phaser(np.random.default_rng(18), [0] * 56, sign=-1), page)
+    with pytest.raises(AssertionError, match="their sign"):
+        walked(page)
+    assert not Path("cal.toml").exists()
