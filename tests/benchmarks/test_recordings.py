@@ -36,8 +36,8 @@ def test_streaming(race, tmp_path, paper_array, snapshots, adc_bits):
     race(lambda: stream(recording), lambda: estimator(interleaved), at_least=0.5)
 
 
-@pytest.mark.parametrize(("form", "budget"), [("results", 0.7), ("json", 0.6)])
-def test_four_channels_in_four_files(race, tmp_path, form, budget):
+@pytest.mark.parametrize("form", ["results", "json"])
+def test_four_channels_in_four_files(race, tmp_path, form):
     array, snapshots = HybridArray.ula(4), 4096
     x = simulate(array, [20], 0, snapshots, seed=1, blocks=2**22 // snapshots).astype(np.complex64)
     paths = [tmp_path / f"ch{channel}.cf32" for channel in range(4)]
@@ -45,4 +45,4 @@ def test_four_channels_in_four_files(race, tmp_path, form, budget):
         path.write_bytes(x[:, channel].tobytes())
     recording, estimator = open_recording(paths, array), Estimator(array)
     ours = {"results": lambda: deque(recording.estimate(), 0), "json": lambda: stream(recording)}
-    race(ours[form], lambda: estimator(x), at_least=budget)
+    race(ours[form], lambda: estimator(x), at_least=0.7)
