@@ -402,7 +402,7 @@ double h2ad_wiring_evidence(const h2ad_inquiry *inquiry) {
         const double variance =
             h2ad_clamp(misfit / (half + 1e-9), noise, noise + 2.0 * H2AD_MOST_ERROR / at.n);
         cost += half * h2ad_log(variance / noise * (1.0 + 2.0 * H2AD_TWO_PI / (at.n * noise))) +
-                misfit / variance;
+                misfit / variance + half * (variance - noise) / H2AD_CHANNEL_GAIN_VARIANCE;
     }
     return inquiry->signals.evidence - cost;
 }
