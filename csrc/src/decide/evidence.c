@@ -134,9 +134,10 @@ static double cost_of_wavefronts(const weighing *w, double error) {
     return cost;
 }
 
-/* The prior of the errors' variance falls away past ordinary hardware. */
-static double price_of_error(double error) {
-    return H2AD_FLAW_PRICE + error / H2AD_MOST_ERROR;
+/* The prior of the errors' variance falls away past ordinary hardware, and sooner for the
+ * channels'. */
+static double price_of_error(double error, bool by_channel) {
+    return H2AD_FLAW_PRICE + error / (by_channel ? H2AD_ORDINARY_ERROR : H2AD_MOST_ERROR);
 }
 
 /* Whether the two kinds of error would act differently. */
@@ -157,7 +158,7 @@ static double fit_errors(weighing *w, h2ad_evidence *evidence) {
         w->by_channel = kind;
         const double error = measure_error(w);
         const double cost =
-            (error > 0.0 ? cost_of_wavefronts(w, error) : flawless) + price_of_error(error);
+            (error > 0.0 ? cost_of_wavefronts(w, error) : flawless) + price_of_error(error, kind);
         if (cost < least) {
             least = cost;
             evidence->error = error;

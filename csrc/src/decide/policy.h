@@ -24,6 +24,8 @@
 #define H2AD_MOST_ERROR 0.06
 /* Nor does it past 9 degrees rms of phase, whatever the gains. */
 #define H2AD_MOST_PHASE_ERROR 0.025
+/* From 6.8 degrees on, phases that err without their gains are likelier a cable's. */
+#define H2AD_LARGE_PHASE_ERROR 0.014
 /* Channels that are not calibrated differ by 1.2 dB rms, as a variance of their amplitudes. */
 #define H2AD_CHANNEL_GAIN_VARIANCE 0.02
 /* Groups' power gains agree within 0.3 dB rms, as a variance... */

@@ -173,8 +173,9 @@ static bool prune(h2ad_inquiry *inquiry, h2ad_fit *fit) {
 }
 
 bool h2ad_miswired(const h2ad_inquiry *inquiry, const h2ad_fit *fit) {
-    /* Coherent sources give equal levels in all channels only by chance. */
-    return (fit->model.count > 1 || fit->evidence.fault == H2AD_REASON_WAVEFRONT) &&
+    /* Coherent sources, or large errors, give equal levels in all channels only by chance. */
+    return (fit->model.count > 1 || fit->evidence.fault == H2AD_REASON_WAVEFRONT ||
+            fit->evidence.phase_error > H2AD_LARGE_PHASE_ERROR) &&
            h2ad_wiring_evidence(inquiry) > fit->evidence.total - H2AD_FURTHER_PRICE;
 }
 
