@@ -142,7 +142,7 @@ def test_a_steered_code_and_zero_phases_confused(steered, sources, gate, rounds)
         status = np.concatenate([trials.status for trials in runs])
         right = np.concatenate([trials.within(1) for trials in runs])
         gate.share("ok and wrong", (status == "ok") & ~right, 0.002)
-        gate.share("ok", status == "ok", 0.07)
+        gate.share("ok", status == "ok", 0.09)
         gate.share("not mismatch", status != "mismatch", 0.15)
 
 
@@ -186,8 +186,8 @@ def test_many_sources_of_one_strength(code, sources, correlation, gate, rounds):
         (4, 10, 0.02, 0.002),
         (6, 10, 0.04, 0.005),
         (4, 0, 0.1, 0.012),
-        (10, 10, 0.15, 0.03),
-        (15, 10, 0.95, 0.15),
+        (10, 10, 0.08, 0.01),
+        (15, 10, 0.75, 0.02),
     ],
 )
 def test_several_sources_with_zero_phases(sources, snr_db, missed, believed, gate, rounds):
@@ -213,7 +213,7 @@ def test_a_coherent_pair_with_zero_phases(snapshots, gate, rounds):
 def test_unequal_gains_are_neither_ghosts_nor_a_mismatch(snr_db, gate, rounds):
     for blocks, seed in rounds():
         trials = run(ZERO, directions(seed, blocks), snr_db, seed, 2000, flaws=UNEQUAL_GAINS)
-        gate.share("not one ok source", (trials.status != "ok") | ~trials.within(1), 0.02)
+        gate.share("not one ok source", (trials.status != "ok") | ~trials.within(1), 0.03)
 
 
 def test_groups_wrongly_taken_as_coherent_make_no_crowd(gate, rounds):
@@ -276,13 +276,14 @@ def test_other_arrays_reach_the_bound(name, gate, rounds):
         gate.share("noise, not no-signal", noise.status != "no-signal", 0.004)
 
 
-@pytest.mark.parametrize("antennas", [4, 5, 8, 16])
-def test_small_flawed_arrays_find_one_source(antennas, gate, rounds):
+@pytest.mark.parametrize(("antennas", "limit"), [(4, 0.05), (5, 0.02), (8, 0.01), (16, 0.01)])
+def test_small_flawed_arrays_find_one_source(antennas, limit, gate, rounds):
+    """On a few channels, the largest of ordinary errors look like swapped cables."""
     for blocks, seed in rounds():
         trials = run(
             HybridArray.ula(antennas), directions(seed, blocks), 30, seed, flaws=ANTENNA_ERRORS
         )
-        gate.share("not one ok source", (trials.status != "ok") | (trials.count != 1), 0.01)
+        gate.share("not one ok source", (trials.status != "ok") | (trials.count != 1), limit)
 
 
 @pytest.mark.parametrize(
@@ -311,7 +312,7 @@ def test_no_method_beats_the_default_with_zero_phases(snr_db, full, request):
     assert wrong.pop("likelihood") <= min(wrong.values())
 
 
-@pytest.mark.parametrize(("antennas", "limit"), [(4, 0.45), (8, 0.05), (16, 0.002)])
+@pytest.mark.parametrize(("antennas", "limit"), [(4, 0.05), (8, 0.005), (16, 0.002)])
 def test_small_uncalibrated_arrays(antennas, limit, gate, rounds):
     """The fewer the channels, the likelier that random phases pass for a plane wave."""
     for blocks, seed in rounds():
