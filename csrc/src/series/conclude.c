@@ -10,10 +10,9 @@ static const double ACROSS[] = {-0.25, -0.1, 0.1, 0.25};
  * one, and with few channels a close fit may be luck. */
 static double margin_of(const h2ad_merit *fit, const h2ad_merit *rival) {
     const double lead = fit->total - rival->total;
-    const double shared = (1.0 + fit->systematic) / (1.0 + fit->systematic / fit->repeats);
     return (fit->freedom < H2AD_ENOUGH_FREEDOM ? h2ad_min(lead, fit->cautious - rival->cautious)
                                                : lead) /
-           shared;
+           fit->shared;
 }
 
 /* List the fit's rivals, and return what they leave in doubt. */

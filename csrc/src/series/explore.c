@@ -3,18 +3,12 @@
 #include "h2ad/elementary.h"
 #include "series/survey.h"
 
-enum { BASES = 3, REVIEWS = 3, PATIENCE = 2 };
+enum { BASES = 3, REVIEWS = 3, PATIENCE = 2, FEW_CHANNELS = 8, TANGLED = 4 };
 
 /* A peak is refined if it has this share of the highest one's gain, or is within reach of it. */
 static const double PEER = 0.6;
 /* Where no fit is ideal the scan's own model is wrong, and ranks the peaks less well. */
 static const double FLAWED_PEER = 0.35;
-/* A source is more than uneven noise if it passes this many deviations of that. */
-static const double ABOVE_NOISE = 4.0;
-/* Its energy outside another's response must be this many times what that one's distortion has, and
- * what the antennas' errors put in one dimension. */
-static const double ABOVE_DISTORTION = 2.0;
-static const double ABOVE_ERRORS = 6.0;
 
 static bool near(const h2ad_series_plan *plan, h2ad_spot a, h2ad_spot b) {
     return h2ad_spot_distance(plan, a, b) < H2AD_SAME_PEAK * plan->beam;
@@ -49,69 +43,34 @@ static const h2ad_scene_fit *best_fit(const h2ad_survey *survey) {
     return best;
 }
 
-/* A false source hides the errors that it fits, so those of a fit with fewer count too, if they are
- * ordinary. */
-static double error_beside(const h2ad_survey *survey, const h2ad_scene_fit *fit) {
-    double error = fit->merit.flaw[H2AD_ANTENNAS];
-    for (int count = 1; count < fit->count; count++) {
-        const h2ad_merit *fewer = &survey->ranking[count].fit->merit;
-        if (survey->ranking[count].count > 0 && !fewer->fault) {
-            error = h2ad_max(error, h2ad_min(fewer->flaw[H2AD_ANTENNAS], H2AD_ORDINARY_ERROR));
-        }
-    }
-    return error;
-}
-
-/* Whether a source is more than the others' distortion, in the epochs that hear it, and more than
- * the end of another's path. */
-static bool credible(const h2ad_survey *survey, const h2ad_scene_fit *fit, int source) {
-    const h2ad_series_plan *plan = survey->plan;
-    const double dimensions = h2ad_min(plan->antennas, plan->channels * plan->distinct_codes);
-    const double floor = H2AD_DYNAMIC_RANGE + ABOVE_DISTORTION * survey->distortion +
-                         ABOVE_ERRORS * error_beside(survey, fit) / dimensions;
-    double products[H2AD_SPOTS] = {0.0};
-    double sum = 0.0;
-    for (int epoch = 0; epoch < survey->epochs; epoch++) {
-        const double *powers = h2ad_powers_in(fit, epoch);
-        sum += powers[source];
-        for (int i = 0; i < fit->count; i++) {
-            products[i] += powers[source] * powers[i];
-        }
-    }
-    const double own = products[source];
-    bool believed = own / sum * plan->mean_gain * plan->widest >
-                    ABOVE_NOISE * sqrt(fit->merit.flaw[H2AD_NOISES] * plan->widest);
-    for (int i = 0; i < fit->count; i++) {
-        const double balance = 2.0 * sqrt(own * products[i]) / (own + products[i]);
-        const double apart = h2ad_spot_distance(plan, fit->spot[source], fit->spot[i]);
-        const double turn = H2AD_PI * apart / plan->beam;
-        const double outside = h2ad_min(turn * turn / 3.0, 1.0) * own / (own + products[i]);
-        believed &=
-            i == source || (outside > floor && apart * h2ad_max(balance, 0.4) > plan->chart.blur);
-    }
-    return believed;
+/* While neither fit explains the signal, the evidence is flat, and only the ratio leads on. */
+static bool ahead_of(const h2ad_scene_fit *a, const h2ad_scene_fit *b) {
+    return a->merit.fault && b->merit.fault &&
+                   (a->merit.fault == H2AD_REASON_NOISE) == (b->merit.fault == H2AD_REASON_NOISE)
+               ? a->ratio > b->ratio
+               : a->merit.total > b->merit.total;
 }
 
 /* Weigh the fit last evaluated, and rank it. */
 static void enter(h2ad_survey *survey, h2ad_scene_fit *fit) {
     h2ad_ranking *ranking = &survey->ranking[fit->count];
     h2ad_weigh_series(survey, fit);
-    for (int i = 0; !survey->plan->options.sources && fit->count > 1 && i < fit->count; i++) {
-        if (!credible(survey, fit, i)) {
-            return;
-        }
+    if (!survey->plan->options.sources && !h2ad_credible(survey, fit)) {
+        /* It may still lead to a fit of more sources. */
+        fit->merit.total = fit->merit.cautious = H2AD_NO_RATIO;
+        fit->merit.fault = H2AD_REASON_NOISE;
     }
     int at = 0;
     while (at < ranking->count && !same_spots(survey->plan, &ranking->fit[at], fit)) {
         at++;
     }
     at = h2ad_min_int(at, H2AD_RANKS - 1);
-    if (at < ranking->count && !(fit->merit.total > ranking->fit[at].merit.total)) {
+    if (at < ranking->count && !ahead_of(fit, &ranking->fit[at])) {
         return;
     }
     ranking->count = h2ad_max_int(ranking->count, at + 1);
     h2ad_copy_fit(survey, fit, &ranking->fit[at]);
-    for (; at > 0 && fit->merit.total > ranking->fit[at - 1].merit.total; at--) {
+    for (; at > 0 && ahead_of(fit, &ranking->fit[at - 1]); at--) {
         const h2ad_scene_fit lower = ranking->fit[at - 1];
         ranking->fit[at - 1] = ranking->fit[at];
         ranking->fit[at] = lower;
@@ -147,9 +106,13 @@ static void try_fit(h2ad_survey *survey, bool first) {
         enter(survey, trial);
     }
     const h2ad_scene_fit *best = best_fit(survey);
-    const bool settled = best->merit.ideal && !best->varying && best->count > 0;
-    const bool unsteady = !trial->merit.ideal && (trial->merit.flaw[H2AD_WAVEFORMS] > 0.0 ||
-                                                  best->varying || trial->merit.fault);
+    /* In time, one channel would fit any direction with varying powers. */
+    const bool settled = (best->merit.ideal && !best->varying && best->count > 0) ||
+                         (survey->plan->widest == 1 && survey->bins == 1);
+    const h2ad_merit *merit = &trial->merit;
+    const bool unsteady = merit->flaw[H2AD_WAVEFORMS] > 0.0 ||
+                          (survey->bins == 1 && merit->flaw[H2AD_NOISES] > 0.0) ||
+                          (!merit->ideal && (best->varying || merit->fault));
     if (survey->epochs > 1 && (coloured || (first && survey->bins > 1) || (unsteady && !settled)) &&
         h2ad_climb_varying(survey, trial, ahead)) {
         enter(survey, trial);
@@ -250,9 +213,11 @@ const h2ad_scene_fit *h2ad_explore(h2ad_survey *survey) {
     for (int count = 0; count < plan->capacity && survey->ranking[count].count > 0; count++) {
         const h2ad_scene_fit *best = best_fit(survey);
         const bool due = count < plan->options.sources;
-        const int idle = count - best->count;
-        if (!due && (idle >= (best->merit.fault ? PATIENCE : 1) + (best->count == 0) ||
-                     best->merit.deviance < threshold_of(plan))) {
+        /* Few channels have many aliases, and a fit of too few sources may be all of those. */
+        const bool tangled = best->merit.fault && plan->widest <= FEW_CHANNELS && count < TANGLED;
+        const int patience = (best->merit.fault ? PATIENCE : 1) + (best->count == 0);
+        if (!due && !tangled &&
+            (count - best->count >= patience || best->merit.deviance < threshold_of(plan))) {
             break;
         }
         const h2ad_ranking *bases = &survey->ranking[count];
@@ -269,7 +234,7 @@ const h2ad_scene_fit *h2ad_explore(h2ad_survey *survey) {
         }
         best = best_fit(survey);
         if (count > 0 && survey->ranking[count + 1].count > 0 &&
-            (due || best->count == count + 1)) {
+            (due || best->count == count + 1 || (tangled && best->merit.fault))) {
             review(survey, count + 1);
         }
     }

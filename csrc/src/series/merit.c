@@ -162,35 +162,43 @@ static double repeats_of(const h2ad_survey *survey, const h2ad_scene_fit *fit) {
 /* What the flaws add to the variance of a place. Only the errors' phases turn it, and they may be
  * all of them. */
 static void measure_widening(const h2ad_survey *survey, const weighing *w, double error,
-                             h2ad_merit *merit) {
+                             double alike, h2ad_merit *merit) {
     double exposure[H2AD_FLAWS] = {0.0};
     double weight = 1e-100;
+    double squares = 1e-300;
     for (const h2ad_term *term = w->terms; term < w->terms + w->count; term++) {
         for (int i = 0; i < H2AD_FLAWS; i++) {
             exposure[i] += term->weight * term->exposure[i];
         }
         weight += term->weight;
+        squares += term->weight * term->weight;
     }
     /* Student's factor, for a variance that only the phases may have measured. */
     const double student = 1.0 / h2ad_max(1.0 - 1.5 / merit->freedom, 1.0 / 3.0);
     merit->scatter = (merit->flaw[H2AD_NOISES] * exposure[H2AD_NOISES] +
                       merit->flaw[H2AD_WAVEFORMS] * exposure[H2AD_WAVEFORMS]) /
                      weight;
-    merit->systematic = h2ad_max(2.0 * error * student, survey->plan->error) *
-                        exposure[H2AD_ANTENNAS] / weight * merit->repeats;
+    /* Some may be the channels', which are the same in every look that counts. */
+    const h2ad_series_plan *plan = survey->plan;
+    const double counted =
+        h2ad_min(weight * weight / squares / plan->layout.apertures, plan->codes);
+    const double repeats = h2ad_max(alike, plan->widest > 1 ? sqrt(alike * counted) : 0.0);
+    merit->systematic =
+        h2ad_max(2.0 * error * student, plan->error) * exposure[H2AD_ANTENNAS] / weight * repeats;
+    merit->shared =
+        (1.0 + merit->systematic / repeats * alike) / (1.0 + merit->systematic / repeats);
 }
 
-static h2ad_reason fault_of(const h2ad_survey *survey, const h2ad_scene_fit *fit,
+static h2ad_reason fault_of(const h2ad_series_plan *plan, const h2ad_scene_fit *fit,
                             const h2ad_terms *terms) {
-    const h2ad_series_plan *plan = survey->plan;
     const double *flaw = fit->merit.flaw;
     const bool filled = fit->count >= plan->widest;
-    double unsteady = flaw[H2AD_WAVEFORMS];
-    for (int i = 0; plan->widest == 1 && survey->bins == 1 && fit->varying && i < fit->count; i++) {
-        unsteady = h2ad_max(unsteady, fit->spread[i]);
-    }
-    if (filled && unsteady > MOST_UNSTEADY) {
-        return H2AD_REASON_GAINS;
+    /* Wax and Ziskind: coherent sources can be told apart in twice as many channels. Of a few
+     * channels that are far off, they can make up any flaw. */
+    const bool strained = fit->count > 1 && 4 * fit->count > plan->widest &&
+                          flaw[H2AD_ANTENNAS] > H2AD_ORDINARY_ERROR + plan->error;
+    if ((2 * fit->count > plan->widest || strained) && flaw[H2AD_WAVEFORMS] > MOST_UNSTEADY) {
+        return fit->count == 1 ? H2AD_REASON_GAINS : H2AD_REASON_WAVEFRONT;
     }
     if (terms->excess - H2AD_SURE_DEVIATES * sqrt(terms->excess_freedom) >
         terms->allowed + H2AD_STRAY_PRICE) {
@@ -225,11 +233,11 @@ void h2ad_weigh_series(h2ad_survey *survey, h2ad_scene_fit *fit) {
     merit->deviance = terms.partial ? DBL_MAX : merit->deviance;
     merit->quieter = terms.quieter;
     merit->ideal = held->flaws == 0;
-    merit->fault = fault_of(survey, fit, &terms);
-    merit->repeats = repeats_of(survey, fit);
+    merit->fault = fault_of(plan, fit, &terms);
     merit->freedom = h2ad_max(w.spare * signal_freedom * plan->distinct_codes / survey->parts, 0.5);
     const double flawed = 1.0 / (1.0 + h2ad_exp(best[1].cost - best[0].cost));
-    measure_widening(survey, &w, flawed * best[1].variance[H2AD_ANTENNAS], merit);
+    measure_widening(survey, &w, flawed * best[1].variance[H2AD_ANTENNAS], repeats_of(survey, fit),
+                     merit);
 
     hypothesis ordinary = *held;
     const double usual = plan->error > 0.0 ? plan->error : H2AD_ORDINARY_ERROR;

@@ -32,8 +32,9 @@ typedef struct h2ad_merit {
     double freedom;          /* the complex degrees of freedom that measure the antennas' errors */
     double flaw[H2AD_FLAWS]; /* the variance of each */
     /* What the flaws add to a place's variance, over that of noise: by chance in each look, and
-     * alike in `repeats` of them. */
-    double scatter, systematic, repeats;
+     * alike in many. */
+    double scatter, systematic;
+    double shared;  /* how many times the evidence counts an error that many looks share */
     double quieter; /* the noise, over that which the fit takes the errors for too */
     bool ideal;
     h2ad_reason fault; /* why the fit does not explain the signal, or none */
@@ -230,6 +231,11 @@ H2AD_VARIANTS(h2ad_terms, h2ad_split_deviance, (h2ad_survey * survey, const h2ad
 
 /* Fill in the merit of the fit last evaluated. */
 void h2ad_weigh_series(h2ad_survey *survey, h2ad_scene_fit *fit);
+
+/* credible.c */
+
+/* Whether each of a weighed fit's sources is more than a flaw of the hardware could make. */
+bool h2ad_credible(h2ad_survey *survey, const h2ad_scene_fit *fit);
 
 /* explore.c */
 
