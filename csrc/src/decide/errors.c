@@ -79,7 +79,7 @@ static bool placed(const h2ad_inquiry *inquiry, const h2ad_model *free, const h2
     return all;
 }
 
-void h2ad_measure_bearings(h2ad_inquiry *inquiry, const h2ad_fit *fit, h2ad_bearing *bearings) {
+static void measure(h2ad_inquiry *inquiry, const h2ad_fit *fit, h2ad_bearing *bearings) {
     const int count = fit->model.count;
     const bool independent = fit->view == H2AD_COVARIANCES;
     const double dimensions = inquiry->problem.channels - (double)count * h2ad_look_count(inquiry);
@@ -116,6 +116,28 @@ void h2ad_measure_bearings(h2ad_inquiry *inquiry, const h2ad_fit *fit, h2ad_bear
                 h2ad_max(h2ad_total_variance(whole[i]) / h2ad_total_variance(spreads[i]), 1.0);
             bearings[i].spread = scaled(bearings[i].spread, times);
             bearings[i].systematic = 1.0 - 1.0 / times;
+        }
+    }
+}
+
+/* Within a beam, a pair's variances go as 1 / d^2 of their distance d, which is itself measured.
+ * The mean of that is 1 + 3 var(d) / d^2 times its value, and var(d) is about 3 times a source's.
+ */
+void h2ad_measure_bearings(h2ad_inquiry *inquiry, const h2ad_fit *fit, h2ad_bearing *bearings) {
+    const h2ad_manifold *manifold = inquiry->problem.manifold;
+    measure(inquiry, fit, bearings);
+    for (int i = 0; i < fit->model.count; i++) {
+        double apart = DBL_MAX;
+        for (int j = 0; j < fit->model.count; j++) {
+            if (j != i) {
+                apart =
+                    h2ad_min(apart, h2ad_distance(manifold, bearings[i].place, bearings[j].place));
+            }
+        }
+        if (apart < manifold->beam) {
+            const double variance = h2ad_total_variance(bearings[i].spread) / manifold->axes;
+            const double excess = 9.0 * variance / (apart * apart + 1e-100);
+            bearings[i].spread = scaled(bearings[i].spread, 1.0 + h2ad_min(excess, 1.0));
         }
     }
 }
