@@ -44,7 +44,8 @@ static powers powers_of(const h2ad_survey *survey, const h2ad_scene_fit *fit) {
                 of.product[i][j] += power[i] * power[j];
             }
         }
-        of.energy[i] = of.product[i][i] / of.sum[i] * survey->plan->mean_gain * survey->plan->widest;
+        of.energy[i] =
+            of.product[i][i] / of.sum[i] * survey->plan->mean_gain * survey->plan->widest;
     }
     return of;
 }
@@ -53,12 +54,12 @@ static powers powers_of(const h2ad_survey *survey, const h2ad_scene_fit *fit) {
 static bool is_image(h2ad_survey *survey, const h2ad_scene_fit *fit, int source, int of) {
     h2ad_load_part(survey, fit, survey->bins / 2 * survey->plan->codes, false);
     const h2ad_arrival *loaded = survey->model.source;
-    return H2AD_DISPATCH(survey->problem.isa, h2ad_likeness)(
-               &survey->problem, loaded[of].place, loaded[source].place, true) > 0.5;
+    return H2AD_DISPATCH(survey->problem.isa, h2ad_likeness)(&survey->problem, loaded[of].place,
+                                                             loaded[source].place, true) > 0.5;
 }
 
-static bool stands_apart(h2ad_survey *survey, const h2ad_scene_fit *fit, const powers *of, int source,
-                         int other, double floor) {
+static bool stands_apart(h2ad_survey *survey, const h2ad_scene_fit *fit, const powers *of,
+                         int source, int other, double floor) {
     const h2ad_series_plan *plan = survey->plan;
     const double own = of->product[source][source];
     const double theirs = of->product[source][other];
@@ -71,9 +72,9 @@ static bool stands_apart(h2ad_survey *survey, const h2ad_scene_fit *fit, const p
         return false;
     }
     const double share = of->sum[source] / of->sum[other];
-    return share > H2AD_IMAGE ||
-           (share > (survey->bins > 1 ? LEAKAGE : 0.0) && (survey->bins > 1 || fit->merit.ideal || plan->codes == 1) &&
-            !is_image(survey, fit, source, other));
+    return share > H2AD_IMAGE || (share > (survey->bins > 1 ? LEAKAGE : 0.0) &&
+                                  (survey->bins > 1 || fit->merit.ideal || plan->codes == 1) &&
+                                  !is_image(survey, fit, source, other));
 }
 
 /* Whether one correlation between neighbouring channels holds half of what the faint sources do. */
@@ -102,7 +103,8 @@ static bool is_leak(h2ad_survey *survey, const h2ad_scene_fit *fit, const powers
     const double pairs = (double)survey->parts * (plan->channels - plan->layout.apertures);
     const double correlation =
         neighbours / ((pairs + 1e-100) * (1.0 + level / ((double)survey->parts * plan->channels)));
-    return pairs * correlation * correlation > 0.5 * gain / (1.0 + level / ((double)survey->parts * plan->channels));
+    return pairs * correlation * correlation >
+           0.5 * gain / (1.0 + level / ((double)survey->parts * plan->channels));
 }
 
 bool h2ad_credible(h2ad_survey *survey, const h2ad_scene_fit *fit) {
@@ -114,8 +116,8 @@ bool h2ad_credible(h2ad_survey *survey, const h2ad_scene_fit *fit) {
     const powers of = powers_of(survey, fit);
     const double dimensions = h2ad_min(plan->antennas, plan->channels * plan->distinct_codes);
     const double error = flaw_beside(survey, fit, H2AD_ANTENNAS, H2AD_ORDINARY_ERROR);
-    const double floor =
-        H2AD_DYNAMIC_RANGE + ABOVE_DISTORTION * survey->distortion + ABOVE_ERRORS * error / dimensions;
+    const double floor = H2AD_DYNAMIC_RANGE + ABOVE_DISTORTION * survey->distortion +
+                         ABOVE_ERRORS * error / dimensions;
     const double unevenness =
         noises > 0.0 && !fit->merit.fault ? flaw_beside(survey, fit, H2AD_NOISES, 1.0) : 0.0;
     int faint = 0;
