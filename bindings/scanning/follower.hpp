@@ -140,7 +140,7 @@ class Follower {
                 continue;
             }
             hearing.bins.cover({held.bin, held.bin});
-            drifted_cells += static_cast<int>(sharing_.place(held.bin).drifted);
+            drifted_cells += static_cast<int>(sharing_.place(held.bin).drifted && held.power > CORE * peak.power);
             if (held.power / peak.power > prominence_[held.bin]) {
                 prominence_[held.bin] = held.power / peak.power;
                 chunk_.labels[index(held.bin)] = source.row.id;
@@ -157,7 +157,7 @@ class Follower {
                 steps[s] += share * chunk_.steps[index(held.bin) * H2AD_SLICE_STEPS + s];
             }
         }
-        source.drifts = source.drifts || drifted_cells >= WIDE_BINS;
+        source.slices_drifting += static_cast<int>(drifted_cells >= WIDE_BINS);
         hearing.time = part_heard(steps, own / all);
         for (const Source &other : sharing_.sources) {
             if (&other != &source && !other.ended &&

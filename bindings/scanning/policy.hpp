@@ -44,7 +44,8 @@ constexpr int MOST_SHARING = 3;
 
 // A source's core is its cells within 20 dB of its strongest.
 constexpr double CORE = 0.01;
-// More bins than these are not one narrow channel.
+// More bins than these, within 10 dB of the strongest, are not one narrow channel.
+constexpr double PLATEAU = 0.1;
 constexpr int WIDE_BINS = 12;
 // A source is looked for this many bins beyond those that it had.
 constexpr int REACH_BINS = 3;

@@ -170,7 +170,11 @@ class Sharing {
         while (peak >= 0 && band.last < bins_ - 1 && signal(band.last + 1) > CORE * signal(peak)) {
             band.last++;
         }
-        for (int step = -1; step <= 1 && band.length() >= WIDE_BINS; step += 2) {
+        int strong = 0;
+        for (int bin = band.first; peak >= 0 && bin <= band.last; bin++) {
+            strong += static_cast<int>(signal(bin) > PLATEAU * signal(peak));
+        }
+        for (int step = -1; step <= 1 && strong >= WIDE_BINS; step += 2) {
             // Past the band it may only fall, or it would climb into the next transmitter.
             double most = INFINITY;
             for (int bin = peak + step, last = peak;
@@ -179,7 +183,7 @@ class Sharing {
                 const bool open =
                     signal(bin) < most &&
                     (!places_[bin].fit.explained ||
-                     ((source.drifts || places_[last].drifted) && in_a_piece(bin, source)));
+                     ((source.drifts() || places_[last].drifted) && in_a_piece(bin, source)));
                 if (holds(bin, source) || (open && take_drifted(source, bin, last))) {
                     last = bin;
                 }
@@ -199,7 +203,7 @@ class Sharing {
     bool take_drifted(Source &source, int bin, int last) {
         fitter_.load(cell(bin));
         const Fit fit =
-            fitter_.like(cell(last), source.signature(), source.drifts || places_[last].drifted);
+            fitter_.like(cell(last), source.signature(), source.drifts() || places_[last].drifted);
         if (fit.count == 0) {
             return false;
         }

@@ -138,7 +138,7 @@ struct Source {
     double level = 0, snr = 0, evidence = 0; // averages of the slices' peak, snr and evidence
     int silent = 0;
     std::set<int> distinct; // sources whose waveforms were in its last strongest cell
-    bool drifts = false;    // its signature changes across its band
+    long slices_drifting = 0;
     bool keyed = false;     // it came on during the recording
     bool ended = false, gone = false;
 
@@ -150,9 +150,11 @@ struct Source {
         const double doubt = past.empty() ? 0 : 1 / (1 + std::pow(evidence / FAINT_EVIDENCE, 2));
         return SILENT_SLICES + static_cast<int>(doubt * (MOST_SILENT_SLICES - SILENT_SLICES));
     }
+    // Whether its signature changes across its band.
+    bool drifts() const { return 4 * slices_drifting > slices; }
     // Of two sources that end together, only the lower can be a piece of the other.
     std::pair<int, double> rank() const {
-        return {drifts ? -born : std::numeric_limits<int>::min(), peak};
+        return {drifts() ? -born : std::numeric_limits<int>::min(), peak};
     }
     bool faint() const { return past.empty() || patience() > SILENT_SLICES; }
 
@@ -282,7 +284,7 @@ struct Source {
 
     // Whether a piece that is shaped like another's skirt has its signature too.
     bool echoes(const Source &other, double slice) const {
-        if (other.drifts && snr < 2 * FAINT_SKIRT && time.length() > other.time.length() / 2) {
+        if (other.drifts() && snr < 2 * FAINT_SKIRT && time.length() > other.time.length() / 2) {
             return true;
         }
         // A click is heard over its own source, whose signature may then be a mixture.
@@ -293,7 +295,7 @@ struct Source {
 
     // Whether it lies among the cells of an older source whose signature changes across its band.
     bool piece_of(const Source &other, double slice) const {
-        return other.drifts && born > other.born && !told_from(other) &&
+        return other.drifts() && born > other.born && !told_from(other) &&
                other.usual.holds((cores.first + cores.last) / 2.0) &&
                time.last < other.time.last + 2 * slice;
     }
