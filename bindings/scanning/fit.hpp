@@ -4,147 +4,35 @@
 // and no level of the noise: that is what the signatures leave.
 #pragma once
 
-#include <algorithm>
-#include <array>
-#include <cmath>
-#include <complex>
-#include <vector>
-
-#include "policy.hpp"
+#include "algebra.hpp"
 
 namespace h2ad::scan {
-
-using Complex = std::complex<double>;
-using Entry = std::complex<float>;
-using Vector = std::vector<Complex>;
-
-// std::complex's own product calls a library to look for infinities.
-inline Complex times(Complex a, Complex b) {
-    return {a.real() * b.real() - a.imag() * b.imag(), a.real() * b.imag() + a.imag() * b.real()};
-}
-
-inline double power_of(Complex a) {
-    return a.real() * a.real() + a.imag() * a.imag();
-}
-
-inline Complex dot(const Complex *a, const Complex *b, int n) {
-    Complex sum;
-    for (int i = 0; i < n; i++) {
-        sum += times(std::conj(a[i]), b[i]);
-    }
-    return sum;
-}
-
-inline Vector unit(Vector v) {
-    const double norm = std::sqrt(dot(v.data(), v.data(), static_cast<int>(v.size())).real());
-    for (Complex &entry : v) {
-        entry /= norm;
-    }
-    return v;
-}
-
-// The squared sine of the angle between two unit vectors.
-inline double apart(const Vector &a, const Vector &b) {
-    return 1 - power_of(dot(a.data(), b.data(), static_cast<int>(a.size())));
-}
-
-// Wilson and Hilferty's quantile of the gamma distribution.
-inline double gamma_quantile(double shape, double deviates) {
-    const double root = 1 - 1 / (9 * shape) + deviates / (3 * std::sqrt(shape));
-    return shape * root * root * root;
-}
-
-// A covariance R, and the noise that it is allowed beyond its own. Only its lower triangle is read,
-// since rounding in the other would pass for a weak source.
-struct Cell {
-    const Entry *r = nullptr;
-    int n = 0;
-    double snapshots = 0, trace = 0, squares = 0, slack = 0;
-    double uneven = 0; // the norm of R less its mean eigenvalue, which is about its sources' power
-
-    Cell() = default;
-    Cell(const Entry *matrix, int channels, double independent)
-        : r(matrix), n(channels), snapshots(std::min(independent, MOST_SNAPSHOTS)) {
-        double re = 0, im = 0;
-        for (int i = 0; i < n; i++) {
-            const Entry *row = r + static_cast<ptrdiff_t>(i) * n;
-            for (int j = 0; j < i; j++) {
-                re += static_cast<double>(row[j].real()) * row[j].real();
-                im += static_cast<double>(row[j].imag()) * row[j].imag();
-            }
-            trace += row[i].real();
-            squares += static_cast<double>(row[i].real()) * row[i].real();
-        }
-        squares += 2 * (re + im);
-        uneven = std::sqrt(std::max(squares - trace * trace / n, 0.0));
-        slack = DISTORTION * uneven;
-    }
-
-    // R v, plus `shift` v.
-    void apply(const Complex *v, double shift, Complex *out) const {
-        for (int i = 0; i < n; i++) {
-            const Entry *row = r + static_cast<ptrdiff_t>(i) * n;
-            Complex sum = (shift + row[i].real()) * v[i];
-            for (int j = 0; j < i; j++) {
-                sum += times(row[j], v[j]);
-                out[j] += times(std::conj(row[j]), v[i]);
-            }
-            out[i] = sum;
-        }
-    }
-};
-
-// A square matrix with a row for each source of a cell.
-using Small = std::array<std::array<Complex, MOST_SHARING>, MOST_SHARING>;
-
-// Invert a positive matrix in place by Gauss-Jordan elimination, and return its determinant.
-inline double invert(Small &m, int k) {
-    double determinant = 1;
-    for (int p = 0; p < k; p++) {
-        const double pivot = m[p][p].real();
-        if (!(pivot > 0)) {
-            return 0;
-        }
-        determinant *= pivot;
-        m[p][p] = 1;
-        for (int j = 0; j < k; j++) {
-            m[p][j] *= 1 / pivot;
-        }
-        for (int i = 0; i < k; i++) {
-            if (i != p) {
-                const Complex factor = m[i][p];
-                m[i][p] = 0;
-                for (int j = 0; j < k; j++) {
-                    m[i][j] -= times(factor, m[p][j]);
-                }
-            }
-        }
-    }
-    return determinant;
-}
-
-inline Complex product(const Small &a, const Small &b, int i, int j, int k) {
-    Complex sum;
-    for (int m = 0; m < k; m++) {
-        sum += times(a[i][m], b[m][j]);
-    }
-    return sum;
-}
 
 // The model R = V P V^H + noise I, with any P, for some of the candidates as the columns of V.
 struct Fit {
     int count = 0;
     std::array<int, MOST_SHARING> chosen{};
     std::array<double, MOST_SHARING> power{}; // summed over the channels
-    Small dual{};                             // (V^H V)^-1
+    Small<MOST_SHARING> dual{};               // (V^H V)^-1
     double noise = 0;                         // in one channel
     double score = -INFINITY;                 // the log-likelihood, less each source's price
     bool explained = true;
     bool one_waveform = false; // its two signatures make one between them
 
+    // The nats that one of its sources earns in a cell, before its price.
+    double evidence(const Cell &cell, int place) const {
+        const double left = cell.n - count + 1;
+        const double ratio = power[place] / ((noise + cell.slack) * dual[place][place].real());
+        const double bounded = std::min(ratio, 2 * left);
+        return cell.snapshots * (left * std::log1p(bounded / left) - std::log1p(bounded));
+    }
+
     int place_of(int candidate) const {
-        return static_cast<int>(std::find(chosen.begin(), chosen.begin() + count, candidate) -
-                                chosen.begin());
+        int place = 0;
+        while (place < count && chosen[place] != candidate) {
+            place++;
+        }
+        return place;
     }
     Fit with(int candidate) const {
         Fit more = *this;
@@ -180,14 +68,20 @@ class Fitter {
         cell_ = cell;
         signatures_.clear();
         prices_.clear();
-        images_.clear();
+        products_.clear();
     }
 
     void offer(const Vector &signature, double price) {
+        const int place = static_cast<int>(signatures_.size());
         prices_.push_back(price);
         signatures_.push_back(signature.data());
-        images_.resize(images_.size() + n_);
-        cell_.apply(signature.data(), cell_.slack, &images_[images_.size() - n_]);
+        images_.resize(std::max(images_.size(), signatures_.size() * n_));
+        cell_.apply(signature.data(), cell_.slack, &images_[static_cast<size_t>(place) * n_]);
+        for (int other = 0; other <= place; other++) {
+            products_.push_back({dot(signature.data(), signatures_[other], n_),
+                                 dot(signature.data(), image(other), n_),
+                                 dot(image(place), image(other), n_)});
+        }
     }
 
     // Stepwise selection: add, drop or exchange a candidate while the score rises.
@@ -214,7 +108,8 @@ class Fitter {
                     consider(from.without(place).with(c));
                 }
             }
-            if (!(fit.score > from.score)) {
+            if (!(fit.score > from.score) ||
+                (fit.count == candidates && round + 1 == candidates && fit.explained)) {
                 break;
             }
         }
@@ -226,11 +121,6 @@ class Fitter {
             fit.explained = explained;
         }
         return fit;
-    }
-
-    // The nats that one of the fit's sources earns beyond its price.
-    double evidence(const Fit &fit, int place) const {
-        return std::min(fit.score - judged(fit.without(place)).score, cell_.snapshots * n_);
     }
 
     // (R - noise I) w, for the weights w that pass one source and null the others. Where sources
@@ -279,9 +169,9 @@ class Fitter {
         Vector alone = dominant(Fit());
         offer(alone, CLAIM_PRICE);
         const Fit single = judged(Fit().with(static_cast<int>(signatures_.size()) - 1));
+        products_.resize(products_.size() - signatures_.size());
         signatures_.pop_back();
         prices_.pop_back();
-        images_.resize(images_.size() - n_);
         if (fit.count == 0 || (single.explained && single.score > fit.score + CLAIM_PRICE)) {
             return {finite(std::move(alone)), single.explained};
         }
@@ -323,43 +213,52 @@ class Fitter {
     }
 
     Fit judged(Fit fit) const {
-        const int k = fit.count;
-        Small &dual = fit.dual, within, twice, projected;
+        static_assert(MOST_SHARING == 3);
+        fit.count == 0   ? judge<0>(fit)
+        : fit.count == 1 ? judge<1>(fit)
+        : fit.count == 2 ? judge<2>(fit)
+                         : judge<3>(fit);
+        return fit;
+    }
+
+    template <int k> void judge(Fit &fit) const {
+        Small<k> dual, within, twice, projected;
         for (int i = 0; i < k; i++) {
-            const Complex *v = signatures_[fit.chosen[i]], *y = image(fit.chosen[i]);
-            for (int j = 0; j <= i; j++) {
-                dual[i][j] = i == j ? 1 : dot(v, signatures_[fit.chosen[j]], n_);
-                within[i][j] = dot(v, image(fit.chosen[j]), n_);
-                twice[i][j] = dot(y, image(fit.chosen[j]), n_);
-                for (Small *m : {&dual, &within, &twice}) {
-                    (*m)[j][i] = std::conj((*m)[i][j]);
-                }
+            for (int j = 0; j < k; j++) {
+                const auto [low, high] = std::minmax(fit.chosen[i], fit.chosen[j]);
+                const Products &pair = products_[high * (high + 1) / 2 + low];
+                const auto entry = [&](Complex z) {
+                    return fit.chosen[i] == high ? z : std::conj(z);
+                };
+                dual[i][j] = entry(pair.plain);
+                within[i][j] = entry(pair.once);
+                twice[i][j] = entry(pair.twice);
             }
         }
-        Small inverse = within;
-        const double spread = invert(dual, k), volume = invert(inverse, k);
+        Small<k> inverse = within;
+        const double spread = invert<k>(dual), volume = invert<k>(inverse);
         fit.score = -INFINITY;
         if (spread < SAME_SIGNATURE || !(volume > 0)) {
-            return fit;
+            return;
         }
         double left = cell_.trace + n_ * cell_.slack, coupling = 0;
         double squares = cell_.squares + cell_.slack * (cell_.trace + left);
         for (int i = 0; i < k; i++) {
             for (int j = 0; j < k; j++) {
-                projected[i][j] = product(dual, within, i, j, k);
+                projected[i][j] = product<k>(dual, within, i, j);
             }
         }
         for (int i = 0; i < k; i++) {
             left -= projected[i][i].real();
-            coupling += (product(inverse, twice, i, i, k) - projected[i][i]).real();
-            squares += product(projected, projected, i, i, k).real();
-            squares -= 2 * product(dual, twice, i, i, k).real();
+            coupling += (product<k>(inverse, twice, i, i) - projected[i][i]).real();
+            squares += product<k>(projected, projected, i, i).real();
+            squares -= 2 * product<k>(dual, twice, i, i).real();
         }
         const double loaded = left / (n_ - k);
         for (int i = 0; i < k; i++) {
-            fit.power[i] = (product(projected, dual, i, i, k) - loaded * dual[i][i]).real();
+            fit.power[i] = (product<k>(projected, dual, i, i) - loaded * dual[i][i]).real();
             if (!(fit.power[i] > 0 && loaded > 0)) {
-                return fit;
+                return;
             }
         }
         fit.noise = std::max(loaded - cell_.slack - excused(cell_, coupling) / (n_ - k), 0.0);
@@ -369,15 +268,15 @@ class Fitter {
             -cell_.snapshots * ((k ? std::log(determinant) : 0) + (n_ - k) * std::log(loaded));
         for (int i = 0; i < k; i++) {
             fit.score -= prices_[fit.chosen[i]];
+            std::copy(dual[i].begin(), dual[i].end(), fit.dual[i].begin());
         }
         fit.one_waveform = false;
-        if (k == 2) {
+        if constexpr (k == 2) {
             const double mean = (projected[0][0] + projected[1][1]).real() / 2;
             const double second =
                 determinant / (mean + std::sqrt(std::max(mean * mean - determinant, 0.0)));
             fit.one_waveform = second < loaded * (1 + SECOND_DEVIATES / std::sqrt(cell_.snapshots));
         }
-        return fit;
     }
 
     // How much of each of a fit's signatures makes up the part of `x` in their span.
@@ -436,12 +335,18 @@ class Fitter {
         return x;
     }
 
+    // Of two signatures u and v: u^H v, u^H R v and u^H R^2 v, with the slack in R.
+    struct Products {
+        Complex plain, once, twice;
+    };
+
     int n_, most_;
     std::array<double, MOST_SHARING + 1> freedom_{}, limit_{};
     Cell cell_;
     std::vector<const Complex *> signatures_;
     std::vector<double> prices_;
-    Vector images_; // each signature times R + slack I
+    std::vector<Products> products_; // the lower triangle, row by row
+    Vector images_;                  // each signature times R + slack I
 };
 
 } // namespace h2ad::scan

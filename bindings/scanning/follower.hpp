@@ -66,8 +66,10 @@ class Follower {
             source.ended = ++source.silent > source.patience();
         }
         if (heard || (awaited && source.heard >= 0 && source.faint())) {
+            auto bin = source.row.bins.lower_bound(source.offered.first);
             for (const Held &held : held_) {
-                add(source, held, hearing.time);
+                bin = source.row.bins.try_emplace(bin, held.bin);
+                add(bin++->second, held, hearing.time);
             }
         }
         if (heard) {
@@ -85,27 +87,11 @@ class Follower {
             const Cell &cell = sharing_.cell(bin);
             const auto candidate = std::find(offered.begin(), offered.end(), &source);
             const int at = fit.place_of(static_cast<int>(candidate - offered.begin()));
-            if (at < fit.count && drifted) {
+            if (at < fit.count) {
                 held_.push_back({bin, at, fit.power[at], fit.noise});
-            } else if (at < fit.count) {
-                const Fitter &fitter = sharing_.fitter(bin);
-                const double power = fit.power[at], noise = fit.noise + cell.slack;
-                // An eigenvector's inverse variance, with the other sources as further noise.
-                const double others = std::max((cell.trace - power) / n_ + cell.slack, noise);
-                const double blurred = power + noise * fit.dual[at][at].real();
-                // A cell that only just earns its price was chosen for agreeing with the signature.
-                const double evidence = fitter.evidence(fit, at);
-                const double earned =
-                    std::max(evidence, 1.0) / (std::max(evidence, 1.0) + CLAIM_PRICE);
-                const double weight =
-                    earned * among_ * chunk_.counted_frames(at_) * power / (blurred * others);
-                fitter.response(fit, at, spare_.data());
-                for (int i = 0; i < n_; i++) {
-                    hearing.estimate.sum[i] += weight * spare_[i];
+                if (!drifted) {
+                    weigh(source, held_.back(), hearing);
                 }
-                hearing.estimate.information += weight * power;
-                hearing.evidence += evidence;
-                held_.push_back({bin, at, power, fit.noise});
             } else if (fit.count == 0 && fit.explained) {
                 // Cells chosen for their likeness to the signature would flatter its bearing.
                 const Complex *v = source.signature().data();
@@ -116,6 +102,33 @@ class Follower {
             }
         }
         return hearing;
+    }
+
+    // Add a claimed cell's evidence, and its estimate of the signature.
+    void weigh(const Source &source, const Held &held, Hearing &hearing) {
+        const Fit &fit = sharing_.place(held.bin).fit;
+        const Cell &cell = sharing_.cell(held.bin);
+        const double evidence =
+            std::max(fit.evidence(cell, held.place) - source.price(held.bin), 0.0);
+        hearing.evidence += evidence;
+        // The far skirts of a strong source would add nothing.
+        if (held.power < CORE * source.level * chunk_.frames[at_] &&
+            hearing.estimate.information > 0) {
+            return;
+        }
+        // An eigenvector's inverse variance, with the other sources as further noise.
+        const double noise = fit.noise + cell.slack;
+        const double others = std::max((cell.trace - held.power) / n_ + cell.slack, noise);
+        const double blurred = held.power + noise * fit.dual[held.place][held.place].real();
+        // A cell that only just earns its price was chosen for agreeing with the signature.
+        const double earned = (evidence + 1) / (evidence + 1 + CLAIM_PRICE);
+        const double weight =
+            earned * among_ * chunk_.counted_frames(at_) * held.power / (blurred * others);
+        sharing_.fitter(held.bin).response(fit, held.place, spare_.data());
+        for (int i = 0; i < n_; i++) {
+            hearing.estimate.sum[i] += weight * spare_[i];
+        }
+        hearing.estimate.information += weight * held.power;
     }
 
     // Where in the slice the source is, and who is beside it.
@@ -140,7 +153,8 @@ class Follower {
                 continue;
             }
             hearing.bins.cover({held.bin, held.bin});
-            drifted_cells += static_cast<int>(sharing_.place(held.bin).drifted && held.power > CORE * peak.power);
+            drifted_cells += static_cast<int>(sharing_.place(held.bin).drifted &&
+                                              held.power > CORE * peak.power);
             if (held.power / peak.power > prominence_[held.bin]) {
                 prominence_[held.bin] = held.power / peak.power;
                 chunk_.labels[index(held.bin)] = source.row.id;
@@ -193,8 +207,7 @@ class Follower {
                                            MASKING * source.level * chunk_.frames[at_];
     }
 
-    void add(Source &source, const Held &held, Span<double> when) {
-        Bin &bin = source.row.bins[held.bin];
+    void add(Bin &bin, const Held &held, Span<double> when) {
         const Fit &fit = sharing_.place(held.bin).fit;
         const double all = std::accumulate(fit.power.begin(), fit.power.begin() + fit.count, 0.0);
         Sums &sums = fit.count > 1 && all > (1 + ALONE) * held.power ? bin.shared : bin.alone;

@@ -107,8 +107,7 @@ class Sharing {
     void load(const Cell &which, const std::vector<Source *> &candidates, int bin) {
         fitter_.load(which);
         for (const Source *source : candidates) {
-            fitter_.offer(source->signature(),
-                          CLAIM_PRICE + (source->core.holds(bin) ? 0 : SKIRT_PRICE));
+            fitter_.offer(source->signature(), source->price(bin));
         }
     }
 

@@ -39,8 +39,10 @@ struct Sums {
 
     template <typename Number> void add(const Number *matrix, size_t entries, double weight = 1) {
         covariance.resize(std::max(entries, covariance.size()));
-        for (size_t i = 0; i < entries; i++) {
-            covariance[i] += weight * Complex(matrix[i]);
+        auto *sums = reinterpret_cast<double *>(covariance.data());
+        const auto *parts = reinterpret_cast<const typename Number::value_type *>(matrix);
+        for (size_t i = 0; i < 2 * entries; i++) {
+            sums[i] += weight * parts[i];
         }
     }
     void add(const Sums &other) {
@@ -139,12 +141,14 @@ struct Source {
     int silent = 0;
     std::set<int> distinct; // sources whose waveforms were in its last strongest cell
     long slices_drifting = 0;
-    bool keyed = false;     // it came on during the recording
+    bool keyed = false; // it came on during the recording
     bool ended = false, gone = false;
 
     Span<int> core, offered, claimed; // in the present slice
 
     const Vector &signature() const { return row.signature; }
+
+    double price(int bin) const { return CLAIM_PRICE + (core.holds(bin) ? 0 : SKIRT_PRICE); }
 
     int patience() const {
         const double doubt = past.empty() ? 0 : 1 / (1 + std::pow(evidence / FAINT_EVIDENCE, 2));
