@@ -203,8 +203,9 @@ class Follower {
 
     // Whether something so much stronger lies on a source that it could not be heard.
     bool masked(const Source &source) const {
-        return !source.past.empty() && sharing_.cell(source.past.back().peak_bin).slack >
-                                           MASKING * source.level * chunk_.frames[at_];
+        return !source.past.empty() && slice_ - source.heard < MOST_MASKED_SLICES &&
+               sharing_.cell(source.past.back().peak_bin).slack >
+                   MASKING * source.level * chunk_.frames[at_];
     }
 
     void add(Bin &bin, const Held &held, Span<double> when) {

@@ -56,6 +56,7 @@ constexpr int MOST_SILENT_SLICES = 32;
 constexpr double FAINT_EVIDENCE = 8.0;
 // Slices do not count as silent where the slack is over this share of its power.
 constexpr double MASKING = 0.25;
+constexpr int MOST_MASKED_SLICES = 512;
 // It is taken to fill a slice unless a part of that stands out this much more.
 constexpr double PART_OF_SLICE = 1.1;
 // What a signature keeps of itself from one slice to the next.

@@ -11,7 +11,6 @@ from pyh2ad.analysis.station import Station
 from pyh2ad.base.status import Reason
 from pyh2ad.cli import results
 from pyh2ad.cli.output import Output, describe, say
-from pyh2ad.sensors.sensor import Sensor
 
 _TIME = [("start", "start (s)", ".3f"), ("end", "  end (s)", ".3f")]
 _BAND = [("offset", "offset (Hz)", "z,.0f"), ("bandwidth", "bandwidth (Hz)", ",.0f")]
@@ -31,13 +30,14 @@ def record(row: Transmission) -> results.Record:
     return fields | {"snapshots": round(row.snapshots), "continues": row.continues}
 
 
-def _writer(form: str, stream: TextIO, array: Sensor, tuned: bool, compass: bool) -> Any:
+def _writer(form: str, stream: TextIO, scanner: Scanner, compass: bool) -> Any:
+    array, tuned = scanner.recording.array, scanner.recording.frequency is not None
     if form == "json":
         return results.JsonLines(stream)
     if form == "csv":
-        return results.Csv(
-            stream, array, False, compass, [key for key, *_ in (*_TIME, *_BAND, _TUNED)]
-        )
+        lead = [key for key, *_ in (*_TIME, *_BAND, _TUNED)]
+        near = bool(scanner.options.get("near_field"))
+        return results.Csv(stream, array, False, compass, lead, near=near)
     return results.Table(stream, array, False, compass, [*_TIME, *[_TUNED] * tuned, *_BAND])
 
 
@@ -61,13 +61,7 @@ def report(
     reasons: Counter[Reason | None] = Counter()
     clipped = done = 0
     with output.rows(recording, "Scanning", total, total > scanner.snapshots) as rows:
-        writer = _writer(
-            output.form,
-            rows.stream,
-            recording.array,
-            first.frequency is not None,
-            station is not None,
-        )
+        writer = _writer(output.form, rows.stream, scanner, station is not None)
         for step in chain([first], steps):
             if found := [row for row, _ in step.found]:
                 records = [record(row) for row in found]

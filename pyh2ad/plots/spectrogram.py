@@ -19,7 +19,10 @@ if TYPE_CHECKING:
 
 _LINES, _COLUMNS = 640, 1024
 _MOST_NAMED = 60
+_NAME = (0.035, 0.03)
+"""A name's width and height, as shares of the picture's."""
 _RANGE_DB = 50
+_PRESENT = 0.45
 _DOUBTED = 0.55
 """How far toward white a bearing that is not ok is drawn."""
 
@@ -65,10 +68,13 @@ class Spectrogram:
         groups = groups.reshape(_COLUMNS, -1)
         chosen = groups[np.arange(_COLUMNS), powers.sum(axis=1)[groups].argmax(axis=1)]
         edges = (np.linspace(start, end, steps + 1) - self._origin) / self._line
+        # A chirp or a pulse is in only some steps of its cells.
+        means = powers[chosen].mean(axis=1)
         for first, last, power in zip(edges, edges[1:], powers[chosen].T, strict=False):
+            present = labels[chosen] * (power > _PRESENT * means)
             first = min(max(round(first), 0), _LINES - 1)
             pixels = self._pixels[first : max(round(last), first + 1)]
-            np.copyto(pixels["label"], labels[chosen], where=power > pixels["power"])
+            np.copyto(pixels["label"], present, where=power > pixels["power"])
             np.maximum(pixels["power"], power, out=pixels["power"])
 
     def _thin(self) -> None:
@@ -121,18 +127,36 @@ class Spectrogram:
         return drawing
 
     def _name_rows(self, axes: Axes, centre: float, unit: float) -> None:
-        """Each at its own share of its length, so that neighbours' names seldom meet."""
-        for number, row in enumerate(sorted(self._named, key=lambda row: row.offset)):
-            firsts = row.angles.reshape(row.count, -1)[:, 0]
-            when = row.start + (row.end - row.start) * (0.1 + 0.8 * (number * 0.382 % 1))
-            side = -1 if row.offset + row.bandwidth / 2 > 0.4 * self._rate else 1
-            wide = row.bandwidth > 0.06 * self._rate
+        """Each beside its row, at the place that is furthest from the names before it."""
+        placed = [(np.inf, np.inf)]
+        for row in sorted(self._named, key=lambda row: row.end - row.start):
+            wide = row.bandwidth > _NAME[0] * 2 * self._rate
+            sides = [s for s in (1, -1) if s * row.offset + row.bandwidth / 2 < 0.45 * self._rate]
+            choices = [
+                (side, row.start + share * (row.end - row.start))
+                for side in ([0] if wide else sides or [0])
+                for share in (0.5, 0.3, 0.7, 0.1, 0.9)
+            ]
+            edges = [row.offset + side * row.bandwidth / 2 for side, _ in choices]
+            centres = np.array(
+                [
+                    (
+                        edge / self._rate / _NAME[0] + side / 2,
+                        when / (self._end - self._origin) / _NAME[1],
+                    )
+                    for edge, (side, when) in zip(edges, choices, strict=True)
+                ]
+            )
+            room = np.abs(centres[:, None] - placed).max(axis=2).min(axis=1)
+            best = int(np.minimum(room, 1.5).argmax())
+            placed.append(tuple(centres[best]))
+            (side, when), firsts = choices[best], row.angles.reshape(row.count, -1)[:, 0]
             axes.annotate(
                 ", ".join(f"{angle:z.0f}°" for angle in firsts) + "?" * (row.status != Status.OK),
-                ((centre + row.offset + side * row.bandwidth / 2 * (not wide)) / unit, when),
-                (3 * side * (not wide), 0),
+                ((centre + edges[best]) / unit, when),
+                (3 * side, 0),
                 textcoords="offset points",
-                ha="center" if wide else "left" if side > 0 else "right",
+                ha=("center", "left", "right")[side],
                 va="center",
                 color="white",
                 size="small",

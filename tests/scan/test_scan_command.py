@@ -2,6 +2,8 @@
 
 import csv
 import io
+import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -9,6 +11,7 @@ import pytest
 from support import bands
 from support.bands import Transmitter
 from support.commands import pyh2ad, refusal
+from support.recordings import kraken_frame
 
 OPTIONS = "--circle 5 --radius-m 0.26 --frequency 433e6 --sample-rate 2.4e6"
 SCENE = [
@@ -90,3 +93,26 @@ def test_refusals(tmp_path):
     assert "longest" in refusal("scan", path, "--ula 4 --sample-rate 1e6 --longest 0")
     np.save(path, np.full((4, 5000), np.nan, np.complex64))
     assert "NaN" in refusal("scan", path, "--ula 4 --sample-rate 1e6 --json")
+
+
+def test_a_pipe_gives_the_files_rows(band):
+    command = [sys.executable, "-m", "pyh2ad", "scan", "-", *OPTIONS.split(), "--datatype=cu8"]
+    piped = subprocess.run([*command, "--json"], input=band.read_bytes(), capture_output=True)
+    assert piped.stdout.decode() == pyh2ad("scan", band, OPTIONS, "--json").out != ""
+
+
+def test_kraken_frames_keep_their_times_and_their_tunings(tmp_path):
+    """The second frame is lost, and the radio is retuned for the last two."""
+    steps, rng = np.arange(48_000), np.random.default_rng(4)
+    frames = []
+    for index, centre in ((0, 433e6), (2, 433e6), (3, 434e6), (4, 434e6)):
+        tone = np.exp(2j * np.pi * (433.5e6 - centre) / 2.4e6 * steps)
+        x = bands.ring_response(70, 5e5)[:, None] * tone + bands.gaussian(rng, 5, len(steps))
+        frames.append(kraken_frame(x, index=index, time_ms=1000 + 20 * index, frequency=centre))
+    (tmp_path / "a.iqf").write_bytes(b"".join(frames))
+    options = "--circle 5 --radius-m 0.26 --heading 100 --station 52,0 --json --plot"
+    rows = pyh2ad("scan", tmp_path / "a.iqf", options, tmp_path / "a.png").lines
+    assert [row["frequency"] for row in rows] == pytest.approx([433.5e6] * 2, abs=200)
+    assert [row["compass"] for row in rows] == [pytest.approx([30], abs=0.1)] * 2
+    times = [row[key] for row in rows for key in ("start", "end")]
+    assert times == pytest.approx([0, 0.06, 0.06, 0.1], abs=0.001)

@@ -4,16 +4,17 @@ Its level plays no part: each cell is judged against its own. So a receiver's ro
 of its gain, need no model."""
 
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from pyh2ad._core import Result
 from pyh2ad.base.checks import Complexes
 from pyh2ad.base.status import Reason, Status
+from pyh2ad.estimation.estimator import Estimator
 
 _PROBED_BINS = 256
+_SNAPSHOTS = 512
+"""As many as any test of a cell counts."""
 _NOISE_RANGE = 50.0
 """Noise is at most 17 dB stronger in one dimension than in another, as the verdict has it."""
 _PLAIN = 1.5
@@ -38,11 +39,12 @@ def _background(cells: NDArray[np.complex64]) -> Complexes:
     return np.asarray(centre.view(np.complex128))
 
 
-def whitener(cells: NDArray[np.complex64], estimate: Callable[[Any], Result]) -> Complexes:
+def whitener(cells: NDArray[np.complex64], estimator: Callable[[float], Estimator]) -> Complexes:
     """A matrix that makes the noise white, with a row for each channel that has any.
 
     What most of the band holds is the noise, unless it is a source, as a wide transmission is.
-    Then a channel's noise is what the others cannot predict of it."""
+    Then a channel's noise is what the others cannot predict of it. `estimator` gives one for an
+    offset."""
     background = _background(cells)
     powers = background.diagonal().real
     live = powers > _SILENT * powers.max()
@@ -52,7 +54,7 @@ def whitener(cells: NDArray[np.complex64], estimate: Callable[[Any], Result]) ->
     values, vectors = np.linalg.eigh(background[np.ix_(live, live)] * np.outer(scale, scale))
     values = np.maximum(values, _SILENT)
     spread = values[-1] / values[0]
-    if spread > _NOISE_RANGE or (spread > _PLAIN and _is_source(estimate(background))):
+    if spread > _NOISE_RANGE or (spread > _PLAIN and _is_source(background, estimator(0.0))):
         precision = np.abs(vectors) ** 2 @ (1 / values)
         # Without noise, what is left is rounding.
         matrix = np.diag(np.sqrt(precision) * scale if values[0] > _SILENT else np.ones(len(scale)))
@@ -65,7 +67,8 @@ def whitener(cells: NDArray[np.complex64], estimate: Callable[[Any], Result]) ->
     return full
 
 
-def _is_source(result: Result) -> bool:
+def _is_source(background: Complexes, estimator: Estimator) -> bool:
+    result = estimator.from_covariance(background, _SNAPSHOTS)
     return result.status in (Status.OK, Status.AMBIGUOUS) or result.reason == Reason.WIRING
 
 

@@ -3,32 +3,27 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from functools import lru_cache
+from itertools import groupby
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from pyh2ad import _scan
-from pyh2ad._core import Result
 from pyh2ad.analysis.batch import Batch
 from pyh2ad.analysis.recording import Recording
 from pyh2ad.analysis.scanning import cells, noise
 from pyh2ad.analysis.scanning.cells import Chunk, Slicer, bin_cycles
-from pyh2ad.analysis.scanning.rows import Heard, Part, Transmission, sizes
+from pyh2ad.analysis.scanning.heard import Heard
+from pyh2ad.analysis.scanning.judging import Grid, Judge
+from pyh2ad.analysis.scanning.rows import Transmission
 from pyh2ad.base.checks import Complexes, positive_number
-from pyh2ad.base.status import Reason, Status
 from pyh2ad.estimation.estimator import Estimator
-from pyh2ad.estimation.slips import can_slip, slipped_at
 from pyh2ad.recordings.contents import warn
+from pyh2ad.sensors.sensor import Sensor
 
 PIPE_SECONDS = 10.0
 _READ_SAMPLES = 1 << 21
-_BACKGROUND_SNAPSHOTS = 512
-_FAINTEST_DB = -10.0
-"""Below this, what is wide is the sum of others' sidelobes, and a second bearing is one's."""
-_FAINTEST_DOUBTED_DB = -6.0
-"""Below this, what is wide and no wavefront is the receiver's own distortion."""
 
 
 class Found(NamedTuple):
@@ -45,7 +40,7 @@ class Step:
     frequency: float | None
     chunk: Chunk | None
     labels: NDArray[np.int32] | None
-    """(slices, bins): the strongest source in each cell, or 0."""
+    """(slices, bins): the source that stands out most in each cell, or 0."""
     merged: list[tuple[int, int]] = field(default_factory=list)
     """A label, and the one that it has become."""
     found: list[Found] = field(default_factory=list)
@@ -84,17 +79,13 @@ class Scanner:
         return (found.row for step in self.steps() for found in step.found)
 
     def steps(self) -> Iterator[Step]:
-        recording, stretch = self.recording, None
+        runs = self.recording.runs(max(_READ_SAMPLES // self.recording.channels, 1))
         scanned = invalid = 0.0
-        for batch in recording.runs(max(_READ_SAMPLES // recording.channels, 1)):
-            if stretch is None or not stretch.takes(batch):
-                if stretch is not None:
-                    yield from stretch.finish()
-                    scanned, invalid = scanned + stretch.seconds, invalid + stretch.slicer.invalid
-                stretch = _Stretch(self, batch)
-            self.snapshots += batch.raw.shape[2]
-            yield from stretch.add(batch)
-        if stretch is not None:
+        for (frequency, array), batches in groupby(runs, lambda run: (run.frequency, run.array)):
+            stretch = _Stretch(self, array, frequency)
+            for batch in batches:
+                self.snapshots += batch.raw.shape[2]
+                yield from stretch.add(batch)
             yield from stretch.finish()
             scanned, invalid = scanned + stretch.seconds, invalid + stretch.slicer.invalid
         if not scanned:
@@ -108,18 +99,14 @@ class Scanner:
 class _Stretch:
     """The scan of successive captures that share an array and a frequency."""
 
-    def __init__(self, scanner: Scanner, first: Batch) -> None:
-        self._scanner, self._array, self._frequency = scanner, first.array, first.frequency
-        self._keep_dc = bool(scanner.options.get("keep_dc"))
-        full_scale = scanner.options.get("full_scale")
-        self.slicer = Slicer(scanner.sample_rate, first.array.channels, self._keep_dc, full_scale)
+    def __init__(self, scanner: Scanner, array: Sensor, frequency: float | None) -> None:
+        self._scanner, self._array, self._frequency = scanner, array, frequency
+        keep_dc, full_scale = bool(scanner.options.get("keep_dc")), scanner.options["full_scale"]
+        self.slicer = Slicer(scanner.sample_rate, array.channels, keep_dc, full_scale)
         self.seconds = 0.0
         self._follower: _scan.Follower | None = None
-        self._whitener: Complexes = np.zeros((0, first.array.channels), np.complex128)
-        self._estimator = lru_cache(maxsize=64)(self._plan)
-
-    def takes(self, batch: Batch) -> bool:
-        return (batch.frequency, batch.array) == (self._frequency, self._array)
+        self._whitener: Complexes = np.zeros((0, array.channels), np.complex128)
+        self._judge = Judge(scanner.recording, array, frequency, scanner.options)
 
     def add(self, batch: Batch) -> Iterator[Step]:
         assert batch.times is not None
@@ -143,9 +130,7 @@ class _Stretch:
             bins = self.slicer.bins
             turns = alignment.correction(bin_cycles(bins, np.arange(bins))).T.astype(np.complex64)
             np.multiply(chunk.cells, turns[:, :, None] * turns[:, None].conj(), out=chunk.cells)
-        whitener = noise.whitener(
-            chunk.cells, lambda r: self._estimator(0.0).from_covariance(r, _BACKGROUND_SNAPSHOTS)
-        )
+        whitener = noise.whitener(chunk.cells, self._judge.estimator)
         # A signature is of the channels that were connected.
         if (whitener.any(axis=0) != self._whitener.any(axis=0)).any():
             yield from self._close()
@@ -163,11 +148,12 @@ class _Stretch:
     def _harvest(self, chunk: Chunk | None, labels: NDArray[np.int32] | None) -> Step:
         assert self._follower is not None
         finished, merged = self._follower.harvest()
+        grid = Grid(self._scanner.sample_rate, self.slicer.bins, self._whitener)
         heard = [
             Found(row, source.label)
             for source in (Heard(**fields) for fields in finished)
             for part in source.parts()
-            if (row := self._row(source, part)) is not None
+            if (row := self._judge.row(source, part, grid)) is not None
         ]
         # Waveforms that are partly coherent make more signatures than there are transmitters.
         margin = _scan.FRAMES * self.slicer.bins / self._scanner.sample_rate
@@ -180,100 +166,6 @@ class _Stretch:
                 merged.append((each.label, twin.label))
         found.sort(key=lambda each: _order(each.row))
         return Step(self._frequency, chunk, labels, merged, found)
-
-    def _plan(self, offset: float, **changes: Any) -> Estimator:
-        """For the array as a transmitter at this offset finds it."""
-        array = self._array
-        if self._frequency is not None:
-            described = self._frequency + self._scanner.recording.offset
-            array = array.scaled(abs(self._frequency + offset) / described)
-        return Estimator(array, frequency=self._frequency, **self._scanner.options | changes)
-
-    def _recounted(
-        self, result: Result, firm: Any, covariance: Complexes, snapshots: float, offset: float
-    ) -> Result | None:
-        """The verdict with the count given, if the only doubt is over sources too faint for a row,
-        as neighbours' sidelobes are. The first result's `std` allows for them."""
-        least = int(firm.sum())
-        if (
-            result.status != Status.AMBIGUOUS
-            or (result.reason != Reason.COUNT and firm.all())
-            or self._scanner.estimator.sources is not None
-            or not noise.holds_at_most(covariance, self._whitener, least)
-        ):
-            return None
-        for sources in range(least, result.count + 1):
-            counted = self._estimator(offset, sources=sources).from_covariance(
-                covariance, snapshots
-            )
-            if counted.status == Status.OK:
-                apart = self._array.separation(result.angles[firm, None], counted.angles[None])
-                if (apart.min(axis=1) < 2 * sizes(result.std[firm])).all():
-                    return counted
-        return None
-
-    def _row(self, heard: Heard, part: Part) -> Transmission | None:
-        bins, rate, recording = self.slicer.bins, self._scanner.sample_rate, self._scanner.recording
-        offset, bandwidth = bin_cycles(bins, part.middle) * rate, part.width / bins * rate
-        if abs(offset - recording.offset) > (bandwidth + (recording.bandwidth or math.inf)) / 2:
-            return None
-        own_offset = bin_cycles(bins, round(part.centroid, 1)) * rate
-        estimator, snapshots = self._estimator(own_offset), max(part.frames * cells.AMONG, 1)
-        result = estimator.from_covariance(part.covariance, snapshots)
-        strongest = result.snr_db.max(initial=-np.inf)
-        firm = result.snr_db >= min(_FAINTEST_DB, strongest)
-        judged = self._recounted(result, firm, part.covariance, snapshots, own_offset) or result
-        if judged.status == Status.NO_SIGNAL:
-            return None
-        # What is left of a DC that wanders is no wavefront.
-        constant = part.tone and abs(offset) < rate / bins and not self._keep_dc
-        crack = part.unsteady and part.width < bins / 4
-        faintest = _FAINTEST_DB if judged.status == Status.OK else _FAINTEST_DOUBTED_DB
-        if ((constant or crack) and judged.status != Status.OK) or (
-            not part.tone and result.count and strongest < faintest
-        ):
-            return None
-        own = firm & heard.own(result, estimator.array, self._whitener)
-        if result.count and not own.any():
-            return None
-        if (fault := self._calibration_fault(estimator, part, snapshots)) is not None:
-            judged = result._mismatched([0], fault.code)
-        return Transmission(
-            part.start,
-            part.end,
-            float(offset),
-            float(bandwidth),
-            None if self._frequency is None else float(self._frequency + offset),
-            judged.status,
-            judged.reason,
-            result.angles[own],
-            result.std[own],
-            result.systematic_std[own],
-            result.snr_db[own],
-            None if result.polarization is None else result.polarization[own],
-            judged.aliases,
-            result.dead_channels,
-            round(part.clipped, 4),
-            snapshots,
-            heard.continues,
-        )
-
-    def _calibration_fault(
-        self, estimator: Estimator, part: Part, snapshots: float
-    ) -> Reason | None:
-        array, bins = estimator.array, self.slicer.bins
-        cycles, reading = (
-            bin_cycles(bins, part.centroid),
-            getattr(array.calibration, "reading", None),
-        )
-        if reading is not None and not reading.covers((cycles - 1 / bins, cycles + 1 / bins)):
-            return Reason.BAND
-        watched = can_slip(array, self._frequency, self._scanner.sample_rate)
-        if watched and slipped_at(
-            cycles, array, part.covariance, snapshots, estimator.from_covariance
-        ):
-            return Reason.SLIP
-        return None
 
 
 def _order(row: Transmission) -> tuple[float, float]:
