@@ -58,7 +58,11 @@ class Follower {
     void listen(Source &source) {
         Hearing hearing = gather(source);
         const double cells = static_cast<double>(held_.size());
-        const bool heard = hearing.evidence > HEARD_PRICE + std::log(cells + 1);
+        const auto strong = [&](const Held &held) {
+            return held.power > FADED * source.level * chunk_.frames[at_];
+        };
+        const bool heard = hearing.evidence > HEARD_PRICE + std::log(cells + 1) &&
+                           std::any_of(held_.begin(), held_.end(), strong);
         const bool awaited = slice_ <= source.pooled_until;
         if (heard) {
             locate(source, hearing);
@@ -287,7 +291,9 @@ class Follower {
             (weaker.peak > CORE * stronger.peak || weaker.slices < 2 || stronger.past.empty() ||
              stronger.past.back().core.near(weaker.past.back().core, 0));
         const bool skirt = !weaker.time.empty() && weaker.skirt_of(stronger, bins_, length_);
-        return (touch || skirt) && !stronger.told_from(weaker) &&
+        const bool earlier =
+            weaker.peak < CORE * stronger.peak && weaker.slices > stronger.slices + SILENT_SLICES;
+        return (touch || skirt) && !earlier && !stronger.told_from(weaker) &&
                stronger.recent.agrees(weaker.recent, SAME_SIGNATURE);
     }
 

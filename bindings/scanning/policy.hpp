@@ -54,6 +54,8 @@ constexpr int SILENT_SLICES = 3;
 constexpr int MOST_SILENT_SLICES = 32;
 // The nats in a slice at which it is half way between the two.
 constexpr double FAINT_EVIDENCE = 8.0;
+// What is 25 dB below its usual level is something else.
+constexpr double FADED = 0.003;
 // Slices do not count as silent where the slack is over this share of its power.
 constexpr double MASKING = 0.25;
 constexpr int MOST_MASKED_SLICES = 512;
@@ -74,7 +76,7 @@ constexpr double FAINT_SKIRT = 0.4;
 // A piece that stands less than 7 dB above them is part of them.
 constexpr double SKIRT_STEP = 0.2;
 // They are at most this far below it at a distance of its own width.
-constexpr double SIDELOBE = 0.02;
+constexpr double SIDELOBE = 0.005;
 
 // Cells too weak alone are tested in blocks of these slices by these bins.
 struct Pool {

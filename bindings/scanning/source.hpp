@@ -138,6 +138,7 @@ struct Source {
     long pooled_until = -1;                  // ...up to this slice
     double peak = 0;                         // the most of any slice
     double level = 0, snr = 0, evidence = 0; // averages of the slices' peak, snr and evidence
+    int width = 0;                           // of its core in the slice that had its peak
     int silent = 0;
     std::set<int> distinct; // sources whose waveforms were in its last strongest cell
     long slices_drifting = 0;
@@ -200,6 +201,7 @@ struct Source {
         average(usual.last, hearing.bins.last);
         recent.add(hearing.estimate, MEMORY);
         whole.add(hearing.estimate);
+        width = hearing.peak > peak ? hearing.core.length() : width;
         peak = std::max(peak, hearing.peak);
         slices_alone = hearing.alone ? slices_alone + 1 : 0;
         time.cover(hearing.time);
@@ -261,7 +263,7 @@ struct Source {
             return false;
         }
         const bool wide = cores.length() >= WIDE_BINS;
-        if (time.length() < margin && (wide || time.length() < slice / 2)) {
+        if (time.length() < margin && (width >= WIDE_BINS || time.length() < slice / 2)) {
             return true;
         }
         // Sidelobes fall with the square of the distance, or faster. The band's ends are
@@ -293,8 +295,10 @@ struct Source {
         }
         // A click is heard over its own source, whose signature may then be a mixture.
         const bool click = cores.holds(other.cores.first) && time.length() < 3 * slice;
-        const double narrow = cores.length() < WIDE_BINS ? 2 * SAME_SIGNATURE : TURNED;
-        return !told_from(other) && whole.agrees(other.recent, click ? GRADUAL : narrow);
+        // So may that of a faint, wide piece, where the skirts of others overlap it.
+        const bool mixed = cores.length() >= WIDE_BINS && snr < 4 * FAINT_SKIRT;
+        const double lasting = mixed ? TURNED : 2 * SAME_SIGNATURE;
+        return !told_from(other) && whole.agrees(other.recent, click ? GRADUAL : lasting);
     }
 
     // Whether it lies among the cells of an older source whose signature changes across its band.

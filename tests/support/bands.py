@@ -96,7 +96,9 @@ def receive(rng, transmitters, seconds, response=ring_response, channels=5, nois
 def digitise(rng, samples, path):
     """With an image 35 dB down and DC in each channel, as interleaved unsigned bytes."""
     codes = np.empty((samples.shape[1], len(samples), 2), np.uint8)
-    gain = min(127 / 4.5 / samples.real[:, ::16].std(), 8)
+    # The gain suits the loudest 5 ms, in which a few samples in a million clip.
+    loudest = max(part.std() for part in np.array_split(samples[0].real, len(codes) // 12_000))
+    gain = min(127 / 4.5 / loudest, 8)
     shared = rng.random() < 0.5  # one image for all channels looks like a wavefront
     turns = rng.random(1).repeat(len(samples)) if shared else rng.random(len(samples))
     for channel, row in enumerate(samples):

@@ -23,6 +23,11 @@ _FAINTEST_DB = -3.0
 """Over all antennas. Below this, a wide row or a second bearing is of others' sidelobes."""
 _FAINTEST_DOUBTED_DB = 1.0
 """Below this, what is wide and no wavefront is the receiver's own distortion."""
+_WEAK_DB = 20.0
+_OVERLOADED = 1e-3
+"""With this share of the samples clipped, all that is weak may be distortion."""
+_LEAST_FRAMES = 80
+"""What is weak and has fewer, about one cell's, is the click of another's edge."""
 
 
 class Grid(NamedTuple):
@@ -91,14 +96,18 @@ class Judge:
         """`levels` are those of its own bearings."""
         if verdict.status == Status.NO_SIGNAL or (verdict.count and not len(levels)):
             return False
-        level = math.inf if part.tone or not len(levels) else levels.max()
+        level = levels.max() if len(levels) else math.inf
+        if part.frames < _LEAST_FRAMES and level < _WEAK_DB:
+            return False
         if verdict.status == Status.OK:
-            return bool(level >= _FAINTEST_DB)
+            return bool(part.tone or level >= _FAINTEST_DB)
         # What is left of a DC that wanders is no wavefront, and nor is a crack of noise.
         central = abs(bin_cycles(grid.bins, part.middle)) < 1 / grid.bins
         constant = part.tone and central and not self._options.get("keep_dc")
         crack = part.unsteady and part.width < grid.bins / 4
-        return bool(level >= _FAINTEST_DOUBTED_DB and not (constant or crack))
+        distortion = _WEAK_DB if part.clipped > _OVERLOADED else _FAINTEST_DOUBTED_DB
+        faintest = _FAINTEST_DB if part.tone else distortion
+        return bool(level >= faintest and not (constant or crack))
 
     def _recounted(
         self,
