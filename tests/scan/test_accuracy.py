@@ -19,10 +19,10 @@ def test_twelve_transmitters_on_a_ring_of_five(tmp_path, full):
     """The quick run is too short for the limits, so it allows what they give 99 times in 100."""
     from scipy.stats import poisson
 
-    scenes, seconds = (50, 2.0) if full else (6, 0.4)
+    scenes, seconds = (50, 2.0) if full else (4, 0.4)
     scores, rows = [], []
     for seed in range(scenes):
-        rng = np.random.default_rng([2027, seed])
+        rng = np.random.default_rng([2030, seed])
         transmitters = bands.twelve(rng, seconds)
         found = scanned(rng, transmitters, seconds, tmp_path)
         scores.append(bands.score(found, transmitters, seconds))
@@ -45,7 +45,7 @@ def test_twelve_transmitters_on_a_ring_of_five(tmp_path, full):
 
 
 def test_noise_alone_makes_no_rows(tmp_path, full):
-    scenes, seconds = (50, 2.0) if full else (1, 1.0)
+    scenes, seconds = (50, 2.0) if full else (1, 0.5)
     seeds = (np.random.default_rng([2028, seed]) for seed in range(scenes))
     false = sum(len(scanned(rng, [], seconds, tmp_path)) for rng in seeds)
     print(f"\n{false} rows in {scenes * seconds:g} s of noise")

@@ -141,7 +141,7 @@ class Judge:
         self, estimator: Estimator, part: Part, snapshots: float, grid: Grid
     ) -> Reason | None:
         array, cycles, step = estimator.array, bin_cycles(grid.bins, part.centroid), 1 / grid.bins
-        reading = array.calibration and array.calibration.reading
+        reading = None if array.calibration is None else array.calibration.reading
         if reading is not None and not reading.covers((cycles - step, cycles + step)):
             return Reason.BAND
         watched = can_slip(array, self._frequency, grid.sample_rate)
