@@ -73,6 +73,7 @@ def _by_look(array: Sensor, x: ArrayLike, noun: str) -> tuple[NDArray[Any], bool
 class SeriesEngine:
     def __init__(self, array: Sensor, series: _core.Series) -> None:
         self._array, self._series = array, series
+        self._block = array.schedule and (array.looks, array.channels)
 
     def _flat(self, x: ArrayLike, noun: str = "snapshots") -> tuple[NDArray[Any], bool]:
         values, batch = _by_look(self._array, x, noun)
@@ -80,6 +81,8 @@ class SeriesEngine:
         return values.reshape(shape[0] * shape[1], *shape[2:]), batch
 
     def estimate(self, x: ArrayLike, /) -> Result:
+        if type(x) is np.ndarray and x.shape[:-1] == self._block and x.dtype.kind == "c":
+            return self._series.estimate(x, False)
         return self._series.estimate(*self._flat(x))
 
     def from_covariance(self, matrices: ArrayLike, snapshots: float, /) -> Result:

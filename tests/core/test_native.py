@@ -79,13 +79,21 @@ def test_every_method_is_run_and_gives_finite_numbers():
         assert np.isfinite(np.frombuffer(bytes.fromhex("".join(row[6:])), ">f8")).all(), row[:6]
 
 
+def test_every_kind_of_series_finds_its_sources_in_finite_numbers():
+    rows = [line.split() for line in output("host", "every_series", "generic")]
+    assert len({row[0] for row in rows if row[1:3] == ["1", "ok"]}) == 6
+    for row in rows:
+        assert np.isfinite(np.frombuffer(bytes.fromhex("".join(row[3:])), ">f8")).all(), row[:3]
+
+
 @pytest.mark.parametrize(
     ("build", "name"),
     [("clang", "generic")]
     + [(build, n) for build, names in INSTRUCTION_SETS.items() for n in names],
 )
-def test_every_method_gives_the_bits_of_generic_c(build, name):
-    found, expected = output(build, "every_method", name), output("host", "every_method", "generic")
+@pytest.mark.parametrize("program", ["every_method", "every_series"])
+def test_every_method_gives_the_bits_of_generic_c(build, name, program):
+    found, expected = output(build, program, name), output("host", program, "generic")
     assert [a[:70] for a, b in zip(found, expected, strict=True) if a != b] == []
 
 

@@ -154,3 +154,15 @@ TABLE = Array.measured(np.arange(0, 360, 10), ring.steering(np.arange(0, 360, 10
 def test_refusals(call, message):
     with pytest.raises(ValueError, match=message):
         call()
+
+
+@pytest.mark.parametrize("options", [BAND, {"near_field": True}], ids=["wide", "near"])
+def test_noise_that_leaks_between_channels_is_no_source(options):
+    x = simulate(ULA, [], snapshots=1000, seed=1, blocks=10, flaws=Flaws(noise_correlation=0.3))
+    assert "ok" not in estimate(x, ULA, **options).status
+
+
+def test_an_image_is_no_source():
+    x = simulate(ULA, 25, 30, seed=1)
+    found = estimate(x + 0.03 * x.conj(), ULA, near_field=True)
+    assert (found.status, found.angles) == ("ok", pytest.approx([25], abs=0.02))

@@ -210,3 +210,17 @@ RING = Array.circle(4, 0.3)
 def test_refusals(call, message):
     with pytest.raises(ValueError, match=message):
         call()
+
+
+def test_three_sources_on_one_channel():
+    array = HybridArray(16, 1, phases_rad=np.random.default_rng(8).uniform(0, 6, (24, 16)))
+    found = estimate(simulate(array, [-41, -8, 22], 10, 256, seed=1, blocks=10), array)
+    right = (np.abs(found.angles[:, :3] - [-41, -8, 22]) < 1).all(axis=1) & (found.count == 3)
+    assert right.sum() >= 9
+
+
+def test_a_dead_channel_is_no_pair_of_echoes():
+    array = HybridArray(4, 4, phases_rad=np.random.default_rng(9).uniform(0, 6, (4, 16)))
+    x = simulate(array, np.linspace(-55, 55, 30)[:, None], 10, seed=1)
+    x[:, :, 0] = gaussian(np.random.default_rng(10), 30, 4, 200)
+    assert "ok" not in estimate(x, array).status

@@ -15,7 +15,7 @@ if(EMULATE_AVX512 AND TARGET h2ad_avx512)
     COMPILE_OPTIONS "-D__builtin_cpu_supports(feature)=1;-Wno-constant-logical-operand")
 endif()
 
-foreach(name every_method every_kernel)
+foreach(name every_method every_series every_kernel)
   add_executable(${name} ${name}.c)
   h2ad_strict(${name})
   target_link_libraries(${name} PRIVATE h2ad_internal)

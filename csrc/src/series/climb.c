@@ -14,6 +14,8 @@ static const double DEEPEST_CUT = 0.9;
 /* A climb ends within these nats of its peak, or this share of what it is behind another fit. */
 static const double TOLERANCE = 0.02;
 static const double FUTILE = 0.01;
+/* Within this, one steady source's peak is a parabola, and the step to it needs no check. */
+static const double LAST_STEP = 1.0;
 /* The variance of a log power: from 0.6 dB rms, to 7 dB in time and 30 dB in frequency. */
 static const double LEAST_SPREAD = 0.02;
 static const double MOST_FADING = 2.5;
@@ -33,9 +35,10 @@ static record record_of(const h2ad_survey *survey, int epoch, size_t sources) {
                     start + 2 * n * n + 2 * n};
 }
 
-/* The engine has maximised out the part's own noise, which this undoes. Returns the log of the
- * determinant of the model's covariances, or NaN. */
-static double add_part(h2ad_survey *survey, const h2ad_scene_fit *fit, int part) {
+/* The engine has maximised out the part's own noise, which this undoes. Returns its ratio, or NaN,
+ * and adds the log of the share of the energy that it leaves to `shares`. */
+static double add_part(h2ad_survey *survey, const h2ad_scene_fit *fit, int part,
+                       h2ad_logs *shares) {
     const h2ad_problem *problem = &survey->problem;
     const record sums = record_of(survey, h2ad_epoch_of(survey, part), fit->count);
     const size_t n = h2ad_shared_count(survey->plan, fit->count);
@@ -64,7 +67,8 @@ static double add_part(h2ad_survey *survey, const h2ad_scene_fit *fit, int part)
         }
     }
     *sums.left += noise * problem->channels;
-    return problem->channels * h2ad_log(problem->trace * channel * precision) - survey->model.ratio;
+    h2ad_add_log(shares, noise * problem->channels / problem->trace);
+    return survey->model.ratio;
 }
 
 /* An epoch's system has its own numbers first: the noise, then the powers. */
@@ -183,13 +187,15 @@ bool h2ad_evaluate_series(h2ad_survey *survey, h2ad_scene_fit *fit) {
     const int sharing = survey->epochs / survey->bins; /* epochs to a noise */
     const double channels = (double)codes * survey->plan->channels;
     double ratio = 0.0;
+    h2ad_logs shares = H2AD_NO_LOGS;
+    survey->evaluated = NAN;
     memset(survey->records, 0,
            survey->epochs * h2ad_record_size(survey->plan, fit->count) * sizeof(double));
     for (int bin = 0; bin < survey->bins; bin++) {
         double trace = 0.0;
         double left = 0.0;
         for (int part = bin * codes; part < (bin + 1) * codes; part++) {
-            ratio -= add_part(survey, fit, part);
+            ratio += add_part(survey, fit, part, &shares);
             trace += survey->trace[part];
         }
         for (int epoch = bin * sharing; epoch < (bin + 1) * sharing; epoch++) {
@@ -200,11 +206,12 @@ bool h2ad_evaluate_series(h2ad_survey *survey, h2ad_scene_fit *fit) {
         }
         ratio += channels * h2ad_log(trace / left);
     }
+    ratio += survey->plan->channels * h2ad_sum_of_logs(shares);
     if (!h2ad_finite(ratio)) {
         return false;
     }
     fit->prior = assemble(survey, fit);
-    fit->ratio = survey->snapshots * ratio - fit->prior;
+    fit->ratio = survey->evaluated = survey->snapshots * ratio - fit->prior;
     return true;
 }
 
@@ -347,6 +354,12 @@ bool h2ad_climb(h2ad_survey *survey, h2ad_scene_fit *fit, double ahead) {
          count++) {
         const double before = fit->ratio;
         const double enough = TOLERANCE + FUTILE * h2ad_max(ahead - fit->ratio, 0.0);
+        if (next.gain < LAST_STEP && next.scale == 1.0 && !fit->varying && fit->count == 1 &&
+            survey->plan->widest > 1) {
+            move(survey, &next, 1.0, fit);
+            fit->ratio = survey->evaluated = fit->ratio + next.gain;
+            break;
+        }
         if (next.gain < enough || !advance(survey, &next, fit) ||
             fit->ratio - before < 0.25 * enough) {
             break;

@@ -113,8 +113,10 @@ static bool report(h2ad_survey *survey, h2ad_scene_fit *fit, bool explained,
     }
     if (survey->bins > 1 && h2ad_evaluate_series(survey, fit)) {
         h2ad_retune(survey, fit);
+        h2ad_climb(survey, fit, 0.0);
+    } else if (fit->ratio != survey->evaluated) {
+        h2ad_evaluate_series(survey, fit);
     }
-    h2ad_climb(survey, fit, 0.0);
     h2ad_series_errors(survey, fit->count, true, spreads, depths);
     const double width = widening_of(&fit->merit);
     const double widest = H2AD_WIDEST_ERROR * plan->beam;

@@ -10,6 +10,9 @@ static const double PEER = 0.6;
 /* Where no fit is ideal the scan's own model is wrong, and ranks the peaks less well. */
 static const double FLAWED_PEER = 0.35;
 
+/* No flaw of the noise comes near an ideal fit that gains this many thresholds. */
+static const double BEYOND_NOISE = 10.0;
+
 static bool near(const h2ad_series_plan *plan, h2ad_spot a, h2ad_spot b) {
     return h2ad_spot_distance(plan, a, b) < H2AD_SAME_PEAK * plan->beam;
 }
@@ -206,10 +209,9 @@ const h2ad_scene_fit *h2ad_explore(h2ad_survey *survey) {
     for (int count = 0; count <= plan->capacity; count++) {
         survey->ranking[count].count = 0;
     }
-    survey->trial.count = 0;
-    survey->trial.varying = false;
-    h2ad_evaluate_series(survey, &survey->trial);
-    enter(survey, &survey->trial);
+    h2ad_scene_fit *none = survey->ranking->fit;
+    *none = (h2ad_scene_fit){.power = none->power, .merit.deviance = DBL_MAX};
+    survey->ranking->count = 1;
     for (int count = 0; count < plan->capacity && survey->ranking[count].count > 0; count++) {
         const h2ad_scene_fit *best = best_fit(survey);
         const bool due = count < plan->options.sources;
@@ -233,6 +235,10 @@ const h2ad_scene_fit *h2ad_explore(h2ad_survey *survey) {
             extend(survey, NULL, count ? H2AD_RANKS / 3 : H2AD_RANKS);
         }
         best = best_fit(survey);
+        if (count == 0 && !(best->merit.ideal && best->ratio > BEYOND_NOISE * threshold_of(plan))) {
+            h2ad_evaluate_series(survey, none);
+            h2ad_weigh_series(survey, none);
+        }
         if (count > 0 && survey->ranking[count + 1].count > 0 &&
             (due || best->count == count + 1 || (tangled && best->merit.fault))) {
             review(survey, count + 1);

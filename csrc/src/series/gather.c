@@ -66,13 +66,12 @@ static double trace_of(const h2ad_survey *survey, h2ad_split matrices, int part)
     return trace;
 }
 
-void h2ad_finish_looks(h2ad_survey *survey) {
+void h2ad_find_determinants(h2ad_survey *survey) {
     const h2ad_series_plan *plan = survey->plan;
     h2ad_arena scratch = survey->spare;
     const h2ad_split factor = h2ad_take_split(&scratch, (size_t)plan->widest * plan->widest);
     double *log_det = survey->log_det;
-    for (int part = 0; part < survey->parts; part++) {
-        survey->trace[part] = trace_of(survey, survey->data, part);
+    for (int part = 0; !survey->determined && part < survey->parts; part++) {
         for (int look = 0; look < plan->layout.apertures; look++) {
             const h2ad_hermitian data = h2ad_look_of(survey, survey->data, part, look);
             h2ad_logs pivots = H2AD_NO_LOGS;
@@ -84,6 +83,7 @@ void h2ad_finish_looks(h2ad_survey *survey) {
             *log_det++ = regular ? 2.0 * h2ad_sum_of_logs(pivots) : NAN;
         }
     }
+    survey->determined = true;
 }
 
 static h2ad_error normalise(h2ad_survey *survey) {
@@ -110,7 +110,10 @@ static h2ad_error normalise(h2ad_survey *survey) {
             *power = h2ad_max(*power, 0.0) * (1.0 + NOISE_FLOOR) + NOISE_FLOOR / plan->channels;
         }
     }
-    h2ad_finish_looks(survey);
+    for (int part = 0; part < survey->parts; part++) {
+        survey->trace[part] = trace_of(survey, survey->data, part);
+    }
+    survey->determined = false;
     return H2AD_SUCCESS;
 }
 

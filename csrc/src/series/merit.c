@@ -1,6 +1,7 @@
 /* The evidence for a fit to a series: its likelihood, with each term of the deviance as wide as the
  * likeliest flaws make it, less the prices of the sources and of those flaws. */
 #include "h2ad/elementary.h"
+#include "numerics/rough_log.h"
 #include "numerics/tails.h"
 #include "series/survey.h"
 
@@ -41,7 +42,7 @@ static double cost_of(const weighing *w, const double *variance) {
     double cost = 0.0;
     for (const h2ad_term *term = w->terms; term < w->terms + w->count; term++) {
         const double width = width_of(term, variance);
-        cost += term->misfit / width + (width > 1.0 ? freedom_of(w, term) * h2ad_log(width) : 0.0);
+        cost += term->misfit / width + freedom_of(w, term) * h2ad_rough_log(width);
     }
     return cost;
 }
@@ -92,15 +93,32 @@ static double most_saved(const weighing *w, const double *variance) {
     return saved;
 }
 
+/* About what a flaw would save if it were slight, by the score test. */
+static double first_saved(const weighing *w, int flaw) {
+    double pull = 0.0;
+    double information = 1e-100;
+    for (const h2ad_term *term = w->terms; term < w->terms + w->count; term++) {
+        pull += term->exposure[flaw] * (term->misfit - freedom_of(w, term));
+        information += freedom_of(w, term) * term->exposure[flaw] * term->exposure[flaw];
+    }
+    return pull > 0.0 ? 0.5 * pull * pull / information : 0.0;
+}
+
 /* Add flaws while they earn their price. `best` gets the likeliest hypothesis without errors of the
  * antennas, and that with them. */
 static void find_flaws(const weighing *w, bool sources, hypothesis best[2]) {
     hypothesis held = best[0];
+    double freedom = 0.0;
+    for (const h2ad_term *term = w->terms; term < w->terms + w->count; term++) {
+        freedom += freedom_of(w, term);
+    }
+    const bool slight = held.cost < freedom + H2AD_SUSPECT_DEVIATES * sqrt(freedom);
     for (int round = 0; round < H2AD_FLAWS && most_saved(w, held.variance) > H2AD_FLAW_PRICE;
          round++) {
         const hypothesis from = held;
         for (int flaw = 0; flaw < H2AD_FLAWS; flaw++) {
-            if (!(from.flaws >> flaw & 1U) && (sources || flaw == H2AD_NOISES)) {
+            if (!(from.flaws >> flaw & 1U) && (sources || flaw == H2AD_NOISES) &&
+                (!slight || round > 0 || first_saved(w, flaw) > 0.5 * H2AD_FLAW_PRICE)) {
                 const hypothesis trial = with_flaw(w, from, flaw);
                 hypothesis *rival = &best[trial.flaws >> H2AD_ANTENNAS & 1U];
                 *rival = trial.cost < rival->cost ? trial : *rival;
@@ -239,11 +257,15 @@ void h2ad_weigh_series(h2ad_survey *survey, h2ad_scene_fit *fit) {
     measure_widening(survey, &w, flawed * best[1].variance[H2AD_ANTENNAS], repeats_of(survey, fit),
                      merit);
 
+    merit->cautious = merit->total;
+    if (merit->freedom >= H2AD_ENOUGH_FREEDOM) {
+        return;
+    }
     hypothesis ordinary = *held;
     const double usual = plan->error > 0.0 ? plan->error : H2AD_ORDINARY_ERROR;
     ordinary.variance[H2AD_ANTENNAS] =
         (merit->freedom * merit->flaw[H2AD_ANTENNAS] + H2AD_ORDINARY_FREEDOM * usual) /
         (merit->freedom + H2AD_ORDINARY_FREEDOM);
-    merit->cautious = merit->total + cost_of(&w, held->variance) - cost_of(&w, ordinary.variance) +
-                      (held->flaws >> H2AD_ANTENNAS & 1U ? H2AD_FLAW_PRICE : 0.0);
+    merit->cautious += cost_of(&w, held->variance) - cost_of(&w, ordinary.variance) +
+                       (held->flaws >> H2AD_ANTENNAS & 1U ? H2AD_FLAW_PRICE : 0.0);
 }

@@ -81,7 +81,8 @@ typedef struct h2ad_survey {
     size_t offset[H2AD_MAX_GROUPS]; /* of each look's among them */
     h2ad_split data, moments;       /* sums of x x^H, and of that times its frequency in its bin */
     double *trace;                  /* of each part */
-    double *log_det;                /* of each look */
+    bool determined;
+    double *log_det;  /* of each look */
     double *detuning; /* H2AD_SPOTS for each bin: that source's frequency over the centre, less 1 */
 
     /* The engine's view of the part last loaded. Its places are the sources' numbers. */
@@ -91,6 +92,7 @@ typedef struct h2ad_survey {
     h2ad_split responses; /* each source's, and its slopes, for all channels */
 
     /* Of the fit last evaluated. */
+    double evaluated;          /* its ratio */
     double *records, *systems; /* for each epoch */
     double *noise;             /* of each epoch */
     double *system;            /* the shared parameters' information, then their gradient */
@@ -166,8 +168,8 @@ h2ad_error h2ad_gather_blocks(h2ad_survey *survey, const h2ad_block *blocks, boo
                               bool *constant);
 h2ad_error h2ad_gather_covariances(h2ad_survey *survey, const h2ad_covariance *covariances);
 
-/* Fill in what follows from the looks' matrices. */
-void h2ad_finish_looks(h2ad_survey *survey);
+/* Fill in the looks' determinants, unless they are known. */
+void h2ad_find_determinants(h2ad_survey *survey);
 
 void h2ad_size_bins(const h2ad_series_plan *plan, h2ad_arena *scratch);
 

@@ -161,7 +161,7 @@ static h2ad_term rest_term(const look *l, double trace, double log_det) {
     const int dimensions = l->data.size - (int)l->rank;
     const double snapshots = l->snapshots - (double)l->rank;
     const double unbias = l->snapshots / snapshots;
-    if (snapshots < dimensions + 1.0 || !h2ad_finite(log_det) || dimensions == 1) {
+    if (snapshots < dimensions + 1.0 || !h2ad_finite(log_det)) {
         const double level = h2ad_max(trace * unbias / dimensions, 1e-12);
         return term_of(l, snapshots * dimensions * h2ad_gamma_nats(level), 0.5, 0.0, 0.0);
     }
@@ -222,7 +222,11 @@ static void add_look(h2ad_survey *survey, int part, int index, double quieter, h
         const int dimensions = l.data.size - (int)l.rank;
         const double distorted = (H2AD_DISTORTION + survey->distortion) * signal +
                                  H2AD_ORDINARY_ERROR * l.total * dimensions;
-        *next = rest_term(&l, rest, survey->log_det[part * survey->plan->layout.apertures + index]);
+        if (dimensions > 1) {
+            h2ad_find_determinants(survey);
+        }
+        const double *log_det = &survey->log_det[part * survey->plan->layout.apertures + index];
+        *next = rest_term(&l, rest, dimensions > 1 ? *log_det : NAN);
         terms->partial |= next->freedom == 0.5 && dimensions > 1;
         terms->rest += rest * l.snapshots;
         terms->rest_freedom += dimensions * (l.snapshots - (double)l.rank);
