@@ -3,7 +3,6 @@
 import dataclasses
 from collections.abc import Sequence
 from functools import lru_cache
-from types import SimpleNamespace
 from typing import Any, Self
 
 import numpy as np
@@ -25,10 +24,11 @@ from pyh2ad.sensors.axes import BROADSIDE
 from pyh2ad.sensors.combiner import Combiner, Noise
 from pyh2ad.sensors.gains import Calibration
 from pyh2ad.sensors.geometry import Geometry, require_few_enough
+from pyh2ad.sensors.native_parts import parts_of
 from pyh2ad.sensors.schedule import checked_phases, each_look, has_looks, hashable, look_settings
 from pyh2ad.sensors.sensor import Sensor
 from pyh2ad.sensors.sphere import great_circle, unit_vectors
-from pyh2ad.sensors.table import Table, fit_table, pattern_order
+from pyh2ad.sensors.table import Table, fit_table
 from pyh2ad.sensors.wide_search import any_code
 
 _LINE_METHODS = (
@@ -111,9 +111,9 @@ class Array(Sensor):
         self._look(view)
         shaped = calibration is not None and calibration.shapes_response
         if calibration is not None and shaped:
-            self._freeze(_uncalibrated=_core.Array.general(self._parts(None), None, 0.0))
+            self._freeze(_uncalibrated=_core.Array.general(parts_of(self, None), None, 0.0))
             calibration.check_signature(self._signature())
-        self._freeze(_native=_core.Array.general(self._parts(calibration), gains, self.error))
+        self._freeze(_native=_core.Array.general(parts_of(self, calibration), gains, self.error))
         if not shaped:
             self._freeze(_uncalibrated=self._native)
 
@@ -337,58 +337,6 @@ class Array(Sensor):
 
     def _toward(self, directions: Reals) -> Reals:
         return unit_vectors(self.field_of_view.pairs(directions))
-
-    def _parts(self, calibration: Calibration | None) -> SimpleNamespace:
-        """The members of its `h2ad_general_array`."""
-        coupling, pattern = self._response_shape(calibration)
-        combiner, antennas = self.combiner, self.shifters
-        if calibration is not None and calibration.antennas is not None:
-            if combiner is None or len(calibration.antennas) != antennas:
-                raise ValueError(
-                    f"the calibration is of {len(calibration.antennas)} antennas behind a "
-                    f"combiner, but this is a {self.label}"
-                )
-            combiner = dataclasses.replace(
-                combiner, weights=combiner.weights * calibration.antennas
-            )
-        feed = combiner.channel_of if combiner else None
-        return SimpleNamespace(
-            channels=self.channels,
-            antennas=antennas,
-            feeds=antennas if feed is None else self.channels,
-            positions=None if self.table else self._places(),
-            feed=feed,
-            weights=combiner.weights if combiner and feed is not None else None,
-            phases_rad=self.phases_rad,
-            combiner=combiner.weights if combiner and feed is None else None,
-            channel_noise=combiner is not None and combiner.noise == "channels",
-            coupling=coupling,
-            pattern=pattern,
-            pattern_order=0 if pattern is None else pattern_order(len(self.axes), pattern.shape[1]),
-            pattern_aperture=self.table.aperture if self.table else (0.0, 0.0),
-            view=self.field_of_view,
-        )
-
-    def _response_shape(
-        self, calibration: Calibration | None
-    ) -> tuple[Complexes | None, Complexes | None]:
-        """The coupling and the pattern. A table's own pattern takes both in."""
-        if calibration is not None and len(calibration.gains) != self.channels:
-            raise ValueError(
-                f"the calibration has {len(calibration.gains)} channels, but the array has "
-                f"{self.channels}"
-            )
-        parts = (calibration.coupling, calibration.pattern) if calibration else (None, None)
-        coupling, pattern = (None if part is None else np.array(part) for part in parts)
-        if self.table is None:
-            return coupling, pattern
-        series = [self.table.pattern if coupling is None else coupling @ self.table.pattern]
-        series += [] if pattern is None else [pattern]
-        total = np.zeros((self.channels, max(part.shape[1] for part in series)), np.complex128)
-        for part in series:
-            pattern_order(len(self.axes), part.shape[1])
-            total[:, : part.shape[1]] += part
-        return None, total
 
     def _responses(self, native: _core.Array, angles: ArrayLike) -> Complexes:
         rows = _core.general_steering(native, self.field_of_view.pairs(self._directions(angles)))

@@ -14,14 +14,14 @@ enum { CODES = 5, ANTENNAS = 12, SNAPSHOTS = 150 };
 typedef struct variant {
     const char *label;
     int codes, size, groups; /* `size` antennas to a channel; with no groups it is no line */
-    double bandwidth;
     bool near_field;
+    double bandwidth;
 } variant;
 
 static const variant VARIANTS[] = {
-    {"two", 4, 6, 1, 0.0, false},   {"one", CODES, ANTENNAS, 1, 0.0, false},
-    {"panel", 3, 4, 0, 0.0, false}, {"wide", 1, 1, 2, 0.1, false},
-    {"near", 1, 1, 1, 0.0, true},   {"all", 2, 2, 0, 0.05, true}};
+    {"two", 4, 6, 1, false, 0.0},   {"one", CODES, ANTENNAS, 1, false, 0.0},
+    {"panel", 3, 4, 0, false, 0.0}, {"wide", 1, 1, 2, false, 0.1},
+    {"near", 1, 1, 1, true, 0.0},   {"all", 2, 2, 0, true, 0.05}};
 
 typedef struct description {
     double positions[3 * ANTENNAS], phases[CODES][ANTENNAS];

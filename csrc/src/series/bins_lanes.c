@@ -153,8 +153,12 @@ void H2AD_VARIANT(h2ad_fill_bins)(h2ad_survey *survey, int code, const h2ad_bloc
             for (int c = 0; c < layout->channels[look]; c += H2AD_LANES) {
                 run.samples = h2ad_sample_at(block, first + c, start);
                 run.channels = h2ad_min_int(layout->channels[look] - c, H2AD_LANES);
+                /* NOLINTBEGIN(clang-analyzer-core.NullPointerArithm): the scratch is there. */
+                const h2ad_split rows = {work.spectra.re + c * segment,
+                                         work.spectra.im + c * segment};
+                /* NOLINTEND(clang-analyzer-core.NullPointerArithm) */
                 transform(&plan->fft, &run, h2ad_split_at(mean, (size_t)first + c), work.taper,
-                          h2ad_split_at(work.spectra, c * segment));
+                          rows);
             }
             add_look(survey, code, look, work.spectra);
         }

@@ -84,6 +84,7 @@ static void set_order(const h2ad_survey *survey, const h2ad_scene_fit *fit, orde
     o->own = noises + (fit->varying ? fit->count : 0);
     o->size = o->own + o->shared;
     o->first_power = o->shared - 1 - fit->count;
+    memset(o->at, 0, sizeof o->at);
     for (size_t i = 0; i < o->shared; i++) {
         o->at[i] = fit->varying && i >= o->first_power ? noises + i - o->first_power : o->own + i;
     }
