@@ -157,8 +157,9 @@ def test_refusals(call, message):
 
 
 @pytest.mark.parametrize("options", [BAND, {"near_field": True}], ids=["wide", "near"])
-def test_noise_that_leaks_between_channels_is_no_source(options):
-    x = simulate(ULA, [], snapshots=1000, seed=1, blocks=10, flaws=Flaws(noise_correlation=0.3))
+@pytest.mark.parametrize("leak", [0.1, 0.3, 0.6])
+def test_noise_that_leaks_between_channels_is_no_source(options, leak):
+    x = simulate(ULA, [], snapshots=1000, seed=1, blocks=10, flaws=Flaws(noise_correlation=leak))
     assert "ok" not in estimate(x, ULA, **options).status
 
 

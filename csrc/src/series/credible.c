@@ -77,40 +77,53 @@ static bool stands_apart(h2ad_survey *survey, const h2ad_scene_fit *fit, const p
                                   !is_image(survey, fit, source, other));
 }
 
-/* Whether one correlation between neighbouring channels holds half of what the faint sources do. */
-static bool is_leak(h2ad_survey *survey, const h2ad_scene_fit *fit, const powers *of) {
+/* The real covariance of neighbouring channels, summed over a look. */
+static double neighbours_of(const h2ad_hermitian *look) {
+    double sum = 0.0;
+    for (size_t c = 1; c < (size_t)look->size; c++) {
+        sum += look->matrix.re[c * look->stride + c - 1];
+    }
+    return sum;
+}
+
+/* What one correlation between neighbouring channels would gain in the faint sources' place, over
+ * what those do. */
+static double leak_share(h2ad_survey *survey, const h2ad_scene_fit *fit, const powers *of) {
     const h2ad_series_plan *plan = survey->plan;
     const h2ad_split a = survey->problem.fit.product;
     double neighbours = 0.0;
-    double level = 0.0;
-    double gain = 0.0;
-    for (int part = 0; part < survey->parts; part++) {
-        h2ad_load_part(survey, fit, part, false);
-        for (int i = 0; i < plan->layout.apertures * fit->count; i++) {
-            const h2ad_arrival *source = &survey->model.source[i % fit->count];
-            const int n = plan->layout.channels[i / fit->count];
-            if (of->energy[i % fit->count] < FAINT) {
-                h2ad_respond(&survey->problem, i / fit->count, source->place, a, H2AD_NO_SPLIT);
-                const double energy = source->power * h2ad_dot(h2ad_padded(n), a, a).re;
-                for (int c = 1; c < n; c++) {
-                    neighbours += source->power * (a.re[c] * a.re[c - 1] + a.im[c] * a.im[c - 1]);
-                }
-                level += energy;
-                gain += energy - h2ad_log(1.0 + energy);
+    double faint = 0.0;
+    double gain = 1e-100;
+    for (int index = 0; index < survey->parts * plan->layout.apertures; index++) {
+        const int part = index / plan->layout.apertures;
+        const int look = index % plan->layout.apertures;
+        const h2ad_hermitian *data = &survey->problem.data[look];
+        if (look == 0) {
+            h2ad_load_part(survey, fit, part, false);
+        }
+        neighbours += neighbours_of(data) / survey->noise[h2ad_epoch_of(survey, part)];
+        for (int i = 0; i < fit->count; i++) {
+            const h2ad_arrival *source = &survey->model.source[i];
+            h2ad_respond(&survey->problem, look, source->place, a, H2AD_NO_SPLIT);
+            const double energy =
+                of->energy[i] < FAINT ? source->power * h2ad_dot(data->stride, a, a).re : 0.0;
+            for (int c = 1; of->energy[i] >= FAINT && c < data->size; c++) {
+                neighbours -= source->power * (a.re[c] * a.re[c - 1] + a.im[c] * a.im[c - 1]);
             }
+            faint += energy;
+            gain += energy - h2ad_log(1.0 + energy);
         }
     }
-    const double pairs = (double)survey->parts * (plan->channels - plan->layout.apertures);
-    const double correlation =
-        neighbours / ((pairs + 1e-100) * (1.0 + level / ((double)survey->parts * plan->channels)));
-    return pairs * correlation * correlation >
-           0.5 * gain / (1.0 + level / ((double)survey->parts * plan->channels));
+    const double pairs = (double)survey->parts * (plan->channels - plan->layout.apertures) + 1e-100;
+    const double level = 1.0 + faint / ((double)survey->parts * plan->channels);
+    return neighbours * neighbours / (pairs * level * gain);
 }
 
 bool h2ad_credible(h2ad_survey *survey, const h2ad_scene_fit *fit) {
     const h2ad_series_plan *plan = survey->plan;
     const double noises = fit->merit.flaw[H2AD_NOISES];
-    if (fit->count == 0 || (fit->count == 1 && (noises == 0.0 || fit->merit.fault))) {
+    if (fit->count == 0 ||
+        (fit->count == 1 && ((noises == 0.0 && plan->widest <= 2) || fit->merit.fault))) {
         return true;
     }
     const powers of = powers_of(survey, fit);
@@ -132,5 +145,6 @@ bool h2ad_credible(h2ad_survey *survey, const h2ad_scene_fit *fit) {
         }
         faint += of.energy[i] < FAINT;
     }
-    return faint < 2 || !is_leak(survey, fit, &of);
+    /* A leak is the simpler cause of several. */
+    return faint == 0 || leak_share(survey, fit, &of) < (faint > 1 ? 0.5 : 1.0);
 }

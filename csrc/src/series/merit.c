@@ -210,7 +210,11 @@ static void measure_widening(const h2ad_survey *survey, const weighing *w, doubl
 static h2ad_reason fault_of(const h2ad_series_plan *plan, const h2ad_scene_fit *fit,
                             const h2ad_terms *terms) {
     const double *flaw = fit->merit.flaw;
-    const bool filled = fit->count >= plan->widest;
+    /* One channel's noise is the same in every look, so levels that differ are a signal. */
+    const double most_noise = plan->widest == 1 && fit->count == 0
+                                  ? H2AD_NOISE_SLACK * H2AD_NOISE_SLACK
+                              : fit->count >= plan->widest ? H2AD_NOISE_SLACK
+                                                           : DBL_MAX;
     /* Wax and Ziskind: coherent sources can be told apart in twice as many channels. Of a few
      * channels that are far off, they can make up any flaw. */
     const bool strained = fit->count > 1 && 4 * fit->count > plan->widest &&
@@ -222,8 +226,7 @@ static h2ad_reason fault_of(const h2ad_series_plan *plan, const h2ad_scene_fit *
         terms->allowed + H2AD_STRAY_PRICE) {
         return fit->count > 0 ? H2AD_REASON_CROWDED : H2AD_REASON_WAVEFRONT;
     }
-    return flaw[H2AD_ANTENNAS] > MOST_ERROR + plan->error ||
-                   (filled && flaw[H2AD_NOISES] > H2AD_NOISE_SLACK)
+    return flaw[H2AD_ANTENNAS] > MOST_ERROR + plan->error || flaw[H2AD_NOISES] > most_noise
                ? H2AD_REASON_WAVEFRONT
                : H2AD_REASON_NONE;
 }
