@@ -68,7 +68,9 @@ static int count_peers(const h2ad_inquiry *inquiry, const h2ad_peaks *peaks, int
 bool h2ad_add_sources(h2ad_inquiry *inquiry, int room, double least, h2ad_model *model) {
     const h2ad_problem *problem = &inquiry->problem;
     h2ad_peaks *peaks = model->count ? &inquiry->peaks : &inquiry->first_peaks;
-    H2AD_DISPATCH(problem->isa, h2ad_find_peaks)(problem, model, peaks);
+    /* The first peaks are kept, as the first source's rivals. */
+    const double wanted = model->count ? least / problem->snapshots : 0.0;
+    H2AD_DISPATCH(problem->isa, h2ad_find_peaks)(problem, model, wanted, peaks);
     if (peaks->count == 0 || peaks->peak[0].bound * problem->snapshots < least) {
         return false;
     }
@@ -101,7 +103,7 @@ static double power_near(const h2ad_inquiry *inquiry, const h2ad_model *model, h
  * that it has. So a peak there counts for half. */
 bool h2ad_add_guess(h2ad_inquiry *inquiry, h2ad_model *model) {
     h2ad_peaks *peaks = &inquiry->peaks;
-    H2AD_DISPATCH(inquiry->problem.isa, h2ad_find_peaks)(&inquiry->problem, model, peaks);
+    H2AD_DISPATCH(inquiry->problem.isa, h2ad_find_peaks)(&inquiry->problem, model, 0.0, peaks);
     for (int i = 0; model->count > 0 && i < peaks->count; i++) {
         const h2ad_peak *peak = &peaks->peak[i];
         if (peak->gain > 0.5 * peaks->peak[0].gain &&
@@ -172,7 +174,8 @@ h2ad_peaks *h2ad_peaks_without(h2ad_inquiry *inquiry, const h2ad_model *model, i
     if (model->count > 1 || peaks->count == 0) {
         h2ad_model others = *model;
         h2ad_remove_source(source, &others);
-        H2AD_DISPATCH(inquiry->problem.isa, h2ad_find_peaks)(&inquiry->problem, &others, peaks);
+        H2AD_DISPATCH(inquiry->problem.isa, h2ad_find_peaks)(&inquiry->problem, &others, 0.0,
+                                                             peaks);
     }
     return peaks;
 }

@@ -65,7 +65,8 @@ static bool try_starts(h2ad_inquiry *inquiry, const h2ad_model *base, int starts
         fit->model.ratio - h2ad_reach_of(inquiry, fit) -
         2.0 * h2ad_threshold(inquiry) * (fit->model.count - base->count) / inquiry->snapshots;
     h2ad_peak firsts[MOST_STARTS];
-    H2AD_DISPATCH(inquiry->problem.isa, h2ad_find_peaks)(&inquiry->problem, base, &inquiry->peaks);
+    H2AD_DISPATCH(inquiry->problem.isa, h2ad_find_peaks)(&inquiry->problem, base, 0.0,
+                                                         &inquiry->peaks);
     starts = h2ad_min_int(starts, inquiry->peaks.count);
     memcpy(firsts, inquiry->peaks.peak, starts * sizeof firsts[0]);
     for (int i = 0; i < starts; i++) {

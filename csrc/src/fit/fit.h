@@ -144,9 +144,10 @@ H2AD_VARIANTS(double, h2ad_likeness,
               (const h2ad_problem *problem, h2ad_place a, h2ad_place b, bool mirrored));
 
 /* The best places for one more source, while the model's own stay as they are. It reads only their
- * places and powers. */
+ * places and powers. Peaks that gain under `least` may be left out. */
 H2AD_VARIANTS(void, h2ad_find_peaks,
-              (const h2ad_problem *problem, const h2ad_model *model, h2ad_peaks *peaks));
+              (const h2ad_problem *problem, const h2ad_model *model, double least,
+               h2ad_peaks *peaks));
 
 /* What one more source would add to the ratio at each of `count` places, at most the grid's points.
  */

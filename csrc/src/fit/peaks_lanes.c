@@ -10,6 +10,9 @@
 /* A parabola through four points a beam falls short of the peak by at most 0.9% of its energy. */
 static const double INTERPOLATION_ERROR = 0.015;
 
+/* Below this, a gain is near enough to its quadratic term. */
+static const double SMALL_GAIN = 0.15;
+
 enum { STRETCH = H2AD_GRID_STRETCH };
 
 /* What takes the place of s in the first look's grid, while the ratio's gain takes that of q. */
@@ -88,6 +91,38 @@ static void score(const h2ad_problem *problem, double energy, size_t first) {
     memcpy(grid.im, outcomes, sizeof outcomes);
 }
 
+/* Whether no point of a stretch can gain `least`, which is small. With a power free in each look,
+ * it would gain at most (x - 1)^2 / 2 there, for x = q / (s noise). Fitting the noise makes that C
+ * / (C - L) times as much, and the rest is a margin of 2. */
+static bool barren(const h2ad_problem *problem, double energy, size_t first, double least) {
+    const size_t apertures = problem->manifold->layout.apertures;
+    const double precision = problem->channels / energy;
+    double sum[STRETCH] = {0};
+    for (size_t a = 0; a < apertures; a++) {
+        const h2ad_split at =
+            h2ad_split_at(problem->scan.grid, first + a * h2ad_grid_points(problem->manifold));
+        for (int i = 0; i < STRETCH; i++) {
+            const double excess =
+                h2ad_max(at.re[i] * precision / h2ad_max(at.im[i], 1e-9) - 1.0, 0.0);
+            sum[i] += excess * excess;
+        }
+    }
+    const double most = least * (1.0 - (double)apertures / problem->channels);
+    int fertile = 0;
+    for (int i = 0; i < STRETCH; i++) {
+        fertile += sum[i] >= most;
+    }
+    return fertile == 0;
+}
+
+static void score_nothing(const h2ad_problem *problem, size_t first) {
+    const outcome nothing = {1.0F, 1e-20F};
+    for (size_t i = first; i < first + STRETCH; i++) {
+        problem->scan.grid.re[i] = 0.0;
+        memcpy(problem->scan.grid.im + i, &nothing, sizeof nothing);
+    }
+}
+
 /* A neighbour's gain less the centre's, with the noise level held at the centre's. That makes the
  * peak a parabola at any SNR. */
 static double drop(const h2ad_problem *problem, size_t centre, size_t neighbour) {
@@ -148,13 +183,19 @@ static double sweep_looks(const h2ad_problem *problem, const h2ad_model *model,
 }
 
 void H2AD_VARIANT(h2ad_find_peaks)(const h2ad_problem *problem, const h2ad_model *model,
-                                   h2ad_peaks *peaks) {
+                                   double least, h2ad_peaks *peaks) {
     const size_t points = h2ad_grid_points(problem->manifold);
     const double energy = sweep_looks(problem, model, &problem->scan.sweep, &peaks->base);
     for (size_t first = 0; first < points; first += STRETCH) {
-        score(problem, energy, first);
+        if (least > 0.0 && least < SMALL_GAIN && barren(problem, energy, first, least)) {
+            score_nothing(problem, first);
+        } else {
+            score(problem, energy, first);
+        }
     }
-    h2ad_summits summits = {.manifold = problem->manifold, .levels = problem->scan.grid.re};
+    h2ad_summits summits = {.manifold = problem->manifold,
+                            .levels = problem->scan.grid.re,
+                            .floor = least < SMALL_GAIN ? 0.5 * h2ad_max(least, 0.0) : 0.0};
     peaks->count = 0;
     while (h2ad_next_summit(&summits)) {
         insert(peaks, interpolate(problem, &summits));

@@ -16,8 +16,9 @@ h2ad_scan_space h2ad_take_scan_space(const h2ad_manifold *manifold, size_t sourc
     const size_t u = manifold->in_place ? grid - points : grid;
     const size_t work = u + 2 * vectors + manifold->widest;
     h2ad_scan_space space = {.sweep.memo = h2ad_take_split(scratch, manifold->memo)};
-    space.grid =
-        h2ad_take_split(scratch, work + manifold->work > grid ? work + manifold->work : grid);
+    /* Parts that lie a multiple of 4 KB apart would stall each other's loads and stores. */
+    const size_t entries = work + manifold->work > grid ? work + manifold->work : grid;
+    space.grid = h2ad_take_split(scratch, entries + (size_t)5 * H2AD_LANES);
     if (space.grid.re) {
         space.u = h2ad_split_at(space.grid, u);
         space.y = h2ad_split_at(space.u, vectors);

@@ -160,16 +160,12 @@ void H2AD_VARIANT(h2ad_line_sweep)(const h2ad_manifold *manifold, int look,
         counts[part] = identity ? shape->longest : shape->antennas;
         lags[part] = identity ? shape->gain_lags : work.lags;
     }
-    for (h2ad_part part = H2AD_REAL; part <= H2AD_IMAGINARY; part++) {
-        if (sweep->places) {
-            evaluate_lags(counts[part], lags[part], sweep,
-                          part == H2AD_REAL ? values.re : values.im);
-        } else {
-            h2ad_clear(part == H2AD_REAL ? tables->fft.points : 0, values);
-            H2AD_VARIANT(h2ad_fft_add)(&tables->fft, counts[part], lags[part], part, values);
-        }
-    }
-    if (!sweep->places) {
+    if (sweep->places) {
+        evaluate_lags(counts[H2AD_REAL], lags[H2AD_REAL], sweep, values.re);
+        evaluate_lags(counts[H2AD_IMAGINARY], lags[H2AD_IMAGINARY], sweep, values.im);
+    } else {
+        h2ad_clear(tables->fft.points, values);
+        H2AD_VARIANT(h2ad_fft_add)(&tables->fft, counts, lags, values);
         H2AD_VARIANT(h2ad_fft_run)(&tables->fft, values);
     }
 }

@@ -121,7 +121,7 @@ static h2ad_model without(h2ad_model model, int source) {
 }
 
 static int find_peaks(crowd *c, const h2ad_model *model) {
-    H2AD_DISPATCH(c->problem.isa, h2ad_find_peaks)(&c->problem, model, &c->peaks);
+    H2AD_DISPATCH(c->problem.isa, h2ad_find_peaks)(&c->problem, model, 0.0, &c->peaks);
     return c->peaks.count;
 }
 

@@ -1,37 +1,43 @@
 #include "numerics/fft.h"
 
+#include "numerics/products.h"
+
 static h2ad_split input_row(const h2ad_fft *fft, h2ad_split grid, size_t power) {
     const size_t rows = fft->points / H2AD_LANES;
     return h2ad_split_at(grid, (size_t)fft->reversed[power & (rows - 1)] * H2AD_LANES);
 }
 
-void H2AD_VARIANT(h2ad_fft_add)(const h2ad_fft *fft, int count, h2ad_split c, h2ad_part part,
+static h2ad_complex coefficient(int count, h2ad_split c, int d) {
+    return d < count ? (h2ad_complex){c.re[d], c.im[d]} : (h2ad_complex){0.0, 0.0};
+}
+
+void H2AD_VARIANT(h2ad_fft_add)(const h2ad_fft *fft, const int counts[2], const h2ad_split c[2],
                                 h2ad_split grid) {
-    /* Times j, the parts trade places and one changes sign. */
-    const h2ad_split target = part == H2AD_REAL ? grid : (h2ad_split){grid.im, grid.re};
-    const double sign = part == H2AD_REAL ? 1.0 : -1.0;
     double turn_re[H2AD_LANES];
     double turn_im[H2AD_LANES];
     H2AD_EACH_LANE(l) {
         turn_re[l] = fft->lane.re[l];
         turn_im[l] = fft->lane.im[l];
-        target.re[l] += c.re[0];
+        grid.re[l] += c[0].re[0];
+        grid.im[l] += c[1].re[0];
     }
-    for (size_t d = 1; d < (size_t)count; d++) {
-        const h2ad_split ahead = input_row(fft, target, d);
-        const h2ad_split behind = input_row(fft, target, fft->points - d);
-        const double c_re = c.re[d];
-        const double c_im = c.im[d];
+    for (int d = 1; d < counts[0] || d < counts[1]; d++) {
+        const h2ad_split ahead = input_row(fft, grid, d);
+        const h2ad_split behind = input_row(fft, grid, fft->points - d);
+        const h2ad_complex a = coefficient(counts[0], c[0], d);
+        const h2ad_complex b = coefficient(counts[1], c[1], d);
+        /* Power d gets a + j b, and power -d the conjugate of a - j b. */
+        const h2ad_complex sum = {a.re - b.im, a.im + b.re};
+        const h2ad_complex difference = {a.re + b.im, a.im - b.re};
         H2AD_EACH_LANE(l) {
-            const double re = c_re * turn_re[l] - c_im * turn_im[l];
-            const double im = sign * (c_re * turn_im[l] + c_im * turn_re[l]);
-            const double next_re = turn_re[l] * fft->lane.re[l] - turn_im[l] * fft->lane.im[l];
-            turn_im[l] = turn_re[l] * fft->lane.im[l] + turn_im[l] * fft->lane.re[l];
-            turn_re[l] = next_re;
-            ahead.re[l] += re;
-            ahead.im[l] += im;
-            behind.re[l] += re;
-            behind.im[l] -= im;
+            const double re = turn_re[l];
+            const double im = turn_im[l];
+            ahead.re[l] += sum.re * re - sum.im * im;
+            ahead.im[l] += sum.re * im + sum.im * re;
+            behind.re[l] += difference.re * re - difference.im * im;
+            behind.im[l] -= difference.re * im + difference.im * re;
+            turn_re[l] = re * fft->lane.re[l] - im * fft->lane.im[l];
+            turn_im[l] = re * fft->lane.im[l] + im * fft->lane.re[l];
         }
     }
 }
