@@ -2,6 +2,7 @@
 
 enum {
     MOST_ROUNDS = 10,
+    FEW_CHANNELS = 8,
     PATIENCE = 5 /* sources that are tried together before any of them is believed */
 };
 
@@ -179,9 +180,11 @@ bool h2ad_miswired(const h2ad_inquiry *inquiry, const h2ad_fit *fit) {
            h2ad_wiring_evidence(inquiry) > fit->evidence.total - H2AD_FURTHER_PRICE;
 }
 
-/* Enough sources fit any phases, and looking for them would take a hundred times as long. */
+/* Enough sources fit any phases, and looking for them would take a hundred times as long. On a
+ * few channels the search is short, and a source with its echo can look miswired until it ends. */
 static bool hopeless(const h2ad_inquiry *inquiry, const h2ad_fit *fit) {
-    return fit->evidence.fault && h2ad_miswired(inquiry, fit);
+    return fit->evidence.fault && inquiry->problem.channels > FEW_CHANNELS &&
+           h2ad_miswired(inquiry, fit);
 }
 
 /* From the finding's fit to the best that the present view leads to. */
