@@ -100,13 +100,15 @@ py::dict heard(const Row &row) {
     }
     std::vector<Vector> companions;
     std::vector<double> snrs;
+    std::vector<bool> covers;
     for (const auto &[id, companion] : row.companions) {
         companions.push_back(companion.signature);
+        covers.push_back(companion.covers);
         snrs.push_back(companion.snr);
     }
     return py::dict("label"_a = row.id, "bins"_a = bins, "times"_a = times, "totals"_a = totals,
                     "covariances"_a = covariances, "signature"_a = row.signature,
-                    "companions"_a = companions, "companion_snrs"_a = snrs,
+                    "companions"_a = companions, "covered"_a = covers, "companion_snrs"_a = snrs,
                     "sweeps"_a = row.common.empty(), "continues"_a = row.continues);
 }
 

@@ -180,7 +180,7 @@ class Follower {
         for (const Source &other : sharing_.sources) {
             if (&other != &source && !other.ended &&
                 (other.heard < 0 ? other.claimed : other.surroundings()).near(hearing.core, 0)) {
-                source.meet(other);
+                source.meet(other, hearing.core);
             }
         }
     }

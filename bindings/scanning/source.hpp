@@ -73,6 +73,7 @@ struct Bin {
 struct Companion {
     Vector signature;
     double snr; // the most of its cells
+    bool covers; // it is older, and its core holds all of the other's
 };
 
 // What has been heard of a source since its last row.
@@ -243,12 +244,15 @@ struct Source {
         return distinct.count(other.row.id) + other.distinct.count(row.id) > 0;
     }
 
-    void meet(const Source &other) {
+    void meet(const Source &other, Span<int> bins) {
+        const bool fresh = row.companions.count(other.row.id) == 0;
         Companion &companion = row.companions[other.row.id];
         // One that is new in this slice has no level yet.
         const double now = other.past.empty() ? INFINITY : other.past.back().snr;
         const double before = std::isfinite(companion.snr) ? companion.snr : 0;
-        companion = {other.signature(), std::max(before, now)};
+        const bool covers = other.born < born && other.core.holds(bins.first) &&
+                            other.core.holds(bins.last) && other.slices > slices + SILENT_SLICES;
+        companion = {other.signature(), std::max(before, now), covers && (fresh || companion.covers)};
         if (row.companions.size() > MOST_COMPANIONS) {
             const auto newest = std::prev(row.companions.end());
             row.companions.erase(std::prev(newest));
@@ -310,7 +314,7 @@ struct Source {
 
     // A chirp that flies back starts again elsewhere at once.
     bool succeeded_by(const Source &other, double slice) const {
-        return std::abs(other.time.first - time.last) < 2 * slice && other.time.last >= time.last &&
+        return cores.length() > width + 1 && other.time.first - time.last < 2 * slice && time.last - other.time.first < 1.5 * slice && other.time.last >= time.last &&
                cores.near(other.cores, FLYBACK * (cores.length() + 1)) &&
                std::min(peak, other.peak) > SKIRT * std::max(peak, other.peak);
     }

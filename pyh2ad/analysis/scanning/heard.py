@@ -25,6 +25,8 @@ _ENOUGH_ALONE = 0.2
 _UNSTEADY = 0.15
 _SPENT = 0.003
 """A unit vector with less than this squared length left lay in the span taken out of it."""
+_SAME = 0.995
+"""A response this much like the signature of a source that covers it is that source's."""
 _LIKE = 0.7
 """A response this much like a neighbour's signature may be that neighbour's."""
 
@@ -66,6 +68,8 @@ class Heard:
     companions: list[list[complex]]
     """The signatures of the sources in or beside its cells."""
     companion_snrs: list[float]
+    covered: list[bool]
+    """By each companion: that was there first, and has all of its band."""
     sweeps: bool
     """No bin was among its strongest throughout."""
     continues: bool
@@ -125,6 +129,8 @@ class Heard:
         responses = whitener @ _responses(array, result)
         responses /= np.linalg.norm(responses, axis=0)
         signatures = np.transpose([self.signature, *self.companions])
+        covering = signatures[:, 1:][:, self.covered].conj().T
+        repeated = (np.abs(covering @ responses) ** 2 > _SAME).any(axis=0)
         served = False
         # A neighbour cannot be stronger here than in its own cells.
         able = np.array([np.inf, *self.companion_snrs])[:, None] > 10 ** (result.snr_db / 10) / 2
@@ -144,7 +150,7 @@ class Heard:
             signatures[:, owner] = 0
             signatures = signatures - paired @ (paired.conj().T @ signatures)
             responses = responses - paired @ (paired.conj().T @ responses)
-        return kept
+        return np.asarray(kept & ~repeated)
 
 
 def _valleys(spectrum: Reals) -> list[int]:
