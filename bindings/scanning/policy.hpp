@@ -16,9 +16,9 @@ constexpr double HEARD_PRICE = 4.0;
 // Two signatures in a cell are two waveforms if the second eigenvalue stands out by this much.
 constexpr double SECOND_DEVIATES = 2.5;
 // Within one cell, a receiver's flaws put up to this share of a signal into other waveforms...
-constexpr double DISTORTION = 2e-4;
+constexpr double DISTORTION = 5e-5;
 // ...and a signature may be off by this many times as much.
-constexpr double SIGNATURE_SLACK = 50;
+constexpr double SIGNATURE_SLACK = 200;
 // The squared sine of the angle within which two signatures are one, however well both are known.
 constexpr double SAME_SIGNATURE = 0.003;
 // A source that has turned this far, about 5 degrees on a small ring, starts a new row.
@@ -30,7 +30,7 @@ constexpr double GRADUAL = 0.25;
 // A late echo puts up to this share of a wide signal into a second waveform.
 constexpr double ECHO = 0.1;
 // Beyond its band, a wide signal's sidelobes rise by at most this much.
-constexpr double RIPPLE = 30;
+constexpr double RIPPLE = 5;
 // Nothing 80 dB below a slice's strongest cell is a signal.
 constexpr double DYNAMIC_RANGE = 1e-8;
 // Clipping a share c of the samples spreads up to this times c of all power over the band.

@@ -163,17 +163,13 @@ class Sharing {
             peak = holds(bin, source) && (peak < 0 || signal(bin) > signal(peak)) ? bin : peak;
         }
         Span<int> band{peak, peak};
-        while (band.first > 0 && signal(band.first - 1) > CORE * signal(peak)) {
+        while (band.first > 0 && signal(band.first - 1) > PLATEAU * signal(peak)) {
             band.first--;
         }
-        while (peak >= 0 && band.last < bins_ - 1 && signal(band.last + 1) > CORE * signal(peak)) {
+        while (peak >= 0 && band.last < bins_ - 1 && signal(band.last + 1) > PLATEAU * signal(peak)) {
             band.last++;
         }
-        int strong = 0;
-        for (int bin = band.first; peak >= 0 && bin <= band.last; bin++) {
-            strong += static_cast<int>(signal(bin) > PLATEAU * signal(peak));
-        }
-        for (int step = -1; step <= 1 && strong >= WIDE_BINS; step += 2) {
+        for (int step = -1; step <= 1 && band.length() >= WIDE_BINS; step += 2) {
             // Past the band it may only fall, or it would climb into the next transmitter.
             double most = INFINITY;
             for (int bin = peak + step, last = peak;
@@ -194,7 +190,7 @@ class Sharing {
     bool in_a_piece(int bin, const Source &source) const {
         const auto &[offered, fit, stale, drifted] = places_[bin];
         return loudness_[index(at_, bin)] > 1 && !drifted && fit.count == 1 &&
-               offered[fit.chosen[0]]->born > source.born;
+               offered[fit.chosen[0]]->born > source.born && !offered[fit.chosen[0]]->told_from(source);
     }
 
     double signal(int bin) const { return cell(bin).uneven; }

@@ -267,7 +267,7 @@ struct Source {
             return false;
         }
         const bool wide = cores.length() >= WIDE_BINS;
-        if (time.length() < margin && (width >= WIDE_BINS || time.length() < slice / 2)) {
+        if (time.length() < margin && width >= WIDE_BINS) {
             return true;
         }
         // Sidelobes fall with the square of the distance, or faster. The band's ends are
@@ -277,7 +277,7 @@ struct Source {
         const double widths = std::min<double>(gap, around) / (other.cores.length() + 1);
         const bool explained = widths <= 0 || peak * widths * widths < SIDELOBE * other.peak;
         const bool keyed = other.keyed && time.length() > other.time.length() - slice;
-        return gap <= 0 || (explained && (wide || keyed || snr < FAINT_SKIRT)) ||
+        return gap <= 0 || (explained && (wide || keyed || time.length() < slice / 2 || snr < FAINT_SKIRT)) ||
                other.level_beside(cores) > SKIRT_STEP * level;
     }
 
