@@ -22,7 +22,7 @@ def test_twelve_transmitters_on_a_ring_of_five(tmp_path, full):
     scenes, seconds = (50, 2.0) if full else (4, 0.4)
     scores, rows = [], []
     for seed in range(scenes):
-        rng = np.random.default_rng([2030, seed])
+        rng = np.random.default_rng([2031, seed])
         transmitters = bands.twelve(rng, seconds)
         found = scanned(rng, transmitters, seconds, tmp_path)
         scores.append(bands.score(found, transmitters, seconds))
