@@ -166,7 +166,8 @@ class Sharing {
         while (band.first > 0 && signal(band.first - 1) > PLATEAU * signal(peak)) {
             band.first--;
         }
-        while (peak >= 0 && band.last < bins_ - 1 && signal(band.last + 1) > PLATEAU * signal(peak)) {
+        while (peak >= 0 && band.last < bins_ - 1 &&
+               signal(band.last + 1) > PLATEAU * signal(peak)) {
             band.last++;
         }
         for (int step = -1; step <= 1 && band.length() >= WIDE_BINS; step += 2) {
@@ -190,7 +191,8 @@ class Sharing {
     bool in_a_piece(int bin, const Source &source) const {
         const auto &[offered, fit, stale, drifted] = places_[bin];
         return loudness_[index(at_, bin)] > 1 && !drifted && fit.count == 1 &&
-               offered[fit.chosen[0]]->born > source.born && !offered[fit.chosen[0]]->told_from(source);
+               offered[fit.chosen[0]]->born > source.born &&
+               !offered[fit.chosen[0]]->told_from(source);
     }
 
     double signal(int bin) const { return cell(bin).uneven; }

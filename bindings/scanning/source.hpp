@@ -72,7 +72,7 @@ struct Bin {
 // A source in or beside another's cells.
 struct Companion {
     Vector signature;
-    double snr; // the most of its cells
+    double snr;  // the most of its cells
     bool covers; // it is older, and its core holds all of the other's
 };
 
@@ -252,7 +252,8 @@ struct Source {
         const double before = std::isfinite(companion.snr) ? companion.snr : 0;
         const bool covers = other.born < born && other.core.holds(bins.first) &&
                             other.core.holds(bins.last) && other.slices > slices + SILENT_SLICES;
-        companion = {other.signature(), std::max(before, now), covers && (fresh || companion.covers)};
+        companion = {other.signature(), std::max(before, now),
+                     covers && (fresh || companion.covers)};
         if (row.companions.size() > MOST_COMPANIONS) {
             const auto newest = std::prev(row.companions.end());
             row.companions.erase(std::prev(newest));
@@ -277,7 +278,8 @@ struct Source {
         const double widths = std::min<double>(gap, around) / (other.cores.length() + 1);
         const bool explained = widths <= 0 || peak * widths * widths < SIDELOBE * other.peak;
         const bool keyed = other.keyed && time.length() > other.time.length() - slice;
-        return gap <= 0 || (explained && (wide || keyed || time.length() < slice / 2 || snr < FAINT_SKIRT)) ||
+        return gap <= 0 ||
+               (explained && (wide || keyed || time.length() < slice / 2 || snr < FAINT_SKIRT)) ||
                other.level_beside(cores) > SKIRT_STEP * level;
     }
 
@@ -314,7 +316,8 @@ struct Source {
 
     // A chirp that flies back starts again elsewhere at once.
     bool succeeded_by(const Source &other, double slice) const {
-        return cores.length() > width + 1 && other.time.first - time.last < 2 * slice && time.last - other.time.first < 1.5 * slice && other.time.last >= time.last &&
+        return cores.length() > width + 1 && other.time.first - time.last < 2 * slice &&
+               time.last - other.time.first < 1.5 * slice && other.time.last >= time.last &&
                cores.near(other.cores, FLYBACK * (cores.length() + 1)) &&
                std::min(peak, other.peak) > SKIRT * std::max(peak, other.peak);
     }

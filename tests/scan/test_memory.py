@@ -28,9 +28,8 @@ def test_memory_is_flat(tmp_path, full):
             status = Path(f"/proc/{process.pid}/status").read_text()
             peaks.append(int(re.search(r"VmHWM:\s*(\d+)", status)[1]) * 1024 / 1e6)
     rows = len((tmp_path / "rows.jsonl").read_text().splitlines())
-    print(
-        f"\n{repeats * len(data) / 1e9:.3g} GB, {rows} rows; MB: {np.round(peaks[:: repeats // 10])}"
-    )
+    megabytes = np.round(peaks[:: repeats // 10])
+    print(f"\n{repeats * len(data) / 1e9:.3g} GB, {rows} rows; MB: {megabytes}")
     assert process.returncode == 0
     assert rows >= repeats
     assert peaks[-1] < min(peaks[repeats // 4] + 15, 300)
