@@ -20,8 +20,8 @@ static ptrdiff_t row_floats(ptrdiff_t bins) {
 #define EACH(i, count) _Pragma("GCC ivdep") for (ptrdiff_t i = 0; i < (count); i++)
 #define EACH_LANE(l) _Pragma("GCC ivdep") _Pragma("GCC unroll 4") for (int l = 0; l < LANES; l++)
 #else
-#define EACH(i, count) for (ptrdiff_t i = 0; i < (count); i++)
-#define EACH_LANE(l) for (int l = 0; l < LANES; l++)
+#define EACH(i, count) for (ptrdiff_t i = 0; (i) < (count); (i)++)
+#define EACH_LANE(l) EACH(l, LANES)
 #endif
 
 /* No receiver's image is within 20 dB of its source. */

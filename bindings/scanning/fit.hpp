@@ -225,7 +225,8 @@ class Fitter {
         Small<k> dual, within, twice, projected;
         for (int i = 0; i < k; i++) {
             for (int j = 0; j < k; j++) {
-                const auto [low, high] = std::minmax(fit.chosen[i], fit.chosen[j]);
+                const int low = std::min(fit.chosen[i], fit.chosen[j]);
+                const int high = std::max(fit.chosen[i], fit.chosen[j]);
                 const Products &pair = products_[high * (high + 1) / 2 + low];
                 const auto entry = [&](Complex z) {
                     return fit.chosen[i] == high ? z : std::conj(z);

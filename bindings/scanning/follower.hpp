@@ -332,8 +332,9 @@ class Follower {
                 due.push_back(&source);
             }
         }
-        std::stable_sort(due.begin(), due.end(),
-                         [](const Source *a, const Source *b) { return a->rank() < b->rank(); });
+        std::sort(due.begin(), due.end(), [](const Source *a, const Source *b) {
+            return std::pair(a->rank(), a->born) < std::pair(b->rank(), b->born);
+        });
         for (Source *source : due) {
             if (!source->time.empty()) {
                 report(*source);
