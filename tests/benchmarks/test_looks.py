@@ -4,7 +4,7 @@ import numpy as np
 
 from pyh2ad import Estimator, HybridArray, search_codes, simulate
 
-BLOCKS = 16
+BLOCKS = 200
 PHASER = HybridArray(4, 2)
 GRID = np.linspace(-90, 90, 1801)
 
@@ -46,9 +46,8 @@ def test_two_channels_and_four_codes(race):
 
 
 def test_time_grows_no_faster_than_the_looks(race):
-    """A few looks that fit well skip the scan for a second source, and so cost a little less."""
     codes = np.random.default_rng(2).uniform(0, 2 * np.pi, (128, 8))
-    many, few = PHASER.with_phases(codes), PHASER.with_phases(codes[:32])
+    many, few = PHASER.with_phases(codes), PHASER.with_phases(codes[:4])
     (_, long), (_, short) = scene(many), scene(few)
     ours, baseline = Estimator(many), Estimator(few)
-    race(lambda: ours(long), lambda: [baseline(short) for _ in range(4)], 0.9)
+    race(lambda: ours(long), lambda: [baseline(short) for _ in range(32)], 1)

@@ -113,9 +113,9 @@ static void try_fit(h2ad_survey *survey, bool first) {
     const bool settled = (best->merit.ideal && !best->varying && best->count > 0) ||
                          (survey->plan->widest == 1 && survey->bins == 1);
     const h2ad_merit *merit = &trial->merit;
-    const bool unsteady = merit->flaw[H2AD_WAVEFORMS] > 0.0 ||
-                          (survey->bins == 1 && merit->flaw[H2AD_NOISES] > 0.0) ||
-                          (!merit->ideal && (best->varying || merit->fault));
+    const bool unsteady =
+        !merit->ideal && (merit->flaw[H2AD_WAVEFORMS] > 0.0 || best->varying || merit->fault ||
+                          (survey->bins == 1 && merit->flaw[H2AD_NOISES] > 0.0));
     if (survey->epochs > 1 && (coloured || (first && survey->bins > 1) || (unsteady && !settled)) &&
         h2ad_climb_varying(survey, trial, ahead)) {
         enter(survey, trial);

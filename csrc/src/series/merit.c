@@ -5,7 +5,7 @@
 #include "numerics/tails.h"
 #include "series/survey.h"
 
-enum { SCORING_STEPS = 8 };
+enum { SCORING_STEPS = 8, MANY_TERMS = 20 };
 
 /* Each flaw's prior falls by a nat over this much variance. */
 static const double USUAL[H2AD_FLAWS] = {H2AD_MOST_ERROR, 0.05, 4.0};
@@ -253,7 +253,9 @@ void h2ad_weigh_series(h2ad_survey *survey, h2ad_scene_fit *fit) {
         h2ad_max(merit->deviance - terms.surprise - held->cost - fit->prior - price, H2AD_NO_RATIO);
     merit->deviance = terms.partial ? DBL_MAX : merit->deviance;
     merit->quieter = terms.quieter;
-    merit->ideal = held->flaws == 0;
+    /* Among many terms, chance alone lets a flaw just earn its price in one block of twenty. */
+    merit->ideal = held->flaws == 0 ||
+                   (signal_freedom > MANY_TERMS && merit->deviance - held->cost < H2AD_FAULT_PRICE);
     merit->fault = fault_of(plan, fit, &terms);
     merit->freedom = h2ad_max(w.spare * signal_freedom * plan->distinct_codes / survey->parts, 0.5);
     const double flawed = 1.0 / (1.0 + h2ad_exp(best[1].cost - best[0].cost));
