@@ -13,7 +13,7 @@ from pyh2ad.base import isa
 from pyh2ad.estimation.estimator import methods
 from support.native import cmake_build, require, run
 
-SANITIZERS = "-O1 -g1 -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all"
+SANITIZERS = "-O0 -g1 -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all"
 TOOLS = {
     "host": [],
     "clang": ["clang"],
@@ -42,6 +42,7 @@ DEFINITIONS = {
         "CMAKE_SYSTEM_PROCESSOR=arm",
         "CMAKE_C_COMPILER=arm-linux-gnueabihf-gcc",
         "CMAKE_C_FLAGS=-marm -mcpu=cortex-a7 -mfpu=neon-vfpv4",
+        "CMAKE_C_FLAGS_RELEASE=-O1",
         "CMAKE_EXE_LINKER_FLAGS=-static",
     ],
 }
@@ -53,6 +54,13 @@ INSTRUCTION_SETS = {
     "sanitized": ["avx2", "avx512"] if X86 else VECTORISED,
     "aarch64": ["neon"],
     "arm": ["arm-dsp"],
+}
+# Without --full, the slow builds take only every so many of the methods' plans.
+STRIDES = {
+    ("sanitized", "avx2"): 2,
+    ("sanitized", "avx512"): 3,
+    ("aarch64", "neon"): 5,
+    ("arm", "arm-dsp"): 7,
 }
 FUSED = re.compile(r"\s(v?fn?m(add|sub)\w*|fml[as]|fcmla)\s")
 
@@ -92,8 +100,11 @@ def test_every_kind_of_series_finds_its_sources_in_finite_numbers():
     + [(build, n) for build, names in INSTRUCTION_SETS.items() for n in names],
 )
 @pytest.mark.parametrize("program", ["every_method", "every_series"])
-def test_every_method_gives_the_bits_of_generic_c(build, name, program):
-    found, expected = output(build, program, name), output("host", program, "generic")
+def test_every_method_gives_the_bits_of_generic_c(build, name, program, full):
+    thinned = program == "every_method" and not full and (build, name) in STRIDES
+    stride = [str(STRIDES[build, name])] if thinned else []
+    found = output(build, program, name, *stride)
+    expected = output("host", program, "generic", *stride)
     assert [a[:70] for a, b in zip(found, expected, strict=True) if a != b] == []
 
 

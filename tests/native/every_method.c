@@ -94,9 +94,15 @@ static h2ad_error estimate(const h2ad_plan *plan, const h2ad_options *options,
     return error;
 }
 
+/* A slow target runs only every so many plans. */
+static long stride = 1, plans;
+
 static void run(const h2ad_array *array, const h2ad_options *options, const char *label) {
     size_t plan_bytes, scratch_bytes;
     if (h2ad_plan_size(array, options, &plan_bytes, &scratch_bytes)) {
+        return;
+    }
+    if (plans++ % stride != 0) {
         return;
     }
     char *memory = malloc(plan_bytes + 1);
@@ -209,7 +215,8 @@ static void run_general_arrays(h2ad_isa isa, const double *numbers, const double
 
 int main(int argc, char **argv) {
     h2ad_isa isa = H2AD_ISA_GENERIC;
-    while (argc == 2 && isa < H2AD_ISA_COUNT && strcmp(h2ad_isa_name(isa), argv[1]) != 0) {
+    stride = argc > 2 ? strtol(argv[2], NULL, 10) : 1;
+    while (argc > 1 && isa < H2AD_ISA_COUNT && strcmp(h2ad_isa_name(isa), argv[1]) != 0) {
         isa++;
     }
     if (!h2ad_isa_available(isa)) {
