@@ -90,10 +90,12 @@ HARD_BLOCKS = [
 
 
 @pytest.mark.parametrize(("angles", "flaws"), HARD_BLOCKS)
-def test_a_hard_block_gives_the_hosts_bits_within_the_stack(board, angles, flaws):
+def test_a_hard_block_gives_the_hosts_bits_within_the_stack(board, angles, flaws, full):
     board.load_calibration(None)
     x = simulate(board.array, angles, 10, 100, seed=1, flaws=Flaws(adc_bits=16, **flaws))
-    for method, sources in [*product(board.info.methods, [None]), ("likelihood", len(angles))]:
+    # Every method runs the same verdict. That of crlb-ratio has the deepest stack.
+    methods = board.info.methods if full else ["crlb-ratio"]
+    for method, sources in [*product(methods, [None]), ("likelihood", len(angles))]:
         options = {"method": method, "sources": sources}
         ours = estimate(x, board.array, full_scale=board.info.full_scale, **options)
         assert bits(board.estimate(x, **options).result) == bits(ours)
