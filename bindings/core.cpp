@@ -57,12 +57,15 @@ std::unique_ptr<Array> line_array(const std::vector<int> &sizes, const std::vect
 }
 
 std::unique_ptr<Array> vector_sensor(std::optional<std::pair<double, double>> polarization,
-                                     bool physical_h, const std::optional<Complexes> &gains,
-                                     double error) {
+                                     bool physical_h, const std::vector<uint8_t> &fields,
+                                     const std::optional<Complexes> &gains, double error) {
     auto array = std::make_unique<Array>();
     const auto [gamma, eta] = polarization.value_or(std::pair(0.0, 0.0));
     array->c.kind = H2AD_VECTOR_SENSOR;
-    array->c.vector = {polarization.has_value(), gamma, eta, physical_h};
+    array->c.vector = {polarization.has_value(), gamma, eta, physical_h, 0, {}};
+    refuse(fields.size() <= H2AD_VECTOR_CHANNELS ? nullptr : "a vector sensor has six fields");
+    array->c.vector.channels = static_cast<uint8_t>(fields.size());
+    std::copy(fields.begin(), fields.end(), array->c.vector.fields);
     return validated(std::move(array), gains, error);
 }
 
@@ -382,6 +385,19 @@ void bind_result(py::module_ &module) {
                                        return h2ad_direction{s.gamma, s.eta};
                                    });
                                })
+        .def_property_readonly(
+            "polarization_degree",
+            [](const Result &result) -> std::optional<Reals> {
+                if (result.kind != H2AD_VECTOR_SENSOR) {
+                    return std::nullopt;
+                }
+                return table(result, &h2ad_result::count, result.batch ? result.width : 0, 1,
+                             [](const h2ad_result &block, int i) {
+                                 const bool held = i < H2AD_VECTOR_MAX_SOURCES;
+                                 return h2ad_direction{held ? 1.0 - block.unpolarized[i] : 1.0,
+                                                       0.0};
+                             });
+            })
         .def_property_readonly(
             "aliases",
             [](const Result &result) {

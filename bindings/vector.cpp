@@ -9,13 +9,14 @@ namespace {
 // `directions` and `polarizations` are (n, 2).
 Complexes steering(const Array &array, const Reals &directions, const Reals &polarizations) {
     const auto direction = directions.unchecked<2>(), polarization = polarizations.unchecked<2>();
-    Split out(direction.shape(0) * H2AD_VECTOR_CHANNELS);
+    const int channels = h2ad_array_channels(&array.c);
+    Split out(direction.shape(0) * channels);
     for (py::ssize_t i = 0; i < direction.shape(0); i++) {
-        const h2ad_split row = h2ad_split_at(out.view(), i * H2AD_VECTOR_CHANNELS);
+        const h2ad_split row = h2ad_split_at(out.view(), i * channels);
         h2ad_vector_steering(&array.c.vector, {direction(i, 0), direction(i, 1)},
                              polarization(i, 0), polarization(i, 1), row.re, row.im);
     }
-    return out.joined({direction.shape(0), H2AD_VECTOR_CHANNELS});
+    return out.joined({direction.shape(0), channels});
 }
 
 Reals bound(const Array &array, const Reals &directions, const Reals &polarizations,

@@ -29,6 +29,7 @@ class Array:
     def vector(
         polarization: tuple[float, float] | None,
         physical_h: bool,
+        fields: list[int],
         gains: Complexes | None,
         error: float,
         /,
@@ -107,6 +108,9 @@ class Result:
     @property
     def polarization(self) -> Reals | None:
         """(n, 2) as gamma and eta for a vector sensor; None for a line array."""
+    @property
+    def polarization_degree(self) -> Reals | None:
+        """(n,) the share of each source's power that has that polarization."""
     @property
     def distance(self) -> Reals | None:
         """With `near_field`, wavelengths from the array's middle; infinite for a far source."""

@@ -1,5 +1,5 @@
 add_library(h2ad_frontend STATIC
-  src/capture.c src/effects.c src/hardware.c
+  src/capture.c src/effects.c src/hardware.c src/modulation.c
   src/random.c src/response.c src/rows_lanes.c src/waveform.c)
 h2ad_strict(h2ad_frontend)
 target_include_directories(h2ad_frontend PUBLIC include)

@@ -63,6 +63,7 @@ def _columns(result: "Result | Transmission", invalid: Any) -> dict[str, list[An
     }
     if result.polarization is not None:
         columns["polarization"] = _trimmed(field("polarization"), counts)
+        columns["polarization_degree"] = _trimmed(field("polarization_degree").round(4), counts)
     if getattr(result, "distance", None) is not None:
         columns |= {key: _trimmed(field(key), counts) for key in _RANGE}
     for block in np.flatnonzero(invalid):
@@ -187,6 +188,7 @@ class Csv(_Rows):
                 "reason",
                 *["compass"] * compass,
                 *self._range,
+                *["polarization_degree"] * self.polarized,
             ]
         )
 
@@ -205,8 +207,9 @@ class Csv(_Rows):
         )
         row += [constant, record["clipped"], aliases or None, *self.track(track)]
         row += self.blank if source is None else self.spread(record["systematic_std"][source])
-        ranges = [None if source is None else record[key][source] for key in self._range]
-        return [*row, record["reason"], *self.compass(record, source), *ranges]
+        keys = (*self._range, *["polarization_degree"] * self.polarized)
+        last = [None if source is None else record[key][source] for key in keys]
+        return [*row, record["reason"], *self.compass(record, source), *last]
 
 
 class Table(_Rows):

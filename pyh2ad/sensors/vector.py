@@ -1,5 +1,6 @@
 """Six collocated antennas that measure the electric and the magnetic field."""
 
+from collections.abc import Sequence
 from typing import Any, Self
 
 import numpy as np
@@ -17,17 +18,31 @@ CHANNELS = ("Ex", "Ey", "Ez", "Hx", "Hy", "Hz")
 MAX_SOURCES = _vector.MAX_SOURCES
 
 
+def _checked_fields(channels: Sequence[str] | None) -> tuple[str, ...]:
+    if channels is None:
+        return CHANNELS
+    if not np.iterable(channels) or isinstance(channels, str | set | frozenset):
+        raise TypeError('channels must be a sequence of names, such as ("Ex", "Ey", "Ez")')
+    names = tuple(str(name).capitalize() for name in channels)
+    if len(names) < 3 or len(set(names) & set(CHANNELS)) != len(names):
+        raise ValueError(f"channels must be three or more of {', '.join(CHANNELS)}, not {channels}")
+    return names
+
+
 class VectorSensor(Sensor):
     """Channels Ex, Ey, Ez, Hx, Hy, Hz. A direction is (azimuth, elevation) in degrees: azimuth from
     +x toward +y, and elevation above the x-y plane.
 
     `polarization` is (gamma, eta) in degrees where all sources share a known one; by default each
     source's is estimated. `physical_h` says that E × H* points away from the source, as the power
-    flows; in the literature, and by default, it points at the source.
+    flows; in the literature, and by default, it points at the source. `channels` names the fields
+    that it has, three or more, in the order of the samples' rows.
     """
 
     polarization: tuple[float, float] | None
     physical_h: bool
+    fields: tuple[str, ...]
+    """Each channel's name."""
 
     kind = "vector-sensor"
     axes = (AZIMUTH, ELEVATION)
@@ -36,7 +51,7 @@ class VectorSensor(Sensor):
     networks = ("dnn", "dnn-paper")
     collocated = True
     polarized = True
-    _file_keys = ("polarization", "physical_h", "calibration")
+    _file_keys = ("polarization", "physical_h", "calibration", "channels")
     _struct_kind = "H2AD_VECTOR_SENSOR"
 
     def __init__(
@@ -44,7 +59,10 @@ class VectorSensor(Sensor):
         polarization: ArrayLike | None = None,
         physical_h: bool = False,
         calibration: Calibration | None = None,
+        channels: Sequence[str] | None = None,
     ) -> None:
+        fields = _checked_fields(channels)
+        numbers = [] if fields == CHANNELS else [CHANNELS.index(name) for name in fields]
         shared = None
         if polarization is not None:
             gamma, eta = checked_polarizations(polarization, 1)[0].tolist()
@@ -54,16 +72,22 @@ class VectorSensor(Sensor):
             polarization=shared,
             physical_h=physical_h,
             calibration=calibration,
-            _native=_core.Array.vector(shared, physical_h, *self._corrections(calibration)),
+            fields=fields,
+            max_sources=len(fields) - 1,
+            networks=() if numbers else self.networks,
+            _native=_core.Array.vector(
+                shared, physical_h, numbers, *self._corrections(calibration)
+            ),
         )
 
     @property
     def channels(self) -> int:
-        return len(CHANNELS)
+        return len(self.fields)
 
     def steering(self, angles: ArrayLike, polarization: ArrayLike | None = None) -> Complexes:
-        """Each channel's response to a unit source, without calibration: (6,) for one direction,
-        (6, n) for n. `polarization` is (gamma, eta), once or for each; by default the sensor's."""
+        """Each channel's response to a unit source, without calibration: (channels,) for one
+        direction, (channels, n) for n. `polarization` is (gamma, eta), once or for each; by default
+        the sensor's."""
         directions = self._directions(angles)
         polarizations = self._polarizations(polarization, len(directions))
         rows = _vector.steering(self._native, directions, polarizations)
@@ -80,7 +104,13 @@ class VectorSensor(Sensor):
             "polarization": self.polarization,
             "physical_h": self.physical_h,
             "calibration": self.calibration,
+            "channels": None if self.fields == CHANNELS else self.fields,
         }
+
+    def _method_refusal(self, method: str) -> str | None:
+        if method in type(self).networks:
+            return f"{method} needs all six channels, in the usual order"
+        return None
 
     def _directions(self, angles: ArrayLike) -> Reals:
         degrees = real_array("angles", angles)
@@ -108,6 +138,8 @@ class VectorSensor(Sensor):
         return _vector.bound(self._native, angles, polarizations, snr_db, snapshots, spread)
 
     def _to_struct(self) -> dict[str, Any]:
+        if self.fields != CHANNELS:
+            raise ValueError("a board takes a vector sensor's six channels, in the usual order")
         known = self.polarization is not None
         return {"vector": [known, *(self.polarization or (0, 0)), self.physical_h]}
 
@@ -128,6 +160,7 @@ class VectorSensor(Sensor):
         parts = ["vector sensor", "polarization unknown"]
         if self.polarization is not None:
             parts[1] = "polarization γ = {:g}°, η = {:g}°".format(*self.polarization)
+        parts += [" ".join(self.fields)] * (self.fields != CHANNELS)
         parts += ["physical H"] * self.physical_h + ["calibrated"] * (self.calibration is not None)
         return ", ".join(parts)
 

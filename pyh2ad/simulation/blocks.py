@@ -55,7 +55,8 @@ def simulate(
         seed: None for a fresh one.
         blocks: Makes a batch of this many.
         first_block: The index of the first block.
-        signal: "gaussian", "tone" or "qpsk" (a symbol a snapshot).
+        signal: "gaussian", "tone", "qpsk" or "16qam" (a symbol a snapshot), "qpsk-rrc"
+            (root-raised-cosine pulses, four snapshots a symbol) or "fm".
         tone_frequency: Cycles a snapshot. By default each tone has its own.
         correlation: Each later source's with the first; may be complex. 1 is a coherent echo.
         polarization: (gamma, eta) in degrees. By default the sensor's, or else random.

@@ -14,7 +14,7 @@ from pyh2ad.sensors.polarization import checked_polarizations
 from pyh2ad.sensors.sensor import Sensor
 from pyh2ad.simulation.flaws import LAST_BLOCK, LAST_SEED
 
-SIGNALS = ("gaussian", "tone", "qpsk")
+SIGNALS = ("gaussian", "tone", "qpsk", "16qam", "qpsk-rrc", "fm")
 """In the order of the C model's `h2ad_waveform`."""
 
 # The columns that bindings/frontend.cpp reads for each source.

@@ -176,3 +176,18 @@ def test_random_polarization_is_uniform_on_the_poincare_sphere():
 def test_bad_input_names_its_cause(options, cause):
     with pytest.raises((ValueError, TypeError), match=cause):
         simulate(ULA, **{"angles": [10, 20]} | options)
+
+
+@pytest.mark.parametrize(
+    ("signal", "fourth", "edge"), [("16qam", 1.32, None), ("qpsk-rrc", 1.2, 0.18), ("fm", 1, 0.2)]
+)
+def test_modulations_have_their_power_envelope_and_band(signal, fourth, edge):
+    x = simulate(ULA, [0], np.inf, 40_000, seed=3, signal=signal)[0]
+    power = np.abs(x) ** 2
+    assert (power.mean(), np.mean(power**2)) == pytest.approx((1, fourth), abs=0.03)
+    assert np.array_equal(simulate(ULA, [0], np.inf, 777, seed=3, signal=signal)[0], x[:777])
+    if edge is None:
+        assert len(np.unique(x.round(3))) == 16
+    else:
+        spectrum = np.abs(np.fft.fft(x)) ** 2
+        assert spectrum[np.abs(np.fft.fftfreq(len(x))) > edge].sum() < 0.003 * spectrum.sum()

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from pyh2ad import VectorSensor
+from pyh2ad import VectorSensor, simulate
 from pyh2ad.simulation import simulate_covariance
-from pyh2ad.vector import random_scenes
+from pyh2ad.vector import assign, random_scenes, scene_errors
 
 SHARED = VectorSensor(polarization=(30.0, 60.0))
 UNKNOWN = VectorSensor()
@@ -64,3 +64,52 @@ def numpy_music(sources, points=4000):
         return np.array(found)
 
     return search
+
+
+def gaussian(random, *shape):
+    return (random.normal(size=shape) + 1j * random.normal(size=shape)) / np.sqrt(2)
+
+
+def field_scenes(
+    count, sources, seed, polarization=None, degree=1.0, correlation=0.0, noise=1.0, errors=0.0
+):
+    """Random scenes, and 1,000 snapshots of each. `noise` is each channel's power, and `errors`
+    multiplies 5 degrees and 0.5 dB rms."""
+    random = np.random.default_rng([seed, sources, 1])
+    scenes = random_scenes(count, sources, seed=[seed, sources], polarization=polarization)
+    (azimuth, elevation), (gamma, eta) = scenes.angles.T, scenes.polarization.T
+    x = np.zeros((count, 6, 1000), complex)
+    for share, jones in (1 + degree, (gamma, eta)), (1 - degree, (90 - gamma, eta + 180)):
+        waves = gaussian(random, count, sources, 1000)
+        waves[:, 1:] = (
+            correlation * waves[:, :1] + np.sqrt(1 - abs(correlation) ** 2) * waves[:, 1:]
+        )
+        columns = manifold(azimuth, elevation, *jones).T * 10 ** (scenes.snr_db[..., None] / 20)
+        x += np.sqrt(share / 2) * columns.mT @ waves
+    gain, phase = errors * random.normal(size=(2, count, 6, 1))
+    x *= 10 ** (0.5 * gain / 20) * np.exp(1j * np.radians(5 * phase))
+    return scenes, x + np.sqrt(np.reshape(noise, (-1, 1))) * gaussian(random, count, 6, 1000)
+
+
+def digital_scenes(count, sources, seed, polarization=(30, 60), signal="qpsk", **options):
+    """Random scenes, and the samples of each."""
+    snapshots = options.pop("snapshots", SNAPSHOTS)
+    scenes = random_scenes(
+        count, sources, seed=[seed, sources], polarization=polarization, **options
+    )
+    waves = {"polarization": scenes.polarization, "signal": signal}
+    return scenes, simulate(UNKNOWN, scenes.angles, scenes.snr_db, snapshots, seed, **waves)
+
+
+def deviates(found, scenes):
+    """Each source's great-circle error, and that over its `std`."""
+    errors = scene_errors(found.angles, scenes.angles)
+    across, up = np.moveaxis(assign(found.angles, scenes.angles, found.std), -1, 0)
+    elevation = np.radians(assign(found.angles, scenes.angles)[..., 1])
+    return errors, errors / np.hypot(across * np.cos(elevation), up)
+
+
+def ok_and_wrong(found, scenes):
+    """A source that was not counted has no std, so is not wrong: the count's tests have it."""
+    errors, times = deviates(found, scenes)
+    return (found.status == "ok") & ((errors > 5) & (times > 4)).any(axis=1)

@@ -5,8 +5,8 @@ import pytest
 
 from pyh2ad import Estimator, Flaws, calibrate, crlb, simulate
 from pyh2ad.simulation import simulate_covariance
-from pyh2ad.vector import LIMITED_VIEW, assign, axis_errors, random_scenes, scene_errors
-from support.vector import SHARED, SNAPSHOTS, UNKNOWN, draw, observed
+from pyh2ad.vector import LIMITED_VIEW, axis_errors, random_scenes, scene_errors
+from support.vector import SHARED, SNAPSHOTS, UNKNOWN, draw, observed, ok_and_wrong
 
 pytestmark = pytest.mark.accuracy
 
@@ -78,13 +78,9 @@ def test_ok_is_seldom_wrong_by_default(gate, name, given):
             scenes, matrices = draw(sky, blocks, sources, seed)
             found = run.from_covariance(matrices, SNAPSHOTS)
             errors = scene_errors(found.angles, scenes.angles)
-            across, up = np.moveaxis(assign(found.angles, scenes.angles, found.std), -1, 0)
-            elevation = np.radians(assign(found.angles, scenes.angles)[..., 1])
-            # A source that was not counted has no std, so is not "off": the count's test has it.
-            off = (errors > 5) & (errors > 4 * np.hypot(across * np.cos(elevation), up))
             ok = found.status == "ok"
             print(f"\n{sources} sources: {errors.mean():.2f}°, {ok.mean():.1%} ok", end="")
-            gate.share(f"{sources} sources, ok and wrong", ok & off.any(axis=1), 0.01)
+            gate.share(f"{sources} sources, ok and wrong", ok_and_wrong(found, scenes), 0.01)
             if sources <= 2:
                 gate.share(f"{sources} sources, not ok", ~ok, 0.05)
 

@@ -22,11 +22,13 @@ typedef struct h2ad_line_array {
     bool coherent;                      /* the groups share a phase reference */
 } h2ad_line_array;
 
-/* Channels Ex, Ey, Ez, Hx, Hy, Hz. */
+/* The fields are Ex, Ey, Ez, Hx, Hy and Hz, numbered from 0. */
 typedef struct h2ad_vector_sensor {
     bool polarization_known; /* and shared by all sources */
     double gamma, eta;       /* degrees */
-    bool physical_h; /* the H channels have the physical sign, opposite to the literature's */
+    bool physical_h;  /* the H channels have the physical sign, opposite to the literature's */
+    uint8_t channels; /* 3 to 6; or 0 for all the fields, in order */
+    uint8_t fields[H2AD_VECTOR_CHANNELS]; /* each channel's */
 } h2ad_vector_sensor;
 
 /* The directions in which a general array looks, in degrees: azimuth from +x toward +y, and

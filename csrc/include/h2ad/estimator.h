@@ -89,6 +89,8 @@ typedef struct h2ad_source {
     double systematic;
 } h2ad_source;
 
+enum { H2AD_VECTOR_MAX_SOURCES = 5 };
+
 /* Every number is finite. Entries past the counts are not set. */
 typedef struct h2ad_result {
     h2ad_status status;
@@ -100,6 +102,9 @@ typedef struct h2ad_result {
     h2ad_reason reason;
     int dead_count;
     uint16_t dead[H2AD_MAX_DEAD]; /* the channels that were left out, ascending */
+    /* The share of each source's power that a vector sensor finds unpolarized. It is kept here, and
+     * short, since a board has results on its stack. */
+    float unpolarized[H2AD_VECTOR_MAX_SOURCES];
 } h2ad_result;
 
 /* NULL if the array and options can be planned, or else a sentence that names the cause. */

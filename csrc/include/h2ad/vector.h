@@ -15,9 +15,9 @@
 extern "C" {
 #endif
 
-enum { H2AD_VECTOR_MAX_SOURCES = 5, H2AD_VECTOR_BOUND_MAX_SNR_DB = 100 };
+enum { H2AD_VECTOR_BOUND_MAX_SNR_DB = 100 };
 
-/* The six channels' response (e, h) to a unit source. Angles are degrees. The polarization is the
+/* Each channel's response to a unit source. Angles are degrees. The polarization is the
  * one given here, whatever the sensor assumes. */
 void h2ad_vector_steering(const h2ad_vector_sensor *sensor, h2ad_direction direction, double gamma,
                           double eta, double *re, double *im);

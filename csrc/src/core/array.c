@@ -1,6 +1,7 @@
 #include "h2ad/array.h"
 
 #include "core/kind.h"
+#include "core/vector_channels.h"
 #include "numerics/scalar.h"
 
 int h2ad_line_channels(const h2ad_line_array *line) {
@@ -21,7 +22,7 @@ int h2ad_line_antennas(const h2ad_line_array *line) {
 
 int h2ad_array_channels(const h2ad_array *array) {
     return array->kind == H2AD_LINE_ARRAY      ? h2ad_line_channels(&array->line)
-           : array->kind == H2AD_VECTOR_SENSOR ? H2AD_VECTOR_CHANNELS
+           : array->kind == H2AD_VECTOR_SENSOR ? h2ad_vector_channels(&array->vector)
                                                : array->general->channels;
 }
 
@@ -72,6 +73,14 @@ static const char *vector_refusal(const h2ad_vector_sensor *sensor) {
     if (sensor->polarization_known &&
         !(sensor->gamma >= 0.0 && sensor->gamma <= 90.0 && fabs(sensor->eta) <= 360.0)) {
         return "polarization needs gamma from 0 to 90 degrees, and eta from -360 to 360";
+    }
+    unsigned taken = 0;
+    for (int c = 0; c < sensor->channels; c++) {
+        const unsigned field = c < H2AD_VECTOR_CHANNELS ? sensor->fields[c] : UINT8_MAX;
+        if (sensor->channels < 3 || field >= H2AD_VECTOR_CHANNELS || (taken >> field & 1U)) {
+            return "a vector sensor needs 3 to 6 different fields";
+        }
+        taken |= 1U << field;
     }
     return NULL;
 }

@@ -53,6 +53,7 @@ h2ad_error h2ad_looks_of_block(const h2ad_plan *plan, const h2ad_block *block, b
     }
     normalise(options->isa, wanted, looks);
     finish_looks(plan, wanted, looks);
+    looks->block = block;
     looks->clipped = h2ad_share_at_full_scale(options, block);
     return H2AD_SUCCESS;
 }

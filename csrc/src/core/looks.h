@@ -12,8 +12,9 @@ typedef struct h2ad_looks {
     h2ad_covariance covariance;
     /* Each channel's, where samples gave it, scaled so that m m^H is its part of the covariance. */
     h2ad_split mean;
-    bool centred;   /* that part has been taken out */
-    double clipped; /* the share of the samples */
+    bool centred;            /* that part has been taken out */
+    double clipped;          /* the share of the samples */
+    const h2ad_block *block; /* the samples, if they gave it */
 } h2ad_looks;
 
 static inline h2ad_looks h2ad_take_looks(h2ad_arena *arena, const h2ad_layout *layout) {

@@ -31,6 +31,7 @@ void h2ad_start_result(const h2ad_looks *looks, int sources, h2ad_result *result
     result->dead_count = 0;
     result->clipped = looks->clipped;
     memset(result->sources, 0, sizeof result->sources);
+    memset(result->unpolarized, 0, sizeof result->unpolarized);
 }
 
 static h2ad_reason usual_reason(const h2ad_result *result) {
@@ -57,6 +58,11 @@ void h2ad_finish_result(const h2ad_looks *looks, h2ad_result *result) {
         for (; place > 0 && result->sources[place - 1].direction.angle > source.direction.angle;
              place--) {
             result->sources[place] = result->sources[place - 1];
+            if (place < H2AD_VECTOR_MAX_SOURCES) {
+                const float share = result->unpolarized[place];
+                result->unpolarized[place] = result->unpolarized[place - 1];
+                result->unpolarized[place - 1] = share;
+            }
         }
         result->sources[place] = source;
     }

@@ -27,6 +27,9 @@ static const char *refusal(const h2ad_array *array, const h2ad_options *options)
         return "the networks need the polarization that the sources share: give the sensor one, "
                "such as (30, 60), or use the likelihood method";
     }
+    if (array->vector.channels) {
+        return "the networks need all six channels, in the usual order";
+    }
     if (options->view_known || options->power_spread_db >= 0.0) {
         return "the networks take no view or power_spread_db: those are set by their training";
     }

@@ -9,8 +9,11 @@
  * The likelihood is fitted from those directions, locally. That fit gives the powers, polarizations
  * and status, and each `std` is the fit's own together with how far the fit has moved the source.
  */
-void h2ad_assess_directions(h2ad_observation *observation, const h2ad_vector_work *work,
+void h2ad_assess_directions(const h2ad_observation *observation, const h2ad_vector_work *work,
                             h2ad_result *result);
+
+/* What all these methods refuse. */
+const char *h2ad_assess_refusal(const h2ad_array *array, const h2ad_options *options);
 
 /* The same from a prepared covariance. Of the plan it reads only the sensor and the options. */
 void h2ad_take_assess_scratch(h2ad_isa isa, h2ad_arena *scratch);

@@ -3,10 +3,11 @@
 #include "vector/appraise.h"
 #include "vector/methods.h"
 #include "vector/starts.h"
+#include "vector/uneven.h"
 
 static const char *refusal(const h2ad_array *array, const h2ad_options *options) {
     return options->sources > 1 ? "cross-product finds one source: use likelihood for more"
-                                : h2ad_vector_refusal(array, options);
+                                : h2ad_assess_refusal(array, options);
 }
 
 static const void *plan_cross_product(const h2ad_plan *plan, h2ad_arena *memory,
@@ -20,7 +21,7 @@ static h2ad_error estimate(const h2ad_plan *plan, h2ad_looks *looks, h2ad_arena 
                            h2ad_result *result) {
     const h2ad_vector_work work = h2ad_take_vector_work(plan->options.isa, &scratch);
     h2ad_observation observation;
-    const h2ad_error error = h2ad_observe(plan, &looks->covariance, &work, &observation);
+    const h2ad_error error = h2ad_observe_whitened(plan, &looks->covariance, &work, &observation);
     if (!error) {
         result->count = 1;
         result->sources[0].direction = h2ad_poynting_direction(&observation);

@@ -9,7 +9,7 @@
 #define MOST_DAMPING 1e4
 
 typedef struct descent_work {
-    pack_wave kept[H2AD_VECTOR_MAX_SOURCES], trial[H2AD_VECTOR_MAX_SOURCES];
+    pack_wave kept[H2AD_MOST_WAVES], trial[H2AD_MOST_WAVES];
     pack_score score;
     pack step[H2AD_FIT_PARAMETERS], inverse_pivot[H2AD_FIT_PARAMETERS];
     union {
@@ -129,6 +129,7 @@ static void store(const descent_work *work, int sources, int lane, h2ad_vector_f
         }
     }
     fit->deviance = LANE(work->score.deviance, lane);
+    fit->fourth = LANE(work->score.fourth, lane);
     fit->noise = LANE(work->score.noise, lane);
 }
 

@@ -40,6 +40,51 @@ void h2ad_fields_multiply(const h2ad_fields *left, const h2ad_fields *right, h2a
     }
 }
 
+void h2ad_fields_scale(h2ad_fields *matrix, const double *gain) {
+    for (int i = 0; i < N; i++) {
+        for (int j = 0; j < N; j++) {
+            matrix->re[i * N + j] *= gain[i] * gain[j];
+            matrix->im[i * N + j] *= gain[i] * gain[j];
+        }
+    }
+}
+
+h2ad_field_vector h2ad_fields_apply(const h2ad_fields *matrix, const h2ad_field_vector *vector) {
+    h2ad_field_vector out = {{0.0}, {0.0}};
+    for (int i = 0; i < N; i++) {
+        for (int j = 0; j < N; j++) {
+            const double re = matrix->re[i * N + j], im = matrix->im[i * N + j];
+            out.re[i] += re * vector->re[j] - im * vector->im[j];
+            out.im[i] += re * vector->im[j] + im * vector->re[j];
+        }
+    }
+    return out;
+}
+
+bool h2ad_fields_factor(h2ad_fields *matrix, h2ad_fields *inverse) {
+    if (!h2ad_cholesky_complex(N, (h2ad_split){matrix->re, matrix->im})) {
+        return false;
+    }
+    *inverse = h2ad_fields_identity();
+    for (int i = 0; i < N; i++) {
+        const double scale = 1.0 / matrix->re[i * N + i];
+        matrix->im[i * N + i] = 0.0;
+        for (int j = 0; j < N; j++) {
+            if (j > i) {
+                matrix->re[i * N + j] = matrix->im[i * N + j] = 0.0;
+            }
+            for (int k = j; k < i; k++) {
+                const double re = matrix->re[i * N + k], im = matrix->im[i * N + k];
+                inverse->re[i * N + j] -= re * inverse->re[k * N + j] - im * inverse->im[k * N + j];
+                inverse->im[i * N + j] -= re * inverse->im[k * N + j] + im * inverse->re[k * N + j];
+            }
+            inverse->re[i * N + j] *= scale;
+            inverse->im[i * N + j] *= scale;
+        }
+    }
+    return true;
+}
+
 void h2ad_fields_invert(h2ad_fields *matrix, h2ad_fields *inverse) {
     const h2ad_split factor = {matrix->re, matrix->im};
     const bool regular = h2ad_cholesky_complex(N, factor);
@@ -52,4 +97,13 @@ void h2ad_fields_invert(h2ad_fields *matrix, h2ad_fields *inverse) {
             row.im[j] = -row.im[j];
         }
     }
+}
+
+h2ad_fields h2ad_fields_adjoint(const h2ad_fields *matrix) {
+    h2ad_fields turned;
+    for (int i = 0; i < H2AD_FIELD_PAIRS; i++) {
+        turned.re[i] = matrix->re[i % N * N + i / N];
+        turned.im[i] = -matrix->im[i % N * N + i / N];
+    }
+    return turned;
 }

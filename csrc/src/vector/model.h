@@ -1,7 +1,8 @@
 /* The Gaussian model R = noise * (I + sum_k snr_k a_k a_k^H), and its fit to a covariance S.
  *
  * A fit's deviance is log det R + tr(R^-1 S) - log det S - 6, in nats a snapshot, plus the prior on
- * the powers. The noise power has a closed form, so it is never a parameter. */
+ * the powers, plus the misfit of the fourth-order cumulants where the model has them. The noise
+ * power has a closed form, so it is never a parameter. */
 #ifndef H2AD_VECTOR_MODEL_H
 #define H2AD_VECTOR_MODEL_H
 
@@ -17,21 +18,51 @@ enum {
     H2AD_JONES_RE, /* toward the orthogonal polarization, unless it is known */
     H2AD_JONES_IM,
     H2AD_WAVE_PARAMETERS,
-    H2AD_FIT_PARAMETERS = H2AD_WAVE_PARAMETERS * H2AD_VECTOR_MAX_SOURCES
+    H2AD_FIT_PARAMETERS = H2AD_WAVE_PARAMETERS * H2AD_MOST_WAVES
 };
 
 #define H2AD_LEVEL_LIMIT 11.0 /* 96 dB, above which R loses its noise to rounding */
 
+/* The products z_i z_j for j <= i, row by row. */
+enum { H2AD_PRODUCTS = H2AD_FIELDS * (H2AD_FIELDS + 1) / 2 };
+
+/* A beam y = f^H z on one source. The mean of conj(|y|^2 y - E|y|^4 y) z has far less error than a
+ * Gaussian signal's would, if y's envelope is steady, and it errs apart from the covariance. Across
+ * f it is C(., f, f, f) less the beam's kurtosis times R f, and the fit weighs it beside C. */
+typedef struct h2ad_beam {
+    h2ad_field_vector unit, pull, hiss; /* f, C(., f, f, f), and the whitened noise's part of R f */
+    double kurtosis;
+    double scale; /* the root of its further weight, over that of an entry of C */
+} h2ad_beam;
+
+/* The cumulants of z_i z_j conj(z_k z_l), for the whitened samples z = L^-1 x. Independent sources
+ * give the sum of c_k (u_k u_k)(u_k u_k)^H, where u_k is a whitened response and c_k any number. */
+typedef struct h2ad_cumulants {
+    h2ad_fields factor, whitener; /* L and its inverse */
+    double re[H2AD_PRODUCTS][H2AD_PRODUCTS], im[H2AD_PRODUCTS][H2AD_PRODUCTS];
+    double energy; /* the sum of squares over all i, j, k and l */
+    double weight; /* the inverse of an entry's variance, a snapshot */
+    double ridge;  /* the prior's precision for each c_k, over the data's */
+    int beam_count;
+    h2ad_beam beams[H2AD_MOST_WAVES];
+} h2ad_cumulants;
+
 typedef struct h2ad_vector_model {
     h2ad_fields covariance; /* positive definite, with the literature's sign of H */
     double log_det;
+    /* Each field's response is multiplied by this, which makes the noise white. A field that the
+     * sensor lacks has 0 here and in the covariance. */
+    double gain[H2AD_FIELDS];
+    int channels;
+    const h2ad_cumulants *cumulants; /* NULL for none */
     bool polarization_known;
     double stiffness; /* the prior's precision for each level about their mean, a snapshot */
 } h2ad_vector_model;
 
 typedef struct h2ad_vector_fit {
-    h2ad_wave waves[H2AD_VECTOR_MAX_SOURCES];
+    h2ad_wave waves[H2AD_MOST_WAVES];
     double deviance, noise;
+    double fourth; /* the cumulants' part of the deviance */
 } h2ad_vector_fit;
 
 /* A descent ends once it expects to gain less than tolerance + slack * deviance. */

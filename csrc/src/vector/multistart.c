@@ -4,9 +4,10 @@
 
 #include "h2ad/elementary.h"
 #include "numerics/scalar.h"
+#include "vector/cumulants.h"
 #include "vector/starts.h"
 
-enum { MOST = H2AD_VECTOR_MAX_SOURCES, MOST_ROUNDS = 6 };
+enum { MOST = H2AD_MOST_WAVES, MOST_ROUNDS = 6 };
 
 /* Nats behind the best at which a fit no longer matters. */
 #define HOPELESS 15.0
@@ -86,12 +87,13 @@ static double first_loading(const h2ad_observation *observation) {
 /* Take starts that were made for the first loading down to none. Return how many are left. */
 static int anneal(const h2ad_observation *observation, int sources, int count,
                   h2ad_vector_fit *fits, const h2ad_vector_work *work) {
-    const double noise = observation->eigenvalues[H2AD_FIELDS - 1];
+    const double noise = observation->eigenvalues[observation->model.channels - 1];
     h2ad_descent descent = {
         .tolerance = 0.1 / observation->snapshots, .slack = 0.01, .damping = 1.0, .iterations = 30};
     for (double loading = first_loading(observation); loading > 0.0;) {
         h2ad_observation stage = *observation;
         h2ad_load_diagonal(&stage, loading);
+        h2ad_follow_loading(&stage.model, work->staged);
         descend(&stage, &descent, sources, count, fits, work);
         count = thin(&stage, sources, count, fits);
         const double next = 0.1 * loading > noise ? 0.1 * loading : 0.0;
@@ -107,8 +109,8 @@ static int anneal(const h2ad_observation *observation, int sources, int count,
     return count;
 }
 
-static double cost_of(const h2ad_observation *observation, int sources,
-                      const h2ad_vector_fit *fit) {
+double h2ad_cost_in_view(const h2ad_observation *observation, int sources,
+                         const h2ad_vector_fit *fit) {
     /* The view is a preference: its edge is soft, and a clear source beyond it is still found. */
     double cost = observation->snapshots * fit->deviance;
     for (int k = 0; observation->options->view_known && k < sources; k++) {
@@ -121,7 +123,7 @@ static double cost_of(const h2ad_observation *observation, int sources,
 
 static void admit(const h2ad_observation *observation, const h2ad_vector_fit *fit,
                   h2ad_modes *modes) {
-    const double cost = cost_of(observation, modes->sources, fit);
+    const double cost = h2ad_cost_in_view(observation, modes->sources, fit);
     int place = 0;
     while (place < modes->count && !have_met(modes->sources, fit, &modes->fits[place], 0.03)) {
         place++;
@@ -181,16 +183,21 @@ void h2ad_vector_search(const h2ad_observation *observation, int sources,
                         const h2ad_vector_fit *fewer, const h2ad_vector_work *work,
                         h2ad_vector_fit *starts, h2ad_modes *modes) {
     /* Twice as many starts lower no mean error by as much as 2%. */
-    static const int STARTS[MOST] = {8, 4, 12, 24, H2AD_MOST_STARTS};
-    static const int ROUNDS[MOST] = {1, 1, 1, 2, 2};
+    static const int STARTS[MOST] = {8, 4, 12, 24, H2AD_MOST_STARTS, 16};
+    static const int ROUNDS[MOST] = {1, 1, 1, 2, 2, 1};
     modes->sources = sources;
     modes->count = 0;
-    if (sources == 1 && settle_single(observation, work, starts, modes)) {
+    const bool whole = observation->model.channels == H2AD_FIELDS;
+    if (sources == 1 && whole && !observation->model.cumulants &&
+        settle_single(observation, work, starts, modes)) {
         return;
     }
     const double limit = h2ad_deviance_limit(observation, sources);
-    const bool possible = h2ad_rank_deviance(observation, sources) <= limit;
-    const int size = STARTS[sources - 1], least = possible ? ROUNDS[sources - 1] : 1;
+    const bool possible =
+        sources < observation->model.channels && h2ad_rank_deviance(observation, sources) <= limit;
+    /* With fewer channels even one source has aliases, which are all to be found. */
+    const int size = whole ? STARTS[sources - 1] : H2AD_MOST_STARTS,
+              least = possible ? ROUNDS[sources - 1] : 1;
     double before = DBL_MAX;
     for (int round = 0; round < MOST_ROUNDS; round++) {
         const h2ad_vector_fit *parent = round ? &modes->fits[0] : fewer;
@@ -207,7 +214,12 @@ void h2ad_vector_search(const h2ad_observation *observation, int sources,
         }
         before = modes->cost[0];
     }
-    const int count = modes->count;
+    h2ad_polish_modes(observation, work, starts, modes);
+}
+
+void h2ad_polish_modes(const h2ad_observation *observation, const h2ad_vector_work *work,
+                       h2ad_vector_fit *starts, h2ad_modes *modes) {
+    const int count = modes->count, sources = modes->sources;
     memcpy(starts, modes->fits, count * sizeof *starts);
     h2ad_vector_polish(observation, sources, count, starts, work);
     modes->count = 0;

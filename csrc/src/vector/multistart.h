@@ -19,6 +19,14 @@ void h2ad_vector_search(const h2ad_observation *observation, int sources,
                         const h2ad_vector_fit *fewer, const h2ad_vector_work *work,
                         h2ad_vector_fit *starts, h2ad_modes *modes);
 
+/* Take the modes to their optima, which move if the observation has changed. */
+void h2ad_polish_modes(const h2ad_observation *observation, const h2ad_vector_work *work,
+                       h2ad_vector_fit *starts, h2ad_modes *modes);
+
+/* A mode's cost. */
+double h2ad_cost_in_view(const h2ad_observation *observation, int sources,
+                         const h2ad_vector_fit *fit);
+
 /* Descend from a start that is already close. */
 void h2ad_vector_polish(const h2ad_observation *observation, int sources, int count,
                         h2ad_vector_fit *fits, const h2ad_vector_work *work);

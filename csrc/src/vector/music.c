@@ -7,6 +7,7 @@
 #include "vector/appraise.h"
 #include "vector/methods.h"
 #include "vector/starts.h"
+#include "vector/uneven.h"
 
 enum {
     N = H2AD_FIELDS,
@@ -51,7 +52,7 @@ static int most_sources(const h2ad_vector_sensor *sensor) {
 }
 
 static const char *refusal(const h2ad_array *array, const h2ad_options *options) {
-    const char *shared = h2ad_vector_refusal(array, options);
+    const char *shared = h2ad_assess_refusal(array, options);
     return !shared && options->sources > most_sources(&array->vector)
                ? "music finds at most 4 sources of unknown polarization: use likelihood for 5"
                : shared;
@@ -74,7 +75,7 @@ static const void *plan_music(const h2ad_plan *plan, h2ad_arena *memory, h2ad_ar
 static h2ad_error split_subspaces(const h2ad_plan *plan, const h2ad_covariance *covariance,
                                   const workspace *work, h2ad_observation *observation,
                                   int *count) {
-    h2ad_error error = h2ad_observe(plan, covariance, &work->fitting, observation);
+    h2ad_error error = h2ad_observe_whitened(plan, covariance, &work->fitting, observation);
     if (error) {
         return error;
     }
@@ -92,6 +93,7 @@ static h2ad_error split_subspaces(const h2ad_plan *plan, const h2ad_covariance *
     for (size_t k = 0; !error && k < (size_t)*count; k++) {
         h2ad_fields_add_outer(work->projector, -1.0, signal->re + k * N, signal->im + k * N);
     }
+    h2ad_fields_scale(work->projector, observation->model.gain);
     return error;
 }
 

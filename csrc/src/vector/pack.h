@@ -70,6 +70,19 @@ typedef struct pack_complex {
     pack re, im;
 } pack_complex;
 
+static inline pack_complex pack_complex_of(double re, double im) {
+    return (pack_complex){pack_of(re), pack_of(im)};
+}
+
+static inline pack pack_squared(pack_complex value) {
+    return value.re * value.re + value.im * value.im;
+}
+
+static inline pack_complex pack_times(pack_complex first, pack_complex second) {
+    return (pack_complex){first.re * second.re - first.im * second.im,
+                          first.re * second.im + first.im * second.re};
+}
+
 /* sum + first * second */
 static inline pack_complex pack_add_product(pack_complex sum, pack_complex first,
                                             pack_complex second) {

@@ -10,6 +10,10 @@
 /* Before any data, a parameter is known to about two radians or nepers. */
 #define VAGUE_PRIOR 0.25
 
+/* The cumulants' errors are not quite independent of each other and of the covariance's. In
+ * simulations the directions' variances are this many times what the sum of informations says. */
+#define SHARED_EVIDENCE 1.3
+
 typedef struct variances {
     double tilt[H2AD_VECTOR_MAX_SOURCES], turn[H2AD_VECTOR_MAX_SOURCES];
     double log_det; /* of the information */
@@ -74,14 +78,16 @@ h2ad_precision h2ad_describe_fit(const h2ad_observation *observation, int count,
                                  h2ad_source *sources) {
     const h2ad_vector_model *model = &observation->model;
     for (int k = 0; k < count; k++) {
+        sources[k] = (h2ad_source){0};
         h2ad_wave_describe(&fit->waves[k], &sources[k]);
         if (model->polarization_known) {
             sources[k].gamma = observation->sensor->gamma;
             sources[k].eta = observation->sensor->eta;
         }
     }
-    const variances found = invert(observation->options->isa, model, count, sources,
-                                   observation->snapshots, VAGUE_PRIOR, work);
+    const double snapshots = observation->snapshots / (model->cumulants ? SHARED_EVIDENCE : 1.0);
+    const variances found =
+        invert(observation->options->isa, model, count, sources, snapshots, VAGUE_PRIOR, work);
     h2ad_precision precision = {.log_volume = -0.5 * found.log_det};
     for (int k = 0; k < count; k++) {
         const h2ad_direction std = standard_error(model, &sources[k], found.tilt[k], found.turn[k]);
@@ -137,9 +143,10 @@ h2ad_error h2ad_vector_bound(const h2ad_vector_sensor *sensor, int count, h2ad_s
     h2ad_arena arena = h2ad_arena_over(scratch);
     const h2ad_vector_work work = h2ad_take_vector_work(H2AD_ISA_GENERIC, &arena);
     /* The information does not depend on the covariance, so any will do. */
-    h2ad_vector_model model = {.covariance.re[0] = 1.0,
+    h2ad_vector_model model = {.covariance = h2ad_fields_identity(),
                                .polarization_known = sensor->polarization_known,
                                .stiffness = h2ad_power_stiffness(power_spread_db, snapshots)};
+    h2ad_choose_fields(sensor, &model);
     const variances found =
         invert(H2AD_ISA_GENERIC, &model, count, sources, snapshots, DBL_MIN, &work);
     for (int k = 0; k < count; k++) {

@@ -20,6 +20,9 @@ h2ad_precision h2ad_describe_fit(const h2ad_observation *observation, int count,
  */
 bool h2ad_is_loose(const h2ad_observation *observation, const h2ad_precision *precision, int count);
 
+/* Nats within which another fit is about as good: odds of 150 to 1. */
+#define H2AD_VECTOR_RIVAL 5.0
+
 /* The chord beyond which another direction is not this source's, given its spread. */
 double h2ad_reach(double spread);
 

@@ -4,13 +4,17 @@
 #include "numerics/scalar.h"
 
 /* R / noise, for all of the fit's waves but one. */
-static void model_without(const h2ad_vector_fit *fit, int sources, int left_out,
+static void model_without(const double *gain, const h2ad_vector_fit *fit, int sources, int left_out,
                           h2ad_fields *model) {
     *model = h2ad_fields_identity();
     for (int k = 0; k < sources; k++) {
         if (k != left_out) {
             double re[H2AD_FIELDS], im[H2AD_FIELDS];
             h2ad_wave_response(&fit->waves[k], re, im);
+            for (int i = 0; i < H2AD_FIELDS; i++) {
+                re[i] *= gain[i];
+                im[i] *= gain[i];
+            }
             h2ad_fields_add_outer(model, h2ad_exp(2.0 * fit->waves[k].level), re, im);
         }
     }
@@ -56,10 +60,12 @@ void h2ad_vector_profile(const h2ad_observation *observation, int sources,
     for (int k = 0; k == 0 || k < sources; k++) {
         filter sides = {.noise = sources ? fit->noise : 1.0};
         h2ad_fields others;
-        model_without(fit, sources, k, &others);
+        model_without(observation->model.gain, fit, sources, k, &others);
         h2ad_fields_invert(&others, &sides.bottom);
         h2ad_fields_multiply(&sides.bottom, &observation->model.covariance, &others);
         h2ad_fields_multiply(&others, &sides.bottom, &sides.top);
+        h2ad_fields_scale(&sides.top, observation->model.gain);
+        h2ad_fields_scale(&sides.bottom, observation->model.gain);
         const double own =
             sources ? gain_of(ratio_at(sensor, &sides, h2ad_wave_direction(&fit->waves[k]))) : 0.0;
         for (size_t i = 0; i < count; i++) {

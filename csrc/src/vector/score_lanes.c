@@ -6,18 +6,6 @@
 
 enum { N = H2AD_FIELDS };
 
-static inline pack_complex zero(void) {
-    return (pack_complex){pack_of(0.0), pack_of(0.0)};
-}
-
-static inline pack_complex inner(const pack_complex *first, const pack_complex *second) {
-    pack_complex sum = pack_inner(first[0], second[0]);
-    for (int i = 1; i < N; i++) {
-        sum = pack_add_inner(sum, first[i], second[i]);
-    }
-    return sum;
-}
-
 static inline void respond(const pack_wave *wave, pack_complex along_t, pack_complex along_f,
                            pack_complex *out) {
     for (int i = 0; i < 3; i++) {
@@ -44,7 +32,7 @@ static void differentiate(const pack_wave *wave, bool polarization_known,
         for (int i = 0; i < N; i += 3) {
             vectors[H2AD_TURN][i] = pack_scale(vectors[H2AD_LEVEL][i + 1], pack_of(-1.0));
             vectors[H2AD_TURN][i + 1] = vectors[H2AD_LEVEL][i];
-            vectors[H2AD_TURN][i + 2] = zero();
+            vectors[H2AD_TURN][i + 2] = pack_zero();
         }
         return;
     }
@@ -56,6 +44,14 @@ static void differentiate(const pack_wave *wave, bool polarization_known,
             vectors[H2AD_JONES_RE]);
 }
 
+static void apply_gains(const double *gain, int count, pack_complex vectors[H2AD_WAVE_VECTORS][N]) {
+    for (int i = 0; i < N; i++) {
+        for (int x = 0; gain[i] != 1.0 && x < count; x++) {
+            vectors[x][i] = pack_scale(vectors[x][i], pack_of(gain[i]));
+        }
+    }
+}
+
 /* Fill the whitener, and return det(R / noise). */
 static pack factor_model(int sources, pack_score_work *work) {
     /* L waits in `whitened`, with the inverse of its diagonal. */
@@ -63,7 +59,7 @@ static pack factor_model(int sources, pack_score_work *work) {
     pack determinant = pack_of(1.0);
     for (int j = 0; j < N; j++) {
         for (int i = j; i < N; i++) {
-            pack_complex entry = {pack_of(i == j), pack_of(0.0)}, used = zero();
+            pack_complex entry = {pack_of(i == j), pack_of(0.0)}, used = pack_zero();
             for (int k = 0; k < sources; k++) {
                 entry = pack_add_inner(entry, work->vectors[k][0][j], work->vectors[k][0][i]);
             }
@@ -79,7 +75,7 @@ static pack factor_model(int sources, pack_score_work *work) {
         }
         inverse[j][j] = (pack_complex){scale, pack_of(0.0)};
         for (int column = 0; column < j; column++) {
-            pack_complex sum = zero();
+            pack_complex sum = pack_zero();
             for (int k = column; k < j; k++) {
                 sum = pack_add_product(sum, factor[j][k], inverse[k][column]);
             }
@@ -100,12 +96,13 @@ static inline void whiten(const pack_score_work *work, pack_complex *vector) {
 }
 
 /* Return the noise power that fits best: the mean of the whitened diagonal. */
-static pack whiten_covariance(const h2ad_fields *covariance, pack_score_work *work) {
+static pack whiten_covariance(const h2ad_vector_model *model, pack_score_work *work) {
+    const h2ad_fields *covariance = &model->covariance;
     pack trace = pack_of(0.0);
     for (int i = 0; i < N; i++) {
         pack_complex row[N]; /* of L^-1 S, as far as the lower triangle needs it */
         for (int j = 0; j <= i; j++) {
-            row[j] = zero();
+            row[j] = pack_zero();
             for (int k = 0; k <= i; k++) {
                 const pack_complex entry = {pack_of(covariance->re[k * N + j]),
                                             pack_of(covariance->im[k * N + j])};
@@ -120,7 +117,7 @@ static pack whiten_covariance(const h2ad_fields *covariance, pack_score_work *wo
         }
         trace += work->whitened[i][i].re;
     }
-    return trace * (1.0 / N);
+    return trace * (1.0 / model->channels);
 }
 
 static inline void keep(pack_mask lowered, pack value, pack *kept) {
@@ -134,7 +131,7 @@ static inline void fill_descent(int k, int vectors, int parameters, pack excess,
     const pack scale = 1.0 / score->noise;
     pack_complex residual[N];
     for (int i = 0; i < N; i++) {
-        pack_complex sum = zero();
+        pack_complex sum = pack_zero();
         for (int j = 0; j < N; j++) {
             sum = pack_add_product(sum, work->whitened[i][j], response[j]);
         }
@@ -142,8 +139,8 @@ static inline void fill_descent(int k, int vectors, int parameters, pack excess,
             (pack_complex){scale * sum.re - response[i].re, scale * sum.im - response[i].im};
     }
     for (int x = 0; x < vectors; x++) {
-        const pack_complex pull = inner(work->vectors[k][x], residual);
-        const pack_complex overlap = inner(work->vectors[k][x], response);
+        const pack_complex pull = pack_dot(work->vectors[k][x], residual);
+        const pack_complex overlap = pack_dot(work->vectors[k][x], response);
         const int at = k * parameters + x;
         const pack prior = x == H2AD_LEVEL ? stiffness * excess : pack_of(0.0);
         keep(lowered, 2.0 * pull.re - prior, &score->descent[at]);
@@ -159,19 +156,20 @@ static inline void fill_descent(int k, int vectors, int parameters, pack excess,
  * 2 Re[(b_k^H g_l)(b_l^H g_k) + (b_k^H b_l)(g_l^H g_k)]. H2AD_JONES_IM has j times H2AD_JONES_RE's
  * g. */
 static inline void fill_information(int k, int l, int vectors, int parameters, double prior,
-                                    pack_mask lowered, pack_score *score,
+                                    double share, pack_mask lowered, pack_score *score,
                                     const pack_score_work *work) {
     pack_complex top[H2AD_WAVE_VECTORS];
     pack block[H2AD_WAVE_PARAMETERS][H2AD_WAVE_PARAMETERS];
     for (int y = 0; y < vectors; y++) {
-        top[y] = inner(work->vectors[k][0], work->vectors[l][y]);
+        top[y] = pack_dot(work->vectors[k][0], work->vectors[l][y]);
     }
     for (int x = 0; x < vectors; x++) {
-        const pack_complex side = x == 0 ? top[0] : inner(work->vectors[k][x], work->vectors[l][0]);
+        const pack_complex side =
+            x == 0 ? top[0] : pack_dot(work->vectors[k][x], work->vectors[l][0]);
         for (int y = 0; y < vectors; y++) {
             const pack_complex both = x == 0   ? top[y]
                                       : y == 0 ? side
-                                               : inner(work->vectors[k][x], work->vectors[l][y]);
+                                               : pack_dot(work->vectors[k][x], work->vectors[l][y]);
             const pack_complex crossed = pack_inner(side, top[y]),
                                direct = pack_inner(both, top[0]);
             block[x][y] = crossed.re + direct.re;
@@ -189,7 +187,7 @@ static inline void fill_information(int k, int l, int vectors, int parameters, d
     block[H2AD_LEVEL][H2AD_LEVEL] += 0.5 * prior;
     for (int x = 0; x < parameters; x++) {
         const int row = k * parameters + x, first = l * parameters;
-        const pack shared = work->by_noise[row] * (1.0 / N);
+        const pack shared = work->by_noise[row] * share;
         for (int y = 0; y < parameters && first + y <= row; y++) {
             keep(lowered, 2.0 * block[x][y] - shared * work->by_noise[first + y],
                  &score->information[h2ad_triangle(row) + first + y]);
@@ -202,22 +200,31 @@ void H2AD_VARIANT(h2ad_vector_score)(const h2ad_vector_model *model, int sources
                                      pack_score_work *work) {
     const bool known = model->polarization_known;
     const int vectors = known ? H2AD_JONES_RE : H2AD_WAVE_VECTORS;
+    const double share = 1.0 / model->channels;
     pack mean = pack_of(0.0), scatter = pack_of(0.0);
     for (int k = 0; k < sources; k++) {
         differentiate(&waves[k], known, work->vectors[k]);
+        apply_gains(model->gain, vectors, work->vectors[k]);
         mean += waves[k].level;
     }
     mean /= (double)sources;
     for (int k = 0; k < sources; k++) {
         scatter += (waves[k].level - mean) * (waves[k].level - mean);
     }
-    const pack determinant = factor_model(sources, work);
-    const pack noise = whiten_covariance(&model->covariance, work), cube = noise * noise * noise;
-    const pack deviance = pack_map(h2ad_log, determinant * cube * cube) - model->log_det +
-                          0.5 * model->stiffness * scatter;
+    pack determinant = factor_model(sources, work);
+    const pack noise = whiten_covariance(model, work);
+    for (int i = 0; i < model->channels; i++) {
+        determinant *= noise;
+    }
+    const pack fourth = model->cumulants
+                            ? H2AD_VARIANT(h2ad_fourth_deviance)(model, sources, &noise, work)
+                            : pack_of(0.0);
+    const pack deviance = pack_map(h2ad_log, determinant) - model->log_det +
+                          0.5 * model->stiffness * scatter + fourth;
     const pack_mask mask = *lowered = pack_below(deviance, score->deviance);
     keep(mask, deviance, &score->deviance);
     keep(mask, noise, &score->noise);
+    keep(mask, fourth, &score->fourth);
 
     for (int k = 0; k < sources; k++) {
         for (int x = 0; x < vectors; x++) {
@@ -229,11 +236,15 @@ void H2AD_VARIANT(h2ad_vector_score)(const h2ad_vector_model *model, int sources
             const double prior = model->stiffness * ((k == l) - 1.0 / sources);
             /* Constant sizes let the compiler unroll the block. */
             if (known) {
-                fill_information(k, l, H2AD_JONES_RE, H2AD_JONES_RE, prior, mask, score, work);
-            } else {
-                fill_information(k, l, H2AD_WAVE_VECTORS, H2AD_WAVE_PARAMETERS, prior, mask, score,
+                fill_information(k, l, H2AD_JONES_RE, H2AD_JONES_RE, prior, share, mask, score,
                                  work);
+            } else {
+                fill_information(k, l, H2AD_WAVE_VECTORS, H2AD_WAVE_PARAMETERS, prior, share, mask,
+                                 score, work);
             }
         }
+    }
+    if (model->cumulants) {
+        H2AD_VARIANT(h2ad_fourth_score)(model, sources, lowered, score, &work->fourth);
     }
 }

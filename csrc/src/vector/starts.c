@@ -6,11 +6,12 @@
 enum { N = H2AD_FIELDS };
 
 h2ad_direction h2ad_poynting_direction(const h2ad_observation *observation) {
-    const double *e_by_h = observation->model.covariance.re + 3;
+    const double *e_by_h = observation->model.covariance.re + 3, *gain = observation->model.gain;
     double flow[3];
     for (int i = 0; i < 3; i++) {
         const int j = (i + 1) % 3, k = (i + 2) % 3;
-        flow[i] = e_by_h[j * N + k] - e_by_h[k * N + j];
+        flow[i] = e_by_h[j * N + k] / (gain[j] * gain[3 + k]) -
+                  e_by_h[k * N + j] / (gain[k] * gain[3 + j]);
     }
     return h2ad_direction_of(flow);
 }
@@ -19,23 +20,15 @@ static double level_of(double snr) {
     return h2ad_clamp(0.5 * h2ad_log(snr), -3.0, H2AD_LEVEL_LIMIT);
 }
 
-/* The mean of the eigenvalues that this many sources leave. */
-static double noise_power(const h2ad_observation *observation, int sources) {
-    double sum = 0.0;
-    for (int i = sources; i < N; i++) {
-        sum += observation->eigenvalues[i];
-    }
-    return sum / (N - sources);
-}
-
 void h2ad_start_toward(const h2ad_observation *observation, int sources,
                        const h2ad_direction *directions, h2ad_vector_fit *fit) {
     /* Loading keeps a direction that is a few degrees off from cancelling its own source. */
-    const double noise = noise_power(observation, sources);
+    const double noise = h2ad_noise_power(observation, sources);
     const double loading = 0.03 * observation->trace;
     h2ad_fields loaded = observation->model.covariance, inverse;
     h2ad_fields_add_diagonal(&loaded, loading);
     h2ad_fields_invert(&loaded, &inverse);
+    h2ad_fields_scale(&inverse, observation->model.gain);
     for (int k = 0; k < sources; k++) {
         h2ad_wave *wave = &fit->waves[k];
         *wave = h2ad_wave_assumed(observation->sensor, directions[k]);
@@ -71,8 +64,9 @@ void h2ad_start_scattered(const h2ad_observation *observation, int index, int fi
         h2ad_cis(options->view_elevation[0] / 360.0, &unused, &low);
         h2ad_cis(options->view_elevation[1] / 360.0, &unused, &high);
     }
-    const double noise = noise_power(observation, sources);
-    const double level = level_of(0.5 * (observation->trace / noise - N) / sources);
+    const double noise = h2ad_noise_power(observation, sources);
+    const double level =
+        level_of(0.5 * (observation->trace / noise - observation->model.channels) / sources);
     uint64_t state = ((uint64_t)index + 1) * 0x9E3779B97F4A7C15U;
     for (int k = first; k < sources; k++) {
         const double azimuth = west + span * next_uniform(&state);

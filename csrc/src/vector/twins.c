@@ -5,12 +5,9 @@
 
 enum { MOST = H2AD_VECTOR_MAX_SOURCES, SPLIT_AXES = 3 };
 
-/* Nats within which another fit is about as good: odds of 150 to 1. */
-#define RIVAL 5.0
-
 static int contenders(const h2ad_modes *modes) {
     int count = 1;
-    while (count < modes->count && modes->cost[count] < modes->cost[0] + RIVAL) {
+    while (count < modes->count && modes->cost[count] < modes->cost[0] + H2AD_VECTOR_RIVAL) {
         count++;
     }
     return count;
@@ -58,10 +55,8 @@ static void add_alias(const h2ad_wave *wave, h2ad_result *result) {
     }
 }
 
-/* Wherever a rival moves a source beyond its reach, and beyond `least` radians, that is an alias.
- */
-static void compare(const h2ad_vector_fit *best, const h2ad_precision *precision, int sources,
-                    const h2ad_vector_fit *rival, double least, h2ad_result *result) {
+void h2ad_list_rival(const h2ad_vector_fit *best, const h2ad_precision *precision, int sources,
+                     const h2ad_vector_fit *rival, double least, h2ad_result *result) {
     const h2ad_pairing pairing = h2ad_pair_waves(result->count, best->waves, sources, rival->waves);
     for (int k = 0; k < result->count; k++) {
         if (pairing.chord[k] > h2ad_max(h2ad_reach(precision->spread[k]), least)) {
@@ -73,7 +68,7 @@ static void compare(const h2ad_vector_fit *best, const h2ad_precision *precision
 void h2ad_list_twins(const h2ad_modes *modes, const h2ad_vector_fit *best,
                      const h2ad_precision *precision, h2ad_result *result) {
     for (int i = 0, count = contenders(modes); i < count; i++) {
-        compare(best, precision, modes->sources, &modes->fits[i], 0.0, result);
+        h2ad_list_rival(best, precision, modes->sources, &modes->fits[i], 0.0, result);
     }
 }
 
@@ -138,9 +133,9 @@ void h2ad_list_splits(const h2ad_observation *observation, const h2ad_vector_fit
     const double enough = shared && !observation->model.polarization_known ? 0.0 : 1.0;
     for (int i = 0; i < count; i++) {
         const double gain = tied.snapshots * (best->deviance - starts[i].deviance);
-        if (gain > -RIVAL) {
-            compare(best, precision, sources, &starts[i], gain > enough ? telling : 2.0 * idle,
-                    result);
+        if (gain > -H2AD_VECTOR_RIVAL) {
+            h2ad_list_rival(best, precision, sources, &starts[i],
+                            gain > enough ? telling : 2.0 * idle, result);
         }
     }
 }

@@ -9,7 +9,12 @@
 const h2ad_vector_fit *h2ad_safest_mode(const h2ad_observation *observation,
                                         const h2ad_modes *modes, const h2ad_vector_work *work);
 
-/* Both take `best`, which `result` and `precision` describe, and add to the result's aliases. */
+/* These take `best`, which `result` and `precision` describe, and add to the result's aliases. */
+
+/* Wherever a rival of at least as many sources moves one beyond its reach, and beyond `least`
+ * radians. */
+void h2ad_list_rival(const h2ad_vector_fit *best, const h2ad_precision *precision, int sources,
+                     const h2ad_vector_fit *rival, double least, h2ad_result *result);
 
 /* From the other modes. */
 void h2ad_list_twins(const h2ad_modes *modes, const h2ad_vector_fit *best,

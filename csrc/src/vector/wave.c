@@ -42,10 +42,12 @@ void h2ad_wave_response(const h2ad_wave *wave, double *re, double *im) {
 void h2ad_vector_steering(const h2ad_vector_sensor *sensor, h2ad_direction direction, double gamma,
                           double eta, double *re, double *im) {
     const h2ad_wave wave = h2ad_wave_from(direction, gamma, eta);
-    h2ad_wave_response(&wave, re, im);
-    for (int i = 3; sensor->physical_h && i < H2AD_FIELDS; i++) {
-        re[i] = -re[i];
-        im[i] = -im[i];
+    h2ad_field_vector fields;
+    h2ad_wave_response(&wave, fields.re, fields.im);
+    for (int c = 0; c < h2ad_vector_channels(sensor); c++) {
+        const int field = h2ad_vector_field(sensor, c);
+        re[c] = h2ad_field_sign(sensor, field) * fields.re[field];
+        im[c] = h2ad_field_sign(sensor, field) * fields.im[field];
     }
 }
 
@@ -86,17 +88,21 @@ static double chord(const double first[3], const double second[3]) {
     return sqrt(dot(3, gap, gap));
 }
 
+double h2ad_wave_chord(const h2ad_wave *first, const h2ad_wave *second) {
+    double here[3], there[3];
+    h2ad_wave_pointing(first, here);
+    h2ad_wave_pointing(second, there);
+    return chord(here, there);
+}
+
 double h2ad_direction_chord(h2ad_direction first, h2ad_direction second) {
     const h2ad_wave waves[2] = {h2ad_wave_from(first, 0.0, 0.0), h2ad_wave_from(second, 0.0, 0.0)};
-    double here[3], there[3];
-    h2ad_wave_pointing(&waves[0], here);
-    h2ad_wave_pointing(&waves[1], there);
-    return chord(here, there);
+    return h2ad_wave_chord(&waves[0], &waves[1]);
 }
 
 h2ad_pairing h2ad_pair_waves(int count, const h2ad_wave *first, int others,
                              const h2ad_wave *second) {
-    enum { MOST = H2AD_VECTOR_MAX_SOURCES, SETS = 1U << (unsigned)MOST };
+    enum { MOST = H2AD_MOST_WAVES, SETS = 1U << (unsigned)MOST };
     double apart[MOST][MOST] = {{0.0}}, here[3], there[MOST][3];
     for (int j = 0; j < others; j++) {
         h2ad_wave_pointing(&second[j], there[j]);

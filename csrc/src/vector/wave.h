@@ -2,10 +2,14 @@
 #ifndef H2AD_WAVE_H
 #define H2AD_WAVE_H
 
+#include "core/vector_channels.h"
 #include "h2ad/vector.h"
 #include "vector/fields.h"
 
-enum { H2AD_WAVE_PARTS = 11 };
+enum {
+    H2AD_WAVE_PARTS = 11,
+    H2AD_MOST_WAVES = H2AD_VECTOR_MAX_SOURCES + 1 /* a rival may have one more than a result */
+};
 
 typedef union h2ad_wave {
     struct {
@@ -15,6 +19,11 @@ typedef union h2ad_wave {
     };
     double parts[H2AD_WAVE_PARTS];
 } h2ad_wave;
+
+/* What turns a field into the literature's sign, and back. */
+static inline double h2ad_field_sign(const h2ad_vector_sensor *sensor, int field) {
+    return sensor->physical_h && field >= H2AD_FIELDS / 2 ? -1.0 : 1.0;
+}
 
 /* Degrees. The axes are those of h2ad/vector.h, and the level is 0. */
 h2ad_wave h2ad_wave_from(h2ad_direction direction, double gamma, double eta);
@@ -33,11 +42,12 @@ h2ad_direction h2ad_direction_of(const double vector[3]);
 h2ad_direction h2ad_wave_direction(const h2ad_wave *wave);
 /* At an offset in the tangent plane, along the wave's t and f. */
 h2ad_direction h2ad_direction_beside(const h2ad_wave *wave, double down, double across);
+double h2ad_wave_chord(const h2ad_wave *first, const h2ad_wave *second);
 double h2ad_direction_chord(h2ad_direction first, h2ad_direction second);
 
 typedef struct h2ad_pairing {
-    int partner[H2AD_VECTOR_MAX_SOURCES];
-    double chord[H2AD_VECTOR_MAX_SOURCES], total;
+    int partner[H2AD_MOST_WAVES];
+    double chord[H2AD_MOST_WAVES], total;
 } h2ad_pairing;
 
 /* Give each of `first`'s waves its own one of `second`'s, which may have more, at the least total

@@ -29,8 +29,8 @@ const char *h2ad_board_refusal(const h2ad_board_config *config) {
     if (!config || !config->name || !config->methods || !config->methods[0]) {
         return "a board needs a name and at least one method";
     }
-    if (config->array.kind == H2AD_GENERAL_ARRAY) {
-        return "a board takes a hybrid line array or a vector sensor, and no general array";
+    if (config->array.kind == H2AD_GENERAL_ARRAY || config->array.vector.channels) {
+        return "a board takes a hybrid line array or a whole vector sensor, and no general array";
     }
     const char *reason = h2ad_array_refusal(&config->array);
     if (reason) {

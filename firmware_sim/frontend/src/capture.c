@@ -40,7 +40,7 @@ static bool valid_emitter(const h2ad_emitter *emitter) {
     return is_angle(emitter->direction.angle) && is_angle(emitter->direction.elevation) &&
            is_angle(emitter->travel.angle) && is_angle(emitter->travel.elevation) &&
            is_angle(emitter->gamma) && is_angle(emitter->eta) && emitter->snr_db <= 300.0 &&
-           h2ad_within(emitter->waveform, H2AD_GAUSSIAN, H2AD_QPSK) &&
+           h2ad_within(emitter->waveform, H2AD_GAUSSIAN, H2AD_LAST_WAVEFORM) &&
            h2ad_within(emitter->frequency, -0.5, 0.5) && re * re + im * im <= 1.0 + 1e-6;
 }
 

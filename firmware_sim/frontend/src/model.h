@@ -78,6 +78,10 @@ typedef struct h2ad_run {
 void h2ad_scene_waveforms(h2ad_isa isa, const h2ad_scene *scene, const h2ad_run *run,
                           h2ad_word_rows *words, h2ad_row *waveforms);
 
+/* That of a source past H2AD_QPSK, whose `words` have been drawn. */
+void h2ad_modulate(const h2ad_scene *scene, const h2ad_run *run, int source,
+                   const h2ad_word_rows *words, h2ad_row *row);
+
 /* One channel's noise, of power 1. Two channels share `words`, so call it for each in turn. */
 void h2ad_channel_noise(h2ad_isa isa, const h2ad_scene *scene, const h2ad_run *run, int channel,
                         h2ad_word_rows *words, h2ad_row *noise);

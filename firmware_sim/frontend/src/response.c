@@ -1,4 +1,5 @@
 /* Folds antennas, shifters, combiner, cable and receiver into one response a channel and source. */
+#include "core/vector_channels.h"
 #include "h2ad/vector.h"
 #include "manifold/subarrays.h"
 #include "model.h"
@@ -57,7 +58,7 @@ static void vector_response(const column *to, h2ad_direction direction) {
         h2ad_vector_steering(&to->frontend->array.vector, direction, emitter->gamma, emitter->eta,
                              re, im);
     }
-    for (int channel = 0; channel < H2AD_VECTOR_CHANNELS; channel++) {
+    for (int channel = 0; channel < h2ad_vector_channels(&to->frontend->array.vector); channel++) {
         deliver(to, channel, re[channel], im[channel]);
     }
 }

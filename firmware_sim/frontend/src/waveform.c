@@ -73,6 +73,8 @@ void h2ad_scene_waveforms(h2ad_isa isa, const h2ad_scene *scene, const h2ad_run 
             draw_words(isa, scene, run, H2AD_STREAM_SIGNAL, k, words);
             if (emitter->waveform == H2AD_QPSK) {
                 qpsk(words, run->count, row);
+            } else if (H2AD_LAST_WAVEFORM > H2AD_QPSK && emitter->waveform > H2AD_QPSK) {
+                h2ad_modulate(scene, run, k, words, row);
             } else {
                 H2AD_DISPATCH(isa, h2ad_gaussian_row)(words->a, words->b, run->count, row);
             }

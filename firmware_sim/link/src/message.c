@@ -138,6 +138,9 @@ static void result(h2ad_wire *wire, h2ad_result *field) {
             WIRE(wire, source->eta);
         }
     }
+    for (int i = 0; polarizations && i < H2AD_VECTOR_MAX_SOURCES; i++) {
+        WIRE(wire, field->unpolarized[i]);
+    }
     for (int i = 0; i < field->alias_count; i++) {
         WIRE(wire, field->aliases[i].angle);
         if (elevations) {

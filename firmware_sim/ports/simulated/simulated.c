@@ -169,7 +169,7 @@ static bool playable(const h2ad_scenario *scene, h2ad_kind kind) {
                fabs(source->direction.elevation) <= 90.0 && fabs(source->rate.angle) <= FASTEST &&
                fabs(source->rate.elevation) <= FASTEST && fabs(source->snr_db) <= LOUDEST_DB &&
                fabs(source->gamma) <= 360.0 && fabs(source->eta) <= 360.0 &&
-               source->waveform >= 0 && source->waveform <= H2AD_QPSK;
+               source->waveform >= 0 && source->waveform <= H2AD_LAST_WAVEFORM;
     }
     return good;
 }

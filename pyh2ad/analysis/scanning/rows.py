@@ -23,6 +23,7 @@ class Transmission:
         "systematic_std",
         "snr_db",
         "polarization",
+        "polarization_degree",
         "distance",
         "distance_std",
     )
@@ -44,6 +45,7 @@ class Transmission:
     snr_db: Reals
     """In its own cells."""
     polarization: Reals | None
+    polarization_degree: Reals | None
     distance: Reals | None
     distance_std: Reals | None
     aliases: Reals

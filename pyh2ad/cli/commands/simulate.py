@@ -43,7 +43,12 @@ _signal_options = option_group(
     "signals",
     dict,
     option("--snr-db", Numbers(float), "DB[,...]", "At one antenna.  [default: 10]"),
-    option("--signal", str, "KIND[,...]", "gaussian, tone or qpsk.  [default: gaussian]"),
+    option(
+        "--signal",
+        str,
+        "KIND[,...]",
+        "gaussian, tone, qpsk, 16qam, qpsk-rrc or fm.  [default: gaussian]",
+    ),
     option("--tone-frequency", Numbers(float), "F[,...]", "Of tones, in cycles a snapshot."),
     option("--correlation", float, "R", "Each later source's with the first; 1 is an echo."),
     option("--test-tone-db", float, "DB", "Feed a tone to every antenna, as a splitter does."),

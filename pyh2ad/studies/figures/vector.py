@@ -1,19 +1,20 @@
-"""The vector-sensor paper's figures 5 to 10, on its scenes: one known polarization, and powers
-within 3 dB of the first source's."""
+"""The vector-sensor paper's figures 5 to 10, on its scenes: digital sources of one known
+polarization, and powers within 3 dB of the first source's."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import product
 from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import LogNorm
+from numpy.typing import NDArray
 
 from pyh2ad import networks, plots
 from pyh2ad.base.checks import Complexes, Reals
 from pyh2ad.estimation.estimator import Estimator
 from pyh2ad.networks.runtime import start
-from pyh2ad.simulation import simulate_covariance
+from pyh2ad.simulation import simulate, simulate_covariance
 from pyh2ad.studies.curves import BOUND, legend, look
 from pyh2ad.studies.figures.run import MODELS, Drawn, FigureRun
 from pyh2ad.studies.rows import Row, matching
@@ -36,15 +37,16 @@ VIEWS = {"limited": LIMITED_VIEW, "full": FULL_VIEW}
 _SPREAD_DB, SNR_RANGE = 3.0, (0.0, 20.0)
 _NO_NOISE_DB = 80.0
 _TRAINING_EXAMPLES = 2000
+_SIGNAL = "qpsk"
+_BLOCKS_AT_ONCE = 200
 
 View = Sequence[Sequence[float]]
 
 
-def draw_scenes(
+def _scenes(
     count: int, sources: int, snr_db: float | tuple[float, float], view: View, seed: int
-) -> tuple[Scenes, Complexes]:
-    """Random scenes, and a sample covariance of each."""
-    scenes = random_scenes(
+) -> Scenes:
+    return random_scenes(
         count,
         sources,
         seed=(seed, sources),
@@ -53,7 +55,32 @@ def draw_scenes(
         polarization=SENSOR.polarization,
         view=view,
     )
+
+
+def draw_scenes(
+    count: int, sources: int, snr_db: float | tuple[float, float], view: View, seed: int
+) -> tuple[Scenes, Complexes]:
+    """Random scenes, and a sample covariance of each, for what reads no samples."""
+    scenes = _scenes(count, sources, snr_db, view, seed)
     return scenes, simulate_covariance(SENSOR, scenes.angles, scenes.snr_db, SNAPSHOTS, seed)
+
+
+def _read(scenes: Scenes, seed: int, reader: Callable[[Any], Any]) -> NDArray[Any]:
+    """What `reader` makes of each scene's digital samples."""
+    parts = []
+    for first in range(0, len(scenes.angles), _BLOCKS_AT_ONCE):
+        angles, snr_db, _ = (column[first : first + _BLOCKS_AT_ONCE] for column in scenes)
+        x = simulate(SENSOR, angles, snr_db, SNAPSHOTS, seed, first_block=first, signal=_SIGNAL)
+        parts.append(reader(x))
+    return np.concatenate(parts)
+
+
+def _angles(find: Estimator, scenes: Scenes, seed: int) -> Reals:
+    return _read(scenes, seed, lambda x: find(x).angles)
+
+
+def _counts(find: Estimator, scenes: Scenes, seed: int) -> NDArray[np.int64]:
+    return _read(scenes, seed, lambda x: find(x).count)
 
 
 def likelihood(sources: int | None, view: View) -> Estimator:
@@ -88,11 +115,11 @@ def _shorter_way(found: Reals, truth: Reals) -> Reals:
 
 
 def error_quiver(run: FigureRun) -> Drawn:
-    scenes, r = draw_scenes(run.trials or 1000, 2, 10, FULL_VIEW, run.seed)
+    scenes = _scenes(run.trials or 1000, 2, 10, FULL_VIEW, run.seed)
     drawing, rows = plots.figure(8.0, 10.0), []
     panels = drawing.subplots(3, sharex=True)
     for axes, (method, find) in zip(panels, _estimators(2, FULL_VIEW).items(), strict=True):
-        truth, found = _by_elevation(find.from_covariance(r, SNAPSHOTS).angles, scenes.angles, 1)
+        truth, found = _by_elevation(_angles(find, scenes, run.seed), scenes.angles, 1)
         rows += _pair_rows(truth, found, method=method)
         errors, steps = great_circle(truth, found), -_shorter_way(found, truth)
         shades: dict[str, Any] = {"norm": LogNorm(0.1, 100), "cmap": f"{plots.COLORMAP}_r"}
@@ -109,11 +136,11 @@ def error_quiver(run: FigureRun) -> Drawn:
 
 def confusion(run: FigureRun) -> Drawn:
     trials, counts = run.trials or 400, range(1, MAX_SOURCES + 1)
-    matrices = [draw_scenes(trials, n, SNR_RANGE, FULL_VIEW, run.seed)[1] for n in counts]
+    skies = [_scenes(trials, n, SNR_RANGE, FULL_VIEW, run.seed) for n in counts]
     drawing, rows = plots.figure(11.5, 4.2), []
     panels = drawing.subplots(1, 3, sharey=True)
     for axes, (method, find) in zip(panels, _estimators(None, FULL_VIEW).items(), strict=True):
-        found = [find.from_covariance(r, SNAPSHOTS).count for r in matrices]
+        found = [_counts(find, scenes, run.seed) for scenes in skies]
         shares = np.array([np.bincount(n, minlength=MAX_SOURCES + 1) for n in found]) / trials
         edges = (-0.5, MAX_SOURCES + 0.5, MAX_SOURCES + 0.5, 0.5)
         image = axes.imshow(100 * shares, vmin=0, vmax=100, extent=edges)
@@ -160,11 +187,11 @@ def _label_azimuth(axes: Axes) -> None:
 
 
 def noiseless_scatter(run: FigureRun) -> Drawn:
-    scenes, r = draw_scenes(run.trials or 3000, 1, _NO_NOISE_DB, FULL_VIEW, run.seed)
+    scenes = _scenes(run.trials or 3000, 1, _NO_NOISE_DB, FULL_VIEW, run.seed)
     drawing, rows = plots.figure(11.0, 6.5), []
     grid = drawing.subplots(2, 3, sharex=True, sharey="row")
     for index, (method, find) in enumerate(_estimators(1, FULL_VIEW).items()):
-        truth, found = _by_elevation(find.from_covariance(r, SNAPSHOTS).angles, scenes.angles, 0)
+        truth, found = _by_elevation(_angles(find, scenes, run.seed), scenes.angles, 0)
         rows += _pair_rows(truth, found, method=method)
         errors, (upper, lower) = great_circle(truth, found), grid[:, index]
         for axes, values in ((upper, found[:, 0]), (lower, errors)):
@@ -193,10 +220,9 @@ def field_of_view(run: FigureRun) -> Drawn:
     drawing, rows = plots.figure(11.0, 7.5), []
     grid = drawing.subplots(2, 3, sharex=True, sharey=True)
     for panels, (tested, view) in zip(grid, VIEWS.items(), strict=True):
-        scenes, r = draw_scenes(run.trials or 500, MAX_SOURCES, SNR_RANGE, view, run.seed)
-        estimates = {
-            "likelihood": likelihood(MAX_SOURCES, view).from_covariance(r, SNAPSHOTS).angles
-        }
+        scenes = _scenes(run.trials or 500, MAX_SOURCES, SNR_RANGE, view, run.seed)
+        r = _read(scenes, run.seed, lambda x: x.astype(complex) @ x.conj().mT / SNAPSHOTS)
+        estimates = {"likelihood": _angles(likelihood(MAX_SOURCES, view), scenes, run.seed)}
         estimates |= {
             f"network trained on the {name} view": view_network(name, r) for name in VIEWS
         }
@@ -220,6 +246,7 @@ def field_of_view(run: FigureRun) -> Drawn:
 def against_snr(run: FigureRun) -> Drawn:
     levels, counts, rows = (0, 5, 10, 20, _NO_NOISE_DB), range(1, MAX_SOURCES + 1), []
     keys = {"array": SENSOR, "sources": counts, "snr_db": levels, "snapshots": SNAPSHOTS}
+    keys["signal"] = _SIGNAL
     for spread, name, others in (
         (_SPREAD_DB, "likelihood", ["dnn", "dnn-paper"]),
         (0.0, "likelihood, equal powers", []),

@@ -35,7 +35,20 @@ typedef struct h2ad_flaws {
 /* Perfect hardware with no ADC. Start from this: zeros would name faults at index 0. */
 h2ad_flaws h2ad_no_flaws(void);
 
-typedef enum h2ad_waveform { H2AD_GAUSSIAN = 0, H2AD_TONE, H2AD_QPSK } h2ad_waveform;
+typedef enum h2ad_waveform {
+    H2AD_GAUSSIAN = 0,
+    H2AD_TONE,
+    H2AD_QPSK,        /* a symbol a snapshot */
+    H2AD_QAM16,       /* likewise */
+    H2AD_SHAPED_QPSK, /* root-raised-cosine pulses of roll-off 0.35, four snapshots a symbol */
+    H2AD_FM,          /* of a smooth random message; 0.06 cycles a snapshot rms */
+} h2ad_waveform;
+
+#if defined(__ARM_ARCH_PROFILE) && __ARM_ARCH_PROFILE == 'M'
+#define H2AD_LAST_WAVEFORM H2AD_QPSK /* a microcontroller has no flash for the others */
+#else
+#define H2AD_LAST_WAVEFORM H2AD_FM
+#endif
 
 typedef struct h2ad_emitter {
     h2ad_direction direction; /* at the middle of the block */
