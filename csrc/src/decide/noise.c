@@ -271,7 +271,7 @@ static void whiten_look(h2ad_inquiry *inquiry, int look, const h2ad_leftover *r,
 
 static void update_noise(h2ad_inquiry *inquiry, analysis *a) {
     const int looks = h2ad_look_count(inquiry);
-    h2ad_leftover leftovers[H2AD_MAX_GROUPS];
+    h2ad_leftover leftovers[H2AD_MAX_GROUPS] = {{0}};
     for (int look = 0; look < looks; look++) {
         h2ad_leftover *r = &leftovers[look];
         h2ad_set_leftover(inquiry, look, a->factors[look], r);
