@@ -74,7 +74,8 @@ double h2ad_gain_of_a_peer(const h2ad_observation *observation, const h2ad_count
 static bool peer_pays(const h2ad_observation *observation, double penalty,
                       const h2ad_count_work *work) {
     static const double SHARES[H2AD_VECTOR_MAX_SOURCES] = {1.0, 1.0, 0.75, 0.6, 0.5};
-    const double price = SHARES[work->chosen->sources] * penalty;
+    const double price =
+        SHARES[h2ad_min_int(work->chosen->sources, H2AD_VECTOR_MAX_SOURCES - 1)] * penalty;
     if (!observation->model.cumulants ||
         work->chosen->cost[0] - work->other->cost[0] < 0.5 * price ||
         h2ad_gain_of_a_peer(observation, work) < price) {

@@ -351,7 +351,7 @@ static h2ad_paths stepped(const h2ad_observation *observation, const h2ad_paths 
 
 /* Until it expects to gain less than these nats, or a thousandth of what is left. */
 static void descend(const h2ad_observation *observation, double nats, h2ad_paths *paths) {
-    normal_equations equations;
+    normal_equations equations = {0};
     h2ad_fields whitener;
     double residual[ENTRIES], factor[MOST_PARAMETERS * MOST_PARAMETERS], damping = 1e-3;
     paths->fit.deviance = evaluate(&observation->model, paths, &whitener, residual);
