@@ -202,9 +202,8 @@ static void adopt(const candidates *list, double times, h2ad_account *account) {
 }
 
 static candidates candidates_for(const h2ad_observation *observation, int wanted) {
-    return (candidates){.observation = observation,
-                        .wanted = wanted,
-                        .components = h2ad_least_sources(observation)};
+    return (candidates){
+        .observation = observation, .wanted = wanted, .components = observation->least};
 }
 
 bool h2ad_account_for_paths(const h2ad_parents *parents, int wanted, h2ad_account *account) {
@@ -317,6 +316,5 @@ bool h2ad_account_for_errors(const h2ad_parents *parents, int wanted, const h2ad
 
 h2ad_reason h2ad_mismatch_reason(const h2ad_observation *observation, int sources) {
     const bool full = sources == observation->model.channels - 1;
-    return full || h2ad_least_sources(observation) > sources ? H2AD_REASON_CROWDED
-                                                             : H2AD_REASON_WAVEFRONT;
+    return full || observation->least > sources ? H2AD_REASON_CROWDED : H2AD_REASON_WAVEFRONT;
 }

@@ -152,7 +152,7 @@ static void find_parents(const h2ad_account *account, int least, const workspace
 /* On a flawless sensor. */
 static void fit_waves(workspace *work, h2ad_account *account) {
     const h2ad_observation *observation = &account->observation;
-    const int least = h2ad_least_sources(observation);
+    const int least = observation->least;
     h2ad_choose_modes(observation, least, &work->search);
     judge_modes(work, account);
     if (account->result->status != H2AD_STATUS_NO_SIGNAL && h2ad_invites_doubt(account)) {
@@ -179,7 +179,7 @@ static void doubt_the_count(h2ad_account *account) {
 
 /* In the account's kind of noise. */
 static void fit_covariance(workspace *work, h2ad_account *account) {
-    const int least = h2ad_least_sources(&account->observation);
+    const int least = account->observation.least;
     const int given = account->observation.options->sources;
     const h2ad_vector_work *fitting = &work->search.fitting;
     fit_waves(work, account);
@@ -208,7 +208,7 @@ static void fit_covariance(workspace *work, h2ad_account *account) {
         replace(account, &loaded);
     } else if (!measured) {
         /* Sources that were added only to patch a wrong model are not worth reporting. */
-        const int shown = given ? given : h2ad_max_int(h2ad_least_sources(&loaded.observation), 1);
+        const int shown = given ? given : h2ad_max_int(loaded.observation.least, 1);
         if (work->search.chosen->sources != shown) {
             h2ad_find_modes(&loaded.observation, shown, NULL, &work->search, work->search.chosen);
             judge_modes(work, &loaded);
@@ -243,7 +243,7 @@ static void prefer_like_powers(const workspace *work, h2ad_account *account) {
 static bool fit_cumulants(const h2ad_plan *plan, const h2ad_looks *looks, workspace *work,
                           h2ad_account *account) {
     h2ad_observation *observation = &account->observation;
-    const int least = h2ad_least_sources(observation);
+    const int least = observation->least;
     if (!h2ad_observe_cumulants(plan, looks, work->rest, work->cumulants, observation)) {
         return false;
     }
@@ -267,7 +267,7 @@ static void refit_cumulants(workspace *work, h2ad_account *account) {
     h2ad_account loaded = beside(account, &work->results[1]);
     h2ad_allow_for_errors(&loaded.observation);
     h2ad_follow_loading(&loaded.observation.model, work->cumulants);
-    h2ad_choose_modes(&loaded.observation, h2ad_least_sources(&loaded.observation), &work->search);
+    h2ad_choose_modes(&loaded.observation, loaded.observation.least, &work->search);
     judge_modes(work, &loaded);
     doubt_the_count(&loaded);
     if (holds(&loaded)) {
@@ -286,8 +286,7 @@ static bool any_is_partial(const h2ad_result *result) {
 /* In the account's kind of noise, from the covariance and, where they help, the cumulants. */
 static void fit_block(const h2ad_plan *plan, const h2ad_looks *looks, workspace *work,
                       h2ad_account *account) {
-    const int least =
-        h2ad_max_int(h2ad_least_sources(&account->observation), plan->options.sources);
+    const int least = h2ad_max_int(account->observation.least, plan->options.sources);
     const bool few = least < MANY;
     const h2ad_observation plain = account->observation;
     h2ad_result before;
@@ -337,7 +336,7 @@ static h2ad_error explain(const h2ad_plan *plan, const h2ad_looks *looks, h2ad_a
     if (error) {
         return error;
     }
-    const int least = h2ad_least_sources(&account->observation);
+    const int least = account->observation.least;
     if (!h2ad_find_uneven_noise(&account->observation, &work.search.fitting, &uneven)) {
         fit_block(plan, looks, &work, account);
         return H2AD_SUCCESS;

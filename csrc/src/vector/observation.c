@@ -46,6 +46,8 @@ double h2ad_power_stiffness(double power_spread_db, double snapshots) {
     return power_spread_db < 0.0 ? 0.0 : 1.0 / h2ad_max(spread * spread / 3.0 * snapshots, 1e-3);
 }
 
+static int least_sources(const h2ad_observation *observation);
+
 void h2ad_load_diagonal(h2ad_observation *observation, double loading) {
     h2ad_vector_model *model = &observation->model;
     double determinant = 1.0;
@@ -58,6 +60,7 @@ void h2ad_load_diagonal(h2ad_observation *observation, double loading) {
     }
     observation->trace += model->channels * loading;
     model->log_det = h2ad_log(determinant);
+    observation->least = least_sources(observation);
 }
 
 void h2ad_set_snapshots(h2ad_observation *observation, double snapshots) {
@@ -196,7 +199,7 @@ double h2ad_source_penalty(const h2ad_observation *observation) {
     return observation->model.polarization_known ? 10.5 : 14.0;
 }
 
-int h2ad_least_sources(const h2ad_observation *observation) {
+static int least_sources(const h2ad_observation *observation) {
     int rank = 0;
     while (rank < observation->model.channels - 1 &&
            h2ad_rank_deviance(observation, rank) > covariance_limit(observation, rank)) {

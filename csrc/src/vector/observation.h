@@ -11,6 +11,7 @@
 typedef struct h2ad_observation {
     h2ad_vector_model model;
     double eigenvalues[H2AD_FIELDS]; /* of the model's covariance, descending */
+    int least;                       /* the fewest sources that they do not rule out */
     double trace;
     double snapshots;
     int noise_levels; /* that were fitted: 1, 2 for E and H, or one a channel */
@@ -77,8 +78,6 @@ bool h2ad_fit_explains(const h2ad_observation *observation, int sources,
 /* What one more source must gain, and noise alone gains less than once in 1,000 blocks. */
 double h2ad_source_penalty(const h2ad_observation *observation);
 
-/* The fewest sources that the eigenvalues do not rule out. */
-int h2ad_least_sources(const h2ad_observation *observation);
 /* The most that may be counted: two sources fit any one snapshot exactly. */
 int h2ad_most_sources(const h2ad_observation *observation);
 /* The count by minimum description length (Wax and Kailath), for methods without a fit. */

@@ -107,7 +107,7 @@ static bool may_be_noise(const h2ad_observation *observation) {
 
 bool h2ad_find_uneven_noise(const h2ad_observation *white, const h2ad_vector_work *work,
                             h2ad_observation *uneven) {
-    const int least = h2ad_least_sources(white), n = white->model.channels;
+    const int least = white->least, n = white->model.channels;
     const int first = least > 0 && may_be_noise(white) ? 0 : 1;
     if (first >= least || (white->options->sources > 0 && least <= white->options->sources)) {
         return false;
@@ -144,7 +144,7 @@ h2ad_error h2ad_observe_whitened(const h2ad_plan *plan, const h2ad_covariance *p
     const h2ad_error error = h2ad_observe(plan, prepared, work, observation);
     h2ad_observation uneven;
     if (!error && h2ad_find_uneven_noise(observation, work, &uneven) &&
-        h2ad_least_sources(&uneven) + 1 < h2ad_least_sources(observation)) {
+        uneven.least + 1 < observation->least) {
         *observation = uneven;
     }
     return error;
