@@ -241,7 +241,8 @@ int main(int argc, char **argv) {
                               .calibration_im = gains_im});
     run_methods(isa, "vector", &(h2ad_array){.kind = H2AD_VECTOR_SENSOR});
     run_methods(isa, "polarized",
-                &(h2ad_array){.kind = H2AD_VECTOR_SENSOR, .vector = {true, 30.0, 60.0, false}});
+                &(h2ad_array){.kind = H2AD_VECTOR_SENSOR,
+                              .vector = {.polarization_known = true, .gamma = 30.0, .eta = 60.0}});
     double numbers[200];
     for (int i = 0; i < 200; i++) {
         numbers[i] = uniform(&state);
