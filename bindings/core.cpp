@@ -318,8 +318,9 @@ Result restored_result(const py::tuple &state) {
     return result;
 }
 
-Result from_struct(bool vector, std::string_view bytes) {
-    Result result(vector ? H2AD_VECTOR_SENSOR : H2AD_LINE_ARRAY, false, 1, 0);
+Result from_struct(const Array &array, std::string_view bytes) {
+    Result result(array.c.kind, false, 1, 0);
+    result.axes = array.axes();
     h2ad_result &block = result.blocks[0];
     refuse(bytes.size() == sizeof block ? nullptr : "the bytes are not the size of an h2ad_result");
     std::memcpy(&block, bytes.data(), sizeof block);

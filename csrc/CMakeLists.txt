@@ -6,6 +6,8 @@ include(GNUInstallDirs)
 
 option(H2AD_INSTALL "Install the library, its headers and its CMake package" ON)
 option(H2AD_WERROR "Treat warnings as errors" OFF)
+option(H2AD_RINGS_ONLY "Take only bare antennas that find azimuths all around, which saves flash" OFF)
+set(H2AD_FEWER_SOURCES "" CACHE STRING "A limit of under 16 sources, which saves RAM")
 if(CMAKE_SOURCE_DIR STREQUAL PROJECT_SOURCE_DIR
     AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
@@ -65,8 +67,13 @@ target_include_directories(h2ad PRIVATE src PUBLIC
   $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>
   $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
 target_link_libraries(h2ad PUBLIC m)
+target_compile_definitions(h2ad PRIVATE $<$<BOOL:${H2AD_RINGS_ONLY}>:H2AD_RINGS_ONLY=1>)
+if(H2AD_FEWER_SOURCES)
+  target_compile_definitions(h2ad PUBLIC H2AD_FEWER_SOURCES=${H2AD_FEWER_SOURCES})
+endif()
 h2ad_add_lanes(h2ad ${lanes})
-file(GLOB cold src/decide/*.c src/manifold/diffuse.c src/manifold/line.c src/core/array.c src/core/plan.c src/fit/space.c)
+file(GLOB cold src/decide/*.c src/manifold/diffuse.c src/manifold/line.c src/core/array.c src/core/plan.c src/fit/space.c
+  src/manifold/grid.c src/methods/*.c)
 list(REMOVE_ITEM cold ${lanes})
 h2ad_keep_small(${cold})
 if(TARGET h2ad_avx2)

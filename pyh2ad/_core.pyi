@@ -135,7 +135,7 @@ class Result:
     def clipped(self) -> Any:
         """The share of samples at full scale: a float, or an array of them for a batch."""
     @staticmethod
-    def from_struct(vector: bool, data: bytes, /) -> Result:
+    def from_struct(array: Array, data: bytes, /) -> Result:
         """From the bytes of one `h2ad_result`, as this host lays it out."""
     def _mismatched(self, blocks: list[int], reason: int, /) -> Result:
         """A copy in which these blocks are a mismatch, for the reason with this code."""

@@ -4,11 +4,13 @@ find_package(Python REQUIRED COMPONENTS Interpreter Development.Module)
 set(headers
   csrc/include/h2ad/common.h csrc/include/h2ad/covariance.h csrc/include/h2ad/array.h
   csrc/include/h2ad/estimator.h csrc/include/h2ad/bound.h
+  csrc/include/h2ad/tracking.h csrc/include/h2ad/following.h
   firmware_sim/frontend/include/h2ad/frontend.h
   firmware_sim/link/include/h2ad/frame.h firmware_sim/link/include/h2ad/message.h
   firmware_sim/board/include/h2ad/hardware.h firmware_sim/board/include/h2ad/board.h
+  firmware_sim/board/include/h2ad/alone.h
   firmware_sim/ports/simulated/include/h2ad/simulated.h
-  firmware_sim/ports/posix/posix.h)
+  firmware_sim/ports/posix/faults.h firmware_sim/ports/posix/posix.h)
 list(TRANSFORM headers PREPEND ${CMAKE_SOURCE_DIR}/)
 
 add_custom_command(OUTPUT _abi.c

@@ -42,6 +42,7 @@ class Board:
         port: A device path, or a pyserial URL such as `socket://host:port`.
         timeout: Seconds that the board may take to answer, beyond the bytes' time at `baud`.
         log: A text file that gets every byte sent and received.
+        leave_dtr_rts: Do not touch those lines, which reset some boards.
     """
 
     def __init__(
@@ -51,9 +52,12 @@ class Board:
         *,
         timeout: float = DEFAULT_TIMEOUT_S,
         log: TextIO | None = None,
+        leave_dtr_rts: bool = False,
     ) -> None:
         self.port, self.baud = os.fspath(port), whole_number("baud", baud)
-        self._link = Link(self.port, self.baud, positive_number("timeout", timeout), log)
+        self._link = Link(
+            self.port, self.baud, positive_number("timeout", timeout), log, leave_dtr_rts
+        )
         self._stream: Stream | None = None
         self._link.open()
         try:
@@ -80,19 +84,23 @@ class Board:
         return self._link.counters
 
     def set_phases(self, phases_rad: ArrayLike | None) -> None:
-        """Set each antenna's shifter to its nearest code; None is zeros."""
-        shape = self._session.settings.codes.shape
+        """Set each antenna's shifter to its nearest code; None is zeros. A row of phases for each
+        look makes a schedule, through which the board then steps in every block."""
+        shape = self._session.settings.codes.shape[-1:]
         if not self.info.shifter_bits:
             if phases_rad is None:
                 return
             raise ValueError("this board has no phase shifters")
         phases = np.zeros(shape) if phases_rad is None else phases_rad
         codes = nearest_codes(phases, self.info.shifter_bits)
-        if codes.shape != shape:
+        if codes.shape[-1:] != shape or codes.ndim > 2:
             raise ValueError(
                 f"phases_rad must be flat, with one phase for each of the {shape[0]} antennas, "
-                f"not shape {codes.shape}"
+                f"or such a row for each look, not shape {codes.shape}"
             )
+        if codes.ndim == 2:
+            whole_number("this board's number of looks", len(codes), 1, self.info.max_looks)
+            codes = codes[0] if len(codes) == 1 else codes
         self._session.run(lambda: self._session.set_codes(codes))
 
     def set_gain(self, gain_db: float) -> float:
@@ -108,6 +116,11 @@ class Board:
             tone = whole_number("channel", channel, 0, self.info.array.channels - 1)
         self._session.run(lambda: self._session.set_tone(tone))
 
+    def tune_test_tone(self, second: bool) -> None:
+        """Move the test tone to its second frequency, or back."""
+        wanted = flag("second", second)
+        self._session.run(lambda: self._session.tune_tone(wanted))
+
     def load_calibration(self, calibration: Calibration | None) -> None:
         """It stays on the board until its next reset; None removes it. A board keeps only the
         gains, and measures the array's error from each block."""
@@ -116,6 +129,10 @@ class Board:
             calibration = calibration.gains_for("a board")
             calibration.check_frequency(self.info.frequency)
         self._session.run(lambda: self._session.set_calibration(calibration))
+
+    def store_calibration(self) -> None:
+        """Have the board keep the loaded calibration, or that it has none, through power-off."""
+        self._session.run(lambda: self._link.request(lib.H2AD_STORE_CALIBRATION))
 
     def read_calibration(self) -> Calibration | None:
         return self._session.run(self._session.read_calibration)
@@ -131,7 +148,8 @@ class Board:
         self._session.run(lambda: self._session.set_scene(None))
 
     def capture(self, snapshots: int | None = None) -> Block:
-        """A block with `samples`: int16 (channels, snapshots, 2). By default 200 snapshots."""
+        """A block with `samples`: int16 (channels, snapshots, 2), or that for each look of a
+        schedule. By default 200 snapshots."""
         return self._measure(lib.H2AD_CAPTURE, None, snapshots, with_samples=True)
 
     def covariance(self, x: ArrayLike | None = None, *, snapshots: int | None = None) -> Block:
@@ -244,18 +262,20 @@ class Board:
             self._stream = None
 
     def _snapshots(self, snapshots: int | None) -> int:
+        most = self.info.max_snapshots // self._session.settings.looks
         if snapshots is None:
-            return min(_DEFAULT_SNAPSHOTS, self.info.max_snapshots)
-        return whole_number("snapshots", snapshots, most=self.info.max_snapshots)
+            return min(_DEFAULT_SNAPSHOTS, most)
+        return whole_number("snapshots", snapshots, most=most)
 
     def _injected(self, x: ArrayLike, snapshots: int | None) -> bytes:
-        block, channels = unmasked("samples", x), self.info.array.channels
+        block, rows = unmasked("samples", x), self._session.settings.rows
         if block.dtype.kind != "i" or block.itemsize != 2:
             raise TypeError(f"a board takes int16 samples, not {block.dtype}")
-        if block.ndim != 3 or block.shape[::2] != (channels, 2):
-            raise ValueError(f"a block is ({channels}, snapshots, 2), not {block.shape}")
-        if snapshots not in (None, self._snapshots(block.shape[1])):
-            raise ValueError(f"snapshots is {snapshots}, but the block has {block.shape[1]}")
+        if block.shape[:-2] != rows or block.shape[-1] != 2:
+            sizes = ", ".join(map(str, rows))
+            raise ValueError(f"a block is ({sizes}, snapshots, 2), not {block.shape}")
+        if snapshots not in (None, self._snapshots(block.shape[-2])):
+            raise ValueError(f"snapshots is {snapshots}, but the block has {block.shape[-2]}")
         return block.astype("<i2").tobytes()
 
     def _estimator(
@@ -305,7 +325,9 @@ class Board:
             reply = self._link.request(command, acquisition=request)
             block = Block.read(reply.report, session.settings)
             if with_samples:
-                block.samples = self.info.unpack_samples(session.read(lib.H2AD_REGION_SAMPLES))
+                block.samples = session.settings.unpack_samples(
+                    session.read(lib.H2AD_REGION_SAMPLES)
+                )
             if command == lib.H2AD_COVARIANCE:
                 packed = session.read(lib.H2AD_REGION_COVARIANCE)
                 block.covariance = self.info.unpack_covariance(packed)

@@ -75,6 +75,9 @@ def piece_bytes(message: Message) -> bytes:
 
 
 def text(field: Any) -> str:
+    return printable(ffi.string(field))
+
+
+def printable(raw: bytes) -> str:
     """A board's text, with nothing in it that a terminal would obey."""
-    raw: bytes = ffi.string(field)
     return "".join(c if c.isprintable() else "\ufffd" for c in raw.decode(errors="replace"))

@@ -41,7 +41,15 @@ class LinkCounters:
 class Link:
     """One request at a time. A retry repeats the request's id, so the board never runs it twice."""
 
-    def __init__(self, name: str, baud: int, timeout_s: float, log: TextIO | None) -> None:
+    def __init__(
+        self,
+        name: str,
+        baud: int,
+        timeout_s: float,
+        log: TextIO | None,
+        leave_dtr_rts: bool = False,
+    ) -> None:
+        self._leave_dtr_rts = leave_dtr_rts
         self.name, self.baud, self.timeout_s = name, baud, timeout_s
         self.counters = LinkCounters()
         self.on_event: Callable[[Message], None] | None = None
@@ -59,7 +67,7 @@ class Link:
         self.close()
         # A write may wait behind a few frames that are still going out.
         queued_s = 4 * lib.H2AD_MAX_FRAME * BITS_A_BYTE / self.baud
-        self._port = Port(self.name, self.baud, self.timeout_s + queued_s)
+        self._port = Port(self.name, self.baud, self.timeout_s + queued_s, self._leave_dtr_rts)
         self._decoder = codec.Decoder()
         if self._log:
             self._note(
@@ -171,7 +179,8 @@ class Link:
                 return f"too many damaged frames on {self.name}: check the cable, or lower the baud"
             return (
                 f"the board on {self.name} went silent for {self.timeout_s:g} s: it has hung, "
-                "lost its power or been unplugged, or needs a longer timeout"
+                "lost its power or been unplugged, or needs a longer timeout; or another program "
+                "is reading the port"
             )
         if received:
             return (
@@ -180,7 +189,8 @@ class Link:
             )
         return (
             f"no answer from {self.name}, which is silent: check the board's power and firmware, "
-            f"that TX and RX are crossed, and the baud rate ({self.baud})"
+            f"that TX and RX are crossed, the baud rate ({self.baud}), and that no other program "
+            "is reading the port"
         )
 
     def _note(self, line: str) -> None:

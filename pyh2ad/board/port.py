@@ -21,6 +21,7 @@ _OPEN_ERRORS: tuple[type[Exception], ...] = (*_PORT_ERRORS, ValueError)
 _POLL_S = 0.02
 _BULK_BYTES = 65536
 _BUSY = "it is busy: close the other program that has it open, such as a terminal or ModemManager"
+_CLOSE_IT = "close any terminal or logger that has it open, or stop ModemManager"
 _FORBIDDEN = "permission denied: join the group that owns it, usually dialout, and log in again"
 _CAUSES: dict[int | None, str] = {
     errno.EBUSY: _BUSY,
@@ -44,15 +45,31 @@ def _why_not_open(error: BaseException) -> str:
     return _CAUSES.get(number if isinstance(number, int) else None, str(error))
 
 
+def _open_quietly(port: serial.Serial) -> None:
+    """pyserial sets DTR and RTS on opening, and a POSIX terminal drops them on closing."""
+    port.dtr = port.rts = False  # Windows must be given some state
+    vars(port).update(_update_dtr_state=lambda: None, _update_rts_state=lambda: None)
+    port.open()
+    if os.name == "posix" and isinstance(port, serial.Serial):
+        modes = termios.tcgetattr(port.fileno())
+        modes[2] &= ~termios.HUPCL
+        termios.tcsetattr(port.fileno(), termios.TCSANOW, modes)
+
+
 class Port:
-    def __init__(self, name: str, baud: int, write_timeout_s: float) -> None:
+    def __init__(
+        self, name: str, baud: int, write_timeout_s: float, leave_dtr_rts: bool = False
+    ) -> None:
         self.name = name
         try:
             self._serial = serial.serial_for_url(name, baud, do_not_open=True, timeout=_POLL_S)
             if not name.startswith("rfc2217://"):  # which supports neither
                 self._serial.write_timeout = write_timeout_s
                 self._serial.exclusive = True
-            self._serial.open()
+            if leave_dtr_rts:
+                _open_quietly(self._serial)
+            else:
+                self._serial.open()
         except _OPEN_ERRORS as error:
             raise LinkError(f"cannot open {name}: {_why_not_open(error)}") from error
 
@@ -80,11 +97,20 @@ class Port:
             finally:
                 port.timeout = _POLL_S
         except _PORT_ERRORS as error:
+            if self._is_present():
+                raise LinkError(f"another program is reading {self.name}: {_CLOSE_IT}") from error
             raise self._gone() from error
 
     def close(self) -> None:
         with suppress(*_PORT_ERRORS):
             self._serial.close()
+
+    def _is_present(self) -> bool:
+        """A read comes back empty if another reader was quicker, and also if the device is gone.
+        Only in the first case does it still answer other calls."""
+        with suppress(*_PORT_ERRORS):
+            return isinstance(self._serial, serial.Serial) and self._serial.in_waiting >= 0
+        return False
 
     def _gone(self) -> LinkError:
         return LinkError(f"{self.name} went away: the board was unplugged or lost its power")

@@ -1,5 +1,6 @@
 """What a board says of itself and of each block."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Self
@@ -10,8 +11,8 @@ from numpy.typing import ArrayLike, NDArray
 from pyh2ad._abi import ffi, lib
 from pyh2ad._core import Result
 from pyh2ad.base.checks import Complexes, real_array
-from pyh2ad.board.arrays import from_struct
-from pyh2ad.board.codec import PROTOCOL_VERSION, text
+from pyh2ad.board.arrays import from_description
+from pyh2ad.board.codec import PROTOCOL_VERSION, printable, text
 from pyh2ad.sensors.gains import Calibration
 from pyh2ad.sensors.sensor import Sensor
 
@@ -46,16 +47,26 @@ class Description:
     has_test_tone: bool
     routes_test_tone: bool
     has_scene: bool
+    serial_number: str | None
+    build: str | None
+    max_looks: int
+    """Of a schedule. Its looks share `max_snapshots`."""
+    estimates_schedules: bool
+    tone_frequency: float | None
+    """The test tone's, in cycles a snapshot."""
+    has_second_tone: bool
+    stores_calibration: bool
 
     @classmethod
-    def read(cls, hello: Any) -> Self:
+    def read(cls, hello: Any, region: Callable[[int], bytes]) -> Self:
+        """`region` fetches one of the board's."""
         can = hello.capabilities
         gains = hello.min_gain_db, hello.max_gain_db
         return cls(
             name=text(hello.name),
             protocol_version=PROTOCOL_VERSION,
             arithmetic_revision=hello.arithmetic_revision,
-            array=from_struct(hello.array),
+            array=from_description(hello, region),
             shifter_bits=hello.shifter_bits,
             full_scale=hello.full_scale,
             max_snapshots=hello.max_snapshots,
@@ -66,6 +77,13 @@ class Description:
             has_test_tone=bool(can & lib.H2AD_CAN_TEST_TONE),
             routes_test_tone=bool(can & lib.H2AD_CAN_ROUTE_TONE),
             has_scene=bool(can & lib.H2AD_CAN_SET_SCENE),
+            serial_number=printable(region(lib.H2AD_REGION_SERIAL_NUMBER)) or None,
+            build=printable(region(lib.H2AD_REGION_BUILD)) or None,
+            max_looks=hello.max_looks,
+            estimates_schedules=bool(can & lib.H2AD_CAN_ESTIMATE_SCHEDULES),
+            tone_frequency=hello.tone_frequency or None,
+            has_second_tone=bool(can & lib.H2AD_CAN_TUNE_TONE),
+            stores_calibration=bool(can & lib.H2AD_CAN_STORE_CALIBRATION),
         )
 
     @property
@@ -86,23 +104,33 @@ class Description:
             )
         return matrix
 
-    def unpack_samples(self, data: bytes | bytearray) -> Samples:
-        return np.frombuffer(bytearray(data), "<i2").reshape(self.array.channels, -1, 2)
-
 
 @dataclass(frozen=True, eq=False)
 class Settings:
     description: Description
     codes: Codes
+    """(antennas,), or for a schedule (looks, antennas)."""
     gain_db: float
     calibration: Calibration | None
 
     @cached_property
     def array(self) -> Sensor:
         changes: dict[str, Any] = {"calibration": self.calibration}
-        if self.codes.any():
+        if self.codes.any() or self.codes.ndim == 2:
             changes["phases_rad"] = 2 * np.pi / 2**self.description.shifter_bits * self.codes
         return self.description.array.replace(**changes)
+
+    @property
+    def looks(self) -> int:
+        return len(np.atleast_2d(self.codes))
+
+    @property
+    def rows(self) -> tuple[int, ...]:
+        """A block's axes ahead of its snapshots."""
+        return (*self.codes.shape[:-1], self.description.array.channels)
+
+    def unpack_samples(self, data: bytes | bytearray) -> Samples:
+        return np.frombuffer(bytearray(data), "<i2").reshape(*self.rows, -1, 2)
 
 
 def pack_calibration(calibration: Calibration | None) -> bytes:
@@ -125,7 +153,7 @@ class Block:
     """One block of a board, and what was asked of it. The rest is None."""
 
     index: int | None
-    """Counts the board's captures from its power-on; None for samples sent to it."""
+    """Counts the board's blocks from its power-on; None for samples sent to it."""
     snapshots: int
     clipped: float
     capture_s: float
@@ -162,5 +190,5 @@ class Block:
         )
         if report.has_result:
             data = ffi.buffer(ffi.addressof(report.result))[:]
-            block.result = Result.from_struct(settings.description.array.polarized, data)
+            block.result = Result.from_struct(settings.description.array._native, data)
         return block

@@ -8,7 +8,7 @@ import numpy as np
 
 from pyh2ad._abi import ffi, lib
 from pyh2ad.base.checks import Reals, real_array, real_number, whole_number
-from pyh2ad.board.arrays import kind_code
+from pyh2ad.board.arrays import Struct
 from pyh2ad.sensors.polarization import checked_polarizations
 from pyh2ad.sensors.sensor import Sensor
 from pyh2ad.simulation import SIGNALS
@@ -25,10 +25,10 @@ class Source:
     """
 
     angle: float | Sequence[float]
-    """In the middle of its first block; (azimuth, elevation) for a vector sensor."""
+    """In the middle of its first block; (azimuth, elevation) where there are two."""
     snr_db: float = 10.0
     rate: float | Sequence[float] = 0.0
-    """Degrees a block. For a vector sensor one number moves the azimuth."""
+    """Degrees a block. With two angles, one number moves the azimuth."""
     signal: str = "gaussian"
     polarization: Sequence[float] | None = None
     """(gamma, eta); by default the sensor's, or else (30, 60)."""
@@ -70,17 +70,19 @@ class Scene:
         if len(sources) > lib.H2AD_MAX_SOURCES:
             raise ValueError(f"the limit is {lib.H2AD_MAX_SOURCES} sources, not {len(sources)}")
         self.sources, self.start = tuple(sources), start
-        self._array = array
+        self._array, struct = array, Struct(array)
+        self._kind = lib.h2ad_direction_kind(struct.c)
         natives = [source._native(array) for source in sources]
         self._native = ffi.new("h2ad_scenario *", {"count": len(natives), "sources": natives})
 
     def truth(self, index: int) -> Reals:
         """Where the sources are in the middle of the board's block `index`: (n,) or (n, 2)."""
         block = whole_number("index", index, self.start, _FOR_EVER) - self.start
-        kind = kind_code(self._array)
         sources = (self._native.sources + i for i in range(self._native.count))
         found = [
-            lib.h2ad_source_direction(s, kind, block) for s in sources if s.first <= block < s.end
+            lib.h2ad_source_direction(s, self._kind, block)
+            for s in sources
+            if s.first <= block < s.end
         ]
         pairs = np.array([(where.angle, where.elevation) for where in found]).reshape(-1, 2)
         return pairs if self._array.direction_shape else pairs[:, 0]

@@ -29,6 +29,7 @@ class Session:
     def __init__(self, link: Link) -> None:
         self.link = link
         self.tone: int = lib.H2AD_TONE_OFF
+        self.second_tone = False
         self.scene: Scene | None = None
         self.history: dict[int, Settings] = {}
         """By the board's serial number, for blocks that were streamed before a change."""
@@ -79,6 +80,8 @@ class Session:
                 raise BoardError("the board sent an empty piece before the end of a transfer")
 
     def set_codes(self, codes: Codes) -> None:
+        if codes.shape != self.settings.codes.shape:
+            self._injected = None  # the board lets go of a block of other looks
         self._note(self.write(lib.H2AD_REGION_CODES, codes.tobytes()), codes=codes)
 
     def set_calibration(self, calibration: Calibration | None) -> None:
@@ -94,6 +97,10 @@ class Session:
     def set_tone(self, tone: int) -> None:
         self.link.request(lib.H2AD_SET_TONE, tone=tone)
         self.tone = tone
+
+    def tune_tone(self, second: bool) -> None:
+        self.link.request(lib.H2AD_TUNE_TONE, second_tone=second)
+        self.second_tone = second
 
     def set_scene(self, scene: Scene | None) -> None:
         scenario = {"restore": True} if scene is None else scene._native[0]
@@ -123,14 +130,16 @@ class Session:
 
     def _learn(self) -> None:
         hello = self.link.hello()
-        self.description = Description.read(hello.description)
+        self.description = Description.read(hello.description, self.read)
         codes = np.frombuffer(self.read(lib.H2AD_REGION_CODES), np.uint8)
+        if len(codes) > (antennas := self.description.array.antennas):
+            codes = codes.reshape(-1, antennas)
         self.settings = Settings(self.description, codes, 0.0, self.read_calibration())
         self._note(hello)
 
     def _restore(self) -> None:
         hello = self.link.hello()
-        if Description.read(hello.description) != self.description:
+        if Description.read(hello.description, self.read) != self.description:
             raise LinkError(f"another board, or other firmware, is now on {self.link.name}")
         self.generation += 1
         self._estimator = self._injected = None
@@ -142,5 +151,7 @@ class Session:
         self.set_calibration(self.settings.calibration)
         if self.tone != lib.H2AD_TONE_OFF:
             self.set_tone(self.tone)
+        if self.second_tone:
+            self.tune_tone(True)
         if self.scene is not None:
             self.set_scene(self.scene)

@@ -13,17 +13,19 @@ from typing import Any, Self, TextIO
 
 import numpy as np
 
+from pyh2ad import __version__
 from pyh2ad._abi import ffi, lib
 from pyh2ad.base import isa
 from pyh2ad.base.checks import positive_number, whole_number
-from pyh2ad.board.arrays import to_struct
+from pyh2ad.board.arrays import Struct
 from pyh2ad.board.client import Board
 from pyh2ad.board.faults import with_faults
 from pyh2ad.board.link import DEFAULT_BAUD, DEFAULT_TIMEOUT_S
 from pyh2ad.board.records import nearest_codes
 from pyh2ad.board.scene import Scene, Source
+from pyh2ad.board.search import most_looks
 from pyh2ad.sensors.hybrid import HybridArray
-from pyh2ad.sensors.sensor import Sensor, require_sensor
+from pyh2ad.sensors.sensor import Sensor
 from pyh2ad.simulation.flaws import LAST_SEED, Flaws
 
 PAPER_ARRAY = HybridArray((7, 11, 13), 16)
@@ -37,8 +39,8 @@ _ERRORS = [f.name for f in fields(Flaws) if f.type is float and f.name not in _E
 def ordinary_flaws(array: Sensor, seed: int = 0) -> Flaws:
     """The errors of a sound board: a simulated one's by default."""
     seed = whole_number("seed", seed, 0, LAST_SEED)
-    native = ffi.new("h2ad_array *", to_struct(require_sensor(array)))
-    flaws = lib.h2ad_ordinary_flaws(native, seed)
+    struct = Struct(array)
+    flaws = lib.h2ad_ordinary_flaws(struct.c, seed)
     errors = {name: getattr(flaws, name) for name in _ERRORS}
     bits = flaws.shifter_bits or None
     return Flaws(seed=seed, shifter_bits=bits, adc_bits=flaws.adc_bits, **errors)
@@ -69,7 +71,10 @@ class _Firmware:
     """The C port, and the memory that it points to."""
 
     def __init__(self, config: Any, array: Sensor, bits: int | None) -> None:
-        board, self._kept = config.board, list[Any]()
+        board, self._struct = config.board, Struct(array)
+        self._keep, board.array = self._struct.keep, self._struct.c[0]
+        board.serial_number = self._keep(bytearray(f"SIM-{config.simulation.seed}\0".encode()))
+        board.build = self._keep(bytearray(f"pyh2ad {__version__}\0".encode()))
         board.samples = self._keep(np.empty((array.channels, _MAX_SNAPSHOTS, 2), np.int16))
         board.max_snapshots = _MAX_SNAPSHOTS
         if array.calibration is not None:
@@ -78,6 +83,7 @@ class _Firmware:
             board.array.calibration_im = self._keep(gains.imag.copy())
         if array.phases_rad is not None and bits:
             board.codes = self._keep(nearest_codes(array.phases_rad, bits))
+            board.looks = whole_number("a board's looks", array.looks, 1, most_looks(array))
         reason = lib.h2ad_simulation_refusal(
             ffi.addressof(board.array), ffi.addressof(config.simulation)
         )
@@ -88,10 +94,6 @@ class _Firmware:
         if error := lib.h2ad_posix_init(config, memory, _MEMORY_BYTES, port):
             raise ValueError(ffi.string(lib.h2ad_error_message(error)).decode())
         self._port = port[0]
-
-    def _keep(self, values: Any) -> Any:
-        self._kept.append(values)
-        return ffi.cast("void *", ffi.from_buffer(values))
 
     def serve(self, line: int, stop: int) -> int:
         os.set_blocking(line, False)
@@ -158,6 +160,7 @@ class SimulatedBoard:
         baud: Pace the line, and garble it for a host at another rate.
         frequency: What the board reports, in hertz.
         test_tone: Whether it has one.
+        second_tone: Whether that has a second frequency.
         fixed_scene: As on a real bench, the host cannot change the scene.
         calibrated: It starts with its channels' true gains as its calibration.
         use_socket: Serve a loopback socket even where there are pseudo-terminals.
@@ -177,6 +180,7 @@ class SimulatedBoard:
         baud: int | None = None,
         frequency: float | None = None,
         test_tone: bool = True,
+        second_tone: bool = True,
         fixed_scene: bool = False,
         calibrated: bool = True,
         use_socket: bool = False,
@@ -185,8 +189,12 @@ class SimulatedBoard:
         ordinary = ordinary_flaws(array, seed)
         if array.calibration is not None:
             array = array.with_calibration(array.calibration.gains_for("a board"))
-        flaws, line_faults = with_faults(flaws or ordinary, faults)
+        flaws, radio_faults, line_faults = with_faults(flaws or ordinary, faults)
         self.array, self.flaws = array, _digital(flaws, array)
+        if radio_faults.get("skew", (0,))[0] >= array.channels:
+            raise ValueError("the skewed channel is not one of the array's, which count from 0")
+        if "reversed_shifters" in radio_faults and self.flaws.shifter_bits is None:
+            raise ValueError("this board has no phase shifters, so none can be reversed")
         self.scene = Scene(array, [default_source(array)] if sources is None else sources)
         """The scene of power-on."""
         if frequency is None and array.calibration is not None:
@@ -200,16 +208,17 @@ class SimulatedBoard:
             "scene": self.scene._native[0],
             "scene_fixed": fixed_scene,
             "test_tone": test_tone,
-            "calibrated": calibrated,
+            "one_tone": not second_tone,
+            "calibrated": calibrated and "uncalibrated" not in radio_faults,
         }
         config = {
             "board": {
-                "array": to_struct(array),
                 "isa": isa.code(),
                 "frequency": frequency or 0,
             },
             "simulation": simulation,
             "faults": line_faults,
+            "radio_faults": radio_faults,
             "baud": 0 if baud is None else whole_number("baud", baud),
             "speed": _terminal_speed(baud),
         }
@@ -271,8 +280,8 @@ class SimulatedBoard:
 
 
 def default_source(array: Sensor) -> Source:
-    native = ffi.new("h2ad_array *", to_struct(array))
-    simulation = lib.h2ad_default_simulation(native, 0)
+    struct = Struct(array)
+    simulation = lib.h2ad_default_simulation(struct.c, 0)
     source = simulation.scene.sources[0]
     direction = source.direction.angle, source.direction.elevation
     return Source(direction if array.direction_shape else direction[0], source.snr_db)

@@ -1,5 +1,6 @@
 """Blocks that a board sends unasked."""
 
+import math
 from collections import deque
 from contextlib import suppress
 from time import monotonic
@@ -113,17 +114,18 @@ class Stream:
             self._waiting.append((message, pieces))
 
     def _take(self, message: Message, pieces: bytearray) -> Block | None:
-        report, description = message.report, self._session.description
+        report = message.report
         self._lost += (report.sequence - self._expected) % 2**32
         self._expected = (report.sequence + 1) % 2**32
         settings = self._session.history.get(report.settings_serial)
         with_samples = self._acquisition["send_samples"]
-        whole = len(pieces) == 4 * report.snapshots * description.array.channels
-        if settings is None or (with_samples and not whole):
+        if settings is None or (
+            with_samples and len(pieces) != 4 * report.snapshots * math.prod(settings.rows)
+        ):
             self._lost += 1
             return None
         block = Block.read(report, settings)
-        block.samples = description.unpack_samples(pieces) if with_samples else None
+        block.samples = settings.unpack_samples(pieces) if with_samples else None
         block.dropped, self._lost = self._lost, 0
         self.received += 1
         self.dropped += block.dropped

@@ -62,6 +62,7 @@ def _sources(
 )
 @click.option("--fixed-scene", is_flag=True, help="As on a real bench, hosts cannot change it.")
 @click.option("--no-test-tone", is_flag=True, help="The board has none.")
+@click.option("--second-tone/--no-second-tone", default=True, help="The tone has two frequencies.")
 @click.option("--uncalibrated", is_flag=True, help="The board starts with no calibration.")
 @click.option("--shifter-bits", type=int, help="From 1 to 8.  [default: 4, with subarrays]")
 @click.option("--adc-bits", type=int, help="From 2 to 16.  [default: 12]")

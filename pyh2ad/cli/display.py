@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from time import monotonic
 from typing import Any
 
+import numpy as np
 from rich.console import Console, ConsoleOptions, Group, RenderResult
 from rich.table import Table
 from rich.text import Text
@@ -94,7 +95,8 @@ class Display:
 
     def _block(self, update: Update) -> Text:
         result = update.result
-        beam = "searching" if update.steered is None else f"steered at {update.steered:z.1f}°"
+        aim = ", ".join(f"{angle:z.1f}°" for angle in np.ravel(update.steered or 0))
+        beam = "searching" if update.steered is None else f"steered at {aim}"
         return Text.assemble(
             f"{update.number:,}: ",
             (str(result.status), _STYLES[result.status]),

@@ -128,14 +128,17 @@ def follow(
             truth = None if scene is None or block.index is None else scene.truth(block.index)
             with ending.held():
                 if recorder is not None and block.samples is not None:
-                    recorder.add(
-                        block.samples,
-                        block.array,
-                        number=update.number,
-                        moment=moment,
-                        gain_db=block.gain_db,
-                        truth=truth,
-                    )
+                    looks = block.array.schedule or (block.array,)
+                    each = block.samples.reshape(len(looks), *block.samples.shape[-3:])
+                    for samples, array in zip(each, looks, strict=True):
+                        recorder.add(
+                            samples,
+                            array,
+                            number=update.number,
+                            moment=moment,
+                            gain_db=block.gain_db,
+                            truth=truth,
+                        )
                 display.show(update)
                 if as_json:
                     record = _record(display, update, (moment - start).total_seconds())

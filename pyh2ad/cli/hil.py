@@ -4,6 +4,7 @@ import sys
 from contextlib import AbstractContextManager, ExitStack
 from dataclasses import dataclass
 from pathlib import Path
+from time import monotonic, sleep
 from typing import Any, TextIO
 
 import click
@@ -14,16 +15,26 @@ from pyh2ad.array_files import save_calibration
 from pyh2ad.base.files import claim_outputs, replacing, write_text
 from pyh2ad.base.progress import progress_bar
 from pyh2ad.board import Board, LinkError, Source, simulated_board
+from pyh2ad.board.arrays import same_hardware
 from pyh2ad.board.link import DEFAULT_BAUD, DEFAULT_TIMEOUT_S
 from pyh2ad.board.simulated import PAPER_ARRAY
 from pyh2ad.cli.board import fault_option
 from pyh2ad.cli.errors import run as run_command
-from pyh2ad.cli.options import INPUT, OUTPUT, ArrayOptions, array_options, force_option
+from pyh2ad.cli.options import (
+    INPUT,
+    OUTPUT,
+    ArrayOptions,
+    array_options,
+    force_option,
+    leave_lines_option,
+)
 from pyh2ad.hil import reports
 from pyh2ad.hil.bench import load_bench
 from pyh2ad.hil.runner import CHECKS, HilRun
+from pyh2ad.hil.station import CommandFailed
 
 _INTERRUPTED = "the run was interrupted"
+_BOOT_S = 10.0
 
 
 @dataclass(frozen=True)
@@ -33,12 +44,15 @@ class _Target:
     port: str | None
     baud: int | None
     timeout: float
+    leave_dtr_rts: bool
+    store_calibration: bool
     array: ArrayOptions
     faults: tuple[str, ...]
 
     def connect(self, run: HilRun, log: TextIO | None) -> AbstractContextManager[Board]:
+        run.bench.commands.prepare()
         if self.port is not None:
-            return Board(self.port, self.baud or DEFAULT_BAUD, timeout=self.timeout, log=log)
+            return self._open(self.port, run, log)
         options: dict[str, Any] = {}
         if (stimulus := run.bench.stimulus) is not None and stimulus.angle is not None:
             emitter = Source(stimulus.angle, polarization=stimulus.polarization)
@@ -54,11 +68,31 @@ class _Target:
             **options,
         )
 
+    def _open(self, port: str, run: HilRun, log: TextIO | None) -> Board:
+        """After a flash or a reset, a USB port takes a while to come back."""
+        restarted = run.bench.commands.flash or run.bench.commands.reset
+        deadline = monotonic() + (_BOOT_S if restarted else 0)
+        while True:
+            try:
+                return Board(
+                    port,
+                    self.baud or DEFAULT_BAUD,
+                    timeout=self.timeout,
+                    log=log,
+                    leave_dtr_rts=self.leave_dtr_rts,
+                )
+            except LinkError:
+                if monotonic() >= deadline:
+                    raise
+                sleep(0.25)
+
     def confirm(self, board: Board) -> None:
         """With a port, the array's options say which board is meant."""
+        if self.store_calibration and not board.info.stores_calibration:
+            raise ValueError("this board cannot store a calibration: use --save-calibration")
         if self.port is not None:
             wanted = self.array.resolve(default=board.info.array)
-            if wanted != board.info.array:
+            if not same_hardware(wanted, board.info.array):
                 raise ValueError(
                     f"the options describe a {wanted}, but the board on {self.port} is a "
                     f"{board.info.array}: a board describes itself, so leave them out"
@@ -84,9 +118,15 @@ def _test(target: _Target, run: HilRun, log: TextIO | None) -> str | None:
     try:
         with target.connect(run, log) as board:
             target.confirm(board)
-            click.echo(f"Testing {board.info.name} on {board.port}: {board.info.array}", err=True)
+            info = board.info
+            labels = {"serial number": info.serial_number, "build": info.build}
+            known = "".join(f", {label} {text}" for label, text in labels.items() if text)
+            click.echo(f"Testing {info.name}{known}, on {board.port}: {info.array}", err=True)
             _run_checks(run, board)
-    except LinkError as error:
+            if target.store_calibration and run.calibration is not None:
+                board.load_calibration(run.calibration)
+                board.store_calibration()
+    except (LinkError, CommandFailed) as error:
         return str(error)
     except KeyboardInterrupt:
         return _INTERRUPTED
@@ -104,7 +144,8 @@ def _test(target: _Target, run: HilRun, log: TextIO | None) -> str | None:
     show_default=True,
     help="Seconds that the board may take to answer, beyond the bytes' time on the wire.",
 )
-@click.option("--bench", type=INPUT, help="The stimulus, tolerances and budget (TOML).")
+@leave_lines_option
+@click.option("--bench", type=INPUT, help="The stimulus, tolerances, budget and commands (TOML).")
 @click.option(
     "--allow-skip",
     multiple=True,
@@ -115,6 +156,7 @@ def _test(target: _Target, run: HilRun, log: TextIO | None) -> str | None:
 @click.option("--report", type=OUTPUT, help="Write everything measured, as JSON.")
 @click.option("--log", type=OUTPUT, help="Write every byte sent and received.")
 @click.option("--save-calibration", "calibration_file", type=OUTPUT, help="Write the measured one.")
+@click.option("--store-calibration", is_flag=True, help="Keep the measured one in its flash.")
 @force_option
 @click.option("--seed", type=click.IntRange(min=0), default=0, help="Of test data and simulation.")
 @fault_option
@@ -138,7 +180,8 @@ def command(
     if target.port is not None and target.faults:
         raise click.UsageError("--fault is for the simulated board, so it cannot go with --port")
     skips = [name.strip() for names in allow_skip for name in names.split(",")]
-    run = HilRun(None if bench is None else load_bench(bench), skips, seed)
+    calibrating = calibration_file is not None or target.store_calibration
+    run = HilRun(None if bench is None else load_bench(bench), skips, seed, calibrating)
     claim_outputs([junit, report, log, calibration_file], force)
 
     with ExitStack() as stack:
@@ -161,7 +204,7 @@ def command(
         click.echo(f"Error: {error}", err=True)
         sys.exit(130 if error == _INTERRUPTED else 2)
     click.echo(reports.conclusion(run))
-    unsaved = calibration_file is not None and run.calibration is None
+    unsaved = calibrating and run.calibration is None
     if unsaved:
         click.echo(
             "No calibration was saved: it needs sound channels, wiring and shifters", err=True

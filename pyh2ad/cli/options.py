@@ -32,6 +32,9 @@ INPUT = _Input(exists=True, dir_okay=False, path_type=Path)
 OUTPUT = click.Path(dir_okay=False, path_type=Path)
 
 force_option = click.option("--force", is_flag=True, help="Overwrite files that exist.")
+leave_lines_option = click.option(
+    "--leave-dtr-rts", is_flag=True, help="Do not touch those lines, which reset some boards."
+)
 
 
 class Numbers(click.ParamType):  # type: ignore[type-arg]  # older clicks take none

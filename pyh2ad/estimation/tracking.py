@@ -101,13 +101,15 @@ class Tracker:
         return self._advance(found, np.full(blocks, steps))
 
     def _advance(self, found: Result, steps: Any) -> list[list[Track]]:
-        return [
-            [
-                Track(number or None, _STATES[state], None if source < 0 else source, *rest)
-                for number, state, source, *rest in tracks
-            ]
-            for tracks in self._native.update(found, steps)
-        ]
+        return [tracks_of(rows) for rows in self._native.update(found, steps)]
+
+
+def tracks_of(rows: list[tuple[Any, ...]]) -> list[Track]:
+    """From the C tracker's."""
+    return [
+        Track(number or None, _STATES[state], None if source < 0 else source, *rest)
+        for number, state, source, *rest in rows
+    ]
 
 
 def _result(found: object) -> Result:

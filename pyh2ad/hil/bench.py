@@ -6,6 +6,7 @@ from typing import Any, Self
 from pyh2ad.base.checks import positive_number, real_array, real_number
 from pyh2ad.base.files import PathLike
 from pyh2ad.base.tables import check_keys, check_version, naming, read_toml
+from pyh2ad.hil.station import Commands
 
 VERSION = 1
 
@@ -51,7 +52,16 @@ class Tolerances(_Limits):
     bound_ratio: float = 2.0
     """The bearings' RMS error over the Cramér-Rao bound."""
     bearing_deg: float = 0.5
-    """On a real bench, the error allowed beyond that, for the emitter's placing and the like."""
+    """On a real bench, the error allowed beyond that."""
+    placing_deg: float = 1.5
+    """How far an emitter may be from its stated angle, if that is more."""
+    antenna_deg: float = 5.0
+    """Each antenna's own error of phase, which the bearings are allowed as they are the noise."""
+    phase_deg: float = 45.0
+    """The arc that holds the channels' phases, with the board's calibration or with none."""
+    dc_share: float = 0.01
+    iq_db: float = 1.0
+    isolation_db: float = 18.0
     arithmetic_deg: float = 0.001
     """Between the host and firmware of another arithmetic revision."""
     retries_per_byte: float = 0.002
@@ -72,10 +82,20 @@ class Bench:
     stimulus: Stimulus | None = None
     tolerances: Tolerances = field(default_factory=Tolerances)
     budget: Budget = field(default_factory=Budget)
+    commands: Commands = field(default_factory=Commands)
+
+    def __post_init__(self) -> None:
+        if self.commands.turn and (self.stimulus is None or self.stimulus.kind != "emitter"):
+            raise ValueError("a command that turns the source needs an emitter as the [stimulus]")
 
     @classmethod
     def from_dict(cls, table: object) -> Self:
-        kinds = {"stimulus": Stimulus, "tolerances": Tolerances, "budget": Budget}
+        kinds = {
+            "stimulus": Stimulus,
+            "tolerances": Tolerances,
+            "budget": Budget,
+            "commands": Commands,
+        }
         parts: dict[str, Any] = {}
         for name, part in check_keys(table, kinds).items():
             known = [key.name for key in fields(kinds[name])]
@@ -89,5 +109,7 @@ def load_bench(path: PathLike) -> Bench:
     with naming(path):
         check_version(table.pop("version", VERSION), VERSION)
         if not table:
-            raise ValueError("it is empty: give a [stimulus], [tolerances] or a [budget]")
+            raise ValueError(
+                "it is empty: give a [stimulus], [tolerances], a [budget] or [commands]"
+            )
         return Bench.from_dict(table)

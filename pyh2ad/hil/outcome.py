@@ -33,6 +33,8 @@ class Outcome:
     measured: dict[str, Any] = field(default_factory=dict)
     untested: str | None = None
     """What could not be tested, and why."""
+    notes: list[str] = field(default_factory=list)
+    """Faults that this bench cannot show. They do not fail the run."""
     absent: bool = False
     seconds: float = 0.0
 
@@ -47,7 +49,7 @@ class Outcome:
     @property
     def lines(self) -> list[str]:
         found = (finding.text for finding in self.findings)
-        return [line for line in (*found, self.untested, self.summary) if line]
+        return [line for line in (*found, self.untested, *self.notes, self.summary) if line]
 
 
 def channel_list(channels: Iterable[int]) -> str:

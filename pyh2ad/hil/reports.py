@@ -35,6 +35,8 @@ def conclusion(run: HilRun) -> str:
     resets = run.link.resets
     note = f" It reset {resets} time{'s' * (resets > 1)}, and was set up again." * (resets > 0)
     if run.passed:
+        unseen = [text for outcome in run.outcomes.values() for text in outcome.notes]
+        note += "".join(f" Note that {text.partition(':')[0]}." for text in unseen)
         return (
             "The board passed" + f", with {', '.join(skipped)} skipped" * bool(skipped) + "." + note
         )
@@ -89,6 +91,11 @@ def as_junit(run: HilRun, error: str | None) -> str:
     if error is not None:
         for name in [name for name in CHECKS if name not in run.outcomes] or ["restore"]:
             add(name, 0.0, "error", [error])
+    if run.info is not None and len(suite):
+        suite[0].insert(0, properties := ElementTree.Element("properties"))
+        for key in ("name", "serial_number", "build"):
+            value = getattr(run.info, key) or ""
+            ElementTree.SubElement(properties, "property", name=key, value=value)
     suite.set("tests", str(len(suite)))
     for key, kind in {"failures": "failure", "errors": "error", "skipped": "skipped"}.items():
         suite.set(key, str(len(suite.findall(f"*/{kind}"))))

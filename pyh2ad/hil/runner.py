@@ -8,7 +8,18 @@ from time import perf_counter
 from pyh2ad.board import Board, BoardError, Description
 from pyh2ad.board.link import LinkCounters
 from pyh2ad.hil.bench import Bench
-from pyh2ad.hil.checks import arithmetic, bearings, channels, latency, link, shifters, wiring
+from pyh2ad.hil.checks import (
+    arithmetic,
+    bearings,
+    calibration,
+    channels,
+    latency,
+    link,
+    samples,
+    shifters,
+    stream,
+    wiring,
+)
 from pyh2ad.hil.outcome import CannotRun, Finding, Outcome, Verdict
 from pyh2ad.hil.rig import Rig
 from pyh2ad.sensors.gains import Calibration
@@ -16,26 +27,35 @@ from pyh2ad.sensors.gains import Calibration
 CHECKS: dict[str, Callable[[Rig], Outcome]] = {
     "link": link.check,
     "arithmetic": arithmetic.check,
+    "samples": samples.check,
     "channels": channels.check,
     "wiring": wiring.check,
     "shifters": shifters.check,
+    "calibration": calibration.check,
     "bearings": bearings.check,
     "latency": latency.check,
+    "stream": stream.check,
 }
 
 
 class HilRun:
     """One run of every check. If the link dies, it keeps what it had found.
 
-    A check that cannot run fails it, unless `allow_skip` names the check.
+    A check that cannot run fails it, unless `allow_skip` names the check. With `calibrating`,
+    the caller will keep the measured calibration, so the board's lack of one is no fault.
     """
 
     def __init__(
-        self, bench: Bench | None = None, allow_skip: Iterable[str] = (), seed: int = 0
+        self,
+        bench: Bench | None = None,
+        allow_skip: Iterable[str] = (),
+        seed: int = 0,
+        calibrating: bool = False,
     ) -> None:
         self.bench, self.allow_skip, self.seed = bench or Bench(), set(allow_skip), seed
         if unknown := sorted(self.allow_skip - set(CHECKS)):
             raise ValueError(f"there is no check {unknown[0]!r}: there are {', '.join(CHECKS)}")
+        self.calibrating = calibrating
         self.outcomes: dict[str, Outcome] = {}
         self.info: Description | None = None
         self.link = LinkCounters()
@@ -52,7 +72,12 @@ class HilRun:
 
     def accepts(self, name: str) -> bool:
         verdict = self.outcomes[name].verdict
-        return name in self.allow_skip if verdict == Verdict.SKIP else verdict != Verdict.FAIL
+        return self._may_skip(name) if verdict == Verdict.SKIP else verdict != Verdict.FAIL
+
+    def _may_skip(self, name: str) -> bool:
+        """Two checks need the stimulus that `channels` does, and go where that one goes."""
+        follows = name in ("samples", "calibration") and "channels" in self.allow_skip
+        return follows or name in self.allow_skip
 
     def test(self, board: Board, progress: Callable[[str, float], None] | None = None) -> bool:
         """`progress` gets the running check's name and the share of the whole run that is done."""
@@ -63,6 +88,7 @@ class HilRun:
 
         self.info, self.link, self.outcomes = board.info, board.link, {}
         rig = Rig(board, self.bench, self.seed, advance)
+        rig.calibrating = self.calibrating
         try:
             for name, check in CHECKS.items():
                 advance(0)

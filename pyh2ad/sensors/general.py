@@ -2,6 +2,7 @@
 
 import dataclasses
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import lru_cache
 from typing import Any, Self
 
@@ -28,6 +29,7 @@ from pyh2ad.sensors.native_parts import parts_of
 from pyh2ad.sensors.schedule import checked_phases, each_look, has_looks, hashable, look_settings
 from pyh2ad.sensors.sensor import Sensor
 from pyh2ad.sensors.sphere import great_circle, unit_vectors
+from pyh2ad.sensors.structs import antennas_in, struct_members
 from pyh2ad.sensors.table import Table, fit_table
 from pyh2ad.sensors.wide_search import any_code
 
@@ -397,11 +399,22 @@ class Array(Sensor):
         return self.combiner.whitened(responses) if self.combiner else responses
 
     def _to_struct(self) -> dict[str, Any]:
-        raise _not_on_boards()
+        if self.table or self._combiners:
+            raise TypeError(
+                "a board takes antennas behind one combiner, not a table or several combiners"
+            )
+        return {"general": struct_members(parts_of(self, None))}
 
     @classmethod
     def _from_struct(cls, struct: Any) -> Self:
-        raise _not_on_boards()
+        positions, combiner = antennas_in(struct)
+        for elevation, view in views.choices(struct.view):
+            with suppress(ValueError):
+                if (
+                    array := cls(positions, elevation, view, combiner)
+                ).field_of_view == struct.view:
+                    break
+        return array
 
     def _looking(self, view: Any) -> Self:
         return self.replace(view=view)
@@ -485,7 +498,3 @@ def _pair(name: str, values: Any) -> tuple[Any, Any]:
     if np.shape(values) not in ((), (2,)):
         raise ValueError(f"{name} must be one number, or one for x and one for y")
     return (values, values) if np.ndim(values) == 0 else (values[0], values[1])
-
-
-def _not_on_boards() -> TypeError:
-    return TypeError("a board takes a HybridArray or a VectorSensor, and not an Array")

@@ -271,7 +271,6 @@ class HybridArray(Sensor):
         return self.calibration.refusal(method)
 
     def _to_struct(self) -> dict[str, Any]:
-        self.require_one_look("a board")
         line = {"groups": self.groups, "spacing": self.spacing, "coherent": self.coherent}
         return {"line": line | {"subarray_size": self.subarray_sizes, "subarrays": self.subarrays}}
 

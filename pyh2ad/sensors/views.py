@@ -126,6 +126,13 @@ def checked_choice(view: Any, angles: int) -> Choice:
     return float(ranges[0]), float(ranges[1])
 
 
+def choices(view: View) -> list[tuple[float | None, Choice]]:
+    """The elevations and choices that may have come to `view`, the plainest first."""
+    from_broadside = view.first_azimuth < 0 and view.normal == (1.0, 0.0, 0.0)
+    elevation = None if view.angles == 2 or from_broadside else view.elevation[0]
+    return [(elevation, choice) for choice in (None, *_NAMED, (view.azimuth, view.elevation))]
+
+
 def _ranges(choice: Choice, view: View) -> View:
     """`view` with the ranges that were chosen. Azimuths may pass through 360, as in (300, 60)."""
     ranges: Any = _NAMED[choice] if isinstance(choice, str) else choice

@@ -19,7 +19,6 @@ from pyh2ad import (
     steered_code,
     wide_code,
 )
-from pyh2ad.board import simulated_board
 from support.arrays import grid, in_cap, plane_waves, ring, tiles
 from support.blocks import noise, to_int16
 
@@ -170,7 +169,6 @@ REFUSALS = [
     (lambda: Estimator(RING, "music", smoothing=3), "one uniform group"),
     (lambda: Estimator(RING, "music", sources=5), "too many sources"),
     (lambda: beam_code(VectorSensor(), 0), "phase shifters"),
-    (lambda: simulated_board(RING).__enter__(), "a board takes a HybridArray or a VectorSensor"),
 ]
 
 

@@ -17,5 +17,5 @@ def test_an_estimate_through_the_c_interface_equals_the_python_one():
     assert lib.h2ad_plan_init(array, options, memory, sizes[0], plan) == lib.H2AD_SUCCESS
     block = ffi.new("h2ad_block *", [ffi.from_buffer(x), lib.H2AD_COMPLEX64, 10, 64])
     assert lib.h2ad_estimate(plan[0], block, scratch, sizes[1], result) == lib.H2AD_SUCCESS
-    found = Result.from_struct(False, ffi.buffer(result)[:])
+    found = Result.from_struct(HybridArray.ula(2)._native, ffi.buffer(result)[:])
     assert bits(found) == bits(estimate(x, HybridArray((3, 4), 5)))

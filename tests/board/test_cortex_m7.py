@@ -1,6 +1,7 @@
 """The Cortex-M7's budgets. Under QEMU's -icount a nanosecond is an instruction, on any host."""
 
 import re
+import struct
 import subprocess
 from collections import Counter
 from itertools import cycle, product
@@ -9,10 +10,8 @@ import numpy as np
 import pytest
 
 from pyh2ad import Flaws, estimate, simulate, wide_code
-from pyh2ad.board import Board, Source
+from pyh2ad.board import Board, LinkError, Source
 from support.boards import PATIENCE_S, bits
-from support.manual import port_symbols
-from support.paths import ROOT
 from support.qemu import emulated, firmware_image
 from support.stack import deepest_calls
 
@@ -28,13 +27,13 @@ def board():
         yield connected
 
 
-def most_instructions(board, count, method, coded=False):
+def most_instructions(board, count, method, coded=False, sources=1):
     """Over the whole view, from noise alone to a strong source."""
     most = 0
     for angle, snr_db in zip(np.linspace(-80, 80, count), cycle([-40, -15, -5, 0, 15])):
         board.set_scene([Source(angle, snr_db)])
         board.set_phases(wide_code(board.array) if coded else None)
-        block = board.estimate(snapshots=200, method=method, sources=1)
+        block = board.estimate(snapshots=200, method=method, sources=sources)
         most = max(most, round(1e9 * block.compute_s))
     return most
 
@@ -47,12 +46,17 @@ def test_a_groups_covariance(board):
 
 @pytest.mark.accuracy
 @pytest.mark.parametrize(
-    ("method", "coded", "budget"),
-    [("crlb-ratio", False, 6_000_000), ("likelihood", False, 10**7), ("likelihood", True, 10**7)],
+    ("method", "coded", "sources", "budget"),
+    [
+        ("crlb-ratio", False, 1, 6_000_000),
+        ("likelihood", False, 1, 10**7),
+        ("likelihood", True, 1, 10**7),
+        ("likelihood", True, None, 2 * 10**7),
+    ],
 )
-def test_an_estimate(board, method, coded, budget, full):
-    instructions = most_instructions(board, 100 if full else 5, method, coded)
-    print(f"{method}, {'wide code' if coded else 'zero phases'}: {instructions:,} instructions")
+def test_an_estimate(board, method, coded, sources, budget, full):
+    instructions = most_instructions(board, 100 if full else 5, method, coded, sources)
+    print(f"{method}, {coded=}, {sources=}: {instructions:,} instructions")
     assert 300_000 < instructions <= budget
 
 
@@ -113,8 +117,18 @@ def test_the_image_has_no_heap_and_no_fused_arithmetic():
     assert fused <= {"__aeabi_d2ulz"}  # the library's conversion to an integer, which is exact
 
 
-def test_a_port_builds_outside_the_tree(tmp_path):
-    """As docs/porting.md shows it, with that page's own files."""
-    symbols = port_symbols(ROOT / "docs" / "porting.md", tmp_path)
-    assert "h2ad_board_poll" in symbols
-    assert "h2ad_frontend" not in symbols
+def test_the_image_has_no_code_for_what_it_does_not_name():
+    symbols = subprocess.check_output(["arm-none-eabi-nm", firmware_image()], text=True)
+    assert not re.search(r"h2ad_(series|general|follower|tracker|board_run_alone)", symbols)
+
+
+def test_an_overflow_of_the_stack_faults(tmp_path):
+    """The same image, but with its first stack pointer half way down."""
+    image, top = firmware_image().read_bytes(), 0x2000_0000 + 18 * KB
+    table = image.index(struct.pack("<I", top), KB)  # past the file's headers
+    short = image[:table] + struct.pack("<I", top - 10 * KB) + image[table + 4 :]
+    (tmp_path / "short.elf").write_bytes(short)
+    with emulated(tmp_path / "short.elf") as port, Board(port, timeout=PATIENCE_S) as board:
+        assert board.capture(1).index == 0
+        with pytest.raises(LinkError, match="keeps resetting"):
+            board.estimate()

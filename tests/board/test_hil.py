@@ -6,36 +6,16 @@ import numpy as np
 import pytest
 
 from pyh2ad import HybridArray, VectorSensor
-from pyh2ad.board import Board, Source, ordinary_flaws
+from pyh2ad.board import Board, ordinary_flaws
 from pyh2ad.board.session import Session
 from pyh2ad.board.simulated import PAPER_ARRAY
 from pyh2ad.hil import CHECKS, Bench, HilRun
 from pyh2ad.hil.bench import Budget, Stimulus, Tolerances
-from support.boards import PATIENCE_S, SMALL, patient_board
+from support.boards import PATIENCE_S, SMALL
+from support.hil import UNHURRIED, emitter, run_on, said
 
 ULA = HybridArray.ula(5)
 VECTOR = VectorSensor()
-# No load on the machine can miss these.
-UNHURRIED = Bench(
-    tolerances=Tolerances(retries_per_byte=1), budget=Budget(latency_ms=1e6, bytes_per_second=1)
-)
-
-
-def run_on(array, *, bench=UNHURRIED, allow_skip=(), seed=0, **options):
-    run = HilRun(bench, allow_skip, seed)
-    with patient_board(array, seed=seed, **options) as board:
-        found = board.array, board.gain_db
-        run.test(board)
-        assert (board.array, board.gain_db) == found
-    return run
-
-
-def emitter(angle, stated=None, snr_db=10, **more):
-    """A board with no test tone, and a source that the host cannot move or turn off."""
-    bench = replace(UNHURRIED, stimulus=Stimulus("emitter", stated or angle, **more))
-    sources = [Source(angle, snr_db, **more)]
-    return {"bench": bench, "sources": sources, "fixed_scene": True, "test_tone": False}
-
 
 BENCHES = {
     "tone": (SMALL, {}),
@@ -51,10 +31,6 @@ BENCHES = {
     "vector": (VECTOR, {}),
     "vector emitter": (VECTOR, emitter((50, 20), snr_db=20, polarization=(30, 60))),
 }
-
-
-def said(run):
-    return "\n".join(line for outcome in run.outcomes.values() for line in outcome.lines)
 
 
 def blamed(run, check, part="channels"):
@@ -201,10 +177,10 @@ def test_budgets_that_cannot_be_met_fail():
 def test_a_check_that_cannot_run_fails_unless_it_is_allowed_to():
     bare = {"fixed_scene": True, "test_tone": False}
     run = run_on(SMALL, **bare)
-    assert run.failed == ["channels", "wiring", "shifters", "bearings"]
+    assert run.failed == ["samples", "channels", "wiring", "shifters", "calibration", "bearings"]
     assert "no test tone" in run.outcomes["wiring"].untested
-    assert not run_on(SMALL, allow_skip=run.failed[1:], **bare).passed
-    assert run_on(SMALL, allow_skip=run.failed, **bare).passed
+    assert not run_on(SMALL, allow_skip=run.failed[2:], **bare).passed
+    assert run_on(SMALL, allow_skip=["channels", "wiring", "shifters", "bearings"], **bare).passed
 
 
 def test_allowing_a_skip_excuses_no_fault():

@@ -2,7 +2,6 @@
 
 import json
 import re
-import sys
 import tomllib
 from pathlib import Path
 from xml.etree import ElementTree
@@ -11,29 +10,11 @@ import pytest
 
 from pyh2ad.array_files import load_calibration
 from pyh2ad.board import SimulatedBoard
-from pyh2ad.cli.errors import run
-from pyh2ad.cli.hil import command
 from pyh2ad.hil import CHECKS, Bench, load_bench
-from support.boards import PATIENCE_S, SMALL
+from support.boards import SMALL
 from support.paths import ROOT
 
-UNHURRIED = "[budget]\nlatency_ms = 1e6\nbytes_per_second = 1\n[tolerances]\nretries_per_byte = 1\n"
 SMALL_OPTIONS = "--subarray-sizes 2,3 --subarrays 4,5"
-
-
-@pytest.fixture
-def hil(tmp_path, monkeypatch, capsys):
-    monkeypatch.chdir(tmp_path)
-
-    def call(options, bench=""):
-        Path("bench.toml").write_text(bench + "\n" + UNHURRIED, encoding="utf-8")
-        arguments = f"pyh2ad-hil --bench bench.toml --timeout {PATIENCE_S} {options}"
-        monkeypatch.setattr(sys, "argv", arguments.split())
-        with pytest.raises(SystemExit) as ended:
-            run(command)
-        return ended.value.code, *capsys.readouterr()
-
-    return call
 
 
 def suite():
@@ -49,7 +30,7 @@ def test_a_pass_writes_every_file(hil):
     code, out, err = hil(f"--vector-sensor {outputs}")
     assert (code, out.splitlines()[-1]) == (0, "The board passed.")
     assert "vector sensor" in err
-    assert "[7/7] latency" in err
+    assert "[10/10] stream" in err
     assert [case.get("name") for case in suite()] == list(CHECKS)
     assert [suite().get(key) for key in ("failures", "errors", "skipped")] == ["0", "0", "1"]
     assert (report()["version"], report()["passed"]) == (1, True)
@@ -94,7 +75,7 @@ def test_an_unplug_exits_2_and_keeps_what_was_found(hil):
     outputs = "--junit junit.xml --report report.json --log link.log"
     code, out, err = hil(f"{SMALL_OPTIONS} --fault unplug=30 {outputs}")
     assert (code, "unplugged" in err, "link" in out) == (2, True, True)
-    assert suite().get("errors") == "6"
+    assert suite().get("errors") == "9"
     assert (report()["passed"], len(report()["checks"])) == (False, 1)
     assert "HELLO reply" in Path("link.log").read_text()
 

@@ -44,7 +44,7 @@ def test_a_noisy_stream_counts_every_block_that_it_loses():
 def test_a_board_slower_than_the_first_retry_runs_nothing_twice():
     with patient_board(SMALL, faults=["delay=0.3"]) as board:
         counters = board.counters()
-        assert counters["commands"] == board.link.requests == 4
+        assert counters["commands"] == board.link.requests == 6
         assert counters["uptime_ns"] > 3 * 0.29e9
 
 

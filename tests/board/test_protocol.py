@@ -136,10 +136,17 @@ def host(port):
 
 
 def test_hello_reads_as_documented(host):
-    fields = struct.unpack_from("<IdII B?dB6H BHI4d", host.hello)
-    assert fields[2:8] == (lib.H2AD_ARITHMETIC_REVISION, 15, 0, False, 0.5, 3)
+    fields = struct.unpack_from("<IdII B?dB6H BHIB5d", host.hello)
+    assert (fields[2], fields[3] & 31, *fields[4:8]) == (
+        lib.H2AD_ARITHMETIC_REVISION,
+        31,
+        0,
+        False,
+        0.5,
+        3,
+    )
     assert fields[8:16] == (7, 16, 11, 16, 13, 16, 4, 32752)
-    assert fields[17:] == (-30, 30, 0, 0)
+    assert fields[17:] == (2, 0.0625, -30, 30, 0, 0)
 
 
 def test_a_repeated_request_is_answered_but_not_run(host):

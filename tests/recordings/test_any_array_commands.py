@@ -258,9 +258,5 @@ def test_a_dead_channel_is_named():
     assert "1 of 1 blocks leave out the array's channel 3" in run.err
 
 
-@pytest.mark.parametrize(
-    ("command", "cause"),
-    [("live --blocks 1", "a board takes a HybridArray"), ("train a.onnx", "networks are for")],
-)
-def test_commands_that_take_no_ring_say_so(command, cause):
-    assert cause in refusal(command, "--circle 5 --radius 0.4")
+def test_train_takes_no_ring_and_says_so():
+    assert "networks are for" in refusal("train a.onnx", "--circle 5 --radius 0.4")

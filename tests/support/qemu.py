@@ -1,4 +1,4 @@
-"""The Cortex-M7 firmware under QEMU, behind a pseudo-terminal."""
+"""The Cortex-M images under QEMU, behind a pseudo-terminal."""
 
 import fcntl
 import re
@@ -6,9 +6,12 @@ import shutil
 import subprocess
 from contextlib import contextmanager
 from functools import cache
+from itertools import islice
+from threading import Timer
 
 import pytest
 
+from support.boards import PATIENCE_S
 from support.paths import ROOT
 
 IMAGE = ROOT / "build" / "firmware" / "board.elf"
@@ -34,9 +37,9 @@ def firmware_image():
 
 
 @contextmanager
-def emulated(image):
-    """Yields the port. One instruction takes one nanosecond of the board's clock."""
-    options = "-M mps2-an500 -display none -monitor none -nic none -icount shift=0 -serial pty"
+def _running(image, machine, serial):
+    """One instruction takes one nanosecond of the board's clock."""
+    options = f"-M {machine} -display none -monitor none -nic none -icount shift=0 -serial {serial}"
     with subprocess.Popen(
         ["qemu-system-arm", *options.split(), "-kernel", image],
         stdin=subprocess.DEVNULL,
@@ -45,10 +48,29 @@ def emulated(image):
         text=True,
     ) as qemu:
         try:
-            for line in qemu.stdout:
-                if found := re.search(r"redirected to (\S+)", line):
-                    yield found[1]
-                    return
-            pytest.fail("QEMU ended without opening a port")
+            yield qemu
         finally:
             qemu.kill()
+
+
+@contextmanager
+def emulated(image, machine="mps2-an500"):
+    """Yields the port."""
+    with _running(image, machine, "pty") as qemu:
+        for line in qemu.stdout:
+            if found := re.search(r"redirected to (\S+)", line):
+                yield found[1]
+                return
+        pytest.fail("QEMU ended without opening a port")
+
+
+def printed_lines(image, machine, count):
+    """Fewer, if the image falls silent."""
+    with _running(image, machine, "stdio") as qemu:
+        (watchdog := Timer(PATIENCE_S + count, qemu.kill)).start()
+        try:
+            return list(
+                islice((line for line in qemu.stdout if not line.startswith("qemu-")), count)
+            )
+        finally:
+            watchdog.cancel()

@@ -1,6 +1,6 @@
 """Results that no estimator made, for testing what reads them."""
 
-from pyh2ad import Reason, Result, Status
+from pyh2ad import HybridArray, Reason, Result, Status, VectorSensor
 from pyh2ad._abi import ffi
 
 
@@ -20,4 +20,5 @@ def made_result(angles, std, systematic=0.0, status="ok", reason=None):
             for angle in angles
         ],
     }
-    return Result.from_struct(paired, ffi.buffer(ffi.new("h2ad_result *", fields))[:])
+    sensor = VectorSensor() if paired else HybridArray.ula(2)
+    return Result.from_struct(sensor._native, ffi.buffer(ffi.new("h2ad_result *", fields))[:])

@@ -92,6 +92,8 @@ const char *h2ad_array_refusal(const h2ad_array *array);
 
 /* The rest take a valid array. */
 int h2ad_array_channels(const h2ad_array *array);
+/* Those that can have a shifter: none for a vector sensor or a table. */
+int h2ad_array_antennas(const h2ad_array *array);
 /* The runs of channels that share a phase reference. */
 h2ad_layout h2ad_array_layout(const h2ad_array *array);
 int h2ad_line_channels(const h2ad_line_array *line);

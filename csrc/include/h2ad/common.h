@@ -26,6 +26,11 @@ enum {
     H2AD_MAX_EXACT_SNAPSHOTS = 1 << 22
 };
 
+/* A board of few channels saves RAM with a lower limit. Every file must then see the same one. */
+#ifdef H2AD_FEWER_SOURCES
+#define H2AD_MAX_SOURCES H2AD_FEWER_SOURCES
+#endif
+
 typedef enum h2ad_error {
     H2AD_SUCCESS = 0,
     H2AD_ERROR_ARGUMENT,   /* a null pointer, or a number out of range */

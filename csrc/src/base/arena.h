@@ -6,6 +6,12 @@
 #include <stddef.h>
 #include <stdint.h>
 
+/* A build for a ring may leave out the code for lines, flat arrays, combiners, patterns, the
+ * likelihood's spectrum and sums in single precision. */
+#ifndef H2AD_RINGS_ONLY
+#define H2AD_RINGS_ONLY 0
+#endif
+
 enum { H2AD_ALIGNMENT = 64 };
 
 /* Keeps a function's large stack frame out of its caller's, and so off the board's deepest path. */
@@ -13,6 +19,13 @@ enum { H2AD_ALIGNMENT = 64 };
 #define H2AD_OWN_FRAME __attribute__((noinline))
 #else
 #define H2AD_OWN_FRAME
+#endif
+
+/* A long function in a header. A build for the least flash keeps one copy, and not one a file. */
+#if H2AD_RINGS_ONLY
+#define H2AD_SHARED __attribute__((weak))
+#else
+#define H2AD_SHARED static inline
 #endif
 
 typedef struct h2ad_arena {

@@ -20,6 +20,12 @@ int h2ad_line_antennas(const h2ad_line_array *line) {
     return antennas;
 }
 
+int h2ad_array_antennas(const h2ad_array *array) {
+    return array->kind == H2AD_LINE_ARRAY      ? h2ad_line_antennas(&array->line)
+           : array->kind == H2AD_GENERAL_ARRAY ? array->general->antennas
+                                               : 0;
+}
+
 int h2ad_array_channels(const h2ad_array *array) {
     return array->kind == H2AD_LINE_ARRAY      ? h2ad_line_channels(&array->line)
            : array->kind == H2AD_VECTOR_SENSOR ? h2ad_vector_channels(&array->vector)
@@ -102,7 +108,17 @@ static const char *calibration_refusal(const h2ad_array *array) {
     return NULL;
 }
 
+static bool is_like_a_ring(const h2ad_general_array *array) {
+    const h2ad_view *view = &array->view;
+    return view->angles == 1 && view->normal[0] == 0.0 && view->normal[1] == 0.0 && !array->feed &&
+           !array->weights_re && !array->combiner_re && !array->pattern_re;
+}
+
 static const char *kind_refusal(const h2ad_array *array) {
+    if (H2AD_RINGS_ONLY && !(array && array->kind == H2AD_GENERAL_ARRAY && array->general &&
+                             is_like_a_ring(array->general))) {
+        return "H2AD_RINGS_ONLY takes no line, elevation, combiner or pattern";
+    }
     if (array && array->kind == H2AD_LINE_ARRAY) {
         return line_refusal(&array->line);
     }

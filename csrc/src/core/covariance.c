@@ -102,7 +102,7 @@ H2AD_OWN_FRAME static bool single_sufficed(int n, h2ad_split sums) {
 
 /* A long block's first run is tried alone, so that little is summed twice. */
 static bool sum_in_single(h2ad_tile *tile, const h2ad_block *block, h2ad_split sums) {
-    if (!tile || block->snapshots < LEAST_SINGLE_SNAPSHOTS) {
+    if (H2AD_RINGS_ONLY || !tile || block->snapshots < LEAST_SINGLE_SNAPSHOTS) {
         return false;
     }
     for (size_t first = 0; first < block->snapshots; first += H2AD_TILE_SNAPSHOTS) {
@@ -195,7 +195,7 @@ h2ad_error h2ad_covariance_any_scale(h2ad_isa isa, const h2ad_block *block,
     const h2ad_error error = h2ad_covariance_compute(isa, block, covariance);
     const bool out_of_range =
         error == H2AD_ERROR_NOT_FINITE || (!error && h2ad_covariance_trace(covariance) < 1e-250);
-    if (!out_of_range || block->type != H2AD_COMPLEX128) {
+    if (H2AD_RINGS_ONLY || !out_of_range || block->type != H2AD_COMPLEX128) {
         return error;
     }
     const double peak = peak_complex128(block);

@@ -9,8 +9,14 @@ const char *h2ad_method_name(const h2ad_method *method) {
     return method->name;
 }
 
+/* newlib's strcmp takes 700 bytes of a board's flash. */
+static bool same_name(const char *first, const char *second) {
+    const size_t length = strlen(first);
+    return length == strlen(second) && memcmp(first, second, length) == 0;
+}
+
 const h2ad_method *h2ad_find_method(const h2ad_method *const *methods, const char *name) {
-    while (*methods && strcmp((*methods)->name, name) != 0) {
+    while (*methods && !same_name((*methods)->name, name)) {
         methods++;
     }
     return *methods;

@@ -92,7 +92,8 @@ h2ad_chart h2ad_chart_plan(const h2ad_general_array *array, int density, h2ad_ma
                                 .widest = h2ad_padded(array->channels),
                                 .rows = 1,
                                 .add_copies = add_copies};
-    (chart.cosines ? h2ad_chart_cosines : h2ad_chart_angles)(array, density, &chart, manifold);
+    (!H2AD_RINGS_ONLY && chart.cosines ? h2ad_chart_cosines : h2ad_chart_angles)(array, density,
+                                                                                 &chart, manifold);
     manifold->cells = h2ad_max(manifold->cells, 1.0);
     manifold->blur = h2ad_min(BLUR_DEGREES / H2AD_DEGREES_PER_RADIAN, BLUR_BEAMS * manifold->beam);
     /* The channels tell only about as many beams apart as they number. */

@@ -228,12 +228,12 @@ static h2ad_manifold plan_manifold(const h2ad_manifold_request *request, h2ad_ar
     if (mixed) {
         tables->mix = lay_mix(array, &whitener, work, memory);
     }
-    if (array->pattern_re) {
+    if (!H2AD_RINGS_ONLY && array->pattern_re) {
         tables->pattern = lay_pattern(array, &whitener, memory);
     }
     plan_field(array, &manifold, memory);
     bool lattice = false;
-    if (request->density > 0 && !mixed && !array->pattern_re) {
+    if (!H2AD_RINGS_ONLY && request->density > 0 && !mixed && !array->pattern_re) {
         tables->lattice =
             h2ad_lattice_plan(array, &tables->chart, whitener.scale, &manifold, memory, &lattice);
     }

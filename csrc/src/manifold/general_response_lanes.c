@@ -186,7 +186,7 @@ void H2AD_VARIANT(h2ad_respond_to_wave)(const h2ad_manifold *manifold, h2ad_plac
     for (int block = 0; block * H2AD_LANES < tables->feeds; block++) {
         add_feeds(tables, block, heard, &out);
     }
-    if (tables->pattern.re) {
+    if (!H2AD_RINGS_ONLY && tables->pattern.re) {
         h2ad_visit_terms(manifold->axes, tables->order, &ray, add_term, &out);
     }
 }

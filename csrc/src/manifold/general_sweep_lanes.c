@@ -91,7 +91,7 @@ void H2AD_VARIANT(h2ad_general_sweep)(const h2ad_manifold *manifold, int look,
             store_half(&forms[i], channels, stride, halves[i]);
         }
     }
-    if (tables->lattice && !sweep->places) {
+    if (!H2AD_RINGS_ONLY && tables->lattice && !sweep->places) {
         const h2ad_split work = h2ad_split_at(made, STRETCH * stride + manifold->memo);
         H2AD_VARIANT(h2ad_lattice_sweep)(tables->lattice, manifold, halves[0], work, values.re);
         H2AD_VARIANT(h2ad_lattice_sweep)(tables->lattice, manifold, halves[1], work, values.im);

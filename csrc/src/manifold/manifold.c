@@ -8,7 +8,7 @@
 
 h2ad_manifold h2ad_manifold_plan(const h2ad_manifold_request *request, h2ad_arena *memory) {
     const h2ad_array *array = request->array;
-    h2ad_manifold manifold = array->kind == H2AD_LINE_ARRAY
+    h2ad_manifold manifold = !H2AD_RINGS_ONLY && array->kind == H2AD_LINE_ARRAY
                                  ? h2ad_line_manifold(request, memory)
                                  : array->functions->manifold(request, memory);
     manifold.error = array->error;

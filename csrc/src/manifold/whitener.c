@@ -48,7 +48,7 @@ void h2ad_noise_covariance(const h2ad_general_array *array, double *powers, h2ad
 h2ad_whitener h2ad_whitener_plan(const h2ad_general_array *array, h2ad_arena *memory) {
     const size_t n = array->channels;
     h2ad_whitener whitener = {.channels = array->channels};
-    if (!h2ad_colours_noise(array)) {
+    if (H2AD_RINGS_ONLY || !h2ad_colours_noise(array)) {
         return whitener;
     }
     double *powers = h2ad_take_doubles(memory, array->feeds);
@@ -71,7 +71,7 @@ h2ad_whitener h2ad_whitener_plan(const h2ad_general_array *array, h2ad_arena *me
 /* x = T x, or with `sign` -1 conj(T) x, for entries that lie `stride` apart. From the last row up,
  * each reads only entries that are still the old ones. */
 static void transform(const h2ad_whitener *whitener, double sign, size_t stride, h2ad_split x) {
-    const size_t n = whitener->channels;
+    const size_t n = H2AD_RINGS_ONLY ? 0 : whitener->channels;
     for (size_t i = 0; whitener->scale && i < n; i++) {
         x.re[i * stride] *= whitener->scale[i];
         x.im[i * stride] *= whitener->scale[i];

@@ -25,4 +25,4 @@ const h2ad_method h2ad_likelihood = {.name = "likelihood",
                                      .refusal = h2ad_verdict_refusal,
                                      .plan = make_plan,
                                      .estimate = estimate,
-                                     .spectrum = spectrum};
+                                     .spectrum = H2AD_RINGS_ONLY ? NULL : spectrum};

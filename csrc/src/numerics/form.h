@@ -48,8 +48,8 @@ static inline double h2ad_half_sum(const double half[H2AD_LANES / 2]) {
 /* out[j] = v[j]^H x, for up to H2AD_MOST_DOTS vectors that lie one after another. Summing all their
  * lanes in one loop takes half as long as a h2ad_dot for each. Without vectors it
  * would only take 2 KB of a board's stack. */
-static inline void h2ad_dots(size_t padded, size_t count, h2ad_split v, h2ad_split x,
-                             h2ad_split out) {
+H2AD_SHARED void h2ad_dots(size_t padded, size_t count, h2ad_split v, h2ad_split x,
+                           h2ad_split out) {
     enum { HALF = H2AD_LANES / 2, KEPT = H2AD_VECTORISED ? H2AD_MOST_DOTS : 1 };
     double half_re[KEPT][HALF];
     double half_im[KEPT][HALF];
@@ -100,7 +100,7 @@ static inline void h2ad_copy(size_t padded, h2ad_split from, h2ad_split to) {
 }
 
 /* out = matrix x */
-static inline void h2ad_apply(const h2ad_hermitian *matrix, h2ad_split x, h2ad_split out) {
+H2AD_SHARED void h2ad_apply(const h2ad_hermitian *matrix, h2ad_split x, h2ad_split out) {
     const size_t stride = matrix->stride;
     if (matrix->matrix.re) {
         h2ad_adjoint_product(stride, matrix->size, stride, matrix->matrix, x, out);
@@ -134,8 +134,7 @@ static inline void h2ad_add_outer(size_t stride, int rank, h2ad_split left, cons
     }
 }
 
-static inline void h2ad_plain_column(const h2ad_form *form, int k, size_t first,
-                                     h2ad_split column) {
+H2AD_SHARED void h2ad_plain_column(const h2ad_form *form, int k, size_t first, h2ad_split column) {
     const h2ad_hermitian *base = &form->base;
     const size_t stride = base->stride;
     if (base->matrix.re) {

@@ -6,7 +6,7 @@
 
 /* Overwrite the lower triangle with V, the inverse of its Cholesky factor, so that the matrix's
  * inverse is V^H V. False if it is not positive definite. */
-static inline bool h2ad_inverse_factor(size_t n, h2ad_split m) {
+H2AD_SHARED bool h2ad_inverse_factor(size_t n, h2ad_split m) {
     if (!h2ad_cholesky_complex((int)n, m)) {
         return false;
     }
@@ -28,7 +28,7 @@ static inline bool h2ad_inverse_factor(size_t n, h2ad_split m) {
 }
 
 /* Row j of `out` gets column j of V^H V. */
-static inline void h2ad_inverse_columns(size_t n, h2ad_split v, h2ad_split out) {
+H2AD_SHARED void h2ad_inverse_columns(size_t n, h2ad_split v, h2ad_split out) {
     for (size_t j = 0; j < n; j++) {
         for (size_t i = 0; i <= j; i++) {
             double re = 0.0;

@@ -22,7 +22,7 @@ static inline double h2ad_trace(int n, const double *re) {
 }
 
 /* a^H b */
-static inline h2ad_complex h2ad_dot(size_t padded, h2ad_split a, h2ad_split b) {
+H2AD_SHARED h2ad_complex h2ad_dot(size_t padded, h2ad_split a, h2ad_split b) {
     double re[H2AD_LANES] = {0};
     double im[H2AD_LANES] = {0};
     for (size_t i = 0; i < padded; i += H2AD_LANES) {
@@ -36,8 +36,8 @@ static inline h2ad_complex h2ad_dot(size_t padded, h2ad_split a, h2ad_split b) {
 
 /* out[i] = sum over j < rows of matrix[j * stride + i] x[j]. The flags are constants, which
  * inlining removes: `conjugate` the matrix, and `add` to what `out` holds. */
-static inline void h2ad_product(size_t padded, int rows, size_t stride, h2ad_split matrix,
-                                h2ad_split x, h2ad_split out, bool conjugate, bool add) {
+H2AD_SHARED void h2ad_product(size_t padded, int rows, size_t stride, h2ad_split matrix,
+                              h2ad_split x, h2ad_split out, bool conjugate, bool add) {
     for (size_t i = 0; i < padded; i += H2AD_LANES) {
         double re[H2AD_LANES] = {0};
         double im[H2AD_LANES] = {0};

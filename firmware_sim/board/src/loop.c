@@ -52,6 +52,8 @@ static const struct {
     [H2AD_STOP_STREAM] = {h2ad_serve_stop, true},
     [H2AD_COUNTERS] = {serve_counters, true},
     [H2AD_SET_SCENE] = {h2ad_serve_scene, true},
+    [H2AD_TUNE_TONE] = {h2ad_serve_tune, true},
+    [H2AD_STORE_CALIBRATION] = {h2ad_serve_store, false},
 };
 
 static h2ad_message *begin_reply(h2ad_board *board, uint16_t session, uint16_t id) {
@@ -89,6 +91,7 @@ static void run(h2ad_board *board, const h2ad_message *request) {
     h2ad_message *reply = begin_reply(board, request->session, request->id);
     reply->type = request->type | H2AD_REPLY;
     board->counters.commands++;
+    h2ad_board_settle(board);
     const h2ad_outcome outcome = board->stream.running && !commands[request->type].while_streaming
                                      ? H2AD_FAIL(ORDER, "stop the stream first")
                                      : commands[request->type].serve(board, request, reply);

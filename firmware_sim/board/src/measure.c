@@ -1,17 +1,57 @@
 /* Captures, covariances and estimates. */
 #include "state.h"
 
-static const char no_room[] = "this board has too little memory for that";
+static const char one_code_only[] = "this board does that for one code, and not for a schedule";
 
+/* A schedule's looks are further channels to it. */
 static h2ad_block held_block(const h2ad_board *board) {
-    return (h2ad_block){board->config.samples, H2AD_INT16, (int)board->channels,
+    return (h2ad_block){board->config.samples, H2AD_INT16, (int)(board->looks * board->channels),
                         board->held_snapshots, 0};
+}
+
+static bool end_capture(h2ad_board *board) {
+    board->capturing = false;
+    return board->config.radio.end_capture(board->config.radio.context);
+}
+
+void h2ad_board_settle(h2ad_board *board) {
+    if (board->capturing) {
+        end_capture(board);
+    }
+}
+
+static bool capture(h2ad_board *board, uint32_t snapshots) {
+    h2ad_board_config *config = &board->config;
+    const h2ad_radio *radio = &config->radio;
+    if (board->capturing) {
+        int16_t *filled = config->spare_samples;
+        config->spare_samples = config->samples;
+        config->samples = filled;
+        return end_capture(board);
+    }
+    bool taken = true;
+    for (size_t look = 0; taken && look < board->looks; look++) {
+        taken = (board->looks == 1 ||
+                 radio->set_codes(radio->context, board->codes + look * board->antennas)) &&
+                radio->capture(radio->context, board->held_block,
+                               config->samples + 2 * look * board->channels * snapshots, snapshots);
+    }
+    return taken;
+}
+
+/* A stream with a period takes each block at its time, and a schedule's looks need the processor.
+ */
+static void capture_ahead(h2ad_board *board, uint32_t snapshots) {
+    const h2ad_radio *radio = &board->config.radio;
+    board->capturing = radio->begin_capture && board->stream.running &&
+                       board->stream.request.period_us == 0 && board->looks == 1 &&
+                       radio->begin_capture(radio->context, board->counters.blocks,
+                                            board->config.spare_samples, snapshots);
 }
 
 /* Capture a block, or with no snapshots take the one held. */
 static h2ad_outcome acquire(h2ad_board *board, uint32_t snapshots, h2ad_report *report) {
-    const h2ad_board_config *config = &board->config;
-    if (snapshots > config->max_snapshots) {
+    if (snapshots > h2ad_board_most_snapshots(board)) {
         return H2AD_FAIL(ARGUMENT, "this board cannot hold that many snapshots");
     }
     if (snapshots > 0) {
@@ -19,12 +59,12 @@ static h2ad_outcome acquire(h2ad_board *board, uint32_t snapshots, h2ad_report *
         board->held_snapshots = 0;
         board->held_block = board->counters.blocks++;
         board->write_filled = board->write_region == H2AD_REGION_SAMPLES ? 0 : board->write_filled;
-        if (!config->radio.capture(config->radio.context, board->held_block, config->samples,
-                                   snapshots)) {
+        if (!capture(board, snapshots)) {
             return H2AD_FAIL(HARDWARE, "the capture failed");
         }
         board->held_snapshots = snapshots;
         report->capture_ns = h2ad_board_now(board) - start;
+        capture_ahead(board, snapshots);
     }
     report->block = board->held_block;
     report->snapshots = board->held_snapshots;
@@ -33,14 +73,8 @@ static h2ad_outcome acquire(h2ad_board *board, uint32_t snapshots, h2ad_report *
                                      : H2AD_FAIL(ORDER, "capture or write a block first");
 }
 
-h2ad_outcome h2ad_board_plan(h2ad_board *board, uint64_t *plan_ns) {
-    if (board->plan) {
-        return H2AD_DONE;
-    }
-    const uint64_t start = h2ad_board_now(board);
+static h2ad_outcome plan_one_look(h2ad_board *board) {
     const h2ad_array array = h2ad_board_array(board);
-    board->options.isa = board->config.isa;
-    board->options.full_scale = board->config.full_scale;
     const char *reason = h2ad_plan_refusal(&array, &board->options);
     if (reason) {
         return H2AD_FAIL(ESTIMATOR, reason);
@@ -48,19 +82,30 @@ h2ad_outcome h2ad_board_plan(h2ad_board *board, uint64_t *plan_ns) {
     size_t scratch_bytes = 0;
     h2ad_error error = h2ad_plan_size(&array, &board->options, &board->plan_bytes, &scratch_bytes);
     if (error == H2AD_SUCCESS && board->plan_bytes + scratch_bytes > board->workspace_bytes) {
-        return H2AD_FAIL(MEMORY, no_room);
+        return H2AD_NO_ROOM;
     }
     if (error == H2AD_SUCCESS) {
         board->covariance_doubles = 0;
-        error = h2ad_plan_init(&array, &board->options, board->workspace, board->plan_bytes,
-                               &board->plan);
+        const h2ad_plan *made = NULL;
+        error = h2ad_plan_init(&array, &board->options, board->workspace, board->plan_bytes, &made);
+        board->plan = made;
     }
-    if (error != H2AD_SUCCESS) {
-        board->plan = NULL;
-        return H2AD_FAIL(ESTIMATOR, h2ad_error_message(error));
+    return error == H2AD_SUCCESS ? H2AD_DONE : H2AD_FAIL(ESTIMATOR, h2ad_error_message(error));
+}
+
+h2ad_outcome h2ad_board_plan(h2ad_board *board, uint64_t *plan_ns) {
+    if (board->plan) {
+        return H2AD_DONE;
     }
+    const uint64_t start = h2ad_board_now(board);
+    const struct h2ad_schedules *schedules = board->config.schedules;
+    board->options.isa = board->config.isa;
+    board->options.full_scale = board->config.full_scale;
+    const h2ad_outcome outcome = board->looks == 1 ? plan_one_look(board)
+                                 : schedules       ? schedules->plan(board)
+                                                   : H2AD_FAIL(UNSUPPORTED, one_code_only);
     *plan_ns = h2ad_board_now(board) - start;
-    return H2AD_DONE;
+    return outcome;
 }
 
 h2ad_outcome h2ad_board_measure(h2ad_board *board, uint32_t snapshots, bool estimate,
@@ -79,8 +124,10 @@ h2ad_outcome h2ad_board_measure(h2ad_board *board, uint32_t snapshots, bool esti
     }
     const uint64_t start = h2ad_board_now(board);
     const h2ad_error error =
-        h2ad_estimate(board->plan, &block, board->workspace + board->plan_bytes,
-                      board->workspace_bytes - board->plan_bytes, &report->result);
+        board->looks > 1
+            ? board->config.schedules->estimate(board, &report->result)
+            : h2ad_estimate(board->plan, &block, board->workspace + board->plan_bytes,
+                            board->workspace_bytes - board->plan_bytes, &report->result);
     report->compute_ns = h2ad_board_now(board) - start;
     report->clipped = report->result.clipped;
     report->has_result = true;
@@ -153,11 +200,14 @@ h2ad_outcome h2ad_serve_covariance(h2ad_board *board, const h2ad_message *reques
     h2ad_covariance covariance = {.layout = h2ad_array_layout(&board->config.array)};
     const size_t entries = h2ad_layout_entries(&covariance.layout);
     const size_t correlations = wanted->reference_count > 0 ? 3 * board->channels : 0;
+    if (board->looks > 1) {
+        return H2AD_FAIL(UNSUPPORTED, one_code_only);
+    }
     if (!references_fit(wanted, &covariance.layout)) {
         return H2AD_FAIL(ARGUMENT, "each aperture takes one of its own channels as reference");
     }
     if (sizeof(double) * (correlations + 2 * entries) > board->workspace_bytes) {
-        return H2AD_FAIL(MEMORY, no_room);
+        return H2AD_NO_ROOM;
     }
     const h2ad_outcome outcome =
         h2ad_board_measure(board, wanted->snapshots, false, &reply->report);

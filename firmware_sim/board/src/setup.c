@@ -4,6 +4,14 @@
 #include "base/arena.h"
 #include "state.h"
 
+/* A small array has room for a long schedule, and a large one needs none. */
+enum { SCHEDULE_BYTES = 1024 };
+
+static size_t most_looks(size_t antennas) {
+    const size_t looks = antennas > 0 && antennas < SCHEDULE_BYTES ? SCHEDULE_BYTES / antennas : 1;
+    return looks < H2AD_MAX_BOARD_LOOKS ? looks : H2AD_MAX_BOARD_LOOKS;
+}
+
 static const char *hardware_refusal(const h2ad_board_config *config) {
     const h2ad_system *system = &config->system;
     if (!system->receive || !system->send || !system->clock_ns || !config->radio.capture) {
@@ -12,9 +20,17 @@ static const char *hardware_refusal(const h2ad_board_config *config) {
     if (config->shifter_bits < 0 || config->shifter_bits > H2AD_MAX_SHIFTER_BITS) {
         return "phase shifters have at most 8 bits";
     }
-    if (config->shifter_bits > 0 &&
-        (config->array.kind != H2AD_LINE_ARRAY || !config->radio.set_codes)) {
-        return "phase shifters need a line array and set_codes";
+    const size_t shifters =
+        config->shifter_bits > 0 ? (size_t)h2ad_array_antennas(&config->array) : 0;
+    if (config->shifter_bits > 0 && (shifters == 0 || !config->radio.set_codes)) {
+        return "phase shifters need antennas and set_codes";
+    }
+    if ((size_t)config->looks > most_looks(shifters)) {
+        return "a schedule has at most 32 looks and 1,024 codes";
+    }
+    if (config->radio.begin_capture && (!config->radio.end_capture || !config->spare_samples ||
+                                        (uintptr_t)config->spare_samples % 4 != 0)) {
+        return "begin_capture needs end_capture and aligned spare_samples";
     }
     if (config->full_scale < 1 || config->full_scale > INT16_MAX) {
         return "full_scale must be from 1 to 32,767";
@@ -29,12 +45,16 @@ const char *h2ad_board_refusal(const h2ad_board_config *config) {
     if (!config || !config->name || !config->methods || !config->methods[0]) {
         return "a board needs a name and at least one method";
     }
-    if (config->array.kind == H2AD_GENERAL_ARRAY || config->array.vector.channels) {
-        return "a board takes a hybrid line array or a whole vector sensor, and no general array";
+    if (config->array.vector.channels) {
+        return "a board takes only a whole vector sensor";
     }
     const char *reason = h2ad_array_refusal(&config->array);
     if (reason) {
         return reason;
+    }
+    const h2ad_general_array *general = config->array.general;
+    if (general && (general->coupling_re || general->pattern_re)) {
+        return "a board takes no coupling or pattern";
     }
     if (!h2ad_isa_available(config->isa)) {
         return "this build lacks the instruction set";
@@ -52,14 +72,15 @@ const char *h2ad_board_refusal(const h2ad_board_config *config) {
 /* Returns the board, or NULL while the arena only counts. */
 static h2ad_board *lay_out(const h2ad_array *array, h2ad_arena *arena) {
     const size_t channels = (size_t)h2ad_array_channels(array);
-    const size_t antennas =
-        array->kind == H2AD_LINE_ARRAY ? (size_t)h2ad_line_antennas(&array->line) : 0;
+    const size_t antennas = (size_t)h2ad_array_antennas(array);
+    const size_t code_bytes = antennas * most_looks(antennas);
     const size_t calibration_bytes = sizeof(double) * (1 + 2 * channels);
     h2ad_board *board = h2ad_take(arena, sizeof *board);
-    uint8_t *codes = h2ad_take(arena, antennas);
+    uint8_t *codes = h2ad_take(arena, code_bytes);
     double *phases_rad = h2ad_take_doubles(arena, antennas);
     double *calibration = h2ad_take(arena, calibration_bytes);
-    void *staging = h2ad_take(arena, antennas > calibration_bytes ? antennas : calibration_bytes);
+    void *staging =
+        h2ad_take(arena, code_bytes > calibration_bytes ? code_bytes : calibration_bytes);
     if (board) {
         memset(board, 0, arena->used);
         board->channels = channels;
@@ -91,6 +112,13 @@ h2ad_error h2ad_board_init(const h2ad_board_config *config, void *memory, size_t
     }
     made->config = *config;
     made->antennas = config->shifter_bits > 0 ? made->antennas : 0;
+    made->looks = 1;
+    made->max_looks = most_looks(made->antennas);
+    made->config.looks = config->looks > 1 ? config->looks : 1;
+    if (config->array.general) {
+        made->general = *config->array.general;
+        made->config.array.general = &made->general;
+    }
     made->workspace = h2ad_take(&arena, 0);
     made->workspace_bytes = bytes - least;
     made->options = h2ad_default_options(config->methods[0]);

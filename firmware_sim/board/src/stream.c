@@ -5,11 +5,9 @@
 
 enum { NS_PER_US = 1000, IDLE_NS = 1000000000 };
 
-h2ad_outcome h2ad_serve_start(h2ad_board *board, const h2ad_message *request, h2ad_message *reply) {
-    const h2ad_acquisition *wanted = &request->acquisition;
+h2ad_outcome h2ad_stream_start(h2ad_board *board, const h2ad_acquisition *wanted) {
     uint64_t plan_ns = 0;
-    (void)reply;
-    if (wanted->snapshots < 1 || wanted->snapshots > board->config.max_snapshots) {
+    if (wanted->snapshots < 1 || wanted->snapshots > h2ad_board_most_snapshots(board)) {
         return H2AD_FAIL(ARGUMENT, "this board cannot hold that many snapshots");
     }
     const h2ad_outcome outcome = wanted->send_result ? h2ad_board_plan(board, &plan_ns) : H2AD_DONE;
@@ -20,6 +18,11 @@ h2ad_outcome h2ad_serve_start(h2ad_board *board, const h2ad_message *request, h2
         board->stream.due_ns = h2ad_board_now(board);
     }
     return outcome;
+}
+
+h2ad_outcome h2ad_serve_start(h2ad_board *board, const h2ad_message *request, h2ad_message *reply) {
+    (void)reply;
+    return h2ad_stream_start(board, &request->acquisition);
 }
 
 h2ad_outcome h2ad_serve_stop(h2ad_board *board, const h2ad_message *request, h2ad_message *reply) {
@@ -51,7 +54,7 @@ static void keep_schedule(h2ad_board *board) {
     }
 }
 
-static h2ad_outcome next_block(h2ad_board *board) {
+h2ad_outcome h2ad_stream_next_block(h2ad_board *board) {
     h2ad_stream *stream = &board->stream;
     keep_schedule(board);
     memset(&stream->report, 0, sizeof stream->report);
@@ -67,7 +70,11 @@ h2ad_outcome h2ad_stream_step(h2ad_board *board, h2ad_message *event) {
     if (h2ad_stream_slack_ns(board) > 0) {
         return H2AD_DONE;
     }
-    const h2ad_outcome outcome = stream->sending ? H2AD_DONE : next_block(board);
+    if (stream->step_alone) {
+        stream->step_alone(board);
+        return H2AD_DONE;
+    }
+    const h2ad_outcome outcome = stream->sending ? H2AD_DONE : h2ad_stream_next_block(board);
     if (outcome.code != H2AD_FAIL_NONE) {
         return outcome;
     }

@@ -10,8 +10,13 @@ static h2ad_outcome check_total(const h2ad_board *board, int region, size_t tota
         if (board->antennas == 0) {
             return H2AD_FAIL(UNSUPPORTED, "this board has no phase shifters");
         }
-        return total == board->antennas ? H2AD_DONE
-                                        : H2AD_FAIL(ARGUMENT, "each antenna takes one code");
+        if (board->stream.running && total != board->looks * board->antennas) {
+            return H2AD_FAIL(ORDER, "stop the stream first");
+        }
+        return total > 0 && total % board->antennas == 0 &&
+                       total <= board->max_looks * board->antennas
+                   ? H2AD_DONE
+                   : H2AD_FAIL(ARGUMENT, "each antenna takes one code a look");
     case H2AD_REGION_CALIBRATION:
         return total == 0 || total == h2ad_board_calibration_bytes(board)
                    ? H2AD_DONE
@@ -21,7 +26,7 @@ static h2ad_outcome check_total(const h2ad_board *board, int region, size_t tota
             return H2AD_FAIL(ORDER, "stop the stream first");
         }
         return total > 0 && total % snapshot_bytes == 0 &&
-                       total / snapshot_bytes <= board->config.max_snapshots
+                       total / snapshot_bytes <= h2ad_board_most_snapshots(board)
                    ? H2AD_DONE
                    : H2AD_FAIL(ARGUMENT, "a block is whole snapshots, and must fit the board");
     default:
@@ -32,7 +37,7 @@ static h2ad_outcome check_total(const h2ad_board *board, int region, size_t tota
 static h2ad_outcome apply(h2ad_board *board, int region, size_t total) {
     switch (region) {
     case H2AD_REGION_CODES:
-        return h2ad_board_set_codes(board, board->staging);
+        return h2ad_board_set_codes(board, board->staging, total / board->antennas);
     case H2AD_REGION_CALIBRATION:
         return h2ad_board_set_calibration(board, total > 0 ? board->staging : NULL);
     default:
@@ -80,20 +85,39 @@ void h2ad_board_cut_piece(const void *bytes, size_t total, uint32_t offset, h2ad
     memcpy(piece->bytes, (const uint8_t *)bytes + offset, piece->length);
 }
 
+static size_t length_of(const char *text) {
+    return text ? strlen(text) : 0;
+}
+
 h2ad_outcome h2ad_serve_read(h2ad_board *board, const h2ad_message *request, h2ad_message *reply) {
+    const h2ad_board_config *config = &board->config;
+    const h2ad_general_array *general = &board->general;
+    const size_t antennas = (size_t)general->antennas;
+    const size_t entries = (size_t)general->channels * (size_t)general->feeds;
     const struct {
         const void *bytes;
         size_t total;
     } regions[] = {
-        [H2AD_REGION_CODES] = {board->codes, board->antennas},
+        [H2AD_REGION_CODES] = {board->codes, board->looks * board->antennas},
         [H2AD_REGION_CALIBRATION] = {board->calibration,
                                      board->calibrated ? h2ad_board_calibration_bytes(board) : 0},
         [H2AD_REGION_SAMPLES] = {board->config.samples,
                                  board->held_snapshots * h2ad_board_snapshot_bytes(board)},
         [H2AD_REGION_COVARIANCE] = {board->workspace, sizeof(double) * board->covariance_doubles},
+        [H2AD_REGION_SERIAL_NUMBER] = {config->serial_number, length_of(config->serial_number)},
+        [H2AD_REGION_BUILD] = {config->build, length_of(config->build)},
+        [H2AD_REGION_POSITIONS] = {general->positions, 3 * sizeof(double) * antennas},
+        [H2AD_REGION_FEED] = {general->feed, sizeof(int32_t) * antennas},
+        [H2AD_REGION_WEIGHTS_RE] = {general->weights_re, sizeof(double) * antennas},
+        [H2AD_REGION_WEIGHTS_IM] = {general->weights_im, sizeof(double) * antennas},
+        [H2AD_REGION_COMBINER_RE] = {general->combiner_re, sizeof(double) * entries},
+        [H2AD_REGION_COMBINER_IM] = {general->combiner_im, sizeof(double) * entries},
     };
     const int region = request->piece.region;
-    if (region > H2AD_REGION_COVARIANCE || request->piece.offset > regions[region].total) {
+    if (region < H2AD_REGIONS && !regions[region].bytes) {
+        return H2AD_DONE; /* an empty piece */
+    }
+    if (region >= H2AD_REGIONS || request->piece.offset > regions[region].total) {
         return H2AD_FAIL(ARGUMENT, "there is no such region, or it ends before the offset");
     }
     h2ad_board_cut_piece(regions[region].bytes, regions[region].total, request->piece.offset,

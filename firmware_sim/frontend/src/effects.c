@@ -43,17 +43,17 @@ const char *h2ad_effects_refusal(const h2ad_array *array, const h2ad_effects *ef
         return "effects must be from 0 to 20 dB of gain or noise, 180 degrees of phase, 1 of "
                "coupling and 0.99 of correlation";
     }
-    if (h2ad_count_antennas(array) == 0 && bends_wavefronts(effects)) {
+    if (h2ad_array_antennas(array) == 0 && bends_wavefronts(effects)) {
         return "a vector sensor has only channels, as a table has: it takes no coupling or "
                "patterns";
     }
-    return effects->coupling > 0.0 && h2ad_count_antennas(array) > MOST_COUPLED_ANTENNAS
+    return effects->coupling > 0.0 && h2ad_array_antennas(array) > MOST_COUPLED_ANTENNAS
                ? "the limit of coupling is 1,024 antennas"
                : NULL;
 }
 
 static tables lay_out(const h2ad_array *array, const h2ad_effects *effects, h2ad_arena *arena) {
-    const size_t antennas = h2ad_count_antennas(array);
+    const size_t antennas = h2ad_array_antennas(array);
     const size_t channels = h2ad_array_channels(array);
     tables t = {0};
     if (array->kind == H2AD_LINE_ARRAY && bends_wavefronts(effects)) {

@@ -19,7 +19,7 @@ static const char *fault_refusal(const h2ad_array *array, const h2ad_flaws *flaw
     if (!h2ad_within(flaws->dead_channel, H2AD_NO_FAULT, last)) {
         return "dead_channel is not one of the array's channels, which count from 0";
     }
-    if (!h2ad_within(flaws->stuck_shifter, H2AD_NO_FAULT, h2ad_count_antennas(array) - 1)) {
+    if (!h2ad_within(flaws->stuck_shifter, H2AD_NO_FAULT, h2ad_array_antennas(array) - 1)) {
         return "stuck_shifter is not one of the array's antennas, which count from 0";
     }
     if ((swap[0] != H2AD_NO_FAULT || swap[1] != H2AD_NO_FAULT) &&
@@ -46,7 +46,7 @@ const char *h2ad_flaws_refusal(const h2ad_array *array, const h2ad_flaws *flaws)
     if (array->kind == H2AD_GENERAL_ARRAY && flaws->group_phase_deg > 0.0) {
         return "only a hybrid line array has groups: use channel_phase_deg";
     }
-    if (h2ad_count_antennas(array) == 0 && (has_line_errors(flaws) || flaws->shifter_bits != 0 ||
+    if (h2ad_array_antennas(array) == 0 && (has_line_errors(flaws) || flaws->shifter_bits != 0 ||
                                             flaws->stuck_shifter != H2AD_NO_FAULT)) {
         return "a vector sensor has only channels, as a table has: it takes no antenna, shifter or "
                "group flaws";
@@ -136,7 +136,7 @@ h2ad_error h2ad_frontend_set_phase(h2ad_frontend *frontend, int antenna, double 
 static h2ad_frontend *lay_out(h2ad_arena *arena, const h2ad_array *array, h2ad_frontend *parts) {
     h2ad_frontend *frontend = h2ad_take(arena, sizeof *frontend);
     parts->channels = h2ad_array_channels(array);
-    parts->antennas = h2ad_count_antennas(array);
+    parts->antennas = h2ad_array_antennas(array);
     parts->weights = h2ad_take_split(arena, (size_t)parts->antennas);
     parts->receivers = h2ad_take(arena, (size_t)parts->channels * sizeof(h2ad_receiver));
     return frontend;

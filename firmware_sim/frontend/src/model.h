@@ -31,12 +31,6 @@ struct h2ad_frontend {
     const h2ad_effect_stages *effects; /* null for none */
 };
 
-static inline int h2ad_count_antennas(const h2ad_array *array) {
-    return array->kind == H2AD_LINE_ARRAY      ? h2ad_line_antennas(&array->line)
-           : array->kind == H2AD_GENERAL_ARRAY ? array->general->antennas
-                                               : 0;
-}
-
 /* The random words of one part of the hardware, at one of its settings. */
 static inline h2ad_words h2ad_draw(const h2ad_flaws *flaws, h2ad_stream stream, int part,
                                    uint64_t setting) {

@@ -1,5 +1,6 @@
 #include "h2ad/message.h"
 
+#include "base/arena.h"
 #include "wire.h"
 
 static void text(h2ad_wire *wire, char field[H2AD_MAX_TEXT]) {
@@ -13,8 +14,25 @@ static void direction(h2ad_wire *wire, h2ad_direction *field) {
     WIRE(wire, field->elevation);
 }
 
-static void array(h2ad_wire *wire, h2ad_array *field) {
-    field->kind = (h2ad_kind)wire_small(wire, (int)field->kind, 1, H2AD_VECTOR_SENSOR);
+static void general_array(h2ad_wire *wire, h2ad_general_array *field) {
+    wire_u16(wire, &field->channels);
+    wire_u16(wire, &field->antennas);
+    wire_u16(wire, &field->feeds);
+    wire_flag(wire, &field->channel_noise);
+    wire_u8(wire, &field->view.angles, 2);
+    WIRE(wire, field->view.azimuth);
+    WIRE(wire, field->view.elevation);
+    WIRE(wire, field->view.normal);
+    wire_flag(wire, &field->view.one_side);
+    WIRE(wire, field->view.first_azimuth);
+}
+
+static void array(h2ad_wire *wire, h2ad_array *field, h2ad_general_array *general) {
+    field->kind = (h2ad_kind)wire_small(wire, (int)field->kind, 1, H2AD_GENERAL_ARRAY);
+    if (field->kind == H2AD_GENERAL_ARRAY) {
+        general_array(wire, general);
+        return;
+    }
     if (field->kind == H2AD_VECTOR_SENSOR) {
         wire_flag(wire, &field->vector.physical_h);
         wire_flag(wire, &field->vector.polarization_known);
@@ -34,10 +52,12 @@ static void array(h2ad_wire *wire, h2ad_array *field) {
 static void description(h2ad_wire *wire, h2ad_description *field) {
     WIRE(wire, field->arithmetic_revision);
     WIRE(wire, field->capabilities);
-    array(wire, &field->array);
+    array(wire, &field->array, &field->general);
     wire_u8(wire, &field->shifter_bits, H2AD_MAX_SHIFTER_BITS);
     wire_u16(wire, &field->full_scale);
     WIRE(wire, field->max_snapshots);
+    wire_u8(wire, &field->max_looks, H2AD_MAX_BOARD_LOOKS);
+    WIRE(wire, field->tone_frequency);
     WIRE(wire, field->min_gain_db);
     WIRE(wire, field->max_gain_db);
     WIRE(wire, field->sample_rate);
@@ -201,6 +221,7 @@ static void request_body(h2ad_wire *wire, h2ad_message *message) {
     case H2AD_HELLO:
     case H2AD_STOP_STREAM:
     case H2AD_COUNTERS:
+    case H2AD_STORE_CALIBRATION:
         break;
     case H2AD_ECHO:
         data(wire, &message->piece);
@@ -218,6 +239,9 @@ static void request_body(h2ad_wire *wire, h2ad_message *message) {
         break;
     case H2AD_SET_TONE:
         tone(wire, &message->tone);
+        break;
+    case H2AD_TUNE_TONE:
+        wire_flag(wire, &message->second_tone);
         break;
     case H2AD_SET_ESTIMATOR:
         estimator(wire, &message->estimator);
@@ -247,6 +271,8 @@ static void request_body(h2ad_wire *wire, h2ad_message *message) {
 static void reply_body(h2ad_wire *wire, h2ad_message *message) {
     switch (message->type) {
     case H2AD_REPLY | H2AD_SET_TONE:
+    case H2AD_REPLY | H2AD_TUNE_TONE:
+    case H2AD_REPLY | H2AD_STORE_CALIBRATION:
     case H2AD_REPLY | H2AD_SET_ESTIMATOR:
     case H2AD_REPLY | H2AD_START_STREAM:
     case H2AD_REPLY | H2AD_STOP_STREAM:
@@ -308,7 +334,7 @@ static void body(h2ad_wire *wire, h2ad_message *message) {
     }
 }
 
-size_t h2ad_message_frame(h2ad_message *message, uint8_t *frame) {
+H2AD_OWN_FRAME size_t h2ad_message_frame(h2ad_message *message, uint8_t *frame) {
     uint8_t bytes[H2AD_MAX_MESSAGE];
     h2ad_wire wire = {bytes, sizeof bytes, true, false};
     header(&wire, message);

@@ -11,6 +11,7 @@ add_subdirectory(${H2AD_ROOT}/firmware_sim firmware)
 
 add_executable(board.elf main.c startup.c system.c)
 h2ad_strict(board.elf)
+h2ad_keep_small(main.c startup.c)
 target_link_libraries(board.elf PRIVATE h2ad::firmware h2ad_simulated)
 target_link_options(board.elf PRIVATE
   -nostartfiles -T${CMAKE_CURRENT_LIST_DIR}/memory.ld -Wl,-Map=board.map,--print-memory-usage)

@@ -1,7 +1,9 @@
-/* The emulated board has megabytes. These lengths are the budget, so that the link fails past it. */
+/* The emulated board has megabytes. These lengths are the budget, so that the link fails past it.
+ * Another board defines its own with --defsym. */
 MEMORY {
-    FLASH (rx) : ORIGIN = 0x00000000, LENGTH = 128K
-    RAM (rw) : ORIGIN = 0x20000000, LENGTH = 256K
+    FLASH (rx) : ORIGIN = DEFINED(flash_start) ? flash_start : 0x00000000,
+                 LENGTH = DEFINED(flash_bytes) ? flash_bytes : 128K
+    RAM (rw) : ORIGIN = DEFINED(ram_start) ? ram_start : 0x20000000, LENGTH = 256K
 }
 
 ENTRY(reset_handler)
@@ -13,10 +15,10 @@ SECTIONS {
     } > FLASH
     .ARM.exidx : { *(.ARM.exidx*) } > FLASH
 
-    /* Lowest in RAM, so that an overflow faults and overwrites nothing. */
+    /* Lowest in RAM, above startup.c's guard, so that an overflow faults and overwrites nothing. */
     .stack (NOLOAD) : {
         stack_bottom = .;
-        . += 18K;
+        . += DEFINED(stack_bytes) ? stack_bytes : 18K;
         stack_top = .;
     } > RAM
 

@@ -3,6 +3,13 @@
 
 #include "h2ad/hardware.h"
 
+/* The mps2-an500's, unless the build gives another MPS2 board's. */
+#ifndef UART_BASE
+#define UART_BASE 0x40004000
+#define UART_INTERRUPT 0
+#define CLOCK_HZ 25000000
+#endif
+
 #define REGISTER(address) (*(volatile uint32_t *)(address))
 
 /* startup.c */

@@ -1,19 +1,18 @@
-/* The UART and the clock of an MPS2 board: a CMSDK UART, and SysTick at 25 MHz. */
+/* The UART and the clock of an MPS2 board: a CMSDK UART, and SysTick. */
 #include "port.h"
 
-#define UART_DATA REGISTER(0x40004000)
-#define UART_STATE REGISTER(0x40004004)
-#define UART_CONTROL REGISTER(0x40004008)
-#define UART_INTERRUPT_CLEAR REGISTER(0x4000400C)
-#define UART_DIVISOR REGISTER(0x40004010)
+#define UART_DATA REGISTER(UART_BASE)
+#define UART_STATE REGISTER(UART_BASE + 0x04)
+#define UART_CONTROL REGISTER(UART_BASE + 0x08)
+#define UART_INTERRUPT_CLEAR REGISTER(UART_BASE + 0x0C)
+#define UART_DIVISOR REGISTER(UART_BASE + 0x10)
 #define SYSTICK_CONTROL REGISTER(0xE000E010)
 #define SYSTICK_RELOAD REGISTER(0xE000E014)
 #define SYSTICK_VALUE REGISTER(0xE000E018)
-#define NVIC_ENABLE REGISTER(0xE000E100)
+#define NVIC_ENABLE REGISTER(0xE000E100 + UART_INTERRUPT / 32 * 4)
 #define ICSR REGISTER(0xE000ED04)
 
 enum {
-    CLOCK_HZ = 25000000,
     NS_PER_TICK = 1000000000 / CLOCK_HZ,
     TICKS_A_PERIOD = CLOCK_HZ / 250,
     BAUD = 115200,
@@ -100,6 +99,6 @@ h2ad_system start_system(void) {
     UART_DIVISOR = CLOCK_HZ / BAUD;
     UART_CONTROL = TX_ENABLE | RX_ENABLE | RX_INTERRUPT_ENABLE;
     (void)UART_DATA; /* until this is read, QEMU may hold back what arrived before now */
-    NVIC_ENABLE = 1U;
+    NVIC_ENABLE = 1U << UART_INTERRUPT % 32;
     return (h2ad_system){NULL, receive, send, clock_ns, stack_used};
 }

@@ -21,8 +21,9 @@ typedef struct wire {
 
 struct h2ad_posix_port {
     h2ad_posix_config config;
-    void *radio_memory, *board_memory;
-    size_t radio_bytes, board_bytes;
+    void *radio_memory, *general_memory, *fault_memory, *board_memory;
+    size_t radio_bytes, general_bytes, board_bytes;
+    h2ad_split flash; /* a stored calibration */
     h2ad_board *board;
     uint64_t boot_ns;
     int line, stop;
@@ -39,7 +40,8 @@ static uint64_t monotonic_ns(void) {
 }
 
 static uint64_t clock_ns(void *context) {
-    return monotonic_ns() - ((const h2ad_posix_port *)context)->boot_ns;
+    const h2ad_posix_port *port = context;
+    return port->config.faults.stopped_clock ? 0 : monotonic_ns() - port->boot_ns;
 }
 
 /* Sleep until the line has `events`, if any, or the time is up, or the port must stop. */
@@ -179,18 +181,36 @@ static void send_frame(void *context, const uint8_t *frame, size_t length) {
     }
 }
 
+static bool store_calibration(void *context, const double *re, const double *im, size_t channels) {
+    h2ad_posix_port *port = context;
+    h2ad_array *array = &port->config.board.array;
+    port->config.simulation.calibrated = false;
+    array->calibration_re = re ? memcpy(port->flash.re, re, channels * sizeof *re) : NULL;
+    array->calibration_im = im ? memcpy(port->flash.im, im, channels * sizeof *im) : NULL;
+    return true;
+}
+
 static h2ad_error boot(h2ad_posix_port *port) {
     h2ad_board_config config = port->config.board;
     config.name = "pyh2ad simulated board (POSIX)";
-    config.methods = config.array.kind == H2AD_LINE_ARRAY ? h2ad_line_methods : h2ad_vector_methods;
+    config.methods = config.array.kind == H2AD_LINE_ARRAY      ? h2ad_line_methods
+                     : config.array.kind == H2AD_VECTOR_SENSOR ? h2ad_vector_methods
+                                                               : h2ad_general_methods;
+    config.schedules = h2ad_board_schedules();
+    config.store_calibration = store_calibration;
     config.system = (h2ad_system){port, receive, send_frame, clock_ns, NULL};
     port->boot_ns = monotonic_ns();
     port->resetting = false;
-    const h2ad_error error = h2ad_simulation_init(&port->config.simulation, port->radio_memory,
-                                                  port->radio_bytes, &config);
-    return error != H2AD_SUCCESS
-               ? error
-               : h2ad_board_init(&config, port->board_memory, port->board_bytes, &port->board);
+    h2ad_error error = h2ad_simulation_init(&port->config.simulation, port->radio_memory,
+                                            port->radio_bytes, &config);
+    if (error == H2AD_SUCCESS) {
+        error = h2ad_simulation_add_general(port->general_memory, port->general_bytes, &config);
+    }
+    if (error != H2AD_SUCCESS) {
+        return error;
+    }
+    h2ad_add_faults(&port->config.radio_faults, port->fault_memory, &config);
+    return h2ad_board_init(&config, port->board_memory, port->board_bytes, &port->board);
 }
 
 h2ad_error h2ad_posix_init(const h2ad_posix_config *config, void *memory, size_t bytes,
@@ -202,12 +222,21 @@ h2ad_error h2ad_posix_init(const h2ad_posix_config *config, void *memory, size_t
     h2ad_arena arena = h2ad_arena_over(memory);
     h2ad_posix_port *made = h2ad_take(&arena, sizeof *made);
     void *radio_memory = h2ad_take(&arena, radio_bytes);
+    const size_t general_bytes = h2ad_simulation_general_bytes(&config->board.array);
+    void *general_memory = h2ad_take(&arena, general_bytes);
+    void *fault_memory = h2ad_take(&arena, h2ad_faults_bytes(&config->board));
+    const h2ad_split flash =
+        h2ad_take_split(&arena, (size_t)h2ad_array_channels(&config->board.array));
     if (bytes < h2ad_arena_bytes(&arena)) {
         return H2AD_ERROR_MEMORY;
     }
     *made = (h2ad_posix_port){.config = *config,
                               .radio_memory = radio_memory,
                               .radio_bytes = radio_bytes,
+                              .general_memory = general_memory,
+                              .general_bytes = general_bytes,
+                              .fault_memory = fault_memory,
+                              .flash = flash,
                               .board_memory = h2ad_take(&arena, 0),
                               .board_bytes = bytes - h2ad_arena_bytes(&arena),
                               .in.stream = 1ULL << 62,

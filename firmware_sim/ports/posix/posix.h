@@ -3,6 +3,7 @@
 #ifndef H2AD_POSIX_H
 #define H2AD_POSIX_H
 
+#include "faults.h"
 #include "h2ad/simulated.h"
 
 /* Zeros are a sound line. */
@@ -11,6 +12,7 @@ typedef struct h2ad_line_faults {
     double delay;                  /* seconds before each frame that the board sends */
     uint32_t reset, unplug;        /* once, in place of sending this frame, counted from 1 */
     bool silent;
+    bool stopped_clock;
     /* Other firmware: */
     int protocol;
     uint32_t revision;
@@ -19,9 +21,11 @@ typedef struct h2ad_line_faults {
 
 /* What it points to must stay in place. */
 typedef struct h2ad_posix_config {
-    h2ad_board_config board; /* the caller sets array, isa, codes, frequency and the samples */
+    h2ad_board_config
+        board; /* the caller sets array, isa, codes, looks, frequency, texts and the samples */
     h2ad_simulation simulation;
     h2ad_line_faults faults;
+    h2ad_radio_faults radio_faults;
     uint32_t baud;  /* 0 for no pacing */
     uint32_t speed; /* termios's name for `baud`: a terminal set to another gets garbage */
 } h2ad_posix_config;

@@ -7,7 +7,7 @@
 
 static const double NOISE_DBFS = -40.0; /* at a gain of 0 dB */
 static const double GAIN_RANGE_DB = 30.0;
-static const double TONE_SNR_DB = 20.0, TONE_FREQUENCY = 0.0625;
+static const double TONE_SNR_DB = 20.0, TONE_FREQUENCY = 0.0625, SECOND_TONE_FREQUENCY = 0.0925;
 static const double SWING = 60.0, FASTEST = 10.0, LOUDEST_DB = 100.0;
 
 typedef struct radio {
@@ -20,6 +20,9 @@ typedef struct radio {
     h2ad_split calibration;
     double gain_db;
     int tone;
+    bool second_tone;
+    /* A schedule's looks are one block, but each has noise of its own. */
+    uint32_t last_block, look;
     h2ad_scenario scene;
     uint32_t scene_start;
 } radio;
@@ -33,14 +36,13 @@ h2ad_flaws h2ad_ordinary_flaws(const h2ad_array *array, uint64_t seed) {
     flaws.dc_offset = 0.0005;
     flaws.iq_gain_db = 0.2;
     flaws.iq_phase_deg = 1.0;
-    const h2ad_line_array *line = &array->line;
-    if (array->kind == H2AD_LINE_ARRAY && h2ad_line_antennas(line) > h2ad_line_channels(line)) {
+    if (h2ad_array_antennas(array) > h2ad_array_channels(array)) {
         flaws.antenna_gain_db = 0.3;
         flaws.antenna_phase_deg = 2.0;
         flaws.shifter_bits = 4;
         flaws.shifter_gain_db = 0.3;
         flaws.shifter_phase_deg = 3.0;
-        flaws.group_phase_deg = line->coherent ? 0.0 : 180.0;
+        flaws.group_phase_deg = array->general || array->line.coherent ? 0.0 : 180.0;
     }
     return flaws;
 }
@@ -53,6 +55,10 @@ h2ad_simulation h2ad_default_simulation(const h2ad_array *array, uint64_t seed) 
                                   .calibrated = true};
     h2ad_scene_source *source = simulation.scene.sources;
     source->direction = (h2ad_direction){41.0, array->kind == H2AD_VECTOR_SENSOR ? 20.0 : 0.0};
+    if (array->general && array->general->view.angles == 2) {
+        const double *span = array->general->view.elevation;
+        source->direction.elevation = span[0] + 0.6 * (span[1] - span[0]);
+    }
     source->snr_db = 10.0;
     source->gamma = array->vector.polarization_known ? array->vector.gamma : 30.0;
     source->eta = array->vector.polarization_known ? array->vector.eta : 60.0;
@@ -84,6 +90,13 @@ static h2ad_direction direction_after(const h2ad_scene_source *source, h2ad_kind
                             swung(start.elevation, rate.elevation * blocks)};
 }
 
+h2ad_kind h2ad_direction_kind(const h2ad_array *array) {
+    return array->general && array->general->view.first_azimuth < 0.0 &&
+                   array->general->view.angles == 1
+               ? H2AD_LINE_ARRAY
+               : array->kind;
+}
+
 h2ad_direction h2ad_source_direction(const h2ad_scene_source *source, h2ad_kind kind,
                                      uint32_t block) {
     return direction_after(source, kind, (double)block - (double)source->first);
@@ -108,12 +121,13 @@ static h2ad_emitter emitter_at(const h2ad_scene_source *source, h2ad_kind kind, 
 /* The test tone's switch takes the antennas off the air. */
 static int gather_emitters(const radio *self, uint32_t block, h2ad_emitter *emitters) {
     if (self->tone != H2AD_TONE_OFF) {
-        emitters[0] = (h2ad_emitter){.snr_db = TONE_SNR_DB,
-                                     .waveform = H2AD_TONE,
-                                     .frequency = TONE_FREQUENCY,
-                                     .injected = true,
-                                     .one_channel = self->tone != H2AD_TONE_ALL,
-                                     .channel = self->tone == H2AD_TONE_ALL ? 0 : self->tone};
+        emitters[0] =
+            (h2ad_emitter){.snr_db = TONE_SNR_DB,
+                           .waveform = H2AD_TONE,
+                           .frequency = self->second_tone ? SECOND_TONE_FREQUENCY : TONE_FREQUENCY,
+                           .injected = true,
+                           .one_channel = self->tone != H2AD_TONE_ALL,
+                           .channel = self->tone == H2AD_TONE_ALL ? 0 : self->tone};
         return 1;
     }
     int count = 0;
@@ -127,10 +141,12 @@ static int gather_emitters(const radio *self, uint32_t block, h2ad_emitter *emit
 }
 
 static bool capture(void *context, uint32_t block, int16_t *samples, size_t snapshots) {
-    const radio *self = context;
+    radio *self = context;
     h2ad_emitter emitters[H2AD_MAX_SOURCES];
+    self->look = block == self->last_block ? self->look + 1 : 0;
+    self->last_block = block;
     const h2ad_scene scene = {.seed = self->simulation->seed,
-                              .block = block,
+                              .block = block | (uint64_t)self->look << 32,
                               .sources = gather_emitters(self, block - self->scene_start, emitters),
                               .emitters = emitters,
                               .gain_db = NOISE_DBFS + self->gain_db};
@@ -158,6 +174,11 @@ static bool set_gain(void *context, double *gain_db) {
 
 static bool set_tone(void *context, int channel) {
     ((radio *)context)->tone = channel;
+    return true;
+}
+
+static bool tune_tone(void *context, bool second) {
+    ((radio *)context)->second_tone = second;
     return true;
 }
 
@@ -191,7 +212,7 @@ const char *h2ad_simulation_refusal(const h2ad_array *array, const h2ad_simulati
     if (simulation->flaws.shifter_bits > H2AD_MAX_SHIFTER_BITS) {
         return "a board's phase shifters have at most 8 bits";
     }
-    if (!playable(&simulation->scene, array->kind)) {
+    if (!playable(&simulation->scene, h2ad_direction_kind(array))) {
         return "a source's direction, rate, level or signal is out of range";
     }
     return h2ad_flaws_refusal(array, &simulation->flaws);
@@ -204,7 +225,8 @@ static radio *lay_out(const h2ad_array *array, h2ad_arena *arena) {
     void *scratch = h2ad_take(arena, scratch_bytes);
     const h2ad_split calibration = h2ad_take_split(arena, (size_t)h2ad_array_channels(array));
     if (self) {
-        *self = (radio){.kind = array->kind,
+        *self = (radio){.kind = h2ad_direction_kind(array),
+                        .last_block = UINT32_MAX,
                         .scratch = scratch,
                         .scratch_bytes = scratch_bytes,
                         .calibration = calibration,
@@ -242,7 +264,7 @@ h2ad_error h2ad_simulation_init(const h2ad_simulation *simulation, void *memory,
         return H2AD_ERROR_MEMORY;
     }
     self->simulation = simulation;
-    self->antennas = array->kind == H2AD_LINE_ARRAY ? h2ad_line_antennas(&array->line) : 0;
+    self->antennas = h2ad_array_antennas(array);
     self->scene = simulation->scene;
     const h2ad_error error =
         h2ad_frontend_init(array, &simulation->flaws, config->isa, h2ad_take(&arena, 0),
@@ -255,14 +277,47 @@ h2ad_error h2ad_simulation_init(const h2ad_simulation *simulation, void *memory,
     }
     config->shifter_bits = simulation->flaws.shifter_bits;
     config->full_scale = (1 << 15) - (1 << (16 - simulation->flaws.adc_bits));
+    config->tone_frequency = TONE_FREQUENCY;
     config->min_gain_db = -GAIN_RANGE_DB;
     config->max_gain_db = GAIN_RANGE_DB;
-    config->radio = (h2ad_radio){.context = self,
-                                 .capture = capture,
-                                 .set_codes = set_codes,
-                                 .set_gain = set_gain,
-                                 .set_tone = simulation->test_tone ? set_tone : NULL,
-                                 .routes_tone = true,
-                                 .set_scene = simulation->scene_fixed ? NULL : set_scene};
+    config->radio = (h2ad_radio){
+        .context = self,
+        .capture = capture,
+        .set_codes = set_codes,
+        .set_gain = set_gain,
+        .set_tone = simulation->test_tone ? set_tone : NULL,
+        .routes_tone = true,
+        .set_scene = simulation->scene_fixed ? NULL : set_scene,
+        .tune_tone = simulation->test_tone && !simulation->one_tone ? tune_tone : NULL};
     return H2AD_SUCCESS;
+}
+
+static const h2ad_effects NO_EFFECTS;
+
+/* The effects' scratch is at most a row for each channel, or four vectors. */
+static size_t general_scratch_bytes(const h2ad_array *array) {
+    const h2ad_general_array *general = array->general;
+    return h2ad_frontend_scratch_bytes(array, H2AD_MAX_SOURCES + general->channels) +
+           4 * sizeof(double) * (size_t)(general->antennas + general->feeds + general->channels) +
+           8 * (size_t)H2AD_ALIGNMENT;
+}
+
+size_t h2ad_simulation_general_bytes(const h2ad_array *array) {
+    return array->general ? general_scratch_bytes(array) + h2ad_effects_bytes(array, &NO_EFFECTS)
+                          : 0;
+}
+
+h2ad_error h2ad_simulation_add_general(void *memory, size_t bytes, h2ad_board_config *config) {
+    radio *self = config->radio.context;
+    if (!config->array.general) {
+        return H2AD_SUCCESS;
+    }
+    if (bytes < h2ad_simulation_general_bytes(&config->array)) {
+        return H2AD_ERROR_MEMORY;
+    }
+    self->scratch = memory;
+    self->scratch_bytes = general_scratch_bytes(&config->array);
+    return h2ad_frontend_add_effects(self->frontend, &NO_EFFECTS,
+                                     (unsigned char *)memory + self->scratch_bytes,
+                                     bytes - self->scratch_bytes);
 }

@@ -12,6 +12,7 @@ from pyh2ad.cli.options import (
     array_options,
     estimator_options,
     force_option,
+    leave_lines_option,
     option,
     option_group,
 )
@@ -42,6 +43,7 @@ def _simulated(array: ArrayOptions, scene: dict[str, Any]) -> Any:
 @click.option("--port", help="A serial device or pyserial URL.  [default: a simulated board]")
 @click.option("--baud", type=int, default=115200, show_default=True)
 @click.option("--timeout", type=float, default=3.0, help="Seconds for an answer.  [default: 3]")
+@leave_lines_option
 @click.option("--record", type=OUTPUT, metavar="OUT", help="Save the samples as a SigMF pair.")
 @click.option("--json", "as_json", is_flag=True, help="JSON Lines, as when piped.")
 @click.option("--blocks", type=click.IntRange(1), help="Stop after this many.  [default: never]")
@@ -66,6 +68,7 @@ def command(
     port: str | None,
     baud: int,
     timeout: float,
+    leave_dtr_rts: bool,
     record: Path | None,
     as_json: bool,
     blocks: int | None,
@@ -102,7 +105,7 @@ def command(
         if port is None:
             simulated = stack.enter_context(_simulated(array, scene))
             port = simulated.port
-        board = stack.enter_context(Board(port, baud, timeout=timeout))
+        board = stack.enter_context(Board(port, baud, timeout=timeout, leave_dtr_rts=leave_dtr_rts))
         frequency = array.frequency or board.info.frequency
         if array.calibration is not None:
             calibration = load_calibration(array.calibration)

@@ -23,6 +23,7 @@ from pyh2ad.simulation.flaws import Flaws
 
 _SNAPSHOTS = 43  # odd, to run the tail of any unrolled loop
 _DC_OFFSET = 0.1  # of full scale: about the samples' own level, so that it stands out
+_FLAGS = "results differ: compile the firmware with -ffp-contract=off, and without -ffast-math"
 _FIELDS = (
     *("status", "reason", "count", "angles", "std", "systematic_std"),
     *("snr_db", "polarization", "aliases", "clipped", "dead_channels"),
@@ -35,8 +36,9 @@ def _blocks(rig: Rig) -> Iterator[tuple[str, Samples, bool]]:
     channels, snapshots = board.array.channels, min(_SNAPSHOTS, rig.info.max_snapshots)
 
     def scene(sources: int, snr_db: float, dc_offset: float = 0.0) -> Samples:
-        shape = (sources, *board.array.direction_shape)
-        angles, seed = rng.uniform(-60, 60, shape), int(rng.integers(2**63))
+        least, most = np.transpose([axis.view for axis in board.array.axes])
+        angles = rng.uniform(least, most, (sources, len(least)))
+        angles, seed = angles.reshape(-1, *board.array.direction_shape), int(rng.integers(2**63))
         flaws = Flaws(adc_bits=16, dc_offset=dc_offset)
         return simulate(board.array, angles, snr_db, snapshots, seed, flaws=flaws)
 
@@ -61,7 +63,7 @@ def _covariance_differs(rig: Rig, x: Samples) -> bool:
     return any((theirs[run, run] != z[run] @ z[run].conj().T).any() for run in rig.info.apertures)
 
 
-def _bit_difference(theirs: Result, ours: Result) -> str | None:
+def bit_difference(theirs: Result, ours: Result) -> str | None:
     for name in _FIELDS:
         board, host = (np.asarray(getattr(result, name)) for result in (theirs, ours))
         if board.tobytes() != host.tobytes():
@@ -91,7 +93,7 @@ def _compare(rig: Rig, x: Samples, method: str, sources: int | None, keep_dc: bo
         return str(error)
     assert theirs is not None
     if rig.info.arithmetic_revision == ARITHMETIC_REVISION:
-        return _bit_difference(theirs, ours)
+        return bit_difference(theirs, ours)
     return _angle_difference(rig, theirs, ours)
 
 
@@ -120,10 +122,15 @@ def check(rig: Rig) -> Outcome:
             f"within a tolerance of {rig.tolerances.arithmetic_deg:g}° only, as the firmware has "
             f"arithmetic revision {revision} and the host {ARITHMETIC_REVISION}"
         )
+    findings = [
+        Finding(f"{what} differs from the host's on {why}") for what, why in differences.items()
+    ]
+    if differences.keys() - {"the covariance"}:
+        findings.insert(0, Finding(_FLAGS))
     unknown = [method for method in rig.info.methods if method not in shared]
     return Outcome(
         f"{compared.total()} results of {', '.join(compared)} compared {how}",
-        [Finding(f"{what} differs from the host's on {why}") for what, why in differences.items()],
+        findings,
         {"bit_for_bit": exact, "compared": dict(compared)},
         untested=f"the host lacks {', '.join(unknown)}" if unknown else None,
     )

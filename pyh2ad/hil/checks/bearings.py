@@ -1,146 +1,105 @@
 """A sweep of bearings against the Cramér-Rao bound."""
 
-from collections.abc import Iterator
-from typing import Any, NamedTuple
-
 import numpy as np
 
-from pyh2ad._core import Result
 from pyh2ad.base.checks import Reals
 from pyh2ad.base.status import Status
-from pyh2ad.board import Source
 from pyh2ad.estimation.bound import crlb
-from pyh2ad.estimation.estimator import Estimator
+from pyh2ad.hil.checks import sweeps
+from pyh2ad.hil.checks.sweeps import Point
 from pyh2ad.hil.outcome import CannotRun, Finding, Outcome
 from pyh2ad.hil.rig import Rig
-from pyh2ad.sensors.codes import wide_code
-from pyh2ad.sensors.hybrid import require_line
-from pyh2ad.sensors.sensor import Sensor
 
-_VIEW = 60.0
-# Of 24 errors at the bound, the RMS passes twice the bound less than once in 10^9 sweeps.
-_POINTS, _ELECTRONIC_POINTS = 24, 12
 _SNAPSHOTS = 200
+_STRONG_DB = 60.0
 
 
-class _Point(NamedTuple):
-    truth: Reals
-    """(1,) or (2,)"""
-    found: Result
-    bound: Reals
+def _bound(point: Point, snr_db: Reals | float, snapshots: int) -> Reals:
+    bound = crlb(point.array, point.truth, snr_db, snapshots, **point.options)
+    return np.asarray(np.minimum(bound.ravel(), 180))
 
 
-def _spread(rig: Rig, count: int) -> Reals:
-    """One angle somewhere in each of `count` equal parts of the view."""
-    jitter = np.random.default_rng(rig.seed).random(count)
-    return np.asarray(_VIEW * (2 * (np.arange(count) + jitter) / count - 1))
+def _leverage(point: Point) -> Reals:
+    """The degrees by which a bearing moves as its response moves by that of one antenna."""
+    return np.asarray(_bound(point, _STRONG_DB, 1) * np.sqrt(2 * 10 ** (_STRONG_DB / 10)))
 
 
-def _point(
-    truth: Reals, found: Result | None, array: Sensor, snr_db: Any, snapshots: int, **options: Any
-) -> _Point:
-    assert found is not None
-    return _Point(truth, found, crlb(array, truth, snr_db, snapshots, **options).ravel())
+def _as_alias(point: Point, leverage: Reals) -> Reals:
+    """The error that would leave the two directions' responses as unlike as they are."""
+    array = point.array
+    truth, found = (array.steering(angles).ravel() for angles in (point.truth, point.found.angles))
+    explained = sum(
+        abs(found[run].conj() @ truth[run]) ** 2 / max(np.sum(np.abs(found[run]) ** 2), 1e-12)
+        for run in array.apertures
+    )
+    return np.asarray(np.sqrt(max(np.sum(np.abs(truth) ** 2) - explained, 0)) * leverage)
 
 
-def _simulated(rig: Rig, snapshots: int) -> Iterator[_Point]:
-    """Move the scene's source. It is weak, so that noise outweighs a sound board's own errors."""
-    board, array = rig.board, rig.info.array
-    truths = _spread(rig, _POINTS)[:, None]
-    options: dict[str, Any] = {}
-    snr_db = -5.0 if array.channels >= 8 else 0.0
-    if len(array.axes) == 2:
-        truths = np.column_stack([np.arange(_POINTS) * 137.5 % 360, truths])
-    if array.polarized:
-        snr_db, options = 10.0, {"polarization": array.polarization or (30.0, 60.0)}
-    rig.silence()
-    board.set_phases(wide_code(array, rig.info.shifter_bits) if rig.info.shifter_bits else None)
-    for truth in rig.steps(truths):
-        rig.play([Source(truth.tolist(), snr_db, **options)])
-        block = board.estimate(snapshots=snapshots, sources=1)
-        yield _point(truth, block.result, block.array, snr_db, snapshots, **options)
-
-
-def _electronic(rig: Rig, snapshots: int) -> Iterator[_Point]:
-    """A ramp of phase along the shifters gives a fixed source the wavefront of any other.
-
-    The host estimates from the board's covariance, as the board itself knows of the ramp.
-    """
-    line = require_line(rig.info.array, "an electronic sweep")
-    wide = wide_code(line, rig.info.shifter_bits)
-    for truth in rig.steps(_spread(rig, _ELECTRONIC_POINTS)[:, None]):
-        shift = np.sin(np.radians(truth)) - np.sin(np.radians(rig.direction))
-        ramp = 2 * np.pi * line.spacing * shift * np.arange(line.antennas)
-        rig.board.set_phases(wide - ramp)
-        block = rig.board.covariance(snapshots=snapshots)
-        assert block.covariance is not None
-        set_phases = 2 * np.pi / 2**rig.info.shifter_bits * block.settings.codes
-        array = block.array.replace(phases_rad=set_phases + ramp)
-        found = Estimator(array, sources=1).from_covariance(block.covariance, snapshots)
-        yield _point(truth, found, array, found.snr_db, snapshots)
-
-
-def _fixed(rig: Rig, snapshots: int) -> Iterator[_Point]:
-    """Without shifters, all that can be taken is the one bearing, again and again."""
-    if rig.uses_tone and rig.info.array.splitter_direction is None:
-        raise CannotRun("to a vector sensor the test tone is no direction: give --bench an emitter")
-    truth = np.array(rig.direction)
-    for _ in rig.steps(range(_POINTS)):
-        block = rig.board.estimate(snapshots=snapshots, sources=1)
-        assert block.result is not None
-        snr_db = block.result.snr_db
-        yield _point(truth, block.result, block.array, snr_db, snapshots, **rig.polarization)
-
-
-def _error(point: _Point) -> Reals:
-    """Of the nearest candidate: an array with grating lobes cannot choose among its aliases."""
+def _error(point: Point, leverage: Reals) -> tuple[Reals, bool]:
+    """With whether the bearing is an alias: far off, but with nearly the truth's response. No
+    board could tell those apart, so what counts is how unlike the responses are."""
     found, width = point.found, len(point.truth)
     candidates = found.angles
     if found.status == Status.AMBIGUOUS:
         candidates = np.concatenate([found.angles, found.aliases])
     errors = (candidates.reshape(-1, width) - point.truth + 180) % 360 - 180
-    return np.asarray(errors[np.argmin(np.abs(errors).sum(axis=1))])
+    nearest = int(np.argmin(np.abs(errors).sum(axis=1)))
+    if not point.array.polarized:
+        alias = _as_alias(point, leverage)
+        if np.linalg.norm(errors[nearest] / leverage) > 2 * np.linalg.norm(alias / leverage):
+            return alias, True
+    return errors[nearest], nearest > 0
 
 
 def check(rig: Rig) -> Outcome:
+    if rig.deaf or rig.miswired:
+        raise CannotRun("it needs every channel to be heard, and rightly wired")
     # One measured on the emitter would agree with it wherever it stood, so the board's comes first.
     own = rig.found_array.calibration
     uses_own = rig.calibration is None or (own is not None and not rig.uses_tone)
     rig.board.load_calibration(own if uses_own else rig.calibration)
     rig.stimulate()
-    if rig.plays_scene:
-        sweep, what = _simulated, "simulated"
-    else:
-        sweep, what = (_electronic, "electronic") if rig.info.shifter_bits else (_fixed, "fixed")
-    points = list(sweep(rig, min(_SNAPSHOTS, rig.info.max_snapshots)))
+    what, sweep = sweeps.choose(rig)
+    snapshots = min(_SNAPSHOTS, rig.info.max_snapshots)
+    points = list(sweep(rig, snapshots))
 
-    errors = np.array([_error(point) for point in points])
-    bounds = np.minimum([point.bound for point in points], 180)
-    floor = 0.0 if rig.plays_scene else rig.tolerances.bearing_deg
-    allowed = np.hypot(rig.tolerances.bound_ratio * bounds, floor)
+    leverages = np.array([_leverage(point) for point in points])
+    errors, aliased = map(np.array, zip(*map(_error, points, leverages), strict=True))
+    bounds = np.array([_bound(point, point.snr_db, snapshots) for point in points])
+    antennas = np.radians(rig.tolerances.antenna_deg) * leverages * (not rig.info.array.collocated)
+    floor, stretch = rig.placing_deg, [p.stretch + 0 * p.truth for p in points]
+    allowed = np.hypot(
+        rig.tolerances.bound_ratio * np.hypot(bounds, antennas), floor * np.array(stretch)
+    )
     rms, ratio, used = (float(np.sqrt(np.mean((errors / by) ** 2))) for by in (1, bounds, allowed))
     doubted = [
         p.found.status for p in points if p.found.status not in (Status.OK, Status.AMBIGUOUS)
     ]
 
-    limit = f"{rig.tolerances.bound_ratio:g} × the bound" + f" and {floor:g}°" * (floor > 0)
+    limit = (
+        f"{rig.tolerances.bound_ratio:g} × the bound, antennas' errors included"
+        + f", and {floor:g}°" * (floor > 0)
+    )
     findings = []
     if used > 1:
         worst = int(np.argmax(np.abs(errors / allowed).max(axis=1)))
         where = ", ".join(f"{angle:.1f}°" for angle in points[worst].truth)
         off = np.abs(errors[worst]).max()
         findings.append(Finding(f"errors exceed {limit}: the bearing at {where} is {off:.2g}° off"))
-    if len(doubted) > len(points) / 4:
+    # A calibration on a misplaced emitter turns whole subarrays, and so bends the wavefront.
+    if len(doubted) > len(points) / 4 and (uses_own or rig.uses_tone or rig.plays_scene):
         findings.append(
             Finding(f"{len(doubted)} bearings came back as {' or '.join(sorted(set(doubted)))}")
         )
     circular = ", calibrated on the same stimulus" * (not uses_own and not rig.plays_scene)
+    remarks = f", {aliased.sum()} at an alias" * bool(aliased.any()) + circular
     return Outcome(
-        f"{len(points)} {what} bearings: {rms:.2g}° RMS, {ratio:.2f} × the bound{circular}",
+        f"{len(points)} {what} bearings: {rms:.2g}° RMS, {ratio:.2f} × the bound{remarks}",
         findings,
         {
             "rms_deg": rms,
             "bound_ratio": ratio,
+            "aliases": int(aliased.sum()),
             "truth_deg": [point.truth.tolist() for point in points],
             "error_deg": errors.tolist(),
             "bound_deg": bounds.tolist(),

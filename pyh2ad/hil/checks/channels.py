@@ -5,7 +5,7 @@ import numpy as np
 from pyh2ad.base.checks import Complexes, Reals
 from pyh2ad.calibration.fit import Measurement, fit_channels
 from pyh2ad.hil.outcome import CannotRun, Finding, Outcome, channel_list
-from pyh2ad.hil.rig import Rig, decibels
+from pyh2ad.hil.rig import Rig, complex_samples, decibels
 from pyh2ad.sensors.gains import Calibration
 
 _NOISE_SNAPSHOTS = 192
@@ -13,6 +13,15 @@ _REGRESSORS = 16
 _DEAF_DB = -20.0
 _GAIN_STEP_DB = 6.0
 _MOST_CLIPPED = 0.001
+
+
+def _usual(levels_db: Reals) -> float:
+    """The median of the channels that are alive, even if only one of two is."""
+    return float(np.median(levels_db[levels_db > _upper_median(levels_db) + _DEAF_DB]))
+
+
+def _upper_median(values: Reals) -> float:
+    return float(np.quantile(values, 0.5, method="higher"))
 
 
 def _own_noise(z: Complexes) -> Reals:
@@ -35,7 +44,7 @@ def _background(rig: Rig) -> tuple[Reals, Complexes]:
     silent = rig.silence()
     count = min(_NOISE_SNAPSHOTS, rig.info.max_snapshots)
     blocks = [rig.board.capture(count).samples for _ in range(-(-_NOISE_SNAPSHOTS // count))]
-    z = np.concatenate(np.array(blocks), axis=1) @ np.array([1, 1j])
+    z = complex_samples(np.concatenate(np.array(blocks), axis=1))
     mean = z.mean(axis=1)
     runs = np.array_split(z - mean[:, None], -(-len(z) // _REGRESSORS))
     # With an emitter on, the mean may be its own, at 0 Hz.
@@ -50,7 +59,7 @@ def _gains(rig: Rig, signal: Complexes, expected: Complexes) -> Complexes:
         fit = fit_channels([stimulus], run)
         gains[run] = fit.amplitudes * fit.gains
         gains[run] *= np.exp(-1j * np.angle(gains[run].sum()))
-    return np.asarray(gains / max(np.median(np.abs(gains)), 1e-12))
+    return np.asarray(gains / 10 ** (_usual(decibels(np.abs(gains) ** 2)) / 20))
 
 
 def _gain_steps(rig: Rig, before: Reals, offset: Complexes) -> Reals:
@@ -78,9 +87,20 @@ def _finding(rig: Rig, channel: int, noise_db: float, gain_db: float, step_db: f
     return None
 
 
+def _unheard(rig: Rig, noise_db: Reals) -> list[Finding]:
+    """An emitter that only one channel hears cannot be told from that channel's noise."""
+    weak = np.flatnonzero(noise_db < noise_db.max() - 2 * rig.tolerances.noise_db).tolist()
+    if len(weak) == 1:
+        rig.unfit = "only one channel is left to hear the stimulus"
+        return [Finding(f"channel {weak[0]} is dead, or has noise but no signal", (weak[0],))]
+    rig.unfit = "most channels do not see the stimulus"
+    return [Finding(f"{rig.unfit}: is it on, and where the bench says?")]
+
+
 def check(rig: Rig) -> Outcome:
     rig.stimulate()
     noise, offset = _background(rig)
+    rig.offset, noise_db = offset, decibels(noise) - _usual(decibels(noise))
     rig.stimulate()
     block = rig.board.covariance(snapshots=rig.snapshots)
     assert block.covariance is not None
@@ -89,17 +109,15 @@ def check(rig: Rig) -> Outcome:
         raise CannotRun(rig.unfit)
     total = block.covariance / block.snapshots - np.outer(offset, offset.conj())
     signal = total - np.diag(noise)
-    snr_db = float(decibels(np.median(signal.diagonal().real / np.maximum(noise, 1))))
+    snr_db = float(decibels(_upper_median(signal.diagonal().real / np.maximum(noise, 1))))
     if snr_db < 0:
-        rig.unfit = "most channels do not see the stimulus"
-        return Outcome("", [Finding(f"{rig.unfit}: is it on, and where the bench says?")])
+        return Outcome("", _unheard(rig, noise_db))
 
     expected = rig.response(block.array)
     # A channel that the stimulus should lift less than 0 dB over its noise cannot be judged.
     lit = decibels(np.abs(expected) ** 2 / np.median(np.abs(expected) ** 2)) + snr_db >= 0
     gains = _gains(rig, signal, expected)
     rig.gains = gains if lit.all() else None
-    noise_db = decibels(noise) - np.median(decibels(noise))
     gain_db = np.where(lit, decibels(np.abs(gains) ** 2), 0)
     step_db = _gain_steps(rig, total.diagonal().real, offset)
     rig.deaf = set(np.flatnonzero(gain_db < _DEAF_DB).tolist())
@@ -110,7 +128,7 @@ def check(rig: Rig) -> Outcome:
     ]
     if not findings and lit.all():
         rig.calibration = Calibration(gains, rig.info.frequency)
-    floor_dbfs = float(decibels(np.median(noise) / rig.info.full_scale**2))
+    floor_dbfs = _usual(decibels(noise)) - float(decibels(rig.info.full_scale**2))
     live = gain_db >= _DEAF_DB
     unlit = channel_list(np.flatnonzero(~lit))
     return Outcome(

@@ -38,10 +38,10 @@ class _Meter:
     def __init__(self, rig: Rig) -> None:
         self.rig, self.bits = rig, rig.info.shifter_bits
         self.sizes = np.array(rig.info.array.antennas_per_channel)
-        self.channel_of = np.repeat(np.arange(len(self.sizes)), self.sizes)
-        self.place_of = np.concatenate([np.arange(size) for size in self.sizes])
+        if rig.channel_of is None:
+            raise CannotRun("it needs each antenna to feed one channel, with an equal weight")
+        self.channel_of, self.place_of = rig.channel_of, rig.places()
         self.codes = nearest_codes(rig.aim(), self.bits)
-        self.widths = [run.stop - run.start for run in rig.info.apertures]
 
     def read(
         self, toggles: ArrayLike, references: list[int], repeats: int
@@ -51,7 +51,7 @@ class _Meter:
         rig.board.set_phases(np.bitwise_xor(self.codes, toggles) * (2 * np.pi / 2**self.bits))
         blocks = [rig.board.correlate(references, rig.snapshots) for _ in range(repeats)]
         power, correlation = (np.mean(part, axis=0) for part in zip(*blocks, strict=True))
-        scale = np.maximum(np.repeat(power[references], self.widths), 1e-9)
+        scale = np.maximum(rig.spread(power[references]), 1e-9)
         ratio = correlation / scale
         variance = np.maximum(power / scale - np.abs(ratio) ** 2, 1e-18)
         return ratio, np.sqrt(2 * variance / (repeats * rig.snapshots))
@@ -127,6 +127,8 @@ def _fault(
 def check(rig: Rig) -> Outcome:
     if not rig.info.shifter_bits:
         return Outcome("the board has no phase shifters", absent=True)
+    if rig.reversed_shifters:
+        return Outcome("", [Finding(rig.reversed_shifters)])
     rig.stimulate()
     meter = _Meter(rig)
     found, expected = meter.measure(), meter.expected()

@@ -4,6 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pyh2ad.base.checks import Complexes
+from pyh2ad.hil.checks import crosstalk
 from pyh2ad.hil.outcome import CannotRun, Finding, Outcome, channel_list
 from pyh2ad.hil.rig import Rig, decibels
 
@@ -15,20 +16,23 @@ _CONTRAST_DB = 6.0
 # How far a response may lie from the expected one, as a share of it: 0.5 is 29° of phase. Along a
 # line, an emitter placed a degree off uses much of that; a vector sensor has no length.
 _SPREAD_MISFIT, _COLLOCATED_MISFIT = 0.5, 0.2
+_MIRRORED = (
+    "every bearing is mirrored: I and Q are swapped, or else the channels are in reverse order, or "
+    "the emitter's angle has the wrong sign"
+)
 
 
 def _by_nulls(rig: Rig) -> Sources:
     """For each bit of a channel's number, null the subarrays that have it and see which fade."""
-    sizes = np.array(rig.info.array.antennas_per_channel)
-    null = np.concatenate([np.pi * (np.arange(size) % 2) for size in sizes])  # down by M or more
-    aim, numbers = rig.aim(), np.arange(len(sizes))
-    bits = range((len(sizes) - 1).bit_length())
-    levels = []
-    for nulled in rig.steps([0 * numbers, 0 * numbers + 1, *(numbers >> bit & 1 for bit in bits)]):
-        rig.board.set_phases(aim + null * np.repeat(nulled, sizes))
-        levels.append(decibels(rig.powers()))
-    full, faded, *patterns = levels
-    found = sum((abs(patterns[bit] - faded) < abs(patterns[bit] - full)) << bit for bit in bits)
+    aim, numbers = rig.aim(), np.arange(rig.info.array.channels)
+    bits = range((len(numbers) - 1).bit_length())
+    nulled = [0 * numbers, 0 * numbers + 1, *(numbers >> bit & 1 for bit in bits)]
+    full, faded, *patterns = (
+        decibels(rig.powers_with(aim + rig.nulls(channels))) for channels in rig.steps(nulled)
+    )
+    # Crosstalk fills a null, so a channel need not fade all the way.
+    line = full - np.minimum((full - faded) / 2, _CONTRAST_DB)
+    found = sum((patterns[bit] < line) << bit for bit in bits)
     return np.where(np.abs(full - faded) > _CONTRAST_DB, found, _UNKNOWN)
 
 
@@ -42,7 +46,7 @@ def _by_routing(rig: Rig) -> Sources:
     return np.where(contrast > _CONTRAST_DB, np.argmax(levels, axis=0), _UNKNOWN)
 
 
-def _by_geometry(rig: Rig) -> Sources:
+def _by_geometry(rig: Rig, outcome: Outcome) -> Sources:
     """Match what each channel makes of the emitter with what each should."""
     if rig.uses_tone or rig.gains is None:
         raise CannotRun(
@@ -66,17 +70,33 @@ def _by_geometry(rig: Rig) -> Sources:
         raise CannotRun(
             f"{channel_list(wrong)} may be miswired or merely uncalibrated: load a calibration"
         )
-    if not wrong:
-        _require_distinct(expected, 1.4 * limit)
+    if wrong and _mirrored(rig, rig.gains * expected, expected, limit):
+        outcome.findings.append(Finding(_MIRRORED, tuple(sorted(wrong))))
+    elif not wrong:
+        outcome.notes += _lookalikes(expected, 1.4 * limit)
     return sources
 
 
-def _require_distinct(expected: Complexes, apart: float) -> None:
+def _mirrored(rig: Rig, raw: Complexes, expected: Complexes, limit: float) -> bool:
+    """Whether the conjugate of what the channels give is what they should."""
+    known = rig.found_array.calibration
+    seen = raw.conj() / (1 if known is None else np.array(known.gains))
+    misfits = []
+    for run in rig.info.apertures:
+        fitted = (
+            expected[run] * (expected[run].conj() @ seen[run]) / np.sum(np.abs(expected[run]) ** 2)
+        )
+        misfits.append(np.linalg.norm(seen[run] - fitted) / np.linalg.norm(seen[run]))
+    return bool(max(misfits) < limit / 2)
+
+
+def _lookalikes(expected: Complexes, apart: float) -> list[str]:
     weaker = np.minimum.outer(np.abs(expected), np.abs(expected))
     alike = np.triu(np.abs(expected[:, None] - expected) < apart * weaker, 1)
-    if alike.any():
-        first, second = np.argwhere(alike)[0]
-        raise CannotRun(f"the emitter looks alike to channels {first} and {second}: move it")
+    pairs = [f"{first} and {second}" for first, second in np.argwhere(alike)]
+    shown = ", or ".join(pairs[:3]) + f", or {len(pairs) - 3} more pairs" * (len(pairs) > 3)
+    text = f"a swap of channels {shown} was not tested: the emitter looks alike to them, so move it"
+    return [text] * bool(pairs)
 
 
 def _findings(sources: Sources, deaf: set[int]) -> list[Finding]:
@@ -98,20 +118,22 @@ def _findings(sources: Sources, deaf: set[int]) -> list[Finding]:
 
 def check(rig: Rig) -> Outcome:
     rig.stimulate()
-    if rig.info.shifter_bits and min(rig.info.array.antennas_per_channel) > 1:
+    outcome = Outcome("")
+    if rig.can_null:
         how, sources = "by nulling their subarrays", _by_nulls(rig)
     elif rig.uses_tone and rig.info.routes_test_tone:
         how, sources = "with the test tone", _by_routing(rig)
     else:
-        how, sources = "by the emitter's wavefront", _by_geometry(rig)
+        how, sources = "by the emitter's wavefront", _by_geometry(rig, outcome)
     if (sources == _UNKNOWN).all():
         raise CannotRun(f"no channel can be traced {how}: is the stimulus strong enough?")
-    findings = _findings(sources, rig.deaf)
-    traced = [finding for finding in findings if len(finding.channels) > 1]
+    outcome.findings = outcome.findings or _findings(sources, rig.deaf)
+    traced = [finding for finding in outcome.findings if len(finding.channels) > 1]
     rig.miswired = {channel for finding in traced for channel in finding.channels}
-    return Outcome(
-        f"{len(sources) - len(rig.deaf)} channels traced {how}",
-        findings,
-        {"sources": sources.tolist()},
-        untested=f"no signal to trace on {channel_list(rig.deaf)}" if rig.deaf else None,
-    )
+    outcome.summary = f"{len(sources) - len(rig.deaf)} channels traced {how}"
+    outcome.measured["sources"] = sources.tolist()
+    if rig.deaf:
+        outcome.untested = f"no signal to trace on {channel_list(rig.deaf)}"
+    elif not outcome.findings:
+        crosstalk.check(rig, outcome)
+    return outcome

@@ -25,7 +25,7 @@ typedef struct h2ad_system {
 typedef struct h2ad_radio {
     void *context;
     /* Fill int16 samples[channels][snapshots][2], I before Q, all taken after this call began.
-     * `block` counts captures, dropped ones included; only a simulation needs it. */
+     * `block` counts blocks, dropped ones included; only a simulation needs it. */
     bool (*capture)(void *context, uint32_t block, int16_t *samples, size_t snapshots);
     /* With shifters: one code an antenna. Code k multiplies by exp(-j 2 pi k / 2^bits). Return once
      * they have settled. */
@@ -38,6 +38,13 @@ typedef struct h2ad_radio {
     bool routes_tone;
     /* Only in a simulation: play this from `block` on. False refuses it. */
     bool (*set_scene)(void *context, const h2ad_scenario *scenario, uint32_t block);
+    /* Optional: move the test tone to a second frequency, or back. It shows channels that are a
+     * sample apart. Between 0.02 and 0.05 cycles a snapshot from the first is best. */
+    bool (*tune_tone)(void *context, bool second);
+    /* Optional, both or neither: `capture` in two halves, between which a DMA fills the samples
+     * while the firmware estimates the last block. It calls nothing else of the radio meanwhile. */
+    bool (*begin_capture)(void *context, uint32_t block, int16_t *samples, size_t snapshots);
+    bool (*end_capture)(void *context);
 } h2ad_radio;
 
 #ifdef __cplusplus

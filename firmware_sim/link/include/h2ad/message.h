@@ -14,6 +14,7 @@ enum {
     H2AD_MAX_PIECE = 1024, /* bytes of a long transfer in one message */
     H2AD_MAX_TEXT = 256,   /* with the final NUL, which is not sent */
     H2AD_MAX_SHIFTER_BITS = 8,
+    H2AD_MAX_BOARD_LOOKS = 32,
     H2AD_TONE_OFF = -2,
     H2AD_TONE_ALL = -1
 };
@@ -33,6 +34,8 @@ typedef enum h2ad_message_type {
     H2AD_STOP_STREAM,
     H2AD_COUNTERS,
     H2AD_SET_SCENE,
+    H2AD_TUNE_TONE,
+    H2AD_STORE_CALIBRATION,
     H2AD_COMMANDS,
 
     H2AD_REPLY = 0x80, /* added to the command */
@@ -60,24 +63,40 @@ typedef enum h2ad_capability {
     H2AD_CAN_SET_GAIN = 1,
     H2AD_CAN_TEST_TONE = 2,
     H2AD_CAN_ROUTE_TONE = 4, /* to one channel at a time */
-    H2AD_CAN_SET_SCENE = 8   /* the front end is simulated */
+    H2AD_CAN_SET_SCENE = 8,  /* the front end is simulated */
+    H2AD_CAN_TUNE_TONE = 16,
+    H2AD_CAN_STORE_CALIBRATION = 32,
+    H2AD_CAN_ESTIMATE_SCHEDULES = 64
 } h2ad_capability;
 
 typedef enum h2ad_region {
     H2AD_REGION_CODES = 0,
     H2AD_REGION_CALIBRATION,
     H2AD_REGION_SAMPLES,
-    H2AD_REGION_COVARIANCE
+    H2AD_REGION_COVARIANCE,
+    H2AD_REGION_SERIAL_NUMBER,
+    H2AD_REGION_BUILD,
+    /* The members of a general array. */
+    H2AD_REGION_POSITIONS,
+    H2AD_REGION_FEED,
+    H2AD_REGION_WEIGHTS_RE,
+    H2AD_REGION_WEIGHTS_IM,
+    H2AD_REGION_COMBINER_RE,
+    H2AD_REGION_COMBINER_IM,
+    H2AD_REGIONS
 } h2ad_region;
 
-/* What a board is. The array's pointers are NULL. */
+/* What a board is. The pointers of its arrays are not sent. */
 typedef struct h2ad_description {
     uint32_t arithmetic_revision;
     uint32_t capabilities;
     h2ad_array array;
-    int shifter_bits; /* 0 without shifters */
-    int full_scale;   /* the ADC's largest sample */
-    uint32_t max_snapshots;
+    h2ad_general_array general; /* for an array of that kind */
+    int shifter_bits;           /* 0 without shifters */
+    int full_scale;             /* the ADC's largest sample */
+    uint32_t max_snapshots;     /* of all looks together */
+    int max_looks;
+    double tone_frequency; /* cycles a snapshot; 0 if unknown */
     double min_gain_db, max_gain_db;
     double sample_rate, frequency; /* hertz; 0 if unknown */
     char name[H2AD_MAX_TEXT];
@@ -158,6 +177,7 @@ typedef struct h2ad_message {
         h2ad_piece piece;
         double gain_db;
         int tone;
+        bool second_tone;
         h2ad_estimator_choice estimator;
         h2ad_acquisition acquisition;
         h2ad_report report;

@@ -11,14 +11,18 @@ typedef struct h2ad_simulation {
     h2ad_scenario scene;
     bool scene_fixed; /* as on a real bench, the host cannot change it */
     bool test_tone;
+    bool one_tone;   /* it cannot be tuned to a second frequency */
     bool calibrated; /* an array with no calibration starts with its receivers' true gains */
 } h2ad_simulation;
 
-/* The errors of a sound board. A line array gets shifters if it has subarrays. */
+/* The errors of a sound board. An array gets shifters if it has more antennas than channels. */
 h2ad_flaws h2ad_ordinary_flaws(const h2ad_array *array, uint64_t seed);
 
 /* A sound board of this seed, which sees one source. */
 h2ad_simulation h2ad_default_simulation(const h2ad_array *array, uint64_t seed);
+
+/* The kind of array whose directions this one's are: a general line's are a line array's. */
+h2ad_kind h2ad_direction_kind(const h2ad_array *array);
 
 /* Where a source is in the middle of `block`. An azimuth goes round. A line array's angle, or an
  * elevation, turns back at 60 degrees either way, or as far out as it starts. */
@@ -33,5 +37,10 @@ size_t h2ad_simulation_bytes(const h2ad_array *array);
  * instruction set are already set. `simulation` must stay in place. */
 h2ad_error h2ad_simulation_init(const h2ad_simulation *simulation, void *memory, size_t bytes,
                                 h2ad_board_config *config);
+
+/* A general array's radio hears nothing without this call, which follows that one. Only a program
+ * that makes it links their model. */
+size_t h2ad_simulation_general_bytes(const h2ad_array *array);
+h2ad_error h2ad_simulation_add_general(void *memory, size_t bytes, h2ad_board_config *config);
 
 #endif
