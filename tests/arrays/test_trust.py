@@ -11,7 +11,7 @@ import pytest
 from pyh2ad import Array, Estimator
 from support.arrays import grid, level, plane_waves, ring, turn
 from support.blocks import noise
-from support.real_world import BATCH, received
+from support.real_world import BATCH, Scene, received
 from support.trust_table import ROWS
 
 pytestmark = pytest.mark.accuracy
@@ -68,3 +68,16 @@ def test_the_lines_rows(shape, gate):
             gate.share(f"{name}: misleads", ok & ~right, 0.01)
             if row.right >= 0.9:
                 gate.share(f"{name}: not right", ~(ok & right), 0.1)
+
+
+@pytest.mark.parametrize("antennas", [5, 8])
+def test_as_many_sources_as_a_ring_has_antennas_are_not_ok(antennas, gate):
+    estimator, scene = Estimator(Array.circle(antennas, 0.08 * antennas)), Scene(snr_db=20)
+    for count, seed in gate.rounds(antennas):
+        rng = np.random.default_rng(seed)
+        truth = level(
+            360 / antennas * (np.arange(antennas) + rng.uniform(0, 0.7, (count, antennas)))
+        )
+        heard = plane_waves(ring(antennas, 0.08 * antennas), truth)
+        found = received(scene, rng, estimator.array, truth, heard, False).read_by(estimator)
+        gate.share("ok", found.status == "ok", 0.05)

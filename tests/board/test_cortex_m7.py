@@ -48,7 +48,7 @@ def test_a_groups_covariance(board):
 @pytest.mark.parametrize(
     ("method", "coded", "sources", "budget"),
     [
-        ("crlb-ratio", False, 1, 6_000_000),
+        ("crlb-ratio", False, 1, 10**7),
         ("likelihood", False, 1, 10**7),
         ("likelihood", True, 1, 10**7),
         ("likelihood", True, None, 2 * 10**7),

@@ -61,6 +61,23 @@ static bool add_recorded_rivals(const h2ad_inquiry *inquiry, h2ad_finding *findi
     return recount && !inquiry->given;
 }
 
+/* The eigenvalues of correlated noise fall by small steps, and those of sources seldom do. */
+static bool fades_into_noise(const h2ad_inquiry *inquiry) {
+    bool fades = false;
+    for (int look = 0; look < h2ad_look_count(inquiry); look++) {
+        const h2ad_signal_space *space = &inquiry->signals.look[look];
+        fades |= space->rank == 0 || space->component[space->rank - 1].value < H2AD_NOISE_STEP;
+    }
+    return fades;
+}
+
+/* Where signals fill all dimensions but one, that one may be a source too, and not the noise. */
+static bool may_be_fuller(const h2ad_inquiry *inquiry, const h2ad_fit *fit) {
+    const int filled = h2ad_max_int(inquiry->signals.most, fit->model.count);
+    return !inquiry->given && fit->model.count > 2 && filled + 1 >= inquiry->problem.channels &&
+           (fit->evidence.flawed > 0.5 || fit->evidence.strays || fades_into_noise(inquiry));
+}
+
 /* What is wrong with the best fit of any count. */
 static h2ad_reason judge(h2ad_inquiry *inquiry, h2ad_finding *finding) {
     const h2ad_evidence *evidence = &finding->fit.evidence;
@@ -71,7 +88,8 @@ static h2ad_reason judge(h2ad_inquiry *inquiry, h2ad_finding *finding) {
     if (evidence->fault || count == 0) {
         return evidence->fault ? evidence->fault : H2AD_REASON_NOISE;
     }
-    const bool recount = add_recorded_rivals(inquiry, finding);
+    const bool recount =
+        add_recorded_rivals(inquiry, finding) || may_be_fuller(inquiry, &finding->fit);
     const bool aliased =
         finding->rivals.doubt > H2AD_MOST_DOUBT || h2ad_tangled(inquiry, &finding->fit);
     /* Sources on each other's aliases can make up any levels. */
@@ -184,16 +202,6 @@ static void suspect_noises(const h2ad_inquiry *inquiry, trials *t) {
         t->due[kind] = h2ad_suspect_noise(inquiry, (h2ad_noise_kind)kind);
     }
     t->suspected = true;
-}
-
-/* The eigenvalues of correlated noise fall by small steps, and those of sources seldom do. */
-static bool fades_into_noise(const h2ad_inquiry *inquiry) {
-    bool fades = false;
-    for (int look = 0; look < h2ad_look_count(inquiry); look++) {
-        const h2ad_signal_space *space = &inquiry->signals.look[look];
-        fades |= space->rank == 0 || space->component[space->rank - 1].value < H2AD_NOISE_STEP;
-    }
-    return fades;
 }
 
 /* Signals that are unexplained or faint may be the noise's. */
