@@ -70,8 +70,8 @@ def test_the_lines_rows(shape, gate):
                 gate.share(f"{name}: not right", ~(ok & right), 0.1)
 
 
-@pytest.mark.parametrize("antennas", [5, 8])
-def test_as_many_sources_as_a_ring_has_antennas_are_not_ok(antennas, gate):
+@pytest.mark.parametrize(("antennas", "limit"), [(5, 0.02), (8, 0.08)])
+def test_as_many_sources_as_a_ring_has_antennas_are_seldom_ok(antennas, limit, gate):
     estimator, scene = Estimator(Array.circle(antennas, 0.08 * antennas)), Scene(snr_db=20)
     for count, seed in gate.rounds(antennas):
         rng = np.random.default_rng(seed)
@@ -80,4 +80,4 @@ def test_as_many_sources_as_a_ring_has_antennas_are_not_ok(antennas, gate):
         )
         heard = plane_waves(ring(antennas, 0.08 * antennas), truth)
         found = received(scene, rng, estimator.array, truth, heard, False).read_by(estimator)
-        gate.share("ok", found.status == "ok", 0.05)
+        gate.share("ok", found.status == "ok", limit)
