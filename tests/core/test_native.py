@@ -127,7 +127,7 @@ def test_the_core_has_no_heap_io_or_global_state():
     require("nm")
     symbols = [line.split() for line in run("nm", built("host") / "csrc/libh2ad.a").splitlines()]
     outside = {row[1] for row in symbols if len(row) == 2 and not row[1].startswith(("h2ad_", "_"))}
-    assert outside <= {"memcpy", "memmove", "memset", "memcmp", "strcmp"}
+    assert outside <= {"memcpy", "memmove", "memset", "memcmp", "strlen"}
     assert [row[2] for row in symbols if len(row) == 3 and row[1] in "bBcC"] == []
 
 

@@ -142,7 +142,7 @@ bool h2ad_find_uneven_noise(const h2ad_observation *white, const h2ad_vector_wor
 h2ad_error h2ad_observe_whitened(const h2ad_plan *plan, const h2ad_covariance *prepared,
                                  const h2ad_vector_work *work, h2ad_observation *observation) {
     const h2ad_error error = h2ad_observe(plan, prepared, work, observation);
-    h2ad_observation uneven;
+    h2ad_observation uneven = {0};
     if (!error && h2ad_find_uneven_noise(observation, work, &uneven) &&
         uneven.least + 1 < observation->least) {
         *observation = uneven;
