@@ -13,7 +13,7 @@ _ROUNDS = 240
 _PEAK_BUDGET = 6_000_000
 
 
-def _uniform(stream: np.random.PCG64, *shape: int) -> Reals:
+def _uniform(stream: "np.random.PCG64", *shape: int) -> Reals:
     # NumPy promises the same raw stream in every release, but not the same distributions.
     return np.asarray(stream.random_raw(shape) / 2.0**64)
 
@@ -70,7 +70,7 @@ def _descend(turns: Reals, levels: int, slope: Callable[[Complexes], Reals]) -> 
     return np.asarray(np.rint(turns * levels) % levels)
 
 
-def _low_false_peaks(steps: Reals, levels: int, stream: np.random.PCG64) -> Reals:
+def _low_false_peaks(steps: Reals, levels: int, stream: "np.random.PCG64") -> Reals:
     """Swap subarrays, which leaves the gain alone, while that lowers the highest correlations
     between the responses of two directions."""
     count, size = steps.shape

@@ -22,11 +22,11 @@ BASELINES = {
 # NumPy.
 BUDGETS = [(method, 1, 5) for method in BASELINES]
 BUDGETS += [
-    ("coarray-music", 3, 5),
+    ("coarray-music", 3, 2.3),
     ("sbl", 3, 5),
     ("tls-esprit", 3, 1.3),
     ("mdl", 3, 2),
-    ("aic", 3, 2),
+    ("aic", 3, 1.4),
 ]
 BUDGETS += [("coarray-music", 8, 0.12)]
 

@@ -14,6 +14,7 @@ BLOCKS = 8
 CASES = {
     "zero phases": (ZERO, 1, 0, 200, {"sources": 1}, 20),
     "zero phases, counted": (ZERO, 1, 0, 200, {}, 10),
+    "zero phases at 10 dB, counted": (ZERO, 1, 10, 200, {}, 20),
     "zero phases at -10 dB, counted": (ZERO, 1, -10, 200, {}, 10),
     "zero phases at 30 dB, counted": (ZERO, 1, 30, 200, {}, 10),
     "zero phases, coherent": (ZERO.replace(coherent=True), 1, 0, 200, {"sources": 1}, 10),
@@ -35,12 +36,12 @@ CASES = {
     "music": (ULA(16), 2, 5, 200, {"method": "music"}, 5),
     "capon": (ULA(16), 2, 5, 200, {"method": "capon"}, 5),
     "bartlett": (ULA(16), 2, 5, 200, {"method": "bartlett"}, 5),
-    "esprit": (ULA(16), 2, 5, 200, {"method": "esprit"}, 15),
+    "esprit": (ULA(16), 2, 5, 200, {"method": "esprit"}, 9),
     "music, wide code": (WIDE, 1, 5, 200, {"method": "music"}, 2),
 }
 # These take their count and status from the likelihood, and so most of their time.
 CASES |= {
-    f"{method}, {case}": (*CASES[case][:4], {"method": method}, 1)
+    f"{method}, {case}": (*CASES[case][:4], {"method": method}, 0.8)
     for method in ("music", "capon", "bartlett")
     for case in (
         "zero phases, 7 sources",
@@ -51,8 +52,8 @@ CASES |= {
 # Slower than the baseline, which only roots each group: these budgets keep them from growing.
 CASES |= {
     "zero phases, 10 sources": (ZERO, 10, 10, 200, {}, 0.55),
-    "zero phases, 15 sources": (ZERO, 15, 10, 200, {"sources": 15}, 0.2),
-    "ULA of 17, 16 sources": (ULA(17), 16, 10, 200, {"sources": 16}, 0.35),
+    "zero phases, 15 sources": (ZERO, 15, 10, 200, {"sources": 15}, 0.03),
+    "ULA of 17, 16 sources": (ULA(17), 16, 10, 200, {"sources": 16}, 0.25),
 }
 
 

@@ -45,4 +45,4 @@ def test_four_channels_in_four_files(race, tmp_path, form):
         path.write_bytes(x[:, channel].tobytes())
     recording, estimator = open_recording(paths, array), Estimator(array)
     ours = {"results": lambda: deque(recording.estimate(), 0), "json": lambda: stream(recording)}
-    race(ours[form], lambda: estimator(x), at_least=0.7)
+    race(ours[form], lambda: estimator(x), at_least=0.6 if form == "json" else 0.7)

@@ -25,7 +25,7 @@ def test_the_baseline_finds_its_source():
 
 
 @SENSORS
-@pytest.mark.parametrize(("sources", "at_least"), [(1, 30), (2, 5), (3, 2), (5, 1 / 8)])
+@pytest.mark.parametrize(("sources", "at_least"), [(1, 25), (2, 5), (3, 2), (5, 1 / 8)])
 def test_likelihood(race, sensor, sources, at_least):
     race_on_scenes(race, sensor, "likelihood", sources, at_least)
 

@@ -38,7 +38,8 @@ static double price_of_shape(const h2ad_inquiry *inquiry, double information) {
 static void try_shape(const h2ad_inquiry *inquiry, int shape, h2ad_field_sign *best) {
     const h2ad_manifold *manifold = inquiry->problem.manifold;
     const int n = h2ad_look_size(inquiry, 0);
-    const int most = h2ad_min_int(inquiry->signals.look[0].rank, h2ad_most_factors(n));
+    const h2ad_signal_space *space = inquiry->signals.look;
+    const int most = h2ad_min_int(space->rank, h2ad_most_factors(n));
     h2ad_leftover r;
     h2ad_set_leftover(inquiry, 0, 0, &r);
     double norm = 1e-100;
@@ -63,7 +64,10 @@ static void try_shape(const h2ad_inquiry *inquiry, int shape, h2ad_field_sign *b
         const double gain = inquiry->snapshots * along * along / norm;
         const double chance = 0.5 * ((n - factors) * (n - factors) - 1);
         const double share = gain / h2ad_max(h2ad_unevenness(inquiry, 0, &r) - chance, 1.0);
-        if (share < POSSIBLE_SHARE || gain < H2AD_FAULT_PRICE + price_of_shape(inquiry, norm)) {
+        const bool too_strong =
+            factors < space->rank && space->component[factors].value > H2AD_FIELD_RANGE * n;
+        if (too_strong || share < POSSIBLE_SHARE ||
+            gain < H2AD_FAULT_PRICE + price_of_shape(inquiry, norm)) {
             continue;
         }
         const bool likely = share > (factors ? LIKELY_SHARE : LIKELY_SHARE_ALONE);
