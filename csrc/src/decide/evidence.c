@@ -137,7 +137,7 @@ static double cost_of_wavefronts(const weighing *w, double error) {
 /* The prior of the errors' variance falls away past ordinary hardware, and sooner for the
  * channels'. */
 static double price_of_error(double error, bool by_channel) {
-    return H2AD_FLAW_PRICE + error / (by_channel ? H2AD_ORDINARY_ERROR : H2AD_MOST_ERROR);
+    return H2AD_FLAW_PRICE + error / (by_channel ? 2.0 * H2AD_ORDINARY_ERROR : H2AD_MOST_ERROR);
 }
 
 /* Whether the two kinds of error would act differently. */
