@@ -77,4 +77,9 @@ static inline double h2ad_threshold(const h2ad_inquiry *inquiry) {
     return 2.0 * H2AD_SOURCE_PRICE + inquiry->log_cells;
 }
 
+/* What a look's component loses as a source: that, and what its eigenvector fitted of the noise. */
+static inline double h2ad_component_price(const h2ad_inquiry *inquiry, int look) {
+    return h2ad_threshold(inquiry) + h2ad_look_size(inquiry, look);
+}
+
 #endif

@@ -49,8 +49,7 @@ static division divide(const h2ad_inquiry *inquiry, int look, h2ad_noise_kind ki
     const double snapshots = inquiry->snapshots;
     const int n = h2ad_look_size(inquiry, look);
     const int rank = inquiry->signals.look[look].rank;
-    /* A source pays its price, and does not get what its eigenvector fitted of the noise. */
-    const double source = h2ad_threshold(inquiry) + n;
+    const double source = h2ad_component_price(inquiry, look);
     division best = {.factors = h2ad_sure_factors(inquiry, look), .hoped = -DBL_MAX};
     for (int j = best.factors; j <= h2ad_min_int(rank, h2ad_most_factors(n)); j++) {
         h2ad_leftover r;
@@ -344,7 +343,7 @@ static int first_factors(const h2ad_inquiry *inquiry, int look, h2ad_noise_kind 
         }
         evidence[j] = gain_of_powers(&r, inquiry->snapshots) +
                       h2ad_fit_leak(&r, powers, r.level, inquiry->snapshots).evidence -
-                      h2ad_loss_of(inquiry, look, &r) - j * (h2ad_threshold(inquiry) + r.n);
+                      h2ad_loss_of(inquiry, look, &r) - j * h2ad_component_price(inquiry, look);
     }
     return evidence[1] > evidence[0];
 }

@@ -284,8 +284,7 @@ static hardware try_noises(h2ad_inquiry *inquiry, h2ad_result *result) {
                                             H2AD_DIFFUSE, H2AD_UNEQUAL, H2AD_CORRELATED};
     const bool estimable = inquiry->snapshots >= H2AD_LEAST_CENTRED;
     const double white = inquiry->signals.evidence;
-    /* A source pays its price, and does not get what its eigenvector fitted of the noise. */
-    const double source = h2ad_threshold(inquiry) + h2ad_look_size(inquiry, 0);
+    const double source = h2ad_component_price(inquiry, 0);
     bool tried[H2AD_NOISE_KINDS] = {false};
     trials t = {.due[H2AD_WHITE] = H2AD_LIKELY,
                 .suspected = !estimable,
