@@ -58,7 +58,9 @@ def test_the_study_file(toml):
 
 
 def test_the_porting_guide(tmp_path):
-    assert "h2ad_board_poll" in port_symbols(MANUAL / "porting.md", tmp_path)
+    symbols = port_symbols(MANUAL / "porting.md", tmp_path)
+    assert "h2ad_board_poll" in symbols
+    assert "h2ad_frontend" not in symbols
 
 
 # What the page leaves to the reader. The block is a tone from broadside.
