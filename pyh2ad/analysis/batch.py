@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 
 from pyh2ad.analysis.conditioning import Band, without_mean
 from pyh2ad.base.checks import Reals
+from pyh2ad.base.samples import Samples, as_complex
 from pyh2ad.estimation.alignment import Alignment
-from pyh2ad.recordings.samples import Samples, as_complex
 from pyh2ad.sensors.sensor import Sensor
 
 

@@ -5,7 +5,7 @@ import numpy as np
 from pyh2ad._abi import ffi, lib
 from pyh2ad.base import isa
 from pyh2ad.base.checks import Reals
-from pyh2ad.recordings.samples import Samples, as_pairs
+from pyh2ad.base.samples import Samples, as_pairs
 
 INT16_RAIL = 0x7F00
 """The largest sample of a left-justified 8-bit ADC, which every wider one reaches too."""

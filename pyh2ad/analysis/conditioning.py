@@ -7,8 +7,8 @@ from numpy.typing import NDArray
 
 from pyh2ad.analysis import lines
 from pyh2ad.base.checks import Complexes, Reals
+from pyh2ad.base.samples import Samples, as_complex, cut, end_to_end
 from pyh2ad.estimation.alignment import Alignment
-from pyh2ad.recordings.samples import Samples, as_complex
 
 # Half of the window is taper. Its leakage falls 18 dB an octave, and it keeps 76% of the snapshots.
 _TAPER = 0.5
@@ -106,11 +106,10 @@ class Band:
 
 def by_look(probe: Samples, look: int) -> Iterator[Samples]:
     """Successive short blocks, cut again into those of each look."""
-    run = as_complex(probe).swapaxes(0, 1).reshape(probe.shape[1], -1)
+    run = end_to_end(as_complex(probe))
     length = min(probe.shape[2], look)
     for start in range(0, run.shape[1] - look + 1, look):
-        whole = run[:, start : start + look // length * length]
-        yield whole.reshape(len(run), -1, length).swapaxes(0, 1)
+        yield cut(run[:, start : start + look // length * length], look // length)
 
 
 def noise_bandwidth(probes: Sequence[Samples], centre: float = 0.0, width: float = 1.0) -> float:
@@ -161,7 +160,7 @@ def _outputs(probe: Samples) -> Complexes | None:
     probe = probe[np.isfinite(probe).all(axis=(1, 2))].astype(np.complex128)
     # A block that is repeated would make its own chance spectrum look like a filter's.
     probe = probe[list({block.tobytes(): index for index, block in enumerate(probe)}.values())]
-    runs = without_mean(probe).swapaxes(0, 1).reshape(probe.shape[1], -1)
+    runs = end_to_end(without_mean(probe))
     runs = runs[runs.any(axis=1)]
     # With too few snapshots a channel, the weakest eigenvectors would null the noise as well.
     runs = runs[: min(max(runs.shape[1] // 16, 8), _PROBE_CHANNELS)]

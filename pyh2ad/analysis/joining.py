@@ -10,9 +10,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pyh2ad.analysis.batch import Batch
+from pyh2ad.base.samples import as_complex
 from pyh2ad.recordings.contents import warn
-from pyh2ad.recordings.samples import as_complex
 from pyh2ad.sensors.sensor import Sensor
+from pyh2ad.sensors.sphere import shorter_way
 
 _BY_BLOCK = ("numbers", "starts", "times", "clock", "truth")
 
@@ -96,7 +97,7 @@ def _whole(held: list[Batch], looks: int) -> Iterator[Batch]:
 def _middle(truth: NDArray[Any]) -> NDArray[Any]:
     """Of (blocks, looks, ...) directions, the short way round."""
     early, late = truth[:, (truth.shape[1] - 1) // 2], truth[:, truth.shape[1] // 2]
-    return np.asarray(early + ((late - early + 180) % 360 - 180) / 2)
+    return np.asarray(early + shorter_way(late - early) / 2)
 
 
 @lru_cache(maxsize=16)

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pyh2ad.base.checks import Complexes, Reals
-from pyh2ad.recordings.samples import Samples
+from pyh2ad.base.samples import Samples
 
 LEAST_SNAPSHOTS = 64
 

@@ -18,11 +18,11 @@ from pyh2ad.analysis.joining import apart, joined
 from pyh2ad.analysis.staggering import with_shifts
 from pyh2ad.array_files import SHAPE_KEYS
 from pyh2ad.base.checks import Reals, real_number, whole_number
+from pyh2ad.base.samples import Samples
 from pyh2ad.estimation.alignment import Alignment
 from pyh2ad.estimation.tracking import Tracker
 from pyh2ad.recordings.contents import Capture, Contents, Setting, in_blocks, warn_of_spare
 from pyh2ad.recordings.receiver import Receiver, receiver
-from pyh2ad.recordings.samples import Samples
 from pyh2ad.sensors.reading import Reading
 from pyh2ad.sensors.sensor import Sensor
 

@@ -6,9 +6,10 @@ from itertools import chain
 
 import numpy as np
 
+from pyh2ad.base.samples import Samples, cut
 from pyh2ad.estimation.alignment import staggered
 from pyh2ad.recordings.contents import Capture, Contents, unbroken
-from pyh2ad.recordings.samples import Samples, SampleSource
+from pyh2ad.recordings.samples import SampleSource
 
 
 @dataclass(frozen=True)
@@ -22,8 +23,7 @@ class _Staggered:
 
     def read(self, start: int, blocks: int, snapshots: int) -> Samples:
         whole = self.source.read(start, 1, blocks * snapshots + max(self.lateness))
-        run: Samples = staggered(whole, self.lateness)[0]
-        return run.reshape(len(run), blocks, snapshots, *run.shape[2:]).swapaxes(0, 1)
+        return cut(staggered(whole, self.lateness)[0], blocks)
 
 
 def with_shifts(contents: Contents, channels: Sequence[int], shifts: Sequence[int]) -> Contents:

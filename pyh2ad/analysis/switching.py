@@ -15,7 +15,7 @@ from pyh2ad.base.checks import (
     real_array,
     real_number,
 )
-from pyh2ad.recordings.samples import as_complex
+from pyh2ad.base.samples import as_complex
 
 _TICKS = 8
 """To the shortest gap between one antenna's samples, on the grid that the coarse scan uses."""

@@ -9,7 +9,7 @@ from pyh2ad.array_files import general
 from pyh2ad.array_files.calibration import calibration_from_dict, first_version
 from pyh2ad.array_files.calibration import calibration_to_dict as calibration_to_dict
 from pyh2ad.base.files import PathLike
-from pyh2ad.base.tables import check_keys, check_version, naming, read_toml, write_toml
+from pyh2ad.base.tables import check_keys, naming, read_toml, write_toml
 from pyh2ad.sensors.codes import beam_code, steered_code, wide_code
 from pyh2ad.sensors.gains import Calibration
 from pyh2ad.sensors.general import Array
@@ -85,11 +85,7 @@ def save_calibration(calibration: Calibration, path: PathLike, force: bool = Fal
 
 
 def read_array_table(path: PathLike) -> dict[str, Any]:
-    """An array or calibration file's table, less its version, which is checked."""
-    table = read_toml(path)
-    with naming(path):
-        check_version(table.pop("version", VERSION), VERSION)
-    return table
+    return read_toml(path, VERSION)
 
 
 def array_to_dict(array: Sensor) -> dict[str, Any]:

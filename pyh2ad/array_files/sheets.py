@@ -14,6 +14,7 @@ import numpy as np
 from pyh2ad.base import cells
 from pyh2ad.base.checks import Complexes, Reals, complex_array
 from pyh2ad.base.tables import naming
+from pyh2ad.base.words import counted
 from pyh2ad.sensors.geometry import Geometry
 from pyh2ad.sensors.table import Table, fit_table
 
@@ -149,7 +150,7 @@ def read_positions(path: Path, metres: bool) -> Reals:
         places = np.load(path) if _is_numpy(path, ".npy") else _places(_columns(path), metres)
         if places.ndim == 2 and places.shape[1] not in (2, 3):
             raise ValueError(
-                f"it has {places.shape[1]} column{'s' * (places.shape[1] != 1)} of numbers: give "
+                f"it has {counted(places.shape[1], 'column')} of numbers: give "
                 "a row for each antenna, with its x and y, or its x, y and z"
             )
         return Geometry.of(places).positions

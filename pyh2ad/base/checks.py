@@ -3,6 +3,8 @@
 import math
 import numbers
 import sys
+from collections.abc import Collection
+from importlib.util import find_spec
 from typing import Any
 
 import numpy as np
@@ -81,3 +83,15 @@ def flag(name: str, value: object) -> bool:
     if not isinstance(value, bool | np.bool_):
         raise TypeError(f"{name} must be True or False, not {value!r}")
     return bool(value)
+
+
+def require_known(noun: str, value: object, known: Collection[str]) -> None:
+    if not (isinstance(value, str) and value in known):
+        raise ValueError(f"unknown {noun} {value!r}: there are {', '.join(known)}")
+
+
+def require_extra(extra: str, user: str, *modules: str) -> None:
+    if not all(map(find_spec, modules)):
+        raise ValueError(
+            f"{user} needs {' and '.join(modules)}: in pyh2ad's folder, pip install '.[{extra}]'"
+        )

@@ -5,6 +5,11 @@ from typing import Self
 
 import numpy as np
 
+RESULTS_VERSION = 1
+"""Of results as JSON Lines. It rises when a field goes or changes its meaning."""
+INVALID = "invalid"
+"""The status of a block with NaN or infinity."""
+
 
 class Status(StrEnum):
     OK = "ok"

@@ -28,9 +28,13 @@ def naming(where: object) -> Iterator[None]:
         raise ValueError(f"{where}: {error}") from error
 
 
-def read_toml(path: PathLike) -> dict[str, Any]:
+def read_toml(path: PathLike, newest: int) -> dict[str, Any]:
+    """A file's table, less its version, which may be up to `newest`."""
     with naming(f"{path} is not TOML in UTF-8"):
-        return tomllib.loads(Path(path).read_text(encoding="utf-8-sig"))
+        table = tomllib.loads(Path(path).read_text(encoding="utf-8-sig"))
+    with naming(path):
+        check_version(table.pop("version", newest), newest)
+    return table
 
 
 def with_whole_numbers(value: Any) -> Any:

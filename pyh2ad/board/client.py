@@ -18,6 +18,7 @@ from pyh2ad.base.checks import (
     unmasked,
     whole_number,
 )
+from pyh2ad.base.options import checked_options
 from pyh2ad.board.codec import MAX_PIECE, piece_bytes
 from pyh2ad.board.errors import BoardError, LinkError
 from pyh2ad.board.link import DEFAULT_BAUD, DEFAULT_TIMEOUT_S, Link, LinkCounters
@@ -25,7 +26,6 @@ from pyh2ad.board.records import Block, Description, nearest_codes
 from pyh2ad.board.scene import Scene, Source
 from pyh2ad.board.session import Session
 from pyh2ad.board.stream import Stream
-from pyh2ad.estimation.estimator import checked_view
 from pyh2ad.sensors.gains import Calibration
 from pyh2ad.sensors.sensor import Sensor
 
@@ -278,32 +278,17 @@ class Board:
             raise ValueError(f"snapshots is {snapshots}, but the block has {block.shape[-2]}")
         return block.astype("<i2").tobytes()
 
-    def _estimator(
-        self,
-        method: str | None = None,
-        sources: int | None = None,
-        smoothing: int | None = None,
-        noise_bandwidth: float = 1.0,
-        keep_dc: bool = False,
-        power_spread_db: float | None = None,
-        view: ArrayLike | None = None,
-    ) -> dict[str, Any]:
+    def _estimator(self, method: str | None = None, **given: Any) -> dict[str, Any]:
         method = self.info.methods[0] if method is None else method
         if method not in self.info.methods:
             known = ", ".join(self.info.methods)
             raise ValueError(f"unknown method {method!r}: this board has {known}")
-        options: dict[str, Any] = {
-            "sources": 0 if sources is None else whole_number("sources", sources, most=255),
-            "smoothing": 0 if smoothing is None else whole_number("smoothing", smoothing),
-            "noise_bandwidth": positive_number("noise_bandwidth", noise_bandwidth, most=1),
-            "keep_dc": flag("keep_dc", keep_dc),
-            "power_spread_db": -1.0,
-        }
-        if power_spread_db is not None:
-            options["power_spread_db"] = real_number("power_spread_db", power_spread_db, least=0)
-        if view is not None:
-            azimuth, elevation = checked_view(view)
-            options |= {"view_known": True, "view_azimuth": azimuth, "view_elevation": elevation}
+        options = checked_options(**given)
+        whole_number("sources", options["sources"], 0, 255)
+        if options["power_spread_db"] is None:
+            options["power_spread_db"] = -1.0
+        if (view := options.pop("view")) is not None:
+            options |= {"view_known": True, "view_azimuth": view[0], "view_elevation": view[1]}
         return {"method": method.encode(), "options": options}
 
     def _measure(

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from pyh2ad._abi import ffi, lib
-from pyh2ad.base.checks import Reals, real_array, real_number, whole_number
+from pyh2ad.base.checks import Reals, real_array, real_number, require_known, whole_number
 from pyh2ad.board.arrays import Struct
-from pyh2ad.sensors.polarization import checked_polarizations
+from pyh2ad.sensors.polarization import PAPER_POLARIZATION, checked_polarizations
 from pyh2ad.sensors.sensor import Sensor
 from pyh2ad.simulation import SIGNALS
 
@@ -41,11 +41,10 @@ class Source:
         rate = real_array("rate", self.rate).ravel().tolist()
         if len(directions) != 1 or not 1 <= len(rate) <= directions.size:
             raise ValueError("a source has one direction, and one rate for each of its angles")
-        if self.signal not in SIGNALS:
-            raise ValueError(f"unknown signal {self.signal!r}: there are {', '.join(SIGNALS)}")
+        require_known("signal", self.signal, SIGNALS)
         gamma = eta = 0.0
         if array.polarized:
-            given = self.polarization or array.polarization or (30.0, 60.0)
+            given = self.polarization or array.polarization or PAPER_POLARIZATION
             ((gamma, eta),) = checked_polarizations(given, 1)
         elif self.polarization is not None:
             raise ValueError("only a vector sensor sees polarization")

@@ -24,11 +24,9 @@ from pyh2ad.board.link import DEFAULT_BAUD, DEFAULT_TIMEOUT_S
 from pyh2ad.board.records import nearest_codes
 from pyh2ad.board.scene import Scene, Source
 from pyh2ad.board.search import most_looks
-from pyh2ad.sensors.hybrid import HybridArray
+from pyh2ad.sensors.hybrid import PAPER_ARRAY
 from pyh2ad.sensors.sensor import Sensor
 from pyh2ad.simulation.flaws import LAST_SEED, Flaws
-
-PAPER_ARRAY = HybridArray((7, 11, 13), 16)
 
 _MAX_SNAPSHOTS = 4096
 _MEMORY_BYTES = 256 << 20  # only the pages that an estimator touches become real

@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from pyh2ad import stages
 from pyh2ad.base.checks import Complexes, Reals
+from pyh2ad.base.words import channel_list
 from pyh2ad.estimation.alignment import centred, complex_blocks
 from pyh2ad.sensors.sensor import Sensor
 
@@ -124,13 +125,14 @@ def fit_gains(measurements: Sequence[Measurement], array: Sensor, lenient: bool 
         gains, errors = _fit_apertures(measurements, array)
         warnings.warn(NO_COMMON_PHASE, stacklevel=4)
     if (errors > _USELESS).any():
+        weak = channel_list(np.flatnonzero(errors > _USELESS))
         raise ValueError(
-            f"too little signal reaches {_named(errors > _USELESS)}: check the cables, and add a "
+            f"too little signal reaches {weak}: check the cables, and add a "
             "longer or stronger recording, or one from a direction to which none is blind"
         )
     if (errors > _ROUGH).any():
         warnings.warn(
-            f"the phase of {_named(errors > _ROUGH)} is known only to "
+            f"the phase of {channel_list(np.flatnonzero(errors > _ROUGH))} is known only to "
             f"{np.degrees(errors.max() / np.sqrt(2)):.0f}°: a longer or stronger recording helps",
             stacklevel=4,
         )
@@ -142,12 +144,6 @@ def normalised(gains: Complexes) -> Complexes:
     scaled: Complexes = gains * np.exp(-np.log(np.abs(gains)).mean() - 1j * np.angle(gains[0]))
     scaled[0] = abs(scaled[0])
     return scaled
-
-
-def _named(chosen: NDArray[np.bool_]) -> str:
-    channels = np.flatnonzero(chosen)
-    more = f" and {len(channels) - 16} more" * (len(channels) > 16)
-    return f"channel{'s' * (len(channels) > 1)} {', '.join(map(str, channels[:16]))}{more}"
 
 
 def require_signal(measurement: Measurement) -> None:

@@ -10,12 +10,12 @@ import numpy as np
 from pyh2ad.analysis.batch import Batch
 from pyh2ad.analysis.recording import Recording
 from pyh2ad.base.checks import Complexes, Reals
+from pyh2ad.base.samples import as_complex, cut, end_to_end
 from pyh2ad.base.tables import naming
 from pyh2ad.calibration.delays import Timing, probe_length, source_timing
 from pyh2ad.calibration.fit import Measurement, signal_sums, sources
 from pyh2ad.calibration.selection import Findings, findings
 from pyh2ad.estimation.alignment import Alignment
-from pyh2ad.recordings.samples import as_complex
 from pyh2ad.sensors.gains import Calibration
 from pyh2ad.sensors.reading import WHOLE_BAND, Reading
 from pyh2ad.sensors.sensor import Sensor
@@ -83,7 +83,7 @@ def _opening(batches: Iterator[Batch]) -> list[Batch]:
 
 def _run(batch: Batch) -> Complexes:
     """Its (channels, snapshots), end to end."""
-    return as_complex(batch.raw).swapaxes(0, 1).reshape(batch.array.channels, -1)
+    return end_to_end(as_complex(batch.raw))
 
 
 def _timing(recording: Recording, opening: list[Batch], direction: Reals | None) -> Timing:
@@ -109,9 +109,7 @@ def _aligned(batch: Batch, alignment: Alignment) -> Batch:
     """The same blocks, with the mean standing in for the snapshots that the shifts lose."""
     run = alignment.shifted(_run(batch)[None])[0]
     run = np.pad(run, ((0, 0), (0, alignment.span)), "mean")
-    return replace(
-        batch, raw=run.reshape(len(run), len(batch), -1).swapaxes(0, 1), alignment=alignment
-    )
+    return replace(batch, raw=cut(run, len(batch)), alignment=alignment)
 
 
 def _measure(

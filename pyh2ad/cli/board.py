@@ -10,9 +10,10 @@ import click
 from pyh2ad import __version__
 from pyh2ad.board.faults import USAGE
 from pyh2ad.board.scene import Source
-from pyh2ad.board.simulated import PAPER_ARRAY, SimulatedBoard, default_source, ordinary_flaws
+from pyh2ad.board.simulated import SimulatedBoard, default_source, ordinary_flaws
 from pyh2ad.cli.errors import run
 from pyh2ad.cli.options import ArrayOptions, Numbers, array_options
+from pyh2ad.sensors.hybrid import PAPER_ARRAY
 from pyh2ad.sensors.sensor import Sensor
 from pyh2ad.simulation import SIGNALS
 

@@ -8,7 +8,8 @@ from typing import Any, TextIO
 from pyh2ad.analysis.bearings import Bearings
 from pyh2ad.analysis.recording import Recording
 from pyh2ad.analysis.station import Station
-from pyh2ad.base.status import Reason
+from pyh2ad.base.status import INVALID, Reason
+from pyh2ad.base.words import counted
 from pyh2ad.cli import results
 from pyh2ad.cli.folding import FoldingTable
 from pyh2ad.cli.output import Output, describe, say
@@ -22,12 +23,12 @@ def _describe(
         recording.block_count(snapshots) // recording.looks,
         recording.block_length(snapshots),
     )
-    count = "piped in blocks" if recording.piped else f"{blocks:,} block{'s' * (blocks > 1)}"
+    count = "piped in blocks" if recording.piped else counted(blocks, "block")
     total = first.batch.raw.shape[2]
     independent = first.noise_bandwidth * first.batch.samples.shape[2]
     noise = f"Noise:     filtered; {independent:,.0f} of {total:,} snapshots count as independent"
     looks = f"{recording.looks} looks of " * (recording.looks > 1)
-    size = f"{count} of {looks}{length:,} snapshot{'s' * (length > 1)}"
+    size = f"{count} of {looks}{counted(length, 'snapshot')}"
     width = first.estimator.bandwidth
     band = f"Band:      {width:.2%} of the frequency, which is wide to this array and is split"
     more = [noise] * (first.noise_bandwidth < 1) + [band] * bool(width)
@@ -60,7 +61,7 @@ class _Tally:
         self.clipped += int((found.clipped > 0.01).sum())
 
     def report(self) -> None:
-        total, invalid = self.statuses.total(), self.statuses[results.INVALID]
+        total, invalid = self.statuses.total(), self.statuses[INVALID]
         if total > 1:
             counts = ", ".join(f"{n:,} {status}" for status, n in self.statuses.most_common())
             say(f"{total:,} blocks: {counts}")
@@ -104,7 +105,7 @@ def report(
             if watch is not None:
                 watch(bearings)
             rows.advance(len(blocks))
-        if tally.statuses[results.INVALID] == tally.statuses.total():
+        if tally.statuses[INVALID] == tally.statuses.total():
             raise ValueError("every block holds NaN or infinity")
         ending = "" if first.tracks is None else "\n".join(summary.lines())
         if output.form == "table":

@@ -4,8 +4,8 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from pyh2ad.base.status import Reason
-from pyh2ad.cli.results import INVALID, Record, Table
+from pyh2ad.base.status import INVALID, Reason
+from pyh2ad.cli.results import Record, Table
 
 
 @dataclass

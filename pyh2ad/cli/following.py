@@ -11,6 +11,7 @@ from types import FrameType
 import click
 
 from pyh2ad.base.signals import ENDINGS
+from pyh2ad.base.status import RESULTS_VERSION
 from pyh2ad.board import LinkError, Scene
 from pyh2ad.cli import results
 from pyh2ad.cli.display import Display
@@ -78,7 +79,7 @@ def _next(display: Display, wait: float, quiet: bool) -> Update:
 def _record(display: Display, update: Update, time: float) -> results.Record:
     link = display.follower.board.link
     return {
-        "version": results.VERSION,
+        "version": RESULTS_VERSION,
         "block": update.number,
         "time": round(time, 6),
         **results.result_fields(update.result),

@@ -17,7 +17,6 @@ from pyh2ad.base.progress import progress_bar
 from pyh2ad.board import Board, LinkError, Source, simulated_board
 from pyh2ad.board.arrays import same_hardware
 from pyh2ad.board.link import DEFAULT_BAUD, DEFAULT_TIMEOUT_S
-from pyh2ad.board.simulated import PAPER_ARRAY
 from pyh2ad.cli.board import fault_option
 from pyh2ad.cli.errors import run as run_command
 from pyh2ad.cli.options import (
@@ -32,6 +31,7 @@ from pyh2ad.hil import reports
 from pyh2ad.hil.bench import load_bench
 from pyh2ad.hil.runner import CHECKS, HilRun
 from pyh2ad.hil.station import CommandFailed
+from pyh2ad.sensors.hybrid import PAPER_ARRAY
 
 _INTERRUPTED = "the run was interrupted"
 _BOOT_S = 10.0

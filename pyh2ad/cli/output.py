@@ -55,7 +55,7 @@ class Rows:
 @dataclass(frozen=True)
 class Output:
     form: str
-    """"table", "json" or "csv"."""
+    """Such as "table", "json" or "csv"."""
     path: Path | None
     plot: Path | None
     force: bool

@@ -10,7 +10,8 @@ import numpy as np
 import orjson
 
 from pyh2ad._core import Result
-from pyh2ad.base.status import Reason
+from pyh2ad.base.status import INVALID, RESULTS_VERSION, Reason
+from pyh2ad.base.words import counted
 from pyh2ad.estimation.tracking import Track
 from pyh2ad.sensors.sensor import Sensor
 
@@ -19,12 +20,6 @@ if TYPE_CHECKING:
     from pyh2ad.analysis.scanning.rows import Transmission
 
 Record = dict[str, Any]
-
-VERSION = 1
-"""It rises when a field goes or changes its meaning, and not when one is added."""
-INVALID = "invalid"
-"""The status of a block with NaN or infinity."""
-
 
 _RANGE = ("distance", "distance_std")
 
@@ -81,7 +76,7 @@ def advice(reasons: Counter[Reason | None], noun: str = "block") -> Iterator[str
     """A line for each reason that blocks had, the commonest first."""
     for reason, count in reasons.most_common():
         if reason is not None:
-            yield f"{reason} ({count:,} {noun}{'s' * (count > 1)}): {reason.advice}"
+            yield f"{reason} ({counted(count, noun)}): {reason.advice}"
 
 
 def track_fields(tracks: Sequence[Track]) -> list[Record]:
@@ -92,7 +87,7 @@ def track_fields(tracks: Sequence[Track]) -> list[Record]:
 def records(found: "Bearings") -> list[Record]:
     batch = found.batch
     columns: dict[str, list[Any]] = {
-        "version": [VERSION] * len(batch),
+        "version": [RESULTS_VERSION] * len(batch),
         "block": batch.numbers.tolist(),
         "sample": batch.starts.tolist(),
         "time": [None] * len(batch) if batch.times is None else batch.times.round(9).tolist(),

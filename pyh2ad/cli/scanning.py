@@ -8,7 +8,8 @@ from typing import Any, TextIO
 from pyh2ad.analysis.scanning.rows import Transmission
 from pyh2ad.analysis.scanning.scanner import Scanner, Step
 from pyh2ad.analysis.station import Station
-from pyh2ad.base.status import Reason
+from pyh2ad.base.status import RESULTS_VERSION, Reason
+from pyh2ad.base.words import counted
 from pyh2ad.cli import results
 from pyh2ad.cli.output import Output, describe, say
 
@@ -19,7 +20,7 @@ _TUNED = ("frequency", "frequency (Hz)", ",.0f")
 
 def record(row: Transmission) -> results.Record:
     fields = {
-        "version": results.VERSION,
+        "version": RESULTS_VERSION,
         "start": round(row.start, 9),
         "end": round(row.end, 9),
         "offset": row.offset,
@@ -77,7 +78,7 @@ def report(
             done = scanner.snapshots
     count = statuses.total()
     tally = ", ".join(f"{number:,} {status}" for status, number in statuses.most_common())
-    say(f"{count:,} transmission{'s' * (count > 1)}: {tally}" if count else "No transmission")
+    say(f"{counted(count, 'transmission')}: {tally}" if count else "No transmission")
     for line in results.advice(reasons, "row"):
         say(line)
     if clipped:

@@ -46,17 +46,18 @@ def resumable(advice: Callable[[], str]) -> Iterator[None]:
         raise WorkersLost(f"{error}\nThe work so far is kept: {advice()}") from error
 
 
-def _finite(value: Any) -> Any:
+def _plain(value: Any) -> Any:
+    value = value.tolist() if hasattr(value, "tolist") else value
     if isinstance(value, Mapping):
-        return {key: _finite(entry) for key, entry in value.items()}
+        return {key: _plain(entry) for key, entry in value.items()}
     if isinstance(value, list):
-        return [_finite(entry) for entry in value]
+        return [_plain(entry) for entry in value]
     return None if isinstance(value, float) and not math.isfinite(value) else value
 
 
 def print_json(row: Mapping[str, Any]) -> None:
     """JSON has no infinity, so that is null."""
-    click.echo(json.dumps(_finite(row)))
+    click.echo(json.dumps(_plain(row)))
 
 
 def print_table(rows: Sequence[Mapping[str, Any]], columns: Sequence[str]) -> None:

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from pyh2ad.base.checks import Complexes
+from pyh2ad.base.samples import as_complex
 from pyh2ad.sensors.gains import Calibration
 from pyh2ad.sensors.sensor import Sensor
 
@@ -21,8 +22,8 @@ Its impulse response has then fallen by a further exp(-2 π² 0.45²), or 35 dB,
 def complex_blocks(x: ArrayLike, channels: int) -> Complexes:
     """(..., channels, snapshots), from any form that an estimator has accepted."""
     samples = np.asarray(x)
-    if samples.dtype == np.int16:
-        samples = samples.astype(np.float32, order="C").view(np.complex64)[..., 0]
+    if samples.dtype.kind == "i":
+        samples = as_complex(samples)
     return samples if samples.shape[-2] == channels else samples.swapaxes(-1, -2)
 
 

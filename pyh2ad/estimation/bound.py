@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pyh2ad.base.checks import Reals, real_array, real_number, whole_number
+from pyh2ad.base.checks import Reals, real_array, real_number, require_known, whole_number
 from pyh2ad.estimation.correlated_bounds import (
     deterministic,
     responses,
@@ -60,8 +60,8 @@ def crlb(
     directions = require_sensor(array)._directions(angles)
     snr = source_snr(snr_db, len(directions))
     snapshots = real_number("snapshots", snapshots, least=1)
-    if model is not None and model not in MODELS:
-        raise ValueError(f"unknown model {model!r}: there are {', '.join(MODELS)}")
+    if model is not None:
+        require_known("model", model, MODELS)
     bandwidth = wide_band(array, frequency, sample_rate)
     uncorrelated = model in (None, "uncorrelated") and not np.any(correlation)
     if array.schedule is not None or bandwidth or distance is not None:

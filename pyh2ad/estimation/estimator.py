@@ -11,7 +11,8 @@ from numpy.typing import ArrayLike
 from pyh2ad import _core
 from pyh2ad._core import Result
 from pyh2ad.base import isa
-from pyh2ad.base.checks import Reals, flag, positive_number, real_array, real_number, whole_number
+from pyh2ad.base.checks import Reals, flag, positive_number, whole_number
+from pyh2ad.base.options import host_options
 from pyh2ad.estimation.aligned import AlignedEngine, Engine
 from pyh2ad.estimation.alignment import Alignment
 from pyh2ad.estimation.series import JoinedEngine, SeriesEngine, plan_series
@@ -30,15 +31,6 @@ class Spectrum(NamedTuple):
 def methods(array: Sensor) -> list[str]:
     """The names of the methods for this kind of sensor, the default first."""
     return array._native.methods() + list(array.networks)
-
-
-def checked_view(view: ArrayLike) -> list[list[float]]:
-    ranges = real_array("view", view)
-    if ranges.shape != (2, 2):
-        raise ValueError(
-            "view must be ((azimuth_min, azimuth_max), (elevation_min, elevation_max))"
-        )
-    return [list(row) for row in ranges]
 
 
 class Estimator:
@@ -108,20 +100,17 @@ class Estimator:
             frequency = positive_number("frequency", frequency)
         if array.calibration is not None:
             array.calibration.check_frequency(frequency)
-        if power_spread_db is not None:
-            power_spread_db = real_number("power_spread_db", power_spread_db, least=0)
         if view is not None and (viewed := array._looking(view)) is not None:
             self.array = array = viewed
             view = None
-        options = _core.Options(
-            isa=isa.code(),
-            sources=0 if sources is None else whole_number("sources", sources),
-            smoothing=0 if smoothing is None else whole_number("smoothing", smoothing),
-            noise_bandwidth=positive_number("noise_bandwidth", noise_bandwidth, most=1),
-            full_scale=0 if full_scale is None else positive_number("full_scale", full_scale),
+        options = host_options(
+            full_scale,
+            sources=sources,
+            smoothing=smoothing,
+            noise_bandwidth=noise_bandwidth,
+            keep_dc=keep_dc,
             power_spread_db=power_spread_db,
-            view=None if view is None else checked_view(view),
-            keep_dc=flag("keep_dc", keep_dc),
+            view=view,
         )
         threads = whole_number("threads", threads, most=1024)
         self._engine: Engine

@@ -7,8 +7,8 @@ from numpy.typing import ArrayLike, NDArray
 
 from pyh2ad import _core
 from pyh2ad._core import Result
-from pyh2ad.base import isa
 from pyh2ad.base.checks import Reals, whole_number
+from pyh2ad.base.options import host_options
 from pyh2ad.estimation.aligned import Engine
 from pyh2ad.sensors.extent import antennas_of, checked_distances
 from pyh2ad.sensors.sensor import Sensor
@@ -36,16 +36,7 @@ def series_bound(
     distance: ArrayLike | None,
 ) -> Reals:
     """Shaped as the directions; with a `distance`, each source's has that one's after it."""
-    options = _core.Options(
-        isa=isa.code(),
-        sources=whole_number("the number of sources", len(snr)),
-        smoothing=0,
-        noise_bandwidth=1.0,
-        full_scale=0.0,
-        power_spread_db=None,
-        view=None,
-        keep_dc=False,
-    )
+    options = host_options(sources=whole_number("the number of sources", len(snr)))
     series = plan_series(array, bandwidth, distance is not None, options)
     distances = checked_distances(array, np.inf if distance is None else distance)
     if distances.shape not in ((), (1,), snr.shape):

@@ -5,7 +5,7 @@ from typing import Any, Self
 
 from pyh2ad.base.checks import positive_number, real_array, real_number
 from pyh2ad.base.files import PathLike
-from pyh2ad.base.tables import check_keys, check_version, naming, read_toml
+from pyh2ad.base.tables import check_keys, naming, read_toml
 from pyh2ad.hil.station import Commands
 
 VERSION = 1
@@ -105,9 +105,8 @@ class Bench:
 
 
 def load_bench(path: PathLike) -> Bench:
-    table = read_toml(path)
+    table = read_toml(path, VERSION)
     with naming(path):
-        check_version(table.pop("version", VERSION), VERSION)
         if not table:
             raise ValueError(
                 "it is empty: give a [stimulus], [tolerances], a [budget] or [commands]"

@@ -1,6 +1,5 @@
 """What a check found."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any
@@ -50,9 +49,3 @@ class Outcome:
     def lines(self) -> list[str]:
         found = (finding.text for finding in self.findings)
         return [line for line in (*found, self.untested, *self.notes, self.summary) if line]
-
-
-def channel_list(channels: Iterable[int]) -> str:
-    numbers = [str(channel) for channel in sorted(channels)]
-    shown = ", ".join(numbers[:8]) + (f" and {len(numbers) - 8} more" if len(numbers) > 8 else "")
-    return f"channel{'s' * (len(numbers) > 1)} {shown}"

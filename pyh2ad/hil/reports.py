@@ -10,6 +10,7 @@ from rich.text import Text
 
 from pyh2ad import __version__
 from pyh2ad.array_files import array_to_dict
+from pyh2ad.base.words import counted
 from pyh2ad.hil.outcome import Verdict
 from pyh2ad.hil.runner import CHECKS, HilRun
 
@@ -33,7 +34,7 @@ def conclusion(run: HilRun) -> str:
     skipped = [name for name, outcome in run.outcomes.items() if outcome.verdict == Verdict.SKIP]
     broken = [name for name in run.failed if name not in skipped]
     resets = run.link.resets
-    note = f" It reset {resets} time{'s' * (resets > 1)}, and was set up again." * (resets > 0)
+    note = f" It reset {counted(resets, 'time')}, and was set up again." * (resets > 0)
     if run.passed:
         unseen = [text for outcome in run.outcomes.values() for text in outcome.notes]
         note += "".join(f" Note that {text.partition(':')[0]}." for text in unseen)

@@ -14,6 +14,7 @@ from pyh2ad.hil.bench import Bench, Stimulus
 from pyh2ad.hil.outcome import CannotRun
 from pyh2ad.sensors.codes import steered_code
 from pyh2ad.sensors.gains import Calibration
+from pyh2ad.sensors.polarization import PAPER_POLARIZATION
 from pyh2ad.sensors.sensor import Sensor
 
 T = TypeVar("T")
@@ -209,7 +210,7 @@ class Rig:
         if not self.info.has_scene:
             return None
         if array.polarized:
-            return Stimulus("emitter", (50.0, 20.0), array.polarization or (30.0, 60.0))
+            return Stimulus("emitter", (50.0, 20.0), array.polarization or PAPER_POLARIZATION)
         if array.splitter_direction is None:
             return Stimulus("emitter", tuple(np.interp(0.56, (0, 1), a.view) for a in array.axes))
         # One turn of phase along the line tells its channels apart best.

@@ -6,9 +6,9 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from pyh2ad import _core, _networks
-from pyh2ad.base import isa
 from pyh2ad.base.checks import Reals, real_array
 from pyh2ad.base.files import PathLike
+from pyh2ad.base.options import host_options
 from pyh2ad.networks import catalog
 from pyh2ad.networks.runtime import LoadedModel
 from pyh2ad.sensors.sensor import Sensor, require_sensor
@@ -38,17 +38,7 @@ def halves(array: Sensor, method: str) -> _networks.Network:
     known = require_sensor(array).networks
     if method not in known:
         raise ValueError(f"this array's networks are {' and '.join(known)}, not {method!r}")
-    options = _core.Options(
-        isa=isa.code(),
-        sources=0,
-        smoothing=0,
-        noise_bandwidth=1,
-        full_scale=0,
-        power_spread_db=None,
-        view=None,
-        keep_dc=False,
-    )
-    return _networks.Network(array._native, options, method, 1)
+    return _networks.Network(array._native, host_options(), method, 1)
 
 
 def features(

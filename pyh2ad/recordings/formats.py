@@ -5,6 +5,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
+from pyh2ad.base.checks import require_known
 from pyh2ad.base.ledger import note_input
 from pyh2ad.base.tables import naming
 from pyh2ad.recordings import raw, sigmf_files
@@ -84,8 +85,7 @@ def read_contents(paths: list[Path], format: str | None, request: Request) -> Co
     if len(formats) > 1:
         raise ValueError(f"the files are of different kinds: {', '.join(sorted(formats))}")
     format = formats.pop()
-    if format not in _EXTENSIONS:
-        raise ValueError(f"unknown format {format!r}: there are {', '.join(_EXTENSIONS)}")
+    require_known("format", format, _EXTENSIONS)
     for name, formats_of in _APPLIES.items():
         if getattr(request, name) is not None and format not in formats_of:
             raise ValueError(f"--{name.replace('_', '-')} does not apply to a {format} file")

@@ -5,7 +5,8 @@ from typing import Any
 import numpy as np
 
 from pyh2ad.base.checks import Complexes
-from pyh2ad.recordings.samples import SampleSource, as_complex
+from pyh2ad.base.samples import as_complex
+from pyh2ad.recordings.samples import SampleSource
 
 OPENING_BYTES = 1 << 16
 

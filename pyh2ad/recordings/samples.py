@@ -12,11 +12,9 @@ from typing import Any, NamedTuple, Protocol, cast
 import numpy as np
 from numpy.typing import NDArray
 
+from pyh2ad.base.samples import Samples, as_complex, as_pairs, cut, end_to_end
 from pyh2ad.recordings.side_by_side import mapped_rows
 from pyh2ad.recordings.storage import Mapped, Region, Stored
-
-Samples = NDArray[Any]
-"""Complex (blocks, channels, snapshots), or int16 with a last axis for I and Q."""
 
 
 class SampleSource(Protocol):
@@ -33,17 +31,6 @@ class Axes(NamedTuple):
     channels: int | None
     snapshots: int | None
     pairs: int | None = None
-
-
-def as_complex(samples: Samples) -> Samples:
-    if samples.dtype.kind == "c":
-        return samples
-    return samples.astype(np.float32, order="C").view(np.complex64)[..., 0]
-
-
-def as_pairs(samples: Samples) -> Samples:
-    """A view with a last axis for I and Q."""
-    return samples[..., None].view(samples.real.dtype) if samples.dtype.kind == "c" else samples
 
 
 def _decode_pairs(pairs: NDArray[Any], half_step: bool) -> Samples:
@@ -109,9 +96,8 @@ class StoredSource:
             whole = self._slice(blocks=slice(start // own, -(-(start + count) // own)))
             if snapshots == own and start % own == 0:
                 return whole
-            run = whole.swapaxes(0, 1).reshape(self.channels, -1, *whole.shape[3:])
-            run = run[:, start % own :][:, :count]
-        return run.reshape(self.channels, blocks, snapshots, *run.shape[2:]).swapaxes(0, 1)
+            run = end_to_end(whole)[:, start % own :][:, :count]
+        return cut(run, blocks)
 
     def bare_run(self, start: int, like: Samples) -> Region | None:
         """Its bytes from `start`, if the file is just one channel, in the type of `like`."""
@@ -184,7 +170,7 @@ class Joined:
             for part, (begin, stop) in zip(self.parts[first : last + 1], edges, strict=True)
         ]
         run = np.concatenate(pieces, axis=1)
-        return run.reshape(self.channels, blocks, snapshots, *run.shape[2:]).swapaxes(0, 1)
+        return cut(run, blocks)
 
 
 @dataclass(frozen=True)

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from pyh2ad.base.words import counted
 from pyh2ad.recordings.components import split
 from pyh2ad.recordings.contents import Capture, Contents, Request, damaged
 from pyh2ad.recordings.samples import Axes, StoredSource
@@ -44,7 +45,7 @@ def read_wav(path: Path, request: Request) -> Contents:
     snapshots, columns = sound.shape
     if columns % 2:
         raise ValueError(
-            f"it has {columns} channel{'s' * (columns > 1)} of real-valued samples, and each "
+            f"it has {counted(columns, 'channel')} of real-valued samples, and each "
             "antenna needs two: I and Q"
         )
     if not snapshots:

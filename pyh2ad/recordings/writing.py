@@ -18,8 +18,8 @@ from pyh2ad import __version__
 from pyh2ad.array_files import array_to_dict
 from pyh2ad.base.checks import positive_number, real_array, real_number, unmasked
 from pyh2ad.base.files import PathLike, claim_outputs, replacing
+from pyh2ad.base.samples import Samples, as_complex, as_pairs
 from pyh2ad.recordings import extension, spatial
-from pyh2ad.recordings.samples import Samples, as_complex, as_pairs
 from pyh2ad.recordings.sigmf_files import ARCHIVES, DATA, META
 from pyh2ad.sensors.sensor import Sensor
 

@@ -336,6 +336,9 @@ class HybridArray(Sensor):
         return f"<HybridArray: {self}>"
 
 
+PAPER_ARRAY = HybridArray((7, 11, 13), 16)
+
+
 def require_line(array: object, purpose: str) -> HybridArray:
     """For the few things that are defined on a line's groups of subarrays, and on nothing else."""
     if not isinstance(array, HybridArray):

@@ -5,6 +5,8 @@ from numpy.typing import ArrayLike
 
 from pyh2ad.base.checks import Reals, real_array
 
+PAPER_POLARIZATION = (30.0, 60.0)
+
 
 def checked_polarizations(polarization: ArrayLike, sources: int) -> Reals:
     """(sources, 2) degrees, from one (gamma, eta) for all sources or one each."""

@@ -5,6 +5,14 @@ from numpy.typing import ArrayLike
 
 from pyh2ad.base.checks import Reals, unmasked
 
+GOLDEN = (np.sqrt(5.0) - 1) / 2
+"""Steps of this share of a turn spread any number of points evenly."""
+
+
+def shorter_way(degrees: ArrayLike) -> Reals:
+    """The same turn, from -180 to 180."""
+    return np.asarray(np.add(degrees, 180) % 360 - 180)
+
 
 def unit_vectors(directions: ArrayLike) -> Reals:
     azimuth, elevation = np.moveaxis(np.radians(unmasked("directions", directions, float)), -1, 0)

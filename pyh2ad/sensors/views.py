@@ -5,10 +5,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from pyh2ad.base.checks import Reals, real_array
+from pyh2ad.base.checks import Reals, real_array, require_known
 from pyh2ad.sensors.axes import AZIMUTH, BROADSIDE, ELEVATION, Axis
 from pyh2ad.sensors.geometry import Geometry
-from pyh2ad.sensors.sphere import directions_of, unit_vectors
+from pyh2ad.sensors.sphere import GOLDEN, directions_of, shorter_way, unit_vectors
 
 Range = tuple[float, float]
 Choice = str | Range | tuple[Range, Range] | None
@@ -25,7 +25,6 @@ _NAMED: dict[str, tuple[Range, Range]] = {
     "+z": (_AROUND, (0.0, 90.0)),
     "-z": (_AROUND, (-90.0, 0.0)),
 }
-_GOLDEN = (np.sqrt(5.0) - 1) / 2
 
 
 class View(NamedTuple):
@@ -91,7 +90,7 @@ class View(NamedTuple):
         share = (np.arange(count) + 0.5) / count
         if self.one_side:
             return self._spread_on_side(share)
-        turn = share if self.angles == 1 else np.arange(count) * _GOLDEN % 1
+        turn = share if self.angles == 1 else np.arange(count) * GOLDEN % 1
         heights = np.interp(share, (0, 1), np.sin(np.radians(self.elevation)))
         pairs = np.interp(turn, (0, 1), self.azimuth), np.degrees(np.arcsin(heights))
         return unit_vectors(np.stack(pairs, axis=-1))
@@ -101,7 +100,7 @@ class View(NamedTuple):
         if self.angles == 1:
             return unit_vectors(self.pairs(facing[0] + np.degrees(np.arcsin(2 * share - 1))))
         east, north = unit_vectors([(facing[0] + 90, 0), (facing[0], facing[1] + 90)])
-        flat = np.sqrt(share) * np.exp(2j * np.pi * _GOLDEN * np.arange(len(share)))
+        flat = np.sqrt(share) * np.exp(2j * np.pi * GOLDEN * np.arange(len(share)))
         parts = np.stack([flat.real, flat.imag, np.sqrt(1 - share)], axis=-1)
         return np.asarray(parts @ np.array([east, north, self.normal]))
 
@@ -110,9 +109,7 @@ def checked_choice(view: Any, angles: int) -> Choice:
     if view is None:
         return None
     if isinstance(view, str):
-        if view not in _NAMED or (angles == 1 and "z" in view):
-            names = [name for name in _NAMED if angles == 2 or "z" not in name]
-            raise ValueError(f"unknown view {view!r}: there are {', '.join(names)}")
+        require_known("view", view, [name for name in _NAMED if angles == 2 or "z" not in name])
         return view
     ranges = real_array("view", view)
     if ranges.shape == (2, 2):
@@ -195,6 +192,6 @@ def _side(view: View, normal: Reals) -> View:
 
 
 def _same_ranges(a: View, b: View) -> bool:
-    apart = (np.subtract(a.azimuth, b.azimuth) + 180) % 360 - 180
+    apart = shorter_way(np.subtract(a.azimuth, b.azimuth))
     azimuths = a.all_around == b.all_around and (a.all_around or np.abs(apart).max() < 1.5)
     return bool(azimuths and a.elevation == b.elevation)

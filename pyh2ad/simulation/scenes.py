@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from pyh2ad import _core, _frontend
-from pyh2ad.base.checks import Reals, real_array, real_number, unmasked, whole_number
+from pyh2ad.base.checks import Reals, real_array, real_number, require_known, unmasked, whole_number
 from pyh2ad.sensors.polarization import checked_polarizations
 from pyh2ad.sensors.sensor import Sensor
 from pyh2ad.simulation.flaws import LAST_BLOCK, LAST_SEED
@@ -138,8 +138,7 @@ class SceneTable:
     def set_signals(self, signal: str | Sequence[str], frequency: ArrayLike | None) -> None:
         names = unmasked("signal", signal).ravel().tolist()
         for name in names:
-            if name not in SIGNALS:
-                raise ValueError(f"unknown signal {name!r}: there are {', '.join(SIGNALS)}")
+            require_known("signal", name, SIGNALS)
         codes = np.array([SIGNALS.index(name) for name in names])
         self.table[..., _WAVEFORM] = _spread("signal", codes, self.shape)
         if frequency is None:

@@ -15,6 +15,7 @@ import cloudpickle
 
 import pyh2ad
 from pyh2ad import _core
+from pyh2ad.base.checks import require_extra
 from pyh2ad.base.tables import naming
 
 WAIT_S = 30.0
@@ -69,12 +70,9 @@ def _guarded(work: bytes, wanted: str) -> Callable[[], tuple[str | None, Any]]:
 
 class Cluster:
     def __init__(self, scheduler: str) -> None:
-        try:
-            import distributed
-        except ImportError:
-            raise ValueError(
-                "a scheduler needs Dask: in pyh2ad's folder, pip install '.[cluster]'"
-            ) from None
+        require_extra("cluster", "a scheduler", "distributed")
+        import distributed
+
         self._name = f"the scheduler {scheduler}"
         with naming(self._name):  # a client would hang on a malformed one
             distributed.comm.addressing.get_address_host_port(str(scheduler))

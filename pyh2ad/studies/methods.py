@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from pyh2ad._core import Result
 from pyh2ad.base.checks import Reals, flag, unmasked
+from pyh2ad.base.samples import as_complex
 from pyh2ad.base.status import Status
 from pyh2ad.base.tables import check_keys
 from pyh2ad.estimation.estimator import Estimator, methods
@@ -83,7 +84,7 @@ def _estimator(
 def _complex(blocks: NDArray[Any]) -> NDArray[Any]:
     """Read-only, and with a converter's full scale at 1."""
     if blocks.dtype == np.int16:
-        blocks = (blocks / np.float32(_INT16_FULL_SCALE)).view(np.complex64)[..., 0]
+        blocks = as_complex(blocks) / np.float32(_INT16_FULL_SCALE)
         blocks.flags.writeable = False
     return blocks
 

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from pyh2ad.base.checks import Reals
 from pyh2ad.sensors.sensor import Sensor
+from pyh2ad.sensors.sphere import shorter_way
 from pyh2ad.studies.methods import Estimates
 from pyh2ad.studies.tally import Tally, trial_means
 from pyh2ad.vector.scoring import MISSED
@@ -64,7 +65,7 @@ class Comparison:
 
     def tally(self, gross_deg: float, **sums: float) -> Tally:
         truth = self._by_axis(self.truth)
-        offsets = (self._by_axis(self.angles)[:, : self.sources] - truth + 180) % 360 - 180
+        offsets = shorter_way(self._by_axis(self.angles)[:, : self.sources] - truth)
         sums["count_right"] = (self.present.sum(axis=1) == self.sources).sum()
         sums["resolved"], sums["failed"] = self._resolved(), len(self.found.failures)
         if self.std is not None:

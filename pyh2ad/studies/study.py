@@ -212,7 +212,7 @@ class Study:
 
     @classmethod
     def load(cls, path: PathLike, **changes: Any) -> Self:
-        table = read_toml(path)
+        table = read_toml(path, VERSION)
         with naming(path):
             return cls(table | changes, Path(path).parent)
 

@@ -4,7 +4,6 @@
 """
 
 import copy
-import importlib.util
 import json
 import tempfile
 from contextlib import suppress
@@ -13,7 +12,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from pyh2ad import networks
-from pyh2ad.base.checks import positive_number, whole_number
+from pyh2ad.base.checks import positive_number, require_extra, whole_number
 from pyh2ad.base.files import PathLike, check_writable, replacing, write_text
 from pyh2ad.networks import catalog
 from pyh2ad.networks.runtime import LoadedModel
@@ -91,10 +90,7 @@ def train(
     effort = positive_number("effort", effort, most=1000)
     threads = whole_number("threads", threads, most=1024)
     trials = whole_number("trials", trials, most=10**6)
-    if not all(importlib.util.find_spec(name) for name in ("torch", "onnx")):
-        raise ValueError(
-            "training needs PyTorch and onnx: in pyh2ad's folder, pip install '.[train]'"
-        )
+    require_extra("train", "training", "torch", "onnx")
     from pyh2ad.training.pipeline import train_networks
 
     folder = Path(f"{path}.checkpoints" if checkpoints is None else checkpoints)

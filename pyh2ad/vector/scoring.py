@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from pyh2ad.base.checks import Reals, unmasked
-from pyh2ad.sensors.sphere import great_circle
+from pyh2ad.sensors.sphere import great_circle, shorter_way
 from pyh2ad.sensors.vector import MAX_SOURCES
 
 MISSED = 180.0
@@ -46,4 +46,4 @@ def scene_errors(found: ArrayLike, truth: ArrayLike) -> Reals:
 def axis_errors(found: ArrayLike, truth: ArrayLike) -> Reals:
     """Each true source's absolute error in azimuth and in elevation after `assign`: (..., n, 2)."""
     difference = assign(found, truth) - np.asarray(truth)
-    return np.asarray(np.nan_to_num(np.abs((difference + 180) % 360 - 180), nan=MISSED))
+    return np.asarray(np.nan_to_num(np.abs(shorter_way(difference)), nan=MISSED))

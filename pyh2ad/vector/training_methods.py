@@ -2,15 +2,15 @@
 
 import time
 from collections.abc import Callable, Sequence
-from importlib.util import find_spec
 from typing import Any
 
 import numpy as np
 from scipy.special import ellipe
 
-from pyh2ad.base.checks import Complexes, Reals, real_array, whole_number
+from pyh2ad.base.checks import Complexes, Reals, real_array, require_extra, whole_number
 from pyh2ad.estimation.bound import crlb
 from pyh2ad.estimation.estimator import Estimator
+from pyh2ad.sensors.polarization import PAPER_POLARIZATION
 from pyh2ad.sensors.sphere import directions_of, unit_vectors
 from pyh2ad.sensors.vector import VectorSensor
 from pyh2ad.simulation import simulate_covariance
@@ -18,7 +18,7 @@ from pyh2ad.vector.scenes import random_scenes
 from pyh2ad.vector.scoring import axis_errors, scene_errors
 from pyh2ad.vector.trainers import TRAINERS
 
-_SENSOR = VectorSensor(polarization=(30.0, 60.0))
+_SENSOR = VectorSensor(polarization=PAPER_POLARIZATION)
 # One polarization's covariances span fewer than this many of the 36 dimensions.
 _COMPONENTS = 20
 
@@ -35,10 +35,7 @@ def compare_training_methods(
 
     There is one row for each method and SNR. `rmse` and `mean_error` are great-circle degrees.
     """
-    if not (find_spec("sklearn") and find_spec("xgboost")):
-        raise ValueError(
-            "comparing training methods needs an extra: in pyh2ad's folder, pip install '.[train]'"
-        )
+    require_extra("train", "comparing training methods", "sklearn", "xgboost")
     levels = np.ravel(real_array("snr_db", snr_db)).tolist()
     whole_number("trials", trials)
     whole_number("examples", examples, least=100)

@@ -8,9 +8,9 @@ import pytest
 from pyh2ad import HybridArray, VectorSensor
 from pyh2ad.board import Board, ordinary_flaws
 from pyh2ad.board.session import Session
-from pyh2ad.board.simulated import PAPER_ARRAY
 from pyh2ad.hil import CHECKS, Bench, HilRun
 from pyh2ad.hil.bench import Budget, Stimulus, Tolerances
+from pyh2ad.sensors.hybrid import PAPER_ARRAY
 from support.boards import PATIENCE_S, SMALL
 from support.hil import UNHURRIED, emitter, run_on, said
 

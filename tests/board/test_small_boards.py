@@ -8,9 +8,9 @@ import pytest
 
 from pyh2ad import Array, HybridArray, VectorSensor
 from pyh2ad.board import ordinary_flaws
-from pyh2ad.board.simulated import PAPER_ARRAY
 from pyh2ad.hil import HilRun
 from pyh2ad.hil.bench import Stimulus
+from pyh2ad.sensors.hybrid import PAPER_ARRAY
 from support.boards import SMALL
 from support.hil import UNHURRIED, emitter, run_on, said
 from support.own_port import Radio, own_board

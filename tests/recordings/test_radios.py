@@ -9,7 +9,7 @@ from scipy.signal import firwin, oaconvolve
 
 from pyh2ad import Calibration, HybridArray, VectorSensor, open_recording, simulate
 from pyh2ad.array_files import save_calibration
-from pyh2ad.recordings.samples import as_pairs
+from pyh2ad.base.samples import as_pairs
 from support.commands import estimate, pyh2ad, refusal
 from support.recordings import ANGLE, ULA, WAVELENGTH_AT_1_GHZ, along_y, block, geometry, sigmf
 

@@ -13,9 +13,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pyh2ad.analysis.locating import earth
-from pyh2ad.analysis.locating.rays import Ray, turned
+from pyh2ad.analysis.locating.rays import Ray
 from pyh2ad.base.checks import Reals
-from pyh2ad.sensors.sphere import unit_vectors
+from pyh2ad.sensors.sphere import directions_of, shorter_way, unit_vectors
 
 _WRONG_DENSITY = 0.1 / 360
 # Degrees, each with its prior. Nothing is added unless the stations clearly disagree.
@@ -97,13 +97,13 @@ class Web:
         points *= np.sign((points * ahead[first]).sum(axis=1))[:, None]
         near = (points * places[first]).sum(axis=1) > 0
         facing = (points * ahead[second]).sum(axis=1) > 0
-        x, y, z = points[near & facing & (self.station[first] != self.station[second])].T
-        return np.degrees([np.arctan2(z, np.hypot(x, y)), np.arctan2(y, x)])
+        crossed = points[near & facing & (self.station[first] != self.station[second])]
+        return shorter_way(directions_of(crossed).T[::-1])
 
     def _misses(self, latitude: Reals | float, longitude: Reals | float) -> list[Reals]:
         """Each ray's degrees from a place, the way back to its station, and the distance."""
         out, back, distances = earth.between(self._places, (latitude, longitude))
-        return [turned(self._compass - out), back, distances]
+        return [shorter_way(self._compass - out), back, distances]
 
     def _densities(self, misses: Reals, variances: Reals) -> tuple[Reals, Reals]:
         """Each ray's, and each station's."""

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from pyh2ad.analysis.locating.sightings import Sighting
 from pyh2ad.base.checks import Reals
+from pyh2ad.sensors.sphere import shorter_way
 
 _LEAST_STD = 1e-3
 # A bearing this many standard errors off is likelier to be one of a fifth that are wrong.
@@ -36,11 +37,6 @@ class Ray(NamedTuple):
     bearings: int
     weight: float
     """Against 1 for the station's likeliest."""
-
-
-def turned(degrees: Reals) -> Reals:
-    """From -180 to 180."""
-    return (degrees + 180) % 360 - 180
 
 
 def rays_of(sightings: list[Sighting]) -> list[list[Ray]]:
@@ -88,7 +84,7 @@ def _densest(compass: Reals, stds: Reals) -> tuple[float, float, NDArray[np.bool
     mean = float(around[(lows[best] + highs[best]) // 2])
     gates = np.maximum(_GATE * stds, _WIDE_GATE_DEGREES)
     for _ in range(_STEPS):
-        misses = turned(compass - mean)
+        misses = shorter_way(compass - mean)
         near = np.abs(misses) <= np.maximum(gates, _WIDE_GATE_DEGREES)
         variances = stds**2 + _excess(misses[near], stds[near])
         gates = _GATE * np.sqrt(variances)

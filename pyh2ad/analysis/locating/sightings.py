@@ -13,12 +13,11 @@ import numpy as np
 from pyh2ad.analysis.station import checked_place
 from pyh2ad.base.checks import positive_number, real_number
 from pyh2ad.base.files import PathLike
-from pyh2ad.base.status import Reason, Status
+from pyh2ad.base.status import INVALID, RESULTS_VERSION, Reason, Status
 from pyh2ad.base.tables import check_version, naming, with_whole_numbers
 
 Results = Iterable[Mapping[str, Any] | PathLike] | PathLike
 
-_RESULTS_VERSION = 1
 _UNSTATED_STD = 1.0
 _BLANK = re.compile(r"\s*")
 # Two receivers' crystals disagree by up to this share of the frequency.
@@ -80,11 +79,11 @@ def _azimuths(record: Mapping[str, Any], key: str, count: int, default: float) -
 def _sightings(record: object) -> Iterator[Sighting]:
     if not isinstance(record, Mapping):
         raise TypeError(f"a result is an object with a station and a compass, not {record!r:.60}")
-    check_version(with_whole_numbers(record.get("version", _RESULTS_VERSION)), _RESULTS_VERSION)
+    check_version(with_whole_numbers(record.get("version", RESULTS_VERSION)), RESULTS_VERSION)
     if missing := [key for key in ("station", "compass") if key not in record]:
         raise ValueError(f"it has no {missing[0]}: estimate or scan with --heading and --station")
     status = str(record.get("status", Status.OK)).strip().lower()
-    if status not in (*Status, "invalid"):
+    if status not in (*Status, INVALID):
         raise ValueError(f"its status is {record['status']!r:.40}, and not {', '.join(Status)}")
     if status not in (Status.OK, Status.AMBIGUOUS) or record.get("reason") == Reason.CONSTANT:
         return

@@ -13,7 +13,7 @@ from pyh2ad import _scan
 from pyh2ad.analysis.clipping import INT16_RAIL
 from pyh2ad.base import isa
 from pyh2ad.base.checks import Reals
-from pyh2ad.recordings.samples import Samples, as_pairs
+from pyh2ad.base.samples import Samples, as_pairs
 
 BIN_HERTZ = 2400
 """A fifth of a narrow voice channel. A slice then lasts 13 ms."""

@@ -14,6 +14,7 @@ from pyh2ad.cli.options import (
     option,
     option_group,
 )
+from pyh2ad.cli.output import Output
 from pyh2ad.cli.studies import json_option, print_json, print_table
 
 if TYPE_CHECKING:
@@ -93,12 +94,6 @@ def _report_limits(analysis: "ArrayAnalysis | Survey") -> None:
     click.echo(f"  threshold of {conditions.method}: {spread(analysis.threshold_db, '{:.1f} dB')}")
 
 
-def _plain(value: Any) -> Any:
-    if isinstance(value, list):
-        return [_plain(part) for part in value]
-    return value.tolist() if hasattr(value, "tolist") else value
-
-
 def _as_row(analysis: "ArrayAnalysis | Survey") -> dict[str, Any]:
     from pyh2ad.array_files import array_to_dict
 
@@ -108,7 +103,7 @@ def _as_row(analysis: "ArrayAnalysis | Survey") -> dict[str, Any]:
         "unambiguous": analysis.unambiguous,
         "usable_bandwidth": analysis.array.far_field and analysis.array.usable_bandwidth,
         "far_field": analysis.array.far_field,
-        **{k: _plain(v) for k, v in vars(analysis).items() if k not in ("array", "conditions")},
+        **{k: v for k, v in vars(analysis).items() if k not in ("array", "conditions")},
     }
 
 
@@ -175,19 +170,13 @@ def command(
 
     It gives the blind angles, the aliases, and the bound and threshold SNR over angle.
     """
-    from pyh2ad import plots
     from pyh2ad.array_files import save_array
     from pyh2ad.base.checks import whole_number
-    from pyh2ad.base.files import claim_outputs
     from pyh2ad.studies.design import Conditions, analyse, best_arrays
-    from pyh2ad.studies.design_figure import design_figure
     from pyh2ad.studies.survey import Survey
-    from pyh2ad.studies.survey_figure import survey_figure
 
     conditions, trials = Conditions(**given), whole_number("trials", trials)
-    claim_outputs([out, plot], force)
-    if plot is not None:
-        plots.check_plot_path(plot, force)
+    Output("toml", out, plot, force).claim()
     chosen: Any
     candidates = []
     if budget and looks is not None:
@@ -210,6 +199,10 @@ def command(
     if out is not None:
         save_array(chosen, out, force)
     if plot is not None:
+        from pyh2ad import plots
+        from pyh2ad.studies.design_figure import design_figure
+        from pyh2ad.studies.survey_figure import survey_figure
+
         drawn = survey_figure(analysis) if isinstance(analysis, Survey) else design_figure(analysis)
         plots.save(drawn, plot, force)
     if as_json:

@@ -32,7 +32,8 @@ _scene_options = option_group(
 def _simulated(array: ArrayOptions, scene: dict[str, Any]) -> Any:
     from dataclasses import replace
 
-    from pyh2ad.board.simulated import PAPER_ARRAY, SimulatedBoard, default_source
+    from pyh2ad.board.simulated import SimulatedBoard, default_source
+    from pyh2ad.sensors.hybrid import PAPER_ARRAY
 
     sensor, seed = array.resolve(default=PAPER_ARRAY), scene.pop("seed", 0)
     source = replace(replace(default_source(sensor), snr_db=0.0, rate=0.05), **scene)

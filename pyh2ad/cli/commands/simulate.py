@@ -3,6 +3,7 @@ from typing import Any
 
 import click
 
+from pyh2ad.base.words import counted
 from pyh2ad.cli.options import (
     OUTPUT,
     ArrayOptions,
@@ -120,12 +121,12 @@ def command(
 
     from pyh2ad.base.progress import progress_bar
     from pyh2ad.recordings.writing import BARE, write_recording
-    from pyh2ad.sensors.hybrid import HybridArray
+    from pyh2ad.sensors.hybrid import PAPER_ARRAY
     from pyh2ad.simulation import Flaws, random_polarization, simulate
 
     if noise_only and angles:
         raise click.UsageError("give only one of --angles and --noise-only")
-    sensor = array.resolve(default=HybridArray((7, 11, 13), 16))
+    sensor = array.resolve(default=PAPER_ARRAY)
     if sensor.calibration is not None:
         sensor.calibration.check_frequency(array.frequency)
     paired = len(sensor.axes) == 2
@@ -188,7 +189,7 @@ def command(
             force=force,
         )
     looks = f"{sensor.looks} looks of " * (sensor.looks > 1)
-    size = f"{blocks:,} block{'s' * (blocks > 1)} of {looks}{snapshots:,} snapshots"
+    size = f"{counted(blocks, 'block')} of {looks}{snapshots:,} snapshots"
     click.echo(f"Wrote {written}: {size}, seed {seed}", err=True)
     if written.suffix.lower() in BARE:
         click.echo("It holds the samples alone: give pyh2ad estimate the array too.", err=True)

@@ -6,6 +6,7 @@ from typing import Any
 import click
 
 from pyh2ad.cli.options import INPUT, OUTPUT, force_option
+from pyh2ad.cli.output import Output
 from pyh2ad.cli.studies import (
     json_option,
     print_json,
@@ -52,8 +53,6 @@ def command(
 
     If it is interrupted, the same command resumes it. A study may name Python files, and runs them.
     """
-    from pyh2ad import plots
-    from pyh2ad.base.files import claim_outputs
     from pyh2ad.studies import Study
     from pyh2ad.studies.checkpoint import discard
     from pyh2ad.studies.runner import run_study
@@ -62,8 +61,7 @@ def command(
     study = Study.load(study_file, **{k: v for k, v in changes.items() if v is not None})
     out = out or study_file.with_suffix(".csv")
     plot = plot or out.with_suffix(f".{study.format}")
-    claim_outputs([out, plot], force)
-    plots.check_plot_path(plot, force)
+    Output("csv", out, plot, force).claim()
     checkpoint = out.with_name(f"{out.name}.resume")
     for name in dict.fromkeys(str(point.array) for point in study.points):
         click.echo(name, err=True)

@@ -1,12 +1,12 @@
 """pyh2ad train"""
 
-import json
 from pathlib import Path
 from typing import Any
 
 import click
 
 from pyh2ad.cli.options import OUTPUT, ArrayOptions, array_options, force_option
+from pyh2ad.cli.studies import print_json, print_table
 
 _METHODS = click.Choice(["mbdnn", "mbdnn-paper", "dnn", "dnn-paper"])
 
@@ -73,10 +73,7 @@ def command(
     if manifest is not None:
         training.add_to_manifest(manifest, out.name, entry)
     click.echo(f"Wrote {out}. The quantized file, on fresh scenes:", err=True)
-    click.echo(json.dumps(entry) if as_json else _table(entry["accuracy"]))
-
-
-def _table(rows: list[dict[str, Any]]) -> str:
-    lines = ["  ".join(rows[0])]
-    lines += ["  ".join(f"{value:>{len(key)}}" for key, value in row.items()) for row in rows]
-    return "\n".join(lines)
+    if as_json:
+        print_json(entry)
+    else:
+        print_table(entry["accuracy"], list(entry["accuracy"][0]))

@@ -15,7 +15,7 @@ from pyh2ad.board.codec import Failure
 from pyh2ad.board.records import Samples
 from pyh2ad.estimation.estimator import estimate, methods
 from pyh2ad.hil.outcome import CannotRun, Finding, Outcome
-from pyh2ad.hil.rig import Rig
+from pyh2ad.hil.rig import Rig, complex_samples
 from pyh2ad.sensors.codes import wide_code
 from pyh2ad.sensors.gains import Calibration
 from pyh2ad.simulation import simulate
@@ -57,7 +57,7 @@ def _blocks(rig: Rig) -> Iterator[tuple[str, Samples, bool]]:
 
 def _covariance_differs(rig: Rig, x: Samples) -> bool:
     # Every product and partial sum is a whole number under 2^53, so NumPy's are exact too.
-    z = x[..., 0] + 1j * x[..., 1]
+    z = complex_samples(x)
     theirs = rig.board.covariance(x).covariance
     assert theirs is not None
     return any((theirs[run, run] != z[run] @ z[run].conj().T).any() for run in rig.info.apertures)

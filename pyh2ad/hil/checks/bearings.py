@@ -9,6 +9,7 @@ from pyh2ad.hil.checks import sweeps
 from pyh2ad.hil.checks.sweeps import Point
 from pyh2ad.hil.outcome import CannotRun, Finding, Outcome
 from pyh2ad.hil.rig import Rig
+from pyh2ad.sensors.sphere import shorter_way
 
 _SNAPSHOTS = 200
 _STRONG_DB = 60.0
@@ -42,7 +43,7 @@ def _error(point: Point, leverage: Reals) -> tuple[Reals, bool]:
     candidates = found.angles
     if found.status == Status.AMBIGUOUS:
         candidates = np.concatenate([found.angles, found.aliases])
-    errors = (candidates.reshape(-1, width) - point.truth + 180) % 360 - 180
+    errors = shorter_way(candidates.reshape(-1, width) - point.truth)
     nearest = int(np.argmin(np.abs(errors).sum(axis=1)))
     if not point.array.polarized:
         alias = _as_alias(point, leverage)

@@ -3,8 +3,9 @@
 import numpy as np
 
 from pyh2ad.base.checks import Complexes, Reals
+from pyh2ad.base.words import channel_list
 from pyh2ad.calibration.fit import Measurement, fit_channels
-from pyh2ad.hil.outcome import CannotRun, Finding, Outcome, channel_list
+from pyh2ad.hil.outcome import CannotRun, Finding, Outcome
 from pyh2ad.hil.rig import Rig, complex_samples, decibels
 from pyh2ad.sensors.gains import Calibration
 

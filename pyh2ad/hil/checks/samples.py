@@ -9,10 +9,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pyh2ad.base.checks import Complexes, Reals
+from pyh2ad.base.words import channel_list
 from pyh2ad.board.records import Samples
 from pyh2ad.hil import sense
 from pyh2ad.hil.checks import skew
-from pyh2ad.hil.outcome import Finding, Outcome, channel_list
+from pyh2ad.hil.outcome import Finding, Outcome
 from pyh2ad.hil.rig import Rig, complex_samples
 
 _NOISE_MARGIN = 3.5  # standard errors

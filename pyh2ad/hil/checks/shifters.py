@@ -12,8 +12,9 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from pyh2ad.base.checks import Complexes, Reals
+from pyh2ad.base.words import channel_list
 from pyh2ad.board.records import nearest_codes
-from pyh2ad.hil.outcome import CannotRun, Finding, Outcome, channel_list
+from pyh2ad.hil.outcome import CannotRun, Finding, Outcome
 from pyh2ad.hil.rig import Rig, decibels
 
 # A change's standard error, as a share of one antenna's g, and how many blocks may bring it there.

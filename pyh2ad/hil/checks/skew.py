@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from pyh2ad.base.checks import Complexes, Reals
+from pyh2ad.base.words import counted
 from pyh2ad.hil.outcome import Finding, Outcome
 from pyh2ad.hil.rig import Rig, complex_samples
 
@@ -81,7 +82,7 @@ def _findings(rig: Rig, late: Reals) -> Iterator[Finding]:
         for channel, by in zip(known.tolist(), apart.tolist(), strict=True):
             if abs(by) > _MOST_SKEW:
                 count = max(round(abs(by)), 1)
-                way = f"{count} sample{'s' * (count > 1)} {'behind' if by > 0 else 'ahead of'}"
+                way = f"{counted(count, 'sample')} {'behind' if by > 0 else 'ahead of'}"
                 text = f"channel {channel} has a skew: it is {way} channel {usual}"
                 yield Finding(text, (channel, usual) if len(known) == 2 else (channel,))
 

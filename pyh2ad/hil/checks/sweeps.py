@@ -10,14 +10,15 @@ from pyh2ad.base.checks import Reals
 from pyh2ad.board import Source
 from pyh2ad.estimation.estimator import Estimator
 from pyh2ad.hil.outcome import CannotRun
-from pyh2ad.hil.rig import Rig
+from pyh2ad.hil.rig import Rig, complex_samples
 from pyh2ad.sensors.codes import beam_code, wide_code
+from pyh2ad.sensors.polarization import PAPER_POLARIZATION
 from pyh2ad.sensors.sensor import Sensor
+from pyh2ad.sensors.sphere import GOLDEN
 
 _VIEW = 60.0
 # Of 24 errors at the bound, the RMS passes twice the bound less than once in 10^9 sweeps.
 _POINTS, _SLOW_POINTS = 24, 12
-_GOLDEN = (np.sqrt(5) - 1) / 2
 
 
 class Point(NamedTuple):
@@ -41,7 +42,7 @@ def _spread(rig: Rig, count: int) -> Reals:
         view = view[0], max(min(view[1], _VIEW + 10), sum(view) / 2)
     elif azimuth:
         view = max(view[0], -_VIEW), min(view[1], _VIEW)
-    columns = [np.interp(np.arange(count) * _GOLDEN % 1, (0, 1), a.view) for a in azimuth]
+    columns = [np.interp(np.arange(count) * GOLDEN % 1, (0, 1), a.view) for a in azimuth]
     return np.column_stack([*columns, np.interp(shares, (0, 1), view)])
 
 
@@ -62,7 +63,7 @@ def _simulated(rig: Rig, snapshots: int) -> Iterator[Point]:
     options: dict[str, Any] = {}
     snr_db = -5.0 if array.channels >= 8 else 0.0
     if array.polarized:
-        snr_db, options = 10.0, {"polarization": array.polarization or (30.0, 60.0)}
+        snr_db, options = 10.0, {"polarization": array.polarization or PAPER_POLARIZATION}
     rig.silence()
     rig.board.set_phases(_search_code(rig))
     for truth in rig.steps(_spread(rig, _POINTS)):
@@ -121,7 +122,7 @@ def _digital(rig: Rig, snapshots: int) -> Iterator[Point]:
     for truth in rig.steps(_spread(rig, _SLOW_POINTS)):
         samples = rig.board.capture(snapshots).samples
         assert samples is not None
-        z = (samples @ np.array([1, 1j])) * np.exp(1j * _wavefront(rig, truth))[:, None]
+        z = complex_samples(samples) * np.exp(1j * _wavefront(rig, truth))[:, None]
         pairs = np.rint(np.stack([z.real, z.imag], axis=-1)).clip(-(2**15), 2**15 - 1)
         block = rig.board.estimate(pairs.astype(np.int16), sources=1)
         assert block.result is not None

@@ -4,8 +4,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pyh2ad.base.checks import Complexes
+from pyh2ad.base.words import channel_list
 from pyh2ad.hil.checks import crosstalk
-from pyh2ad.hil.outcome import CannotRun, Finding, Outcome, channel_list
+from pyh2ad.hil.outcome import CannotRun, Finding, Outcome
 from pyh2ad.hil.rig import Rig, decibels
 
 Sources = NDArray[np.int_]

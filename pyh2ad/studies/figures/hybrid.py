@@ -5,13 +5,12 @@ from itertools import pairwise
 from typing import Any
 
 from pyh2ad import plots
-from pyh2ad.sensors.hybrid import HybridArray
+from pyh2ad.sensors.hybrid import PAPER_ARRAY, HybridArray
 from pyh2ad.studies.curves import legend, look, sweep_figure
 from pyh2ad.studies.figures.run import MODELS, Drawn, FigureRun
 from pyh2ad.studies.rows import Row, matching
 from pyh2ad.studies.scales import LABELS
 
-PAPER = HybridArray((7, 11, 13), 16)
 SIZES = ((5, 7, 11), (7, 11, 13), (11, 13, 17))
 NETWORKS = ("mbdnn", "mbdnn-paper")
 BASELINE, BASELINE_MODEL = "plain DNN", "plain-dnn.onnx"
@@ -45,14 +44,14 @@ def _drawn(rows: list[Row], x: str, others: list[str], title: str) -> Drawn:
 def against_snr(run: FigureRun) -> Drawn:
     # It has the inputs and the output of the paper's network, so the same code runs it.
     baseline = {"name": BASELINE, "method": "mbdnn-paper", "model": MODELS / BASELINE_MODEL}
-    methods = [*_methods(PAPER.subarray_sizes), "crlb-weighted", baseline]
-    rows = _sweep(run, array=PAPER, method=methods, snr_db=_SNR_DB, snapshots=100)
+    methods = [*_methods(PAPER_ARRAY.subarray_sizes), "crlb-weighted", baseline]
+    rows = _sweep(run, array=PAPER_ARRAY, method=methods, snr_db=_SNR_DB, snapshots=100)
     return _drawn(rows, "snr_db", [], "16 subarrays each of 7, 11 and 13; 100 snapshots")
 
 
 def against_snapshots(run: FigureRun) -> Drawn:
-    methods, snapshots = _methods(PAPER.subarray_sizes), (20, 50, 100, 200, 500)
-    rows = _sweep(run, array=PAPER, method=methods, snr_db=_THREE_SNRS, snapshots=snapshots)
+    methods, snapshots = _methods(PAPER_ARRAY.subarray_sizes), (20, 50, 100, 200, 500)
+    rows = _sweep(run, array=PAPER_ARRAY, method=methods, snr_db=_THREE_SNRS, snapshots=snapshots)
     return _drawn(rows, "snapshots", ["snr_db"], "16 subarrays each of 7, 11 and 13")
 
 

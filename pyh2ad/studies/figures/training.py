@@ -15,7 +15,7 @@ from torch import Tensor, nn
 
 from pyh2ad import networks, training
 from pyh2ad.base.files import replacing
-from pyh2ad.sensors.hybrid import HybridArray
+from pyh2ad.sensors.hybrid import PAPER_ARRAY, HybridArray
 from pyh2ad.studies.figures import hybrid, vector
 from pyh2ad.training.dnn import PaperLocator
 from pyh2ad.training.graph import Exportable, Graph, Standardize, quantize, to_onnx
@@ -66,7 +66,7 @@ def _trained(
 
 def train_baseline(path: Path) -> None:
     """On the examples and the schedule of the paper's own network."""
-    array, method = hybrid.PAPER, "mbdnn-paper"
+    array, method = PAPER_ARRAY, "mbdnn-paper"
     model = _trained(
         partial(PlainRegressor, networks.halves(array, method).width),
         lambda count, index: training.draw_examples(array, method, count, (_SEED, index)),

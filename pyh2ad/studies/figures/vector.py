@@ -12,8 +12,11 @@ from numpy.typing import NDArray
 
 from pyh2ad import networks, plots
 from pyh2ad.base.checks import Complexes, Reals
+from pyh2ad.base.words import counted
 from pyh2ad.estimation.estimator import Estimator
 from pyh2ad.networks.runtime import start
+from pyh2ad.sensors.polarization import PAPER_POLARIZATION
+from pyh2ad.sensors.sphere import shorter_way
 from pyh2ad.simulation import simulate, simulate_covariance
 from pyh2ad.studies.curves import BOUND, legend, look
 from pyh2ad.studies.figures.run import MODELS, Drawn, FigureRun
@@ -31,7 +34,7 @@ from pyh2ad.vector import (
     random_scenes,
 )
 
-SENSOR = VectorSensor(polarization=(30, 60))
+SENSOR = VectorSensor(PAPER_POLARIZATION)
 SNAPSHOTS = 4000
 VIEWS = {"limited": LIMITED_VIEW, "full": FULL_VIEW}
 _SPREAD_DB, SNR_RANGE = 3.0, (0.0, 20.0)
@@ -110,10 +113,6 @@ def _pair_rows(truth: Reals, found: Reals, **labels: str) -> list[Row]:
     return [labels | dict(zip(names, values, strict=True)) for values in table.tolist()]
 
 
-def _shorter_way(found: Reals, truth: Reals) -> Reals:
-    return np.asarray((found - truth + 180) % 360 - 180)
-
-
 def error_quiver(run: FigureRun) -> Drawn:
     scenes = _scenes(run.trials or 1000, 2, 10, FULL_VIEW, run.seed)
     drawing, rows = plots.figure(8.0, 10.0), []
@@ -121,7 +120,7 @@ def error_quiver(run: FigureRun) -> Drawn:
     for axes, (method, find) in zip(panels, _estimators(2, FULL_VIEW).items(), strict=True):
         truth, found = _by_elevation(_angles(find, scenes, run.seed), scenes.angles, 1)
         rows += _pair_rows(truth, found, method=method)
-        errors, steps = great_circle(truth, found), -_shorter_way(found, truth)
+        errors, steps = great_circle(truth, found), -shorter_way(found - truth)
         shades: dict[str, Any] = {"norm": LogNorm(0.1, 100), "cmap": f"{plots.COLORMAP}_r"}
         scale: dict[str, Any] = {"angles": "xy", "scale_units": "xy", "scale": 1, "width": 0.003}
         arrows = axes.quiver(*truth.T, *steps.T, errors, pivot="tip", **scale, **shades)
@@ -144,10 +143,10 @@ def confusion(run: FigureRun) -> Drawn:
         shares = np.array([np.bincount(n, minlength=MAX_SOURCES + 1) for n in found]) / trials
         edges = (-0.5, MAX_SOURCES + 0.5, MAX_SOURCES + 0.5, 0.5)
         image = axes.imshow(100 * shares, vmin=0, vmax=100, extent=edges)
-        for (row, counted), share in np.ndenumerate(shares):
-            rows.append({"method": method, "sources": row + 1, "counted": counted, "share": share})
+        for (row, count), share in np.ndenumerate(shares):
+            rows.append({"method": method, "sources": row + 1, "counted": count, "share": share})
             ink = "black" if share > 0.5 else "white"
-            axes.text(counted, row + 1, f"{100 * share:.0f}", ha="center", va="center", color=ink)
+            axes.text(count, row + 1, f"{100 * share:.0f}", ha="center", va="center", color=ink)
         axes.set(xlabel="Sources counted", xticks=range(MAX_SOURCES + 1), yticks=counts)
         axes.set_title(f"{method}: {shares.diagonal(1).mean():.1%} right", fontsize="medium")
         axes.grid(False)
@@ -268,7 +267,7 @@ def against_snr(run: FigureRun) -> Drawn:
             axes.plot(27, max(clean, 0.01), clip_on=False, **look(index))
         axes.set(xlabel=LABELS["snr_db"], ylabel=f"Mean {axis} error (°)", xmargin=0.08)
         axes.set_xticks([*levels[:-1], 27], [*map(str, levels[:-1]), f"{_NO_NOISE_DB:g}"])
-        axes.set_title("" if line else f"{sources} source{'s' * (sources > 1)}", size="medium")
+        axes.set_title("" if line else counted(sources, "source"), size="medium")
         axes.label_outer()
     log_axis(grid[0, 0])
     grid[0, 0].set_ylim(bottom=0.01)
