@@ -13,7 +13,7 @@ from pyh2ad import _stages
 from pyh2ad.base import isa
 from pyh2ad.base.checks import Complexes, Reals, positive_number, real_array, unmasked, whole_number
 from pyh2ad.estimation.bound import crlb
-from pyh2ad.sensors.hybrid import HybridArray
+from pyh2ad.sensors.hybrid import HybridArray, require_line
 
 
 def covariance(x: ArrayLike) -> Complexes:
@@ -78,11 +78,12 @@ def fuse(angles: ArrayLike, weights: ArrayLike) -> float:
 
 def ratio_weights(array: HybridArray) -> Reals:
     """The weights of `crlb-ratio`: M²·K(K² − 1) for each group."""
-    return _stages.ratio_weights(array._line)
+    return _stages.ratio_weights(require_line(array, "ratio_weights")._line)
 
 
 def group_crlb(array: HybridArray, angle: float, snr_db: float, snapshots: float) -> Reals:
     """The bound, in degrees, that each group alone has for one source."""
+    require_line(array, "group_crlb")
     bounds, first = [], 0
     for size, subarrays in zip(array.subarray_sizes, array.subarrays, strict=True):
         last = first + size * subarrays

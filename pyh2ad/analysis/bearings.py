@@ -80,7 +80,7 @@ class BatchEstimator:
         centre = batch.frequency + self._offset
         splits = self._options.get("method") in (None, methods(batch.array)[0])
         # A band that reaches below 0 Hz is no band around that frequency.
-        wide = splits and _usable(batch.array) * centre < width < 2 * centre
+        wide = splits and batch.array.usable_bandwidth * centre < width < 2 * centre
         return width * batch.frequency / centre if wide else None
 
     def __call__(self, batch: Batch) -> Bearings:
@@ -143,11 +143,6 @@ def _unless_crowded(result: Result, batch: Batch) -> Result:
                 independent = None if batch.band is None else batch.independent
                 crowded += some[lines.leaves_lines(runs, independent)].tolist()
     return result._mismatched(crowded, Reason.CROWDED.code) if crowded else result
-
-
-@lru_cache(maxsize=8)
-def _usable(array: Sensor) -> float:
-    return array.usable_bandwidth
 
 
 def _estimate(estimator: Estimator, samples: Samples) -> tuple[Result, Flags]:

@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 
 from pyh2ad.base.checks import real_number
-from pyh2ad.sensors.axes import BROADSIDE
 from pyh2ad.sensors.sensor import Sensor
 
 
@@ -43,11 +42,10 @@ class Station:
 
     def add_to(self, records: Sequence[dict[str, Any]], array: Sensor) -> None:
         """Give results, as JSON Lines have them, the fields that `locate` reads."""
-        line = array.axes[0].name == BROADSIDE.name
         for record in records:
             record["compass"] = bearings = list(map(self.compass, record["angles"]))
             record["compass_aliases"] = list(map(self.compass, record["aliases"]))
-            if line:
+            if array.from_broadside:
                 record["compass_behind"] = [(2 * self.heading + 180 - b) % 360 for b in bearings]
             if self.place is not None:
                 record["station"] = list(self.place)

@@ -8,13 +8,16 @@ import numpy as np
 from pyh2ad.array_files import general
 from pyh2ad.array_files.calibration import calibration_from_dict, first_version
 from pyh2ad.array_files.calibration import calibration_to_dict as calibration_to_dict
+from pyh2ad.array_files.values import convert_metres
+from pyh2ad.base.checks import whole_number
 from pyh2ad.base.files import PathLike
 from pyh2ad.base.tables import check_keys, naming, read_toml, write_toml
 from pyh2ad.sensors.codes import beam_code, steered_code, wide_code
 from pyh2ad.sensors.gains import Calibration
 from pyh2ad.sensors.general import Array
-from pyh2ad.sensors.kinds import DEFAULT_KIND, KINDS
+from pyh2ad.sensors.hybrid import HybridArray
 from pyh2ad.sensors.sensor import SPEED_OF_LIGHT, Sensor, require_sensor
+from pyh2ad.sensors.vector import VectorSensor
 
 VERSION = 2
 
@@ -27,16 +30,41 @@ class _Form(NamedTuple):
     keys: tuple[str, ...]
     shape_keys: tuple[str, ...]
     read: Callable[[dict[str, Any], float | None], Sensor]
+    """From the keys less those that name a code, and the frequency that converts metres."""
     write: Callable[[Any], dict[str, Any]]
 
 
+def _hybrid(fields: dict[str, Any], frequency: float | None) -> HybridArray:
+    if "ula" in fields:
+        fields |= {"subarray_sizes": 1, "subarrays": whole_number("ula", fields.pop("ula"))}
+    if not {"subarray_sizes", "subarrays"} <= fields.keys():
+        raise ValueError("a line array needs both subarray_sizes and subarrays, or else ula")
+    convert_metres(fields, frequency)
+    return HybridArray(**fields)
+
+
+PHASE_KEYS = ("phases_rad", "code", "steer", "beam")
+_CODE_KEYS = (*PHASE_KEYS, "code_bits")
+_LINE_KEYS = ("subarray_sizes", "subarrays", "ula")
 _FORMS = {
-    name: _Form(1, kind._file_keys, kind._shape_keys, kind._from_file, kind._arguments)
-    for name, kind in KINDS.items()
+    HybridArray.kind: _Form(
+        1,
+        (*_LINE_KEYS, "spacing", "spacing_m", "coherent", *_CODE_KEYS),
+        _LINE_KEYS,
+        _hybrid,
+        HybridArray._arguments,
+    ),
+    VectorSensor.kind: _Form(
+        1,
+        ("polarization", "physical_h", "channels"),
+        (),
+        lambda fields, _: VectorSensor(**fields),
+        VectorSensor._arguments,
+    ),
+    Array.kind: _Form(
+        2, (*general.KEYS, *_CODE_KEYS), general.SHAPE_KEYS, general.from_fields, general.to_fields
+    ),
 }
-_FORMS[Array.kind] = _Form(
-    2, general.KEYS, general.SHAPE_KEYS, general.from_fields, general.to_fields
-)
 
 HOW_TO_GIVE = (
     "use --array FILE, --ula N, --circle N, --grid NxN, --positions-m FILE, --subarray-sizes with "
@@ -44,9 +72,8 @@ HOW_TO_GIVE = (
 )
 SHAPE_KEYS = frozenset({"kind"}).union(*(form.shape_keys for form in _FORMS.values()))
 """A table with any of these describes a whole array."""
-PHASE_KEYS = ("phases_rad", "code", "steer", "beam")
 
-_KEYS = ("kind", *(key for form in _FORMS.values() for key in form.keys))
+_KEYS = ("kind", "calibration", *(key for form in _FORMS.values() for key in form.keys))
 # Of each set, a table may hold one key.
 _ALTERNATIVES = (
     ("ula", "subarray_sizes"),
@@ -105,7 +132,7 @@ def array_from_dict(table: object, frequency: float | None = None) -> Sensor:
     kind = kind_of(fields)
     fields.pop("kind", None)
     for key in fields:
-        if key not in _FORMS[kind].keys:
+        if key not in (*_FORMS[kind].keys, "calibration"):
             raise ValueError(f"{key} does not apply to an array of kind {kind!r}")
     if "calibration" in fields:
         fields["calibration"] = calibration_from_dict(fields["calibration"])
@@ -119,7 +146,7 @@ def array_from_dict(table: object, frequency: float | None = None) -> Sensor:
 def kind_of(table: Mapping[str, Any]) -> str:
     """The kind that a table names, or else the one whose shape it gives."""
     shaped = (name for name, form in _FORMS.items() if table.keys() & form.shape_keys)
-    kind = table.get("kind", next(shaped, DEFAULT_KIND))
+    kind = table.get("kind", next(shaped, HybridArray.kind))
     if not isinstance(kind, str) or kind not in _FORMS:
         raise ValueError(f"kind must be {' or '.join(map(repr, _FORMS))}, not {kind!r}")
     return kind

@@ -5,8 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from pyh2ad.array_files.general import complexes, parts
-from pyh2ad.base.checks import real_array
+from pyh2ad.array_files.values import complexes, parts
 from pyh2ad.base.tables import check_keys, naming
 from pyh2ad.sensors.gains import Calibration
 from pyh2ad.sensors.reading import Reading
@@ -39,12 +38,10 @@ def calibration_to_dict(calibration: Calibration) -> dict[str, Any]:
 def calibration_from_dict(table: object) -> Calibration:
     with naming("calibration"):
         fields = check_keys(table, [*_NUMBERS, *_READING, *_TABLES], required=["real", "imag"])
-        real, imag = (real_array(key, fields.pop(key)) for key in ("real", "imag"))
-        if real.shape != imag.shape:
-            raise ValueError(f"real has {real.size} numbers, but imag has {imag.size}")
+        gains = complexes({key: fields.pop(key) for key in ("real", "imag")})
         for key in fields.keys() & _TABLES:
             with naming(key):
                 fields[key] = complexes(check_keys(fields[key], (), required=["real", "imag"]))
         if reading := {key: fields.pop(key) for key in _READING if key in fields}:
             fields["reading"] = Reading(**reading)
-        return Calibration(real + 1j * imag, **fields)
+        return Calibration(gains, **fields)

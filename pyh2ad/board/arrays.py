@@ -9,8 +9,9 @@ import numpy as np
 from pyh2ad._abi import ffi, lib
 from pyh2ad.board.errors import BoardError
 from pyh2ad.sensors.general import Array
-from pyh2ad.sensors.kinds import KINDS
+from pyh2ad.sensors.hybrid import HybridArray
 from pyh2ad.sensors.sensor import Sensor, require_sensor
+from pyh2ad.sensors.vector import VectorSensor
 from pyh2ad.sensors.views import View
 
 _REGIONS = {
@@ -64,7 +65,7 @@ def from_description(hello: Any, read: Callable[[int], bytes]) -> Sensor:
             },
         )
         return Array._from_struct(parts)
-    for kind in KINDS.values():
+    for kind in (HybridArray, VectorSensor):
         if kind_code(kind) == hello.array.kind:
             return kind._from_struct(hello.array)
     raise BoardError(f"the board has an array of unknown kind {hello.array.kind}: upgrade pyh2ad")

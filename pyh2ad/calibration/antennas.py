@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pyh2ad.base.checks import Complexes, Reals
+from pyh2ad.base.draws import Draws
 from pyh2ad.calibration.antenna_model import ERROR, FIRST_VARIANCES, AntennaModel, Fit, Heard
 from pyh2ad.calibration.fit import NO_COMMON_PHASE, Measurement, normalised, require_signal
 from pyh2ad.sensors.general import Array
@@ -153,8 +154,7 @@ def _minima(model: AntennaModel, looks: int) -> list[Fit]:
     count = int(
         np.clip(_STARTS_BUDGET / (size**2 * (looks * model.channels + size) * 200), 0, _STARTS)
     )
-    # NumPy promises the same raw stream in every release, but not the same distributions.
-    turns = (np.random.PCG64(0).random_raw(count * size) / 2.0**64 - 0.5).reshape(count, size)
+    turns = Draws().uniform(count, size) - 0.5
     turns[:, model.channels :] *= np.linspace(0.1, 1, count)[:, None]
     guesses = [*model.guesses(), *np.exp(2j * np.pi * turns)]
     starts = (model.start(*np.split(guess, [model.channels])) for guess in guesses)

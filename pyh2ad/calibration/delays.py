@@ -9,7 +9,6 @@ from numpy.typing import NDArray
 from pyh2ad.base.checks import Complexes, Reals
 from pyh2ad.estimation.alignment import Alignment, levelled, staggered
 from pyh2ad.sensors.gains import Calibration
-from pyh2ad.sensors.general import Array
 from pyh2ad.sensors.reading import WHOLE_BAND, Reading, Span, widened
 from pyh2ad.sensors.sensor import Sensor
 
@@ -72,12 +71,11 @@ def source_timing(
         return measure_timing(samples)
     timing = measure_timing(samples, within, crossing + _ECHOES, passband=False)
     general = array.with_calibration(None)._as_array()
-    if timing.delays is None or not isinstance(general, Array) or general.table or not crossing:
+    if timing.delays is None or general is None or general.table or not crossing:
         return timing
     early = general._path_turns(direction.reshape(general.direction_shape)) * crossing / array.size
     if general.combiner is not None:
-        shares = np.abs(general.combiner.matrix) ** 2
-        early = shares @ early / shares.sum(axis=1)
+        early = general.combiner.averaged(early[:, None])[:, 0]
     return timing._replace(delays=timing.delays + early - early[0])
 
 

@@ -63,10 +63,7 @@ class Departures:
         return np.asarray(_core.general_steering(self.array._uncalibrated, pairs).T / self.level)
 
     def _antennas(self, pairs: Reals) -> Complexes:
-        places = self.array._places()
-        return np.asarray(
-            np.exp(2j * np.pi * (places - places.mean(axis=0)) @ unit_vectors(pairs).T)
-        )
+        return np.exp(2j * np.pi * self.array._centred_places() @ unit_vectors(pairs).T)
 
     def of_order(self, order: int) -> list[Departure]:
         """A pattern's: the elements' own, as their neighbours hear them too, and what is scattered
@@ -115,8 +112,7 @@ class Departures:
         their middle add 2π r, and the tail of the Bessel functions beyond."""
         if self.array.table:
             return order + pattern_order(self.angles, self.array.table.pattern.shape[1])
-        places = self.array._places()
-        reach = 2 * np.pi * np.linalg.norm(places - places.mean(axis=0), axis=1).max()
+        reach = 2 * np.pi * np.linalg.norm(self.array._centred_places(), axis=1).max()
         return order + int(np.ceil(reach + 3 * reach ** (1 / 3)))
 
     def series(self, function: Callable[[Reals], Complexes], order: int) -> Complexes:
@@ -141,8 +137,7 @@ def _neighbours(array: Array) -> Reals:
     if array.positions is not None:
         centres = array.positions
         if array.combiner is not None:
-            used = np.abs(array.combiner.matrix) ** 2
-            centres = used @ centres / used.sum(axis=1, keepdims=True)
+            centres = array.combiner.averaged(centres)
         # Channels that share their antennas share a centre too.
         shares /= np.sum((centres[:, None] - centres) ** 2, axis=2) + 0.01
     return np.asarray(shares / shares.sum() * array.channels)

@@ -68,7 +68,7 @@ def findings(
     except Disagreement as error:
         raise ValueError(f"{error}{_advice(measurements, general, count)}") from None
     calibration, held_out = Calibration(fit.gains, frequency), dict[str, float]()
-    if not limit and isinstance(general, Array):
+    if not limit and general is not None:
         sweep = _thinned(Sweep.of(groups, fit.gains, general), 2, _FITTED_ENTRIES)
         best, held_out = _choose(Departures(general, sweep.level), sweep, learn)
         _check_strays(best, sweep)
@@ -111,13 +111,9 @@ def _steering(array: Sensor, measurements: Sequence[Measurement], sign: int = 1)
     return array.steering(directions.reshape(-1, *array.direction_shape)).T
 
 
-def _advice(measurements: Sequence[Measurement], array: Sensor | None, count: int) -> str:
+def _advice(measurements: Sequence[Measurement], array: Array | None, count: int) -> str:
     """On recordings that disagree."""
-    if (
-        not isinstance(array, Array)
-        or array.table
-        or _refusal(measurements, array, FEWEST_DIRECTIONS)
-    ):
+    if array is None or array.table or _refusal(measurements, array, FEWEST_DIRECTIONS):
         return ""
     responses = _steering(array, measurements, sign=-1)
     mirrored = [replace(m, response=r) for m, r in zip(measurements, responses, strict=True)]

@@ -161,12 +161,12 @@ _SHAPES = ("ula", "circle", "grid", "line", "positions", "positions_m", "table")
 def _read_files(keys: dict[str, Any]) -> None:
     """Put what each file holds in place of its name."""
     for key in keys.keys() & {"positions", "positions_m", "combiner", "table"}:
-        from pyh2ad.array_files import general, sheets
+        from pyh2ad.array_files import general, sheets, values
 
         if key == "table":
             keys[key] = general.table_fields(sheets.read_table(keys[key]))
         elif key == "combiner":
-            keys[key] = general.parts(sheets.read_combiner(keys[key]))
+            keys[key] = values.parts(sheets.read_combiner(keys[key]))
         else:
             keys[key] = sheets.read_positions(keys[key], metres=key == "positions_m").tolist()
 

@@ -17,6 +17,7 @@ from pyh2ad.sensors.extent import wide_band
 from pyh2ad.sensors.sensor import Sensor, require_sensor
 
 MODELS = ("uncorrelated", "correlated", "deterministic")
+_VECTOR_OPTIONS = {"polarization", "power_spread_db"}
 
 
 def source_snr(snr_db: ArrayLike, sources: int) -> Reals:
@@ -62,6 +63,8 @@ def crlb(
     snapshots = real_number("snapshots", snapshots, least=1)
     if model is not None:
         require_known("model", model, MODELS)
+    if extra := sorted(options.keys() - (_VECTOR_OPTIONS if array.polarized else set())):
+        raise TypeError(f"this array's bound takes no {', '.join(extra)}")
     bandwidth = wide_band(array, frequency, sample_rate)
     uncorrelated = model in (None, "uncorrelated") and not np.any(correlation)
     if array.schedule is not None or bandwidth or distance is not None:

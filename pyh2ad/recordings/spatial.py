@@ -62,7 +62,7 @@ def capture_fields(array: Sensor, frequency: float | None, truth: Reals | None) 
     metres = places * (SPEED_OF_LIGHT / frequency)
     fields: dict[str, Any] = {_GEOMETRY: [{"point": point} for point in metres.tolist()]}
     # An angle from broadside is an azimuth only on a line along y.
-    azimuthal = array.axes[0].name == "azimuth" or not np.ptp(places[:, ::2], axis=0).any()
+    azimuthal = not array.from_broadside or not np.ptp(places[:, ::2], axis=0).any()
     if truth is not None and truth.size == len(array.axes) and azimuthal:
         azimuth, *elevation = truth.ravel().tolist()
         fields[_BEARING] = dict(
@@ -84,7 +84,7 @@ def _from_broadside(axis: Reals, azimuth: float, elevation: float) -> float:
 
 def direction(array: Sensor, azimuth: float, elevation: float) -> Any:
     """In the angles of an array that lies in SigMF's axes, of a direction as SigMF gives it."""
-    if array.axes[0].name == "azimuth":
+    if not array.from_broadside:
         turned = float(array.axes[0].wrapped(-azimuth))
         return (turned, elevation) if array.direction_shape else turned
     axis = Geometry.of(np.asarray(array.channel_positions)).line

@@ -1,6 +1,7 @@
 """The analog network between an array's antennas and its channels."""
 
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Literal, Self
 
@@ -87,6 +88,16 @@ class Combiner(Frozen):
             return np.asarray(powers.sum(axis=1))
         return np.asarray(np.bincount(self.channel_of, powers), dtype=np.float64)
 
+    def averaged(self, values: Reals) -> Reals:
+        """Each channel's mean of (antennas, n) values, weighed by the antennas' power in it."""
+        powers = replace(self, weights=np.abs(self.weights) ** 2)
+        return np.asarray(powers.apply(values.astype(complex)).real / self.noise_powers()[:, None])
+
+    def greatest_gain(self) -> float:
+        """Of any channel, in amplitude: with all its antennas in phase."""
+        sizes = replace(self, weights=np.abs(self.weights))
+        return float(sizes.apply(np.ones((self.antennas, 1), complex)).real.max())
+
     def whitened(self, channels: Complexes) -> Complexes:
         """In a basis in which the noise is white, and of power 1."""
         if self.noise == "channels":
@@ -103,11 +114,17 @@ class Combiner(Frozen):
         order, starts = self._runs
         return np.asarray(np.add.reduceat((self.weights[:, None] * signals)[order], starts))
 
-    def apply_adjoint(self, channels: Complexes) -> Complexes:
-        """wᴴ @ channels"""
+    def stacks(self) -> Iterator[tuple[NDArray[np.intp], NDArray[np.intp], Complexes]]:
+        """Its dense blocks, with those of one shape stacked: (blocks, rows) channels, (blocks,
+        columns) antennas and (blocks, rows, columns) weights."""
         if self.channel_of is None:
-            return np.asarray(self.weights.conj().T @ channels)
-        return np.asarray(self.weights.conj()[:, None] * channels[self.channel_of])
+            yield np.arange(self.channels)[None], np.arange(self.antennas)[None], self.weights[None]
+            return
+        (order, starts), sizes = self._runs, np.bincount(self.channel_of)
+        for size in set(sizes.tolist()):
+            rows = np.flatnonzero(sizes == size)[:, None]
+            columns = order[starts[rows] + np.arange(size)]
+            yield rows, columns, self.weights[columns][:, None]
 
     @cached_property
     def _runs(self) -> tuple[NDArray[np.intp], NDArray[np.intp]]:

@@ -11,7 +11,7 @@ from pyh2ad.sensors.sensor import Sensor
 def antennas_of(array: Sensor) -> Array:
     """All of its antennas, whatever their phase references."""
     antennas = array._antenna_array()
-    if not isinstance(antennas, Array):
+    if antennas is None:
         raise ValueError(f"a distance needs the antennas' positions, and this is a {array}")
     return antennas
 

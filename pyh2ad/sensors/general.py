@@ -3,7 +3,6 @@
 import dataclasses
 from collections.abc import Sequence
 from contextlib import suppress
-from functools import lru_cache
 from typing import Any, Self
 
 import numpy as np
@@ -13,22 +12,25 @@ from pyh2ad import _core
 from pyh2ad.base.checks import (
     Complexes,
     Reals,
-    flag,
-    positive_number,
-    real_array,
     real_number,
-    unmasked,
     whole_number,
 )
-from pyh2ad.sensors import views
+from pyh2ad.sensors import layouts, views
 from pyh2ad.sensors.axes import BROADSIDE
 from pyh2ad.sensors.combiner import Combiner, Noise
 from pyh2ad.sensors.gains import Calibration
-from pyh2ad.sensors.geometry import Geometry, require_few_enough
+from pyh2ad.sensors.geometry import Geometry
 from pyh2ad.sensors.native_parts import parts_of
-from pyh2ad.sensors.schedule import checked_phases, each_look, has_looks, hashable, look_settings
+from pyh2ad.sensors.schedule import (
+    checked_phases,
+    combiners_of,
+    each_look,
+    has_looks,
+    hashable,
+    look_settings,
+)
 from pyh2ad.sensors.sensor import Sensor
-from pyh2ad.sensors.sphere import great_circle, unit_vectors
+from pyh2ad.sensors.sphere import unit_vectors
 from pyh2ad.sensors.structs import antennas_in, struct_members
 from pyh2ad.sensors.table import Table, fit_table
 from pyh2ad.sensors.wide_search import any_code
@@ -42,8 +44,6 @@ _LINE_METHODS = (
     "mbdnn",
     "mbdnn-paper",
 )
-_CODE_BUDGET = 500_000
-"""Antennas times directions, in each round of the search for a wide code."""
 
 
 class Array(Sensor):
@@ -130,10 +130,7 @@ class Array(Sensor):
     ) -> Self:
         """A ring in the x-y plane, with antenna 0 on +x and the next toward +y, or `clockwise`
         toward -y. `radius` is in wavelengths. With `elevation=None` it finds that too."""
-        require_few_enough(count := whole_number("antennas", antennas, least=2))
-        azimuths = np.arange(count) * (-360 if flag("clockwise", clockwise) else 360) / count
-        ring = np.round(unit_vectors(views.View(1, elevation=(0, 0)).pairs(azimuths)), 15)
-        return cls(positive_number("radius", radius) * ring, elevation, view)
+        return cls(layouts.circle(antennas, radius, clockwise), elevation, view)
 
     @classmethod
     def grid(
@@ -148,18 +145,8 @@ class Array(Sensor):
         """`nx` by `ny` antennas in the x-y plane, from the origin, with y changing fastest.
         `spacing` is in wavelengths, for both axes or for each. Each `tile` of that many antennas
         along x and along y is one channel, in the same order."""
-        counts = whole_number("nx", nx), whole_number("ny", ny)
-        require_few_enough(counts[0] * counts[1])
-        steps = [positive_number("spacing", step) for step in _pair("spacing", spacing)]
-        indices = np.indices(counts).reshape(2, -1).T
-        combiner = None
-        if tile is not None:
-            sides = [whole_number("tile", side) for side in _pair("tile", tile)]
-            if counts[0] % sides[0] or counts[1] % sides[1]:
-                raise ValueError(f"tiles of {sides[0]} × {sides[1]} do not fill {nx} × {ny}")
-            if sides != [1, 1]:
-                combiner = Combiner.tiles(indices // sides @ (counts[1] // sides[1], 1))
-        return cls(indices * steps, elevation, view, combiner)
+        positions, combiner = layouts.grid(nx, ny, spacing, tile)
+        return cls(positions, elevation, view, combiner)
 
     @classmethod
     def line(
@@ -170,10 +157,7 @@ class Array(Sensor):
         view: ArrayLike | str | None = None,
     ) -> Self:
         """Antennas along +y, at these multiples of `spacing` wavelengths. Broadside is +x."""
-        along = real_array("places", places)
-        if along.ndim != 1:
-            raise ValueError(f"a line's places must be a flat list, not shape {along.shape}")
-        return cls(np.outer(along * positive_number("spacing", spacing), (0, 1)), elevation, view)
+        return cls(layouts.line(places, spacing), elevation, view)
 
     @classmethod
     def measured(
@@ -193,10 +177,7 @@ class Array(Sensor):
         Noise that arises in the `"antennas"` passes through it, so that rows that share antennas
         share their noise. Noise that arises in the `"channels"` is white.
         """
-        if w is not None and has_looks(w):
-            each = tuple(Combiner.of(one, self.antennas, noise) for one in np.asanyarray(w))
-            return self.replace(combiner=each)
-        return self.replace(combiner=None if w is None else Combiner.of(w, self.antennas, noise))
+        return self.replace(combiner=None if w is None else combiners_of(w, self.antennas, noise))
 
     def with_phases(self, phases_rad: ArrayLike | None) -> Self:
         """With each antenna times exp(-j phase), ahead of the combiner. A row of phases for each
@@ -280,12 +261,6 @@ class Array(Sensor):
         )
         return self.combiner.apply(shifted[:, None])[:, 0] if self.combiner else shifted
 
-    def separation(self, first: ArrayLike, second: ArrayLike) -> Reals:
-        if len(self.axes) == 2:
-            return great_circle(first, second)
-        apart = np.abs(unmasked("directions", first) - unmasked("directions", second)) % 360
-        return np.asarray(np.minimum(apart, 360 - apart))
-
     @property
     def _antennas(self) -> Geometry:
         if self._geometry is None:
@@ -337,6 +312,10 @@ class Array(Sensor):
         positions = self._antennas.positions
         return positions if self._line is None else np.outer(positions @ self._line, (0, 1, 0))
 
+    def _centred_places(self) -> Reals:
+        places = self._places()
+        return np.asarray(places - places.mean(axis=0))
+
     def _toward(self, directions: Reals) -> Reals:
         return unit_vectors(self.field_of_view.pairs(directions))
 
@@ -356,26 +335,9 @@ class Array(Sensor):
         }
 
     def _directions(self, angles: ArrayLike) -> Reals:
-        degrees = self._shaped(angles)
-        field = self.field_of_view
-        pairs = field.pairs(degrees)
-        if self._line is not None and (np.abs(degrees) > 90).any():
-            raise ValueError("angles are degrees from broadside, from -90 to 90")
-        if (np.abs(pairs) > (720, 90)).any():
-            raise ValueError("azimuth lies from -720 to 720 degrees, and elevation from -90 to 90")
-        if self.table and not self.table.view.holds(pairs).all():
+        degrees = super()._directions(angles)
+        if self.table and not self.table.view.holds(self.field_of_view.pairs(degrees)).all():
             raise ValueError(f"the table does not cover that direction: it has {self.table.view}")
-        return degrees
-
-    def _shaped(self, angles: ArrayLike) -> Reals:
-        degrees = real_array("angles", angles)
-        if degrees.shape in ((0,), self.direction_shape):
-            degrees = degrees.reshape(-1, *self.direction_shape)
-        if degrees.ndim == 0 or degrees.shape[1:] != self.direction_shape:
-            takes = (
-                "(azimuth, elevation) pairs" if self.direction_shape else "a flat list of angles"
-            )
-            raise ValueError(f"this array takes {takes}, not shape {degrees.shape}")
         return degrees
 
     def _scan(self) -> Reals:
@@ -388,9 +350,7 @@ class Array(Sensor):
         ]
         return lines[0] if len(lines) == 1 else np.stack(np.meshgrid(*lines), axis=-1)
 
-    def _bound(self, angles: Reals, snr: Reals, snapshots: float, **options: Any) -> Reals:
-        if options:
-            raise TypeError(f"an array's bound takes no {', '.join(options)}")
+    def _bound(self, angles: Reals, snr: Reals, snapshots: float) -> Reals:
         errors = _core.general_bound(self._native, self.field_of_view.pairs(angles), snr, snapshots)
         return errors if self.direction_shape else errors[:, 0].copy()
 
@@ -454,7 +414,7 @@ class Array(Sensor):
             return np.zeros(len(self._places()))
         bare = self.replace(view=None, phases_rad=None, calibration=None)
         bare.require_one_look("a wide code")
-        return _wide_steps(bare, levels)
+        return any_code(Geometry(self._places()), bare.field_of_view, self.combiner, levels)
 
     @property
     def label(self) -> str:
@@ -480,21 +440,3 @@ class Array(Sensor):
         if self.table or self.view is not None:
             parts.append(str(self.field_of_view))
         return ", ".join(parts + self._adjustments("coded phases"))
-
-    def __repr__(self) -> str:
-        return f"<Array: {self}>"
-
-
-@lru_cache(maxsize=16)
-def _wide_steps(array: Array, levels: int) -> Reals:
-    assert array.combiner is not None
-    # A channel's gain has about four independent values for each of its antennas.
-    wanted = min(12 * max(array.antennas_per_channel), _CODE_BUDGET // array.antennas)
-    directions = array.field_of_view.spread(max(wanted, 128))
-    return any_code(np.exp(2j * np.pi * array._places() @ directions.T), array.combiner, levels)
-
-
-def _pair(name: str, values: Any) -> tuple[Any, Any]:
-    if np.shape(values) not in ((), (2,)):
-        raise ValueError(f"{name} must be one number, or one for x and one for y")
-    return (values, values) if np.ndim(values) == 0 else (values[0], values[1])

@@ -13,18 +13,16 @@ from pyh2ad.base.checks import (
     Complexes,
     Reals,
     flag,
-    positive_number,
-    real_array,
     real_number,
-    unmasked,
     whole_number,
 )
+from pyh2ad.sensors import layouts
 from pyh2ad.sensors.axes import BROADSIDE
 from pyh2ad.sensors.combiner import Combiner
 from pyh2ad.sensors.gains import Calibration
 from pyh2ad.sensors.general import Array
 from pyh2ad.sensors.schedule import checked_phases, each_look, hashable, require_few_looks
-from pyh2ad.sensors.sensor import SPEED_OF_LIGHT, Sensor
+from pyh2ad.sensors.sensor import Sensor
 from pyh2ad.sensors.wide_search import group_code
 
 
@@ -57,11 +55,6 @@ class HybridArray(Sensor):
     networks = ("mbdnn", "mbdnn-paper")
     splitter_direction = (0.0,)
     takes_patterns = True
-    _shape_keys = ("subarray_sizes", "subarrays", "ula")
-    _file_keys = (
-        *(*_shape_keys, "spacing", "spacing_m", "coherent"),
-        *("phases_rad", "code", "steer", "beam", "code_bits", "calibration"),
-    )
     _struct_kind = "H2AD_LINE_ARRAY"
 
     def __init__(
@@ -181,9 +174,6 @@ class HybridArray(Sensor):
         rows = _core.line_steering(self._line, np.sin(np.radians(self._directions(angles))))
         return rows[0] if np.ndim(angles) == 0 else rows.T
 
-    def separation(self, first: ArrayLike, second: ArrayLike) -> Reals:
-        return np.asarray(np.abs(unmasked("directions", first) - unmasked("directions", second)))
-
     def scaled(self, ratio: float) -> Self:
         return self.replace(spacing=self.spacing * ratio)
 
@@ -214,22 +204,12 @@ class HybridArray(Sensor):
             "calibration": self.calibration,
         }
 
-    def _directions(self, angles: ArrayLike) -> Reals:
-        degrees = np.atleast_1d(real_array("angles", angles))
-        if degrees.ndim != 1:
-            raise ValueError(f"a line array takes a flat list of angles, not shape {degrees.shape}")
-        if (np.abs(degrees) > 90).any():
-            raise ValueError("angles are degrees from broadside, from -90 to 90")
-        return degrees
-
     def _scan(self) -> Reals:
         # Sixteen points to the narrowest beam that the whole line could form, and 0.1° at most.
         points = max(1800, 2 * round(8 * np.pi * min(self.antennas * self.spacing, 8192)))
         return np.linspace(-90.0, 90.0, points + 1)
 
-    def _bound(self, angles: Reals, snr: Reals, snapshots: float, **options: Any) -> Reals:
-        if options:
-            raise TypeError(f"a line array's bound takes no {', '.join(options)}")
+    def _bound(self, angles: Reals, snr: Reals, snapshots: float) -> Reals:
         if self._native is self._line or len(self.apertures) > 1:
             return _core.line_bound(self._native, angles, snr, snapshots)
         pairs = np.outer(angles, (1, 0))
@@ -260,7 +240,8 @@ class HybridArray(Sensor):
 
     def _whole_line(self) -> Array:
         channel_of = np.repeat(np.arange(self.channels), self.antennas_per_channel)
-        return Array.line(np.arange(self.antennas), self.spacing).replace(
+        return Array(
+            layouts.line(np.arange(self.antennas), self.spacing),
             combiner=Combiner.tiles(channel_of) if self.antennas > self.channels else None,
             phases_rad=self.phases_rad,
         )
@@ -279,19 +260,6 @@ class HybridArray(Sensor):
         line = struct.line
         sizes, subarrays = line.subarray_size[0 : line.groups], line.subarrays[0 : line.groups]
         return cls(sizes, subarrays, line.spacing, coherent=line.coherent)
-
-    @classmethod
-    def _from_file(cls, fields: dict[str, Any], frequency: float | None) -> Self:
-        if "ula" in fields:
-            fields |= {"subarray_sizes": 1, "subarrays": whole_number("ula", fields.pop("ula"))}
-        if not {"subarray_sizes", "subarrays"} <= fields.keys():
-            raise ValueError("a line array needs both subarray_sizes and subarrays, or else ula")
-        if "spacing_m" in fields:
-            if frequency is None:
-                raise ValueError("a spacing in metres needs the frequency: give --frequency")
-            wavelength = SPEED_OF_LIGHT / positive_number("frequency", frequency)
-            fields["spacing"] = positive_number("spacing_m", fields.pop("spacing_m")) / wavelength
-        return cls(**fields)
 
     def _steered_turns(self, angle: Any) -> Reals:
         return self._turns_an_antenna(angle) * self._places
@@ -331,9 +299,6 @@ class HybridArray(Sensor):
         parts += [*self._schedule_words(), f"spacing {self.spacing:g} wavelengths"]
         parts += ["coherent"] * self.coherent + ["calibrated"] * (self.calibration is not None)
         return ", ".join(parts)
-
-    def __repr__(self) -> str:
-        return f"<HybridArray: {self}>"
 
 
 PAPER_ARRAY = HybridArray((7, 11, 13), 16)

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from pyh2ad import _core
 from pyh2ad.base.checks import Reals, real_array
-from pyh2ad.sensors.combiner import Combiner
+from pyh2ad.sensors.combiner import Combiner, Noise
 from pyh2ad.sensors.sensor import Sensor
 
 Method = TypeVar("Method", bound=Callable[..., Any])
@@ -45,6 +45,13 @@ def has_looks(combiner: Any) -> bool:
     """Whether it is one combiner for each look."""
     several = isinstance(combiner, tuple) and all(isinstance(one, Combiner) for one in combiner)
     return several or np.ndim(combiner) == 3
+
+
+def combiners_of(w: ArrayLike, antennas: int, noise: Noise) -> Combiner | tuple[Combiner, ...]:
+    """From one matrix, or one for each look."""
+    if has_looks(w):
+        return tuple(Combiner.of(one, antennas, noise) for one in np.asanyarray(w))
+    return Combiner.of(w, antennas, noise)
 
 
 def look_settings(combiner: Any, phases: Reals | None) -> list[tuple[Any, Reals | None]]:

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pyh2ad.base.checks import Complexes, Reals
+from pyh2ad.base.draws import Draws
 from pyh2ad.sensors.general import Array
 
 _MOST_TRIES = 12_000
@@ -30,7 +31,7 @@ class Scene(NamedTuple):
 
 
 def scene_of(array: Array) -> Scene:
-    places = array._places() - array._places().mean(axis=0)
+    places = array._centred_places()
     beams = (2 * array.size + 1) ** len(array.axes)
     toward = array.field_of_view.spread(int(np.clip(5 * beams, 48, _MOST_DIRECTIONS)))
     east = np.cross((0, 0, 1), toward) + np.array([1e-9, 0, 0])
@@ -107,8 +108,7 @@ def search_steps(
     directions = len(scene.weights)
     work = directions * (channels * (scene.hears.shape[0] * antennas + directions) + 8 * directions)
     tries = int(min(_MOST_TRIES, _BUDGET / work))
-    # NumPy promises the same raw stream in every release, but not the same distributions.
-    draws = np.random.PCG64(0).random_raw(len(combiners) * antennas + 5 * tries) / 2.0**64
+    draws = Draws().uniform(len(combiners) * antennas + 5 * tries)
     steps = (draws[5 * tries :].reshape(-1, antennas) * levels).astype(int)
     looks = [search.look(index, row / levels) for index, row in enumerate(steps)]
     sums = _total(looks)

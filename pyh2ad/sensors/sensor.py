@@ -1,16 +1,21 @@
 """What the estimators, the simulator and the bound need of any kind of sensor."""
 
 from abc import ABC, abstractmethod
-from typing import Any, ClassVar, Self
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from pyh2ad import _core
-from pyh2ad.base.checks import Complexes, Reals
-from pyh2ad.sensors.axes import Axis
+from pyh2ad.base.checks import Complexes, Reals, real_array, unmasked
+from pyh2ad.sensors.axes import BROADSIDE, Axis
 from pyh2ad.sensors.gains import Calibration
 from pyh2ad.sensors.polarization import checked_polarizations
+from pyh2ad.sensors.sphere import great_circle
+
+if TYPE_CHECKING:
+    from pyh2ad.sensors.general import Array
 
 SPEED_OF_LIGHT = 299_792_458.0
 
@@ -19,7 +24,7 @@ class Sensor(ABC):
     """An immutable, hashable description of a receiver. `str()` gives it in one line.
 
     Other code asks it what it can do, and never what class it is. A new kind overrides what
-    differs from these defaults, and has a row in `kinds.KINDS`.
+    differs from these defaults, and has a form in `array_files`.
     """
 
     kind: ClassVar[str]
@@ -48,10 +53,6 @@ class Sensor(ABC):
     calibration: Calibration | None
 
     _native: _core.Array
-    _file_keys: ClassVar[tuple[str, ...]]
-    """What an array file may say of it."""
-    _shape_keys: ClassVar[tuple[str, ...]] = ()
-    """Those of the keys that describe a whole array, and do not merely change one."""
     _struct_kind: ClassVar[str]
     """The name of its `h2ad_array.kind`."""
 
@@ -64,7 +65,7 @@ class Sensor(ABC):
         """In time, in one block."""
         return len(self.schedule or (self,))
 
-    @property
+    @cached_property
     def usable_bandwidth(self) -> float:
         """The widest band, as a share of its centre frequency, that is still narrow to it."""
         arrays, lines = self._series_parts()
@@ -114,6 +115,11 @@ class Sensor(ABC):
         return () if len(self.axes) == 1 else (len(self.axes),)
 
     @property
+    def from_broadside(self) -> bool:
+        """Whether its one angle is a line's, and no azimuth."""
+        return self.axes[0].name == BROADSIDE.name
+
+    @property
     def label(self) -> str:
         """A short name, for a table or a legend."""
         return str(self)
@@ -122,9 +128,12 @@ class Sensor(ABC):
     def steering(self, angles: ArrayLike) -> Complexes:
         """Each channel's response to a unit source: (channels,), or (channels, n) for n."""
 
-    @abstractmethod
     def separation(self, first: ArrayLike, second: ArrayLike) -> Reals:
         """The degrees between directions, which broadcast. It is NaN where one of them is."""
+        if self.direction_shape:
+            return great_circle(first, second)
+        apart = np.abs(unmasked("directions", first) - unmasked("directions", second)) % 360
+        return np.asarray(np.minimum(apart, 360 - apart))
 
     def splitter_response(self) -> Complexes:
         """Each channel's response to the same signal at every antenna's port."""
@@ -136,16 +145,26 @@ class Sensor(ABC):
     def _arguments(self) -> dict[str, Any]:
         """The constructor's arguments, in its order, as hashable values."""
 
-    @abstractmethod
     def _directions(self, angles: ArrayLike) -> Reals:
         """Checked degrees, with one direction along the first axis."""
+        degrees, shape = real_array("angles", angles), self.direction_shape
+        if degrees.shape in ((0,), shape):
+            degrees = degrees.reshape(-1, *shape)
+        if degrees.ndim == 0 or degrees.shape[1:] != shape:
+            takes = "(azimuth, elevation) pairs" if shape else "a flat list of angles"
+            raise ValueError(f"this array takes {takes}, not shape {degrees.shape}")
+        if self.from_broadside and (np.abs(degrees) > 90).any():
+            raise ValueError("angles are degrees from broadside, from -90 to 90")
+        if not self.from_broadside and (np.abs(degrees) > ((720, 90) if shape else 720)).any():
+            raise ValueError("azimuth lies from -720 to 720 degrees, and elevation from -90 to 90")
+        return degrees
 
     @abstractmethod
     def _scan(self) -> Reals:
         """The directions of a spectrum, unless the caller gives others."""
 
     @abstractmethod
-    def _bound(self, angles: Reals, snr: Reals, snapshots: float, **options: Any) -> Reals:
+    def _bound(self, angles: Reals, snr: Reals, snapshots: float) -> Reals:
         """The Cramér-Rao bound, for `_directions` and each one's SNR as a power ratio."""
 
     @abstractmethod
@@ -167,11 +186,6 @@ class Sensor(ABC):
     @abstractmethod
     def _from_struct(cls, struct: Any) -> Self:
         """From the `h2ad_array` that a board reports."""
-
-    @classmethod
-    def _from_file(cls, fields: dict[str, Any], frequency: float | None) -> Self:
-        """From an array file's keys, less those that name a code. `frequency` converts metres."""
-        return cls(**fields)
 
     def _steered_turns(self, angle: Any) -> Reals:
         """The shifters' exact phases, in turns, that point every channel at a direction."""
@@ -195,11 +209,11 @@ class Sensor(ABC):
         """A copy that looks only there; None where a view is the estimator's own option."""
         return None
 
-    def _as_array(self) -> "Sensor | None":
+    def _as_array(self) -> "Array | None":
         """The `Array` through which it takes a coupling and a pattern, if it does."""
         return None
 
-    def _antenna_array(self) -> "Sensor | None":
+    def _antenna_array(self) -> "Array | None":
         """All of its antennas as one `Array`, whatever their phase references; None if their
         positions are unknown."""
         return None
@@ -252,11 +266,16 @@ class Sensor(ABC):
 
     def _follow(self, looks: list[Self], **differences: object) -> None:
         """Be the first of these looks, but for its schedule and the `differences`."""
-        self._freeze(**looks[0].__dict__ | {"schedule": tuple(looks), "networks": ()} | differences)
-        self.__dict__.pop("_hash", None)
+        self._freeze(**vars(looks[0]) | {"schedule": tuple(looks), "networks": ()} | differences)
+        for name in vars(looks[0]):
+            if isinstance(getattr(type(self), name, None), cached_property):
+                del vars(self)[name]
 
     def _schedule_words(self) -> list[str]:
         return [f"{self.looks} looks"] * (self.schedule is not None)
+
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__}: {self}>"
 
     def __setattr__(self, name: str, value: object) -> None:
         raise AttributeError(f"a {type(self).__name__} is immutable: use replace({name}=...)")
@@ -265,9 +284,11 @@ class Sensor(ABC):
         return type(other) is type(self) and self._arguments() == other._arguments()
 
     def __hash__(self) -> int:
-        if "_hash" not in self.__dict__:
-            self._freeze(_hash=hash(tuple(self._arguments().values())))
-        return int(self.__dict__["_hash"])
+        return self._hash
+
+    @cached_property
+    def _hash(self) -> int:
+        return hash(tuple(self._arguments().values()))
 
     def __reduce__(self) -> tuple[type[Self], tuple[Any, ...]]:
         return type(self), tuple(self._arguments().values())

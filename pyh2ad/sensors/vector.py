@@ -7,12 +7,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from pyh2ad import _core, _vector
-from pyh2ad.base.checks import Complexes, Reals, flag, real_array, real_number
+from pyh2ad.base.checks import Complexes, Reals, flag, real_number
 from pyh2ad.sensors.axes import AZIMUTH, ELEVATION
 from pyh2ad.sensors.gains import Calibration
 from pyh2ad.sensors.polarization import checked_polarizations
 from pyh2ad.sensors.sensor import Sensor
-from pyh2ad.sensors.sphere import great_circle
 
 CHANNELS = ("Ex", "Ey", "Ez", "Hx", "Hy", "Hz")
 MAX_SOURCES = _vector.MAX_SOURCES
@@ -51,7 +50,6 @@ class VectorSensor(Sensor):
     networks = ("dnn", "dnn-paper")
     collocated = True
     polarized = True
-    _file_keys = ("polarization", "physical_h", "calibration", "channels")
     _struct_kind = "H2AD_VECTOR_SENSOR"
 
     def __init__(
@@ -93,9 +91,6 @@ class VectorSensor(Sensor):
         rows = _vector.steering(self._native, directions, polarizations)
         return rows[0] if np.ndim(angles) == 1 else rows.T
 
-    def separation(self, first: ArrayLike, second: ArrayLike) -> Reals:
-        return great_circle(first, second)
-
     def _white_steering(self, places: Reals) -> Complexes:
         return _vector.steering(self._native, places[:, :2], places[:, 2:]).T
 
@@ -112,28 +107,21 @@ class VectorSensor(Sensor):
             return f"{method} needs all six channels, in the usual order"
         return None
 
-    def _directions(self, angles: ArrayLike) -> Reals:
-        degrees = real_array("angles", angles)
-        if degrees.shape in ((0,), (2,)):
-            degrees = degrees.reshape(-1, 2)
-        if degrees.ndim != 2 or degrees.shape[1] != 2:
-            raise ValueError(
-                f"a vector sensor takes (azimuth, elevation) pairs, not shape {degrees.shape}"
-            )
-        if (np.abs(degrees) > (360, 90)).any():
-            raise ValueError("azimuth lies from -360 to 360 degrees, and elevation from -90 to 90")
-        return degrees
-
     def _scan(self) -> Reals:
         """Every degree: (elevations, azimuths, 2)."""
         return np.stack(np.meshgrid(np.arange(361.0), np.arange(-90.0, 91.0)), axis=-1)
 
-    def _bound(self, angles: Reals, snr: Reals, snapshots: float, **options: Any) -> Reals:
-        polarizations = self._polarizations(options.pop("polarization", None), len(angles))
-        spread = options.pop("power_spread_db", None)
-        if options:
-            raise TypeError(f"a vector sensor's bound takes no {', '.join(options)}")
-        spread = -1.0 if spread is None else real_number("power_spread_db", spread, least=0)
+    def _bound(
+        self,
+        angles: Reals,
+        snr: Reals,
+        snapshots: float,
+        polarization: ArrayLike | None = None,
+        power_spread_db: float | None = None,
+    ) -> Reals:
+        polarizations, spread = self._polarizations(polarization, len(angles)), -1.0
+        if power_spread_db is not None:
+            spread = real_number("power_spread_db", power_spread_db, least=0)
         snr_db = 10 * np.log10(snr)
         return _vector.bound(self._native, angles, polarizations, snr_db, snapshots, spread)
 
@@ -163,6 +151,3 @@ class VectorSensor(Sensor):
         parts += [" ".join(self.fields)] * (self.fields != CHANNELS)
         parts += ["physical H"] * self.physical_h + ["calibrated"] * (self.calibration is not None)
         return ", ".join(parts)
-
-    def __repr__(self) -> str:
-        return f"<VectorSensor: {self}>"

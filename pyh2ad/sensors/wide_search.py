@@ -6,16 +6,16 @@ from functools import lru_cache
 import numpy as np
 
 from pyh2ad.base.checks import Complexes, Reals
+from pyh2ad.base.draws import Draws
 from pyh2ad.sensors.combiner import Combiner
+from pyh2ad.sensors.geometry import Geometry
+from pyh2ad.sensors.views import View
 
 _ROUNDS = 240
 # The search for low false peaks stops after this many terms, so that any array takes a moment.
 _PEAK_BUDGET = 6_000_000
-
-
-def _uniform(stream: "np.random.PCG64", *shape: int) -> Reals:
-    # NumPy promises the same raw stream in every release, but not the same distributions.
-    return np.asarray(stream.random_raw(shape) / 2.0**64)
+_RIPPLE_BUDGET = 500_000
+"""Antennas times directions, in each round."""
 
 
 @lru_cache(maxsize=64)
@@ -24,25 +24,33 @@ def group_code(size: int, count: int, levels: int, seed: int) -> Reals:
     must arrive at the same one: no choice here may hang on a rounding error."""
     if size == 1:
         return np.zeros(count)
-    stream = np.random.PCG64(seed)
-    steps = _descend(_uniform(stream, count, size), levels, _line_ripple_slope)
-    return _low_false_peaks(steps, levels, stream).ravel()
+    draws = Draws(seed)
+    steps = _descend(draws.uniform(count, size), levels, _line_ripple_slope)
+    return _low_false_peaks(steps, levels, draws).ravel()
 
 
-def any_code(hears: Complexes, combiner: Combiner, levels: int) -> Reals:
-    """The same for any antennas, which hear directions all over the view as the columns of
-    `hears` say."""
+@lru_cache(maxsize=16)
+def any_code(antennas: Geometry, view: View, combiner: Combiner, levels: int) -> Reals:
+    """The same for any antennas, over all of a view."""
+    # A channel's gain has about four independent values for each of its antennas.
+    wanted = min(12 * max(combiner.antennas_per_channel()), _RIPPLE_BUDGET // combiner.antennas)
+    hears = np.exp(2j * np.pi * antennas.positions @ view.spread(max(wanted, 128)).T)
     heard = combiner.noise_powers()[:, None]
+    stacks = [(rows, columns, w, hears[columns]) for rows, columns, w in combiner.stacks()]
+    patterns = np.empty((combiner.channels, hears.shape[1]), np.complex128)
+    # An antenna has that much less say in a channel of more.
+    share = combiner.antennas / combiner.channels / hears.shape[1]
 
     def ripple_slope(weights: Complexes) -> Reals:
-        patterns = combiner.apply(weights[:, None] * hears)
-        ripple = np.abs(patterns) ** 2 / heard - 1
-        pull = combiner.apply_adjoint(_weighted(patterns, ripple) / heard) * hears.conj()
-        return np.asarray((weights.conj() * pull.mean(axis=1)).imag * share)
+        for rows, columns, w, signals in stacks:
+            patterns[rows] = (w * weights[columns][:, None]) @ signals
+        wanted = (_weighted(patterns, np.abs(patterns) ** 2 / heard - 1) / heard).conj()
+        pull = np.empty_like(weights)
+        for rows, columns, w, signals in stacks:
+            pull[columns] = np.sum(w * (wanted[rows] @ signals.mT), axis=1)
+        return np.asarray(-(weights * pull).imag * share)
 
-    # An antenna has that much less say in a channel of more.
-    share = combiner.antennas / combiner.channels
-    steps = _descend(_uniform(np.random.PCG64(0), len(hears)), levels, ripple_slope)
+    steps = _descend(Draws().uniform(len(hears)), levels, ripple_slope)
     return -steps % levels  # a shifter takes its phase away
 
 
@@ -70,7 +78,7 @@ def _descend(turns: Reals, levels: int, slope: Callable[[Complexes], Reals]) -> 
     return np.asarray(np.rint(turns * levels) % levels)
 
 
-def _low_false_peaks(steps: Reals, levels: int, stream: "np.random.PCG64") -> Reals:
+def _low_false_peaks(steps: Reals, levels: int, draws: Draws) -> Reals:
     """Swap subarrays, which leaves the gain alone, while that lowers the highest correlations
     between the responses of two directions."""
     count, size = steps.shape
@@ -96,7 +104,7 @@ def _low_false_peaks(steps: Reals, levels: int, stream: "np.random.PCG64") -> Re
         overlap += products(place) * shift(place)
     order = list(range(count))
     lowest = _peakiness(overlap)
-    for a, b in (_uniform(stream, tries, 2) * count).astype(int):
+    for a, b in (draws.uniform(tries, 2) * count).astype(int):
         trial = overlap + (products(order[a]) - products(order[b])) * (shift(b) - shift(a))
         if (peakiness := _peakiness(trial)) < lowest * (1 - 1e-6):
             overlap, lowest = trial, peakiness

@@ -153,6 +153,6 @@ def _over_looks(
 def _common_gain(array: Sensor, scenes: SceneTable) -> Reals:
     """The looks' levels are compared, so all get the gain that suits a beam on the sources."""
     combiners = [look.combiner for look in antennas_of(array).schedule or ()]
-    reach = max((np.abs(w.matrix).sum(axis=1).max() for w in combiners if w), default=1.0)
+    reach = max((w.greatest_gain() for w in combiners if w), default=1.0)
     power = np.square(reach * scenes.amplitudes().sum(axis=1)) + scenes.noisy()
     return np.asarray(np.clip(-12 - 10 * np.log10(np.maximum(power, 1e-20)), -200, 200))

@@ -35,7 +35,7 @@ def capture_waves(
     antennas = antennas_of(look)
     _check_flaws(look, flaws)
     distances = scenes.for_each_source("distance", checked_distances(look, distance))
-    places = antennas._places() - antennas._places().mean(axis=0)
+    places = antennas._centred_places()
     guard = int(np.ceil(bandwidth * antennas.size)) + _GUARD if bandwidth else 0
     samples = frontend(look, flaws).capture(scenes.silenced().native(0.0), snapshots, threads)
     samples[~scenes.noisy()] = 0

@@ -93,7 +93,7 @@ def _read_view(entry: Any, array: Sensor) -> Reals:
         raise ValueError("view must be [lowest, highest]" + f" {names}" * (len(array.axes) > 1))
     with naming("view"):
         array._directions(view.T)
-    if view.ndim == 1 and array.axes[0].name == "azimuth" and view[1] < view[0]:
+    if view.ndim == 1 and not array.from_broadside and view[1] < view[0]:
         view[1] += 360
     if np.diff(view.ravel()[-2:]) < 0:
         raise ValueError("view must give the lowest angle first")

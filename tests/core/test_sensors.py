@@ -3,10 +3,10 @@
 import numpy as np
 import pytest
 
-from pyh2ad import HybridArray, VectorSensor, estimate, simulate, stages, wide_code
+from pyh2ad import Array, HybridArray, VectorSensor, estimate, simulate, stages, wide_code
 from pyh2ad.array_files import array_from_dict, array_to_dict
 from pyh2ad.board import simulated_board
-from pyh2ad.sensors.kinds import KINDS
+from pyh2ad.sensors.sensor import Sensor
 
 SENSORS = [
     HybridArray.ula(4),
@@ -18,7 +18,8 @@ each_sensor = pytest.mark.parametrize("array", SENSORS, ids=str)
 
 
 def test_every_kind_is_tried_here():
-    assert {array.kind for array in SENSORS} == set(KINDS)
+    """An `Array` has tests/arrays."""
+    assert {*map(type, SENSORS), Array} == set(Sensor.__subclasses__())
 
 
 @each_sensor

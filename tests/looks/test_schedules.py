@@ -7,7 +7,17 @@ import pytest
 from scipy.optimize import minimize
 
 import pyh2ad
-from pyh2ad import Array, Calibration, Estimator, Flaws, HybridArray, crlb, estimate, simulate
+from pyh2ad import (
+    Array,
+    Calibration,
+    Estimator,
+    Flaws,
+    HybridArray,
+    crlb,
+    estimate,
+    simulate,
+    stages,
+)
 from pyh2ad.base import isa
 from pyh2ad.simulation import simulate_covariance
 from support.looks import fisher_bound, gaussian, scheduled, subarray_sums
@@ -226,3 +236,25 @@ def test_a_dead_channel_is_no_pair_of_echoes():
     x = simulate(array, np.linspace(-55, 55, 30)[:, None], 10, seed=1)
     x[:, :, 0] = gaussian(np.random.default_rng(10), 30, 4, 200)
     assert "ok" not in estimate(x, array).status
+
+
+def test_a_line_of_more_antennas_than_there_may_be_channels_takes_a_schedule_and_a_band():
+    line = HybridArray(130, 8)
+    assert line.far_field == pytest.approx(2 * line.size**2)
+    array = line.with_phases(np.random.default_rng(0).uniform(0, 2 * np.pi, (2, line.antennas)))
+    band = {"frequency": 28e9, "sample_rate": 1e3}
+    found = estimate(simulate(array, [10.1], seed=1, **band), array, sources=1, **band)
+    assert found.angles == pytest.approx([10.1], abs=0.01)
+
+
+def test_a_schedule_keeps_its_looks_under_a_calibration_of_its_antennas(phaser):
+    """Else the ADC's gain is set for one antenna, and a beam clips."""
+    array = phaser.with_calibration(Calibration(np.ones(2), antennas=np.ones(8)))
+    adc = Flaws(adc_bits=12)
+    plain, calibrated = (simulate(a, [10], 20, seed=1, flaws=adc) for a in (phaser, array))
+    assert calibrated.std() == pytest.approx(plain.std(), rel=0.02)
+
+
+def test_the_groups_of_a_schedule_have_no_bounds_of_their_own(phaser):
+    with pytest.raises(ValueError, match="takes one code"):
+        stages.group_crlb(phaser, 10, 0, 200)

@@ -149,3 +149,11 @@ def test_bad_positions_are_named(tmp_path, text, cause):
     (tmp_path / "mine.csv").write_bytes(text if isinstance(text, bytes) else text.encode())
     with pytest.raises(ValueError, match=f"mine.csv: .*{cause}"):
         read_positions(tmp_path / "mine.csv", metres=False)
+
+
+def test_more_antennas_than_there_may_be_channels_are_read_back(tmp_path):
+    panel = Array.grid(40, 40, tile=(4, 4))
+    save_array(panel, tmp_path / "panel.toml")
+    assert load_array(tmp_path / "panel.toml") == panel
+    wiring = array_to_dict(panel)["combiner"]
+    assert array_from_dict({"grid": [40, 40], "combiner": wiring}) == panel
