@@ -1,4 +1,4 @@
-"""The figures of docs/looks.md, on scenes made in plain NumPy."""
+"""The figures of docs/accuracy.md, on scenes made in plain NumPy."""
 
 import numpy as np
 import pytest
