@@ -129,3 +129,15 @@ def test_a_phaser_whose_shifters_turn_the_other_way_is_refused():
     with pytest.raises(AssertionError, match="their sign"):
         walked(page)
     assert not Path("cal.toml").exists()
+
+
+def test_a_usrp():
+    rng = np.random.default_rng(19)
+    gains = np.exp(2j * np.pi * rng.random((4, 1)))
+    for name, angle in {"ahead": 0, "ch": 25}.items():
+        turns = 0.17 * 868e6 / LIGHT * np.arange(4)[:, None] * np.sin(np.radians(angle))
+        x = gains * (3 * np.exp(2j * np.pi * turns) * noise(rng, 4096) + noise(rng, 4, 4096))
+        for channel, row in enumerate(x):
+            row.astype(np.complex64).tofile(f"{name}{channel}.cf32")
+    row = walked(ROOT / "docs" / "start-radio.md")[-1].out.splitlines()[1].split()
+    assert (float(row[2]), row[5]) == (pytest.approx(25, abs=0.3), "ok")
