@@ -13,11 +13,9 @@ from pyh2ad import Flaws, estimate, simulate, wide_code
 from pyh2ad.board import Board, LinkError, Source
 from support.boards import PATIENCE_S, bits
 from support.qemu import emulated, firmware_image
-from support.stack import deepest_calls
+from support.stack import deepest_calls, stack_bound
 
 KB = 1024
-# The registers that the core stacks, with the FPU's, and a handler's frame. The port nests none.
-INTERRUPT_BYTES = 128
 
 
 @pytest.fixture
@@ -66,10 +64,6 @@ def section_bytes():
     return Counter({name: int(count) for name, count, _ in rows})
 
 
-def stack_bound():
-    return sum(size for _, size in deepest_calls(firmware_image())) + INTERRUPT_BYTES
-
-
 def test_flash_and_ram():
     size = section_bytes()
     flash = size[".text"] + size[".ARM.exidx"] + size[".data"]
@@ -80,9 +74,9 @@ def test_flash_and_ram():
 
 
 def test_no_chain_of_calls_overflows_the_stack():
-    """Ports that follow the guide of 0.1.0 have 18 KB."""
-    print(f"stack: at most {stack_bound():,} bytes")
-    assert stack_bound() <= section_bytes()[".stack"] <= 18 * KB, deepest_calls(firmware_image())
+    bound = stack_bound(firmware_image())
+    print(f"stack: at most {bound:,} bytes")
+    assert bound <= section_bytes()[".stack"] <= 18 * KB, deepest_calls(firmware_image())
 
 
 HARD_BLOCKS = [
@@ -105,7 +99,7 @@ def test_a_hard_block_gives_the_hosts_bits_within_the_stack(board, angles, flaws
         assert bits(board.estimate(x, **options).result) == bits(ours)
     stack = board.counters()["stack_bytes"]
     print(f"stack: {stack:,} bytes")
-    assert 8 * KB < stack <= stack_bound()
+    assert 8 * KB < stack <= stack_bound(firmware_image())
 
 
 def test_the_image_has_no_heap_and_no_fused_arithmetic():

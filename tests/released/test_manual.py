@@ -6,9 +6,10 @@ import pytest
 from pyh2ad import HybridArray, load_array, sweep, wide_code
 from pyh2ad.array_files import load_calibration
 from pyh2ad.hil import load_bench
-from support.manual import examples, port_symbols, run_console, run_python, with_examples
+from support.manual import built_port, examples, run_console, run_python, with_examples
 from support.native import require, run
 from support.paths import RELEASED, ROOT
+from support.stack import deepest_calls, stack_bound
 
 MANUAL = RELEASED / "manual"
 PAGES = sorted(MANUAL.iterdir())
@@ -57,8 +58,13 @@ def test_the_study_file(toml):
     ]
 
 
-def test_the_porting_guide(tmp_path):
-    symbols = port_symbols(MANUAL / "porting.md", tmp_path)
+def test_the_porting_guide(tmp_path, monkeypatch):
+    monkeypatch.setenv("CFLAGS", "-g -fcallgraph-info=su")
+    monkeypatch.setenv("CCACHE_DISABLE", "1")  # it would not keep the graphs
+    image = built_port(MANUAL / "porting.md", tmp_path)
+    symbols = run("arm-none-eabi-nm", image)
+    print(f"stack: at most {stack_bound(image):,} bytes")
+    assert stack_bound(image) <= 18 * 1024, deepest_calls(image)
     assert "h2ad_board_poll" in symbols
     assert "h2ad_frontend" not in symbols
 

@@ -35,11 +35,10 @@ def run_console(page, folder):
     run("bash", "-e", "-o", "pipefail", "-c", "\n".join(commands), cwd=folder)
 
 
-def port_symbols(page, folder):
-    """Build a port outside the tree from the porting guide's own files, and list its symbols."""
+def built_port(page, folder):
+    """Build a port outside the tree from the porting guide's own files."""
     require("arm-none-eabi-gcc")
     port = shutil.copytree(ROOT / "firmware_sim" / "ports" / "cortex_m7", folder / "port")
     (port / "main.c").write_text(examples(page, "c")[0])
     (port / "CMakeLists.txt").write_text(examples(page, "cmake")[0])
-    build = cmake_build(port, folder / "build", f"H2AD_ROOT={ROOT}")
-    return run("arm-none-eabi-nm", build / "board.elf")
+    return cmake_build(port, folder / "build", f"H2AD_ROOT={ROOT}") / "board.elf"

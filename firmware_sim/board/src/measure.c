@@ -108,9 +108,17 @@ h2ad_outcome h2ad_board_plan(h2ad_board *board, uint64_t *plan_ns) {
     return outcome;
 }
 
-h2ad_outcome h2ad_board_measure(h2ad_board *board, uint32_t snapshots, bool estimate,
-                                h2ad_report *report) {
-    h2ad_outcome outcome = estimate ? h2ad_board_plan(board, &report->plan_ns) : H2AD_DONE;
+h2ad_outcome h2ad_board_capture(h2ad_board *board, uint32_t snapshots, h2ad_report *report) {
+    const h2ad_outcome outcome = acquire(board, snapshots, report);
+    if (outcome.code == H2AD_FAIL_NONE) {
+        const h2ad_block block = held_block(board);
+        report->clipped = h2ad_clipped_share(board->config.isa, &block, board->config.full_scale);
+    }
+    return outcome;
+}
+
+h2ad_outcome h2ad_board_estimate(h2ad_board *board, uint32_t snapshots, h2ad_report *report) {
+    h2ad_outcome outcome = h2ad_board_plan(board, &report->plan_ns);
     if (outcome.code == H2AD_FAIL_NONE) {
         outcome = acquire(board, snapshots, report);
     }
@@ -118,10 +126,6 @@ h2ad_outcome h2ad_board_measure(h2ad_board *board, uint32_t snapshots, bool esti
         return outcome;
     }
     const h2ad_block block = held_block(board);
-    if (!estimate) {
-        report->clipped = h2ad_clipped_share(board->config.isa, &block, board->config.full_scale);
-        return H2AD_DONE;
-    }
     const uint64_t start = h2ad_board_now(board);
     const h2ad_error error =
         board->looks > 1
@@ -149,12 +153,12 @@ h2ad_outcome h2ad_serve_estimator(h2ad_board *board, const h2ad_message *request
 
 h2ad_outcome h2ad_serve_capture(h2ad_board *board, const h2ad_message *request,
                                 h2ad_message *reply) {
-    return h2ad_board_measure(board, request->acquisition.snapshots, false, &reply->report);
+    return h2ad_board_capture(board, request->acquisition.snapshots, &reply->report);
 }
 
 h2ad_outcome h2ad_serve_estimate(h2ad_board *board, const h2ad_message *request,
                                  h2ad_message *reply) {
-    return h2ad_board_measure(board, request->acquisition.snapshots, true, &reply->report);
+    return h2ad_board_estimate(board, request->acquisition.snapshots, &reply->report);
 }
 
 static bool references_fit(const h2ad_acquisition *request, const h2ad_layout *layout) {
@@ -209,8 +213,7 @@ h2ad_outcome h2ad_serve_covariance(h2ad_board *board, const h2ad_message *reques
     if (sizeof(double) * (correlations + 2 * entries) > board->workspace_bytes) {
         return H2AD_NO_ROOM;
     }
-    const h2ad_outcome outcome =
-        h2ad_board_measure(board, wanted->snapshots, false, &reply->report);
+    const h2ad_outcome outcome = h2ad_board_capture(board, wanted->snapshots, &reply->report);
     if (outcome.code != H2AD_FAIL_NONE) {
         return outcome;
     }

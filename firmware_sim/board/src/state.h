@@ -95,8 +95,9 @@ h2ad_handler h2ad_serve_estimator, h2ad_serve_capture, h2ad_serve_covariance, h2
 /* Let a capture that was begun ahead end, and discard it. */
 void h2ad_board_settle(h2ad_board *board);
 h2ad_outcome h2ad_board_plan(h2ad_board *board, uint64_t *plan_ns);
-h2ad_outcome h2ad_board_measure(h2ad_board *board, uint32_t snapshots, bool estimate,
-                                h2ad_report *report);
+/* Both take a new block, or with no snapshots the one held. */
+h2ad_outcome h2ad_board_capture(h2ad_board *board, uint32_t snapshots, h2ad_report *report);
+h2ad_outcome h2ad_board_estimate(h2ad_board *board, uint32_t snapshots, h2ad_report *report);
 
 /* stream.c */
 h2ad_handler h2ad_serve_start, h2ad_serve_stop;

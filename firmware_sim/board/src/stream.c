@@ -41,16 +41,28 @@ uint64_t h2ad_stream_slack_ns(h2ad_board *board) {
     return stream->sending || now >= stream->due_ns ? 0 : stream->due_ns - now;
 }
 
+/* The library's division of 64 bits would take 750 bytes of flash. */
+static uint32_t whole_periods(uint64_t ns, uint64_t period_ns) {
+    uint32_t periods = 0;
+    for (int bit = 31; bit >= 0 && ns >= period_ns; bit--) {
+        if (ns >> bit >= period_ns) {
+            ns -= period_ns << bit;
+            periods |= 1U << bit;
+        }
+    }
+    return periods;
+}
+
 /* A block whose whole period has gone by is dropped: it keeps its numbers, and leaves a gap. */
 static void keep_schedule(h2ad_board *board) {
     h2ad_stream *stream = &board->stream;
     const uint64_t period_ns = (uint64_t)stream->request.period_us * NS_PER_US;
     if (period_ns > 0) {
-        const uint64_t missed = (h2ad_board_now(board) - stream->due_ns) / period_ns;
-        stream->due_ns += (missed + 1) * period_ns;
-        stream->sequence += (uint32_t)missed;
-        board->counters.blocks += (uint32_t)missed;
-        board->counters.dropped += (uint32_t)missed;
+        const uint32_t missed = whole_periods(h2ad_board_now(board) - stream->due_ns, period_ns);
+        stream->due_ns += missed * period_ns + period_ns;
+        stream->sequence += missed;
+        board->counters.blocks += missed;
+        board->counters.dropped += missed;
     }
 }
 
@@ -61,8 +73,9 @@ h2ad_outcome h2ad_stream_next_block(h2ad_board *board) {
     stream->report.sequence = stream->sequence++;
     stream->sent = 0;
     stream->sending = true;
-    return h2ad_board_measure(board, stream->request.snapshots, stream->request.send_result,
-                              &stream->report);
+    return stream->request.send_result
+               ? h2ad_board_estimate(board, stream->request.snapshots, &stream->report)
+               : h2ad_board_capture(board, stream->request.snapshots, &stream->report);
 }
 
 h2ad_outcome h2ad_stream_step(h2ad_board *board, h2ad_message *event) {

@@ -5,8 +5,9 @@ set(CMAKE_BUILD_TYPE Release CACHE STRING "")
 project(h2ad_cortex_m7 LANGUAGES C)
 
 set(H2AD_ROOT ${CMAKE_CURRENT_LIST_DIR}/../../.. CACHE PATH "A checkout of pyh2ad")
-# Each object's calls and stack frames, beside it, from which a test bounds the stack.
-add_compile_options(-fcallgraph-info=su)
+# Optimising at the link saves 8 KB. It lists the calls and frames, from which a test bounds the stack.
+add_compile_options(-flto --param=large-stack-frame-growth=100)
+add_link_options(-flto -flto-partition=one -fcallgraph-info=su)
 add_subdirectory(${H2AD_ROOT}/firmware_sim firmware)
 
 add_executable(board.elf main.c startup.c system.c)
