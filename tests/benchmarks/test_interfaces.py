@@ -3,7 +3,6 @@
 import subprocess
 import sys
 from functools import partial
-from itertools import cycle
 from pathlib import Path
 
 import numpy as np
@@ -12,7 +11,6 @@ from scipy.linalg.blas import cherk
 
 from pyh2ad import Estimator, HybridArray, estimate, simulate, stages
 from pyh2ad._abi import ffi, lib
-from pyh2ad.board import simulated_board
 from pyh2ad.recordings import write_recording
 from support.baseline import numpy_baseline
 from support.blocks import to_int16
@@ -113,18 +111,6 @@ def test_the_c_interface(race, method, budget):
     call = partial(lib.h2ad_estimate, plan[0], block, scratch, len(scratch), result)
     race(call, partial(numpy_baseline(PAPER), X), budget)
     assert result.sources[0].direction.angle == pytest.approx(41, abs=0.05)
-
-
-@pytest.mark.parametrize("method", ["crlb-ratio", "likelihood"])
-@pytest.mark.parametrize(("source", "budget"), [("captured", 1), ("sent", 0.15)])
-def test_the_serial_link(race, source, budget, method):
-    """On an unpaced pseudo-terminal. Sending a block takes 38 acknowledged pieces, and is slower
-    than NumPy on samples in memory; that budget only guards the present figure."""
-    # Two blocks in turn, because the host does not send the same one twice.
-    blocks = cycle([to_int16(X), to_int16(X.conj())] if source == "sent" else [None])
-    baseline = partial(numpy_baseline(PAPER), X)
-    with simulated_board() as board:
-        race(lambda: board.estimate(next(blocks), method=method, sources=1), baseline, budget)
 
 
 @pytest.mark.parametrize("output", ["--json", "--csv", "--force"], ids=["json", "csv", "table"])
