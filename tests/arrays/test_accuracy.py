@@ -3,7 +3,6 @@
 Every block is made in plain NumPy, with 1,000 snapshots unless a test says otherwise.
 """
 
-import zlib
 from functools import partial
 
 import numpy as np
@@ -29,17 +28,6 @@ pytestmark = pytest.mark.accuracy
 SKY = SHARED / "data" / "lofar-rs509" / "sky.npz"
 
 
-@pytest.fixture
-def rounds(gate, request):
-    """Yields a generator and a number of blocks. Each test's seeds come from its name."""
-
-    def each(**sizes):
-        for blocks, seed in gate.rounds(zlib.crc32(request.node.name.encode()), **sizes):
-            yield np.random.default_rng(seed), blocks
-
-    return each
-
-
 def bearings(rng, estimator, responses, snr_db, snapshots=1000):
     return [estimator(receive(rng, each, snr_db, snapshots)) for each in responses]
 
@@ -60,10 +48,10 @@ def field(results, name):
 
 @pytest.mark.parametrize("snr_db", [0, 30])
 @pytest.mark.parametrize(("antennas", "apart"), [(5, 0.47), (6, 0.3), (9, 0.2), (16, 0.49)])
-def test_a_ring_is_at_the_bound(antennas, apart, snr_db, gate, rounds):
+def test_a_ring_is_at_the_bound(antennas, apart, snr_db, gate):
     radius = apart / (2 * np.sin(np.pi / antennas))
     array = Array.circle(antennas, radius)
-    for rng, blocks in rounds():
+    for blocks, rng in gate.generators():
         truth = rng.uniform(0, 360, (blocks, 1))
         responses = plane_waves(ring(antennas, radius), level(truth))
         found = bearings(rng, Estimator(array), responses, snr_db)
@@ -74,8 +62,8 @@ def test_a_ring_is_at_the_bound(antennas, apart, snr_db, gate, rounds):
 
 @pytest.mark.parametrize("snr_db", [0, 30])
 @pytest.mark.parametrize(("antennas", "side"), [(6, 1), (12, 2.5)])
-def test_random_arrays_in_space_are_at_the_bound(antennas, side, snr_db, gate, rounds):
-    for rng, blocks in rounds():
+def test_random_arrays_in_space_are_at_the_bound(antennas, side, snr_db, gate):
+    for blocks, rng in gate.generators():
         for _ in range(-(-blocks // 10)):
             positions, truth = rng.uniform(0, side, (antennas, 3)), in_cap(rng, (10, 1), 180)
             array = Array(positions)
@@ -87,9 +75,9 @@ def test_random_arrays_in_space_are_at_the_bound(antennas, side, snr_db, gate, r
             gate.share("not ok", wrong, 0.01)
 
 
-def test_a_ring_of_five_parts_a_source_from_its_echo(gate, rounds):
+def test_a_ring_of_five_parts_a_source_from_its_echo(gate):
     estimator = Estimator(Array.circle(5, 0.4))
-    for rng, blocks in rounds():
+    for blocks, rng in gate.generators():
         truth = rng.uniform(0, 360, (blocks, 1)) + rng.choice([-60, 60], (blocks, 1)) * [0, 1]
         paths = [1, 10 ** (-6 / 20)] * np.exp(2j * np.pi * rng.random((blocks, 2)))
         found = bearings(
@@ -101,9 +89,9 @@ def test_a_ring_of_five_parts_a_source_from_its_echo(gate, rounds):
 
 @pytest.mark.parametrize("snr_db", [0, 20])
 @pytest.mark.parametrize(("antennas", "radius"), [(5, 0.4), (8, 0.6), (16, 1.2)])
-def test_a_source_above_a_ring_is_never_ok_and_wrong(antennas, radius, snr_db, gate, rounds):
+def test_a_source_above_a_ring_is_never_ok_and_wrong(antennas, radius, snr_db, gate):
     estimator = Estimator(Array.circle(antennas, radius))
-    for rng, blocks in rounds():
+    for blocks, rng in gate.generators():
         truth = rng.uniform(0, (360, 40), (blocks, 1, 2))
         found = bearings(rng, estimator, plane_waves(ring(antennas, radius), truth), snr_db)
         wrong = [
@@ -113,12 +101,12 @@ def test_a_source_above_a_ring_is_never_ok_and_wrong(antennas, radius, snr_db, g
         gate.share("ok and wrong", (field(found, "status") == "ok") & wrong, 0.002)
 
 
-def test_a_panel_with_the_wide_code(gate, rounds):
+def test_a_panel_with_the_wide_code(gate):
     panel = Array.grid(16, 16, tile=(4, 4))
     code = wide_code(panel)
     estimator = Estimator(panel.with_phases(code), sources=1)
     w = tiles(16, 16, 4) * np.exp(-1j * code)
-    for rng, blocks in rounds():
+    for blocks, rng in gate.generators():
         truth = in_cap(rng, (blocks, 1), 60)
         found = bearings(rng, estimator, w @ plane_waves(grid(16, 16), truth), -10, 200)
         errors = nearest(arc, found, truth)
@@ -126,12 +114,12 @@ def test_a_panel_with_the_wide_code(gate, rounds):
         gate.rms("error", errors, 0.38)
 
 
-def test_a_nested_line_finds_more_sources_than_it_has_antennas(gate, rounds):
+def test_a_nested_line_finds_more_sources_than_it_has_antennas(gate):
     places = [0, 1, 2, 3, 7, 11]
     estimator = Estimator(Array.line(places), sources=8)
     truth = np.degrees(np.arcsin(np.linspace(-0.8, 0.8, 8)))
     response = plane_waves(np.outer(places, (0, 0.5, 0)), level(truth))
-    for rng, blocks in rounds():
+    for blocks, rng in gate.generators():
         found = bearings(rng, estimator, [response] * blocks, 0)
         gate.share("not all within 1°", (np.abs(field(found, "angles") - truth) > 1).any(1), 0.05)
         gate.share("not ok", field(found, "status") != "ok", 0.05)
@@ -160,8 +148,8 @@ def rough_table(rng, error):
 
 
 @pytest.mark.parametrize("error", [0.003, 0.03])
-def test_a_rough_table_is_as_good_between_its_rows_as_on_them(error, gate, rounds):
-    for rng, blocks in rounds(least=200):
+def test_a_rough_table_is_as_good_between_its_rows_as_on_them(error, gate):
+    for blocks, rng in gate.generators(least=200):
         for _ in range(-(-blocks // 20)):
             respond, rows, table = rough_table(rng, error)
             run = partial(table_errors, rng, respond, Estimator(table))

@@ -16,9 +16,9 @@ from pyh2ad.live import Follower
 from support.boards import PATIENCE_S, patient_board
 from support.hil import UNHURRIED, said
 from support.manual import examples
-from support.native import cmake_build, run
+from support.native import cmake_build, require, run
 from support.paths import ROOT
-from support.qemu import emulated, printed_lines, require_tools
+from support.qemu import emulated, printed_lines
 
 KB = 1024
 PORT = ROOT / "firmware_sim" / "ports" / "cortex_m33"
@@ -28,7 +28,7 @@ RING = Array.circle(5, 0.4)
 
 @pytest.fixture(scope="module")
 def image(tmp_path_factory):
-    require_tools("arm-none-eabi-gcc", "qemu-system-arm")
+    require("arm-none-eabi-gcc", "qemu-system-arm")
     folder = tmp_path_factory.mktemp("ring")
     port = shutil.copytree(PORT, folder / "port")
     return cmake_build(port, folder / "build", f"H2AD_ROOT={ROOT}") / "board.elf"

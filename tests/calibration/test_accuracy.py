@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from pyh2ad import Array, HybridArray, estimate, wide_code
+from support.accuracy import rms
 from support.arrays import built_ring, grid, in_cap, level, plane_waves, ring
 from support.built_arrays import at_level, flawed, line, record, trial
 
@@ -35,10 +36,6 @@ def rough(positions, combiner=None):
 def trials(builds, seed, array, build, known, unknown):
     rng = np.random.default_rng(seed)
     return [trial(rng, array, build(rng), known(rng), unknown(rng)) for _ in range(builds)]
-
-
-def rms(values):
-    return np.sqrt(np.mean(np.square(values)))
 
 
 @pytest.mark.parametrize(("directions", "limit"), [(12, 0.3), (24, 0.2)])

@@ -5,7 +5,6 @@ many as it takes to tell the target from twice that: see support/accuracy.py.
 """
 
 import zlib
-from functools import partial
 
 import numpy as np
 import pytest
@@ -27,20 +26,14 @@ ARRAYS = {"zero": ZERO, "wide": WIDE, "coherent": COHERENT}
 RANDOM = ZERO.with_phases(np.random.default_rng(0).uniform(0, 2 * np.pi, ZERO.antennas))
 
 
-@pytest.fixture
-def rounds(gate, request):
-    """Each test has a seed of its own, from its name."""
-    return partial(gate.rounds, zlib.crc32(request.node.name.encode()))
-
-
 def bounds(array, angles, snr_db):
     return np.array([crlb(array, row, snr_db, 200) for row in angles])
 
 
 @pytest.mark.parametrize("sources", [None, 1])
 @pytest.mark.parametrize("snr_db", [0, 10, 40])
-def test_zero_phases_are_right_at_every_angle(snr_db, sources, gate, rounds):
-    for blocks, seed in rounds(full=4000):
+def test_zero_phases_are_right_at_every_angle(snr_db, sources, gate):
+    for blocks, seed in gate.rounds(full=4000):
         sines = np.concatenate([2 * np.arange(1, size) / size for size in ZERO.subarray_sizes])
         nulls = np.degrees(np.arcsin(sines[sines < np.sin(np.radians(60))]))
         angles = np.vstack([directions(seed, blocks), nulls[:, None], -nulls[:, None]])
@@ -52,16 +45,16 @@ def test_zero_phases_are_right_at_every_angle(snr_db, sources, gate, rounds):
 
 
 @pytest.mark.parametrize("size", ZERO.subarray_sizes)
-def test_exact_nulls(size, gate, rounds):
-    for blocks, seed in rounds():
+def test_exact_nulls(size, gate):
+    for blocks, seed in gate.rounds():
         nulls = np.degrees(np.arcsin(2 * np.arange(1, int(0.433 * size) + 1) / size))
         trials = run(ZERO, np.resize(nulls, (blocks, 1)), 0, seed, sources=1)
         gate.share("wrong", ~trials.within(1), 0.001)
         gate.share("not ok", trials.status != "ok", 0.01)
 
 
-def test_zero_phases_at_minus_5_db(gate, rounds):
-    for blocks, seed in rounds(full=4000):
+def test_zero_phases_at_minus_5_db(gate):
+    for blocks, seed in gate.rounds(full=4000):
         angles = directions(seed, blocks)
         given, counted = run(ZERO, angles, -5, seed, sources=1), run(ZERO, angles, -5, seed)
         gate.share("wrong", ~given.within(1), 0.035)
@@ -73,8 +66,8 @@ def test_zero_phases_at_minus_5_db(gate, rounds):
 
 @pytest.mark.parametrize("snr_db", [-25, -20, -15, -10, -5, 0, 20, 40])
 @pytest.mark.parametrize("code", ARRAYS)
-def test_ok_can_be_believed(code, snr_db, gate, rounds):
-    for blocks, seed in rounds():
+def test_ok_can_be_believed(code, snr_db, gate):
+    for blocks, seed in gate.rounds():
         trials = run(ARRAYS[code], directions(seed, blocks), snr_db, seed)
         ok, right = trials.status == "ok", trials.within(1)
         gate.share("ok and wrong", ok & ~right, 0.002)
@@ -85,8 +78,8 @@ def test_ok_can_be_believed(code, snr_db, gate, rounds):
 
 
 @pytest.mark.parametrize("code", ["steered", "random"])
-def test_ok_can_be_believed_with_other_codes(code, gate, rounds):
-    for blocks, seed in rounds(full=4000):
+def test_ok_can_be_believed_with_other_codes(code, gate):
+    for blocks, seed in gate.rounds(full=4000):
         rng = np.random.default_rng(seed)
         phases = steered_code(ZERO, 25) if code == "steered" else rng.uniform(0, 2 * np.pi, 496)
         snr_db = rng.uniform(-25, 10, (blocks, 1))
@@ -96,8 +89,8 @@ def test_ok_can_be_believed_with_other_codes(code, gate, rounds):
 
 @pytest.mark.parametrize("unequal", [False, True])
 @pytest.mark.parametrize("code", ARRAYS)
-def test_noise_is_no_signal(code, unequal, gate, rounds):
-    for blocks, seed in rounds(full=6000):
+def test_noise_is_no_signal(code, unequal, gate):
+    for blocks, seed in gate.rounds(full=6000):
         scene = {"snapshots": 2000, "flaws": UNEQUAL_GAINS} if unequal else {}
         trials = run(ARRAYS[code], directions(seed, blocks, 0), 0, seed, **scene)
         gate.share("not no-signal", trials.status != "no-signal", 0.002)
@@ -120,8 +113,8 @@ def test_noise_is_no_signal(code, unequal, gate, rounds):
         "uncalibrated wide",
     ],
 )
-def test_a_wrong_description_is_a_mismatch(array, read, flaws, gate, rounds):
-    for blocks, seed in rounds():
+def test_a_wrong_description_is_a_mismatch(array, read, flaws, gate):
+    for blocks, seed in gate.rounds():
         trials = run(array, directions(seed, blocks), 10, seed, read=read, flaws=flaws)
         gate.share("ok", trials.status == "ok", 0.02)
         gate.share("not mismatch", trials.status != "mismatch", 0.05)
@@ -130,9 +123,9 @@ def test_a_wrong_description_is_a_mismatch(array, read, flaws, gate, rounds):
 
 @pytest.mark.parametrize("sources", [None, 1])
 @pytest.mark.parametrize("steered", ["received", "read"])
-def test_a_steered_code_and_zero_phases_confused(steered, sources, gate, rounds):
+def test_a_steered_code_and_zero_phases_confused(steered, sources, gate):
     """Only the groups' gains differ, and from some directions hardly those: that must be `ok`."""
-    for blocks, seed in rounds():
+    for blocks, seed in gate.rounds():
         runs = []
         for n, aim in enumerate(directions(seed, blocks // 2)[:, 0]):
             pair = ZERO.with_phases(steered_code(ZERO, aim)), ZERO
@@ -147,8 +140,8 @@ def test_a_steered_code_and_zero_phases_confused(steered, sources, gate, rounds)
 
 
 @pytest.mark.parametrize(("code", "limit"), [("wide", 0.04), ("coherent", 0.01)])
-def test_wide_code_at_minus_15_db(code, limit, gate, rounds):
-    for blocks, seed in rounds(full=4000):
+def test_wide_code_at_minus_15_db(code, limit, gate):
+    for blocks, seed in gate.rounds(full=4000):
         trials = run(ARRAYS[code], directions(seed, blocks), -15, seed)
         gate.share("wrong", ~trials.within(1), 0.001)
         gate.rms("RMSE", trials.errors[trials.within(1)], limit)
@@ -163,8 +156,8 @@ SCENES = {
 
 
 @pytest.mark.parametrize("scene", SCENES)
-def test_several_sources_are_counted_and_found(scene, gate, rounds):
-    for blocks, seed in rounds():
+def test_several_sources_are_counted_and_found(scene, gate):
+    for blocks, seed in gate.rounds():
         sources, snr_db, options = SCENES[scene]
         trials = run(WIDE, directions(seed, blocks, sources), snr_db, seed, **options)
         gate.share("missed", ~trials.within(0.2), 0.03)
@@ -172,8 +165,8 @@ def test_several_sources_are_counted_and_found(scene, gate, rounds):
 
 @pytest.mark.parametrize(("sources", "correlation"), [(15, 0), (4, 1)])
 @pytest.mark.parametrize("code", ["wide", "coherent"])
-def test_many_sources_of_one_strength(code, sources, correlation, gate, rounds):
-    for blocks, seed in rounds(least=50, full=500):
+def test_many_sources_of_one_strength(code, sources, correlation, gate):
+    for blocks, seed in gate.rounds(least=50, full=500):
         angles = directions(seed, blocks, sources)
         trials = run(ARRAYS[code], angles, 10, seed, correlation=correlation)
         gate.share("missed", ~trials.within(0.2), 0.01)
@@ -190,8 +183,8 @@ def test_many_sources_of_one_strength(code, sources, correlation, gate, rounds):
         (15, 10, 0.75, 0.02),
     ],
 )
-def test_several_sources_with_zero_phases(sources, snr_db, missed, believed, gate, rounds):
-    for blocks, seed in rounds(least=50, full=2000 if sources < 10 else 500):
+def test_several_sources_with_zero_phases(sources, snr_db, missed, believed, gate):
+    for blocks, seed in gate.rounds(least=50, full=2000 if sources < 10 else 500):
         angles = directions(seed, blocks, sources)
         trials = run(ZERO, angles, snr_db, seed)
         ok, stray = trials.status == "ok", trials.stray > 1
@@ -203,21 +196,21 @@ def test_several_sources_with_zero_phases(sources, snr_db, missed, believed, gat
 
 
 @pytest.mark.parametrize("snapshots", [200, 20_000])
-def test_a_coherent_pair_with_zero_phases(snapshots, gate, rounds):
-    for blocks, seed in rounds():
+def test_a_coherent_pair_with_zero_phases(snapshots, gate):
+    for blocks, seed in gate.rounds():
         trials = run(ZERO, directions(seed, blocks, 2), 10, seed, snapshots, correlation=1)
         gate.share("missed", ~trials.within(0.2), 0.03)
 
 
 @pytest.mark.parametrize("snr_db", [-5, 5])
-def test_unequal_gains_are_neither_ghosts_nor_a_mismatch(snr_db, gate, rounds):
-    for blocks, seed in rounds():
+def test_unequal_gains_are_neither_ghosts_nor_a_mismatch(snr_db, gate):
+    for blocks, seed in gate.rounds():
         trials = run(ZERO, directions(seed, blocks), snr_db, seed, 2000, flaws=UNEQUAL_GAINS)
         gate.share("not one ok source", (trials.status != "ok") | ~trials.within(1), 0.03)
 
 
-def test_groups_wrongly_taken_as_coherent_make_no_crowd(gate, rounds):
-    for blocks, seed in rounds(least=50, full=500):
+def test_groups_wrongly_taken_as_coherent_make_no_crowd(gate):
+    for blocks, seed in gate.rounds(least=50, full=500):
         flaws = Flaws(group_phase_deg=180, redraw=True)
         trials = run(COHERENT, directions(seed, blocks), 10, seed, flaws=flaws)
         gate.share("several sources", trials.count > 1, 0.02)
@@ -225,16 +218,16 @@ def test_groups_wrongly_taken_as_coherent_make_no_crowd(gate, rounds):
 
 
 @pytest.mark.parametrize("code", ARRAYS)
-def test_antenna_errors_make_no_ghosts(code, gate, rounds):
-    for blocks, seed in rounds():
+def test_antenna_errors_make_no_ghosts(code, gate):
+    for blocks, seed in gate.rounds():
         trials = run(ARRAYS[code], directions(seed, blocks), 30, seed, flaws=ANTENNA_ERRORS)
         gate.share("not one source", trials.count != 1, 0.01)
         gate.share("not ok", trials.status != "ok", 0.04)
 
 
 @pytest.mark.parametrize("code", ARRAYS)
-def test_calibration_restores_the_accuracy(code, gate, rounds):
-    for blocks, seed in rounds():
+def test_calibration_restores_the_accuracy(code, gate):
+    for blocks, seed in gate.rounds():
         array, known = ARRAYS[code], [-3.0, 2.0, 25.0]
         flaws = Flaws(seed=seed, channel_phase_deg=180, channel_gain_db=2)
         x = simulate(array, np.reshape(known, (3, 1)), 20, 2000, seed, flaws=flaws)
@@ -248,8 +241,8 @@ def test_calibration_restores_the_accuracy(code, gate, rounds):
 
 
 @pytest.mark.parametrize("code", ARRAYS)
-def test_wide_angles_stay_near_the_bound(code, gate, rounds):
-    for blocks, seed in rounds():
+def test_wide_angles_stay_near_the_bound(code, gate):
+    for blocks, seed in gate.rounds():
         angles = directions(seed, blocks, view=(60, 85)) * np.resize([[1], [-1]], (blocks, 1))
         trials = run(ARRAYS[code], angles, 10, seed, sources=1)
         gate.share("wrong", ~trials.within(1), 0.001)
@@ -265,8 +258,8 @@ OTHER_ARRAYS = {
 
 
 @pytest.mark.parametrize("name", OTHER_ARRAYS)
-def test_other_arrays_reach_the_bound(name, gate, rounds):
-    for blocks, seed in rounds():
+def test_other_arrays_reach_the_bound(name, gate):
+    for blocks, seed in gate.rounds():
         array, angles = OTHER_ARRAYS[name], directions(seed, blocks)
         trials = run(array, angles, 15, seed)
         ok = (trials.status == "ok") & (trials.count == 1)
@@ -277,9 +270,9 @@ def test_other_arrays_reach_the_bound(name, gate, rounds):
 
 
 @pytest.mark.parametrize(("antennas", "limit"), [(4, 0.05), (5, 0.02), (8, 0.01), (16, 0.01)])
-def test_small_flawed_arrays_find_one_source(antennas, limit, gate, rounds):
+def test_small_flawed_arrays_find_one_source(antennas, limit, gate):
     """On a few channels, the largest of ordinary errors look like swapped cables."""
-    for blocks, seed in rounds():
+    for blocks, seed in gate.rounds():
         trials = run(
             HybridArray.ula(antennas), directions(seed, blocks), 30, seed, flaws=ANTENNA_ERRORS
         )
@@ -290,8 +283,8 @@ def test_small_flawed_arrays_find_one_source(antennas, limit, gate, rounds):
     ("method", "limit"),
     [("likelihood", 1.1), ("music", 1.1), ("capon", 1.2), ("bartlett", 1.1), ("esprit", 1.9)],
 )
-def test_every_method_on_a_ula(method, limit, gate, rounds):
-    for blocks, seed in rounds():
+def test_every_method_on_a_ula(method, limit, gate):
+    for blocks, seed in gate.rounds():
         array, angles = HybridArray.ula(16), directions(seed, blocks)
         trials = run(array, angles, 0, seed, method=method, sources=1)
         gate.rms("error / bound", trials.errors / bounds(array, angles, 0), limit)
@@ -313,9 +306,9 @@ def test_no_method_beats_the_default_with_zero_phases(snr_db, full, request):
 
 
 @pytest.mark.parametrize(("antennas", "limit"), [(4, 0.05), (8, 0.005), (16, 0.002)])
-def test_small_uncalibrated_arrays(antennas, limit, gate, rounds):
+def test_small_uncalibrated_arrays(antennas, limit, gate):
     """The fewer the channels, the likelier that random phases pass for a plane wave."""
-    for blocks, seed in rounds():
+    for blocks, seed in gate.rounds():
         trials = run(
             HybridArray.ula(antennas), directions(seed, blocks), 10, seed, flaws=UNCALIBRATED
         )

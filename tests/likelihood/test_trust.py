@@ -5,7 +5,6 @@ source. Any other `ok` block *misleads*. With --full, the table and the random a
 made of samples; otherwise, where they can be, of covariances.
 """
 
-import zlib
 from collections import defaultdict
 from contextlib import suppress
 from functools import lru_cache
@@ -25,17 +24,6 @@ RIGHT_ON_FLAWLESS_ARRAYS = 0.456
 """The share of random scenes that release 0.1.0 gets right, over 10,000 of them."""
 
 planned = lru_cache(maxsize=256)(Estimator)
-
-
-@pytest.fixture
-def rounds(gate, request):
-    """Yields (blocks, generator), seeded by the test's name."""
-
-    def seeded(**sizes):
-        for blocks, seed in gate.rounds(zlib.crc32(request.node.name.encode()), **sizes):
-            yield blocks, np.random.default_rng(seed)
-
-    return seeded
 
 
 def pytest_generate_tests(metafunc):
@@ -70,8 +58,8 @@ def rest_of(share):
 
 
 @pytest.mark.parametrize("row", ROWS, ids=lambda row: row.name)
-def test_the_default(row, gate, rounds):
-    for count, rng in rounds():
+def test_the_default(row, gate):
+    for count, rng in gate.generators():
         for blocks in draw(row.scene, rng, count, samples=gate.full):
             found = blocks.read_by(planned(blocks.array))
             right, misleads = judged(row, found, blocks.truth)
@@ -103,8 +91,8 @@ def other_estimators(array, full):
     return estimators
 
 
-def test_no_other_method_misleads_more_often(rows, gate, rounds):
-    for count, rng in rounds(least=15 * len(rows)):
+def test_no_other_method_misleads_more_often(rows, gate):
+    for count, rng in gate.generators(least=15 * len(rows)):
         for row in rows:
             for blocks in draw(row.scene, rng, -(-count // len(rows)), samples=gate.full):
                 for estimator in other_estimators(blocks.array, gate.full):
@@ -124,8 +112,8 @@ def on_a_random_array(rng, antenna_deg, samples):
     return ok and stray, ok and not stray and near.any(axis=0).all()
 
 
-def test_random_arrays(gate, rounds):
-    for count, rng in rounds(full=20_000):
+def test_random_arrays(gate):
+    for count, rng in gate.generators(full=20_000):
         for antenna_deg in [0, 3] * (count // 2):
             stray, right = on_a_random_array(rng, antenna_deg, gate.full)
             gate.share("ok with a stray bearing", stray, 0.005)
@@ -136,12 +124,12 @@ def test_random_arrays(gate, rounds):
 
 @pytest.mark.parametrize("correlation", [0, 0.3, 0.6, 0.9, 0.99, 1])
 @pytest.mark.parametrize("antennas", [4, 10, 24])
-def test_the_default_is_as_accurate_as_root_music(antennas, correlation, gate, rounds):
+def test_the_default_is_as_accurate_as_root_music(antennas, correlation, gate):
     # A beam is 2 / antennas radians wide.
     for beams, snr_db in product([0.4, 1, 2], [0, 10, 25]):
         half = np.degrees(beams / antennas)
         pair = {"angles": (-half, half), "snr_db": snr_db, "correlation": correlation}
-        for count, rng in rounds():
+        for count, rng in gate.generators():
             for blocks in draw(Scene(subarrays=antennas, snapshots=200, **pair), rng, count):
                 ours, theirs = (
                     blocks.read_by(planned(blocks.array, method, 2)).angles - blocks.truth

@@ -6,7 +6,9 @@ import numpy as np
 import pytest
 
 from pyh2ad import Array, Estimator, Flaws, HybridArray, VectorSensor, crlb, estimate, simulate
-from support.looks import fisher_bound, gaussian, near, wide
+from support.arrays import fisher_bound
+from support.blocks import noise
+from support.looks import near, wide
 
 ULA = HybridArray.ula(16)
 PLACES = 0.5 * np.arange(16)
@@ -41,7 +43,7 @@ def test_a_filters_edges_are_no_signal():
     rng = np.random.default_rng(2)
     x = wide(rng, np.eye(16), paths(40), 0.3, -10)
     passband = 1 / (1 + (np.fft.fftfreq(4096) / 0.3) ** 12)
-    for samples, angles in ((x, [40]), (gaussian(rng, 16, 4096), [])):
+    for samples, angles in ((x, [40]), (noise(rng, 16, 4096), [])):
         found = estimate(np.fft.ifft(np.fft.fft(samples) * passband), ULA, **BAND)
         assert found.angles == pytest.approx(angles, abs=0.2)
         assert found.status == ("ok" if angles else "no-signal")

@@ -20,7 +20,9 @@ from pyh2ad import (
 )
 from pyh2ad.base import isa
 from pyh2ad.simulation import simulate_covariance
-from support.looks import fisher_bound, gaussian, scheduled, subarray_sums
+from support.arrays import fisher_bound
+from support.blocks import noise
+from support.looks import scheduled, subarray_sums
 
 
 def covariances(x):
@@ -62,11 +64,11 @@ def test_the_bound_is_that_of_the_fisher_information(channels):
 
 def test_a_combiner_for_each_look_whose_rows_share_noise():
     rng = np.random.default_rng(3)
-    positions, w = rng.uniform(-1, 1, (9, 2)), gaussian(rng, 6, 2, 9)
+    positions, w = rng.uniform(-1, 1, (9, 2)), noise(rng, 6, 2, 9)
     array = Array(positions).with_combiner(w)
     toward = np.array([np.cos(1.0), np.sin(1.0)]) * np.cos(0.7)
     hears = np.exp(2j * np.pi * positions @ toward)[:, None]
-    found = estimate(w @ (3 * hears * gaussian(rng, 6, 1, 300) + gaussian(rng, 6, 9, 300)), array)
+    found = estimate(w @ (3 * hears * noise(rng, 6, 1, 300) + noise(rng, 6, 9, 300)), array)
     assert (array.looks, found.status, found.count) == (6, "ok", 1)
     assert (np.abs(found.angles - np.degrees([1.0, 0.7])) < 4 * found.std).all()
     bound = crlb(array, np.degrees([1.0, 0.7]), 10 * np.log10(9), 300)
@@ -184,7 +186,7 @@ def test_searched_codes_can_be_set_and_beat_random_ones(phaser):
 
 
 def test_files_hold_a_schedule(phaser, tmp_path):
-    wired = Array.circle(4, 0.3).with_combiner(gaussian(np.random.default_rng(6), 3, 2, 4))
+    wired = Array.circle(4, 0.3).with_combiner(noise(np.random.default_rng(6), 3, 2, 4))
     for array in (phaser, wired, wired.with_phases(np.eye(3, 4))):
         pyh2ad.save_array(array, tmp_path / "array.toml", force=True)
         assert pyh2ad.load_array(tmp_path / "array.toml") == array
@@ -234,7 +236,7 @@ def test_several_sources_on_one_channel_are_found_or_a_mismatch(angles):
 def test_a_dead_channel_is_no_pair_of_echoes():
     array = HybridArray(4, 4, phases_rad=np.random.default_rng(9).uniform(0, 6, (4, 16)))
     x = simulate(array, np.linspace(-55, 55, 30)[:, None], 10, seed=1)
-    x[:, :, 0] = gaussian(np.random.default_rng(10), 30, 4, 200)
+    x[:, :, 0] = noise(np.random.default_rng(10), 30, 4, 200)
     assert "ok" not in estimate(x, array).status
 
 

@@ -9,8 +9,9 @@ import soundfile
 from scipy.io import savemat, wavfile
 
 import pyh2ad
+from support.blocks import pairs
 from support.commands import estimate, refusal
-from support.recordings import ULA, block, mat73, pairs
+from support.recordings import ULA, block, mat73
 
 X = block()
 PAIRS, HALVES = pairs(X.T).reshape(-1, 8), np.hstack([X.T.real, X.T.imag])

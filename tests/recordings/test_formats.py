@@ -12,9 +12,10 @@ from scipy.io import savemat
 import pyh2ad
 from pyh2ad.analysis import recording
 from pyh2ad.recordings import side_by_side, storage
+from support.blocks import pairs
 from support.commands import estimate, refusal
 from support.commands import pyh2ad as run
-from support.recordings import ANGLE, ULA, block, encoded, mat73, pairs, sigmf
+from support.recordings import ANGLE, ULA, block, encoded, mat73, sigmf
 
 X = block()
 EXPECTED = pyh2ad.estimate(X, ULA).angles[0]

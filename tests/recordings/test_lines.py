@@ -5,11 +5,8 @@ import pytest
 from scipy.signal import firwin, oaconvolve
 
 from pyh2ad import HybridArray, open_recording
+from support.blocks import noise
 from support.commands import estimate
-
-
-def noise(rng, *shape):
-    return rng.standard_normal((*shape, 2)) @ [1, 1j] / np.sqrt(2)
 
 
 def source(channels, angle, db, phases):

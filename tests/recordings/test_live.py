@@ -14,15 +14,12 @@ from pyh2ad.board import Board, LinkError, SimulatedBoard, Source, simulated_boa
 from pyh2ad.cli.display import Display
 from pyh2ad.live import Follower
 from pyh2ad.recordings import Recorder
+from support.accuracy import rms
 from support.commands import estimate, pyh2ad, refusal
 from support.recordings import ULA, block
 
 PATIENT = {"timeout": 30}
 SMALL = "--subarray-sizes 3,4 --subarrays 4 --snapshots 32 --snr-db 10 --timeout 30"
-
-
-def rms(errors):
-    return np.sqrt(np.mean(np.square(errors)))
 
 
 def held(update, truth):

@@ -12,14 +12,11 @@ import pytest
 
 from pyh2ad import open_recording
 from pyh2ad.recordings import raw
+from support.blocks import noise
 from support.commands import estimate, pyh2ad, refusal
 from support.recordings import ANGLE, ULA, block, encoded, kraken_frame
 
 X = block(3000).astype("c8")
-
-
-def noise(rng, *shape):
-    return rng.standard_normal((*shape, 2)) @ [1, 1j] / np.sqrt(2)
 
 
 def tone(rng, channels, snapshots, step, cycles, db=10):

@@ -3,6 +3,7 @@ import pytest
 
 from pyh2ad import Estimator, HybridArray, Tracker, VectorSensor, simulate
 from pyh2ad.vector import directions_of, great_circle
+from support.accuracy import rms
 from support.results import made_result
 
 ULA = HybridArray.ula(16)
@@ -10,10 +11,6 @@ ULA = HybridArray.ula(16)
 
 def seen(angles, snr_db=0.0, array=ULA, seed=1, **options):
     return Estimator(array, **options)(simulate(array, angles, snr_db, 100, seed))
-
-
-def rms(errors):
-    return np.sqrt(np.mean(np.square(errors)))
 
 
 def test_a_track_starts_coasts_and_ends():

@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 from pyproj import Geod
 
+from support.blocks import noise
 from support.commands import pyh2ad
 from support.manual import examples
 from support.paths import ROOT
@@ -20,10 +21,6 @@ LIGHT = 299_792_458.0
 @pytest.fixture(autouse=True)
 def _in_a_folder_of_its_own(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-
-
-def noise(rng, *shape):
-    return rng.standard_normal((*shape, 2)) @ [1, 1j] / np.sqrt(2)
 
 
 def walked(page):

@@ -15,6 +15,7 @@ With --full, the first round is large, and its figures are held to the limits th
 """
 
 import math
+import zlib
 
 import numpy as np
 
@@ -32,6 +33,10 @@ LARGEST_ROUND = 2000
 MOST_ROUNDS = 500
 SEED_STEP = 1_000_003
 """Between rounds. A test may add small numbers of its own to a round's seed."""
+
+
+def rms(values):
+    return float(np.sqrt(np.mean(np.square(values))))
 
 
 class Share:
@@ -107,8 +112,15 @@ class Gate:
         """The RMS of `values`, over that of `over`, is at most `limit`."""
         self._figures.setdefault(name, Mean(limit, 2)).add(values, over)
 
-    def rounds(self, seed, *, least=100, full=2000):
-        """Yield (blocks, seed). Each has `least` or more; with --full, the first has `full`."""
+    def generators(self, **sizes):
+        """Yield (blocks, generator), for the `rounds` of the test's own seed."""
+        for blocks, seed in self.rounds(**sizes):
+            yield blocks, np.random.default_rng(seed)
+
+    def rounds(self, seed=None, *, least=100, full=2000):
+        """Yield (blocks, seed). Each has `least` or more; with --full, the first has `full`. By
+        default the seed comes from the test's name."""
+        seed = zlib.crc32(self.title.encode()) if seed is None else seed
         self._figures, self.passed = {}, set()
         blocks = full if self.full else least
         for number in range(MOST_ROUNDS):

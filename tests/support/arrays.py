@@ -59,6 +59,15 @@ def receive(rng, responses, snr_db, snapshots=1000):
     return responses @ waves + noise(rng, *batch, channels, snapshots)
 
 
+def fisher_bound(model, parameters, snapshots):
+    """Slepian and Bangs, by differences. `model` gives the looks' covariances."""
+    at = np.array(parameters, float)
+    slopes = [(model(at + step) - model(at - step)) / 2e-5 for step in 1e-5 * np.eye(len(at))]
+    whitened = np.linalg.solve(model(at), np.array(slopes))
+    information = snapshots * np.einsum("ilab,jlba->ij", whitened, whitened).real
+    return np.sqrt(np.diag(np.linalg.inv(information)))
+
+
 def numerical_bound(respond, angles, snr_db, snapshots, noise_covariance=None):
     """From central differences of the covariance, by angles, powers and the noise's level."""
     angles = np.asarray(angles, float)
@@ -70,11 +79,8 @@ def numerical_bound(respond, angles, snr_db, snapshots, noise_covariance=None):
         shape = np.eye(len(a)) if noise_covariance is None else noise_covariance
         return (a * np.exp(point[angles.size : -1])) @ a.conj().T + np.exp(point[-1]) * shape
 
-    inverse = np.linalg.inv(covariance(start))
-    steps = 1e-4 * np.eye(len(start))
-    slopes = [inverse @ (covariance(start + h) - covariance(start - h)) / 2e-4 for h in steps]
-    information = snapshots * np.einsum("aij,bji->ab", slopes, slopes).real
-    return np.sqrt(np.diag(np.linalg.inv(information))[: angles.size]).reshape(angles.shape)
+    errors = fisher_bound(lambda point: covariance(point)[None], start, snapshots)
+    return errors[: angles.size].reshape(angles.shape)
 
 
 def built_ring(rng, antennas=5, radius=0.4):

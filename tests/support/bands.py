@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 import numpy as np
 from scipy import fft
 
+from support.arrays import turn
+
 RATE, CENTRE, RADIUS_M = 2.4e6, 433e6, 0.26
 LIGHT = 299_792_458.0
 RING = {"circle": 5, "radius_m": RADIUS_M}
@@ -166,7 +168,7 @@ class Score:
 def _matches(row, transmitter, span):
     """For each of the row's bearings, whether it is this transmission's, within 2° or 4 std."""
     near = abs(row.offset - transmitter.offset) < (row.bandwidth + transmitter.bandwidth) / 2
-    errors = np.abs((row.angles - transmitter.azimuth + 180) % 360 - 180)
+    errors = turn(row.angles, transmitter.azimuth)
     return (errors < np.maximum(2, 4 * row.std)) & (
         near and row.start < span[1] and span[0] < row.end
     )

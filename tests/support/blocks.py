@@ -24,9 +24,12 @@ def block(rng, array, angles, snr_db, snapshots=200):
     return response(array, angles) @ signals + noise(rng, array.channels, snapshots)
 
 
+def pairs(x):
+    return np.stack([x.real, x.imag], axis=-1)
+
+
 def to_int16(x, peak=20000):
-    parts = np.stack([x.real, x.imag], axis=-1)
-    return np.round(parts * peak / np.abs(parts).max()).astype(np.int16)
+    return np.round(pairs(x) * peak / np.abs(pairs(x)).max()).astype(np.int16)
 
 
 def lapack_roots(r, sources=1):

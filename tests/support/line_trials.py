@@ -24,10 +24,6 @@ def directions(seed, blocks, sources=1, apart=2.0, view=(-60.0, 60.0)):
     return np.sort(angles) + apart * np.arange(sources)
 
 
-def rms(values):
-    return float(np.sqrt(np.mean(np.square(values))))
-
-
 @dataclass
 class Trials:
     errors: np.ndarray

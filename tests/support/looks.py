@@ -2,9 +2,7 @@
 
 import numpy as np
 
-
-def gaussian(rng, *shape):
-    return rng.standard_normal((*shape, 2)).view(np.complex128)[..., 0] / np.sqrt(2)
+from support.blocks import noise
 
 
 def subarray_sums(array, phases):
@@ -26,9 +24,9 @@ def scheduled(rng, array, angles, snr_db, snapshots=256, errors=(0, 0), fading_d
     levels = (
         np.reshape(snr_db, (-1, 1)) + rng.uniform(-1, 1, (blocks, len(w), sources, 1)) * fading_db
     )
-    waveforms = 10 ** (levels / 20) * gaussian(rng, blocks, len(w), sources, snapshots)
+    waveforms = 10 ** (levels / 20) * noise(rng, blocks, len(w), sources, snapshots)
     x = w @ hears[:, None] @ waveforms
-    return (x + gaussian(rng, *x.shape)).astype(np.complex64)
+    return (x + noise(rng, *x.shape)).astype(np.complex64)
 
 
 def wide(rng, w, paths, bandwidth, snr_db, snapshots=4096, shares=None):
@@ -36,7 +34,7 @@ def wide(rng, w, paths, bandwidth, snr_db, snapshots=4096, shares=None):
     A source fills the band, or the part of it between its two `shares`, from -1/2 to 1/2."""
     length = snapshots + 128  # so that a delay does not wrap around
     frequencies = np.fft.fftfreq(length)
-    x = gaussian(rng, len(w), snapshots)
+    x = noise(rng, len(w), snapshots)
     for k, path in enumerate(paths):
         low, high = (-1, 1) if shares is None else shares[k]
         filled = np.flatnonzero((frequencies >= low) & (frequencies <= high))
@@ -44,7 +42,7 @@ def wide(rng, w, paths, bandwidth, snr_db, snapshots=4096, shares=None):
         radians = (2 * np.pi * (turns - np.rint(turns))).astype(np.float32)
         spectra = np.zeros((len(w), length), complex)
         spectra[:, filled] = w.astype(np.complex64) @ (np.cos(radians) + 1j * np.sin(radians))
-        spectra[:, filled] *= gaussian(rng, len(filled)) * length / np.sqrt(len(filled))
+        spectra[:, filled] *= noise(rng, len(filled)) * length / np.sqrt(len(filled))
         x += 10 ** (snr_db / 20) * np.fft.ifft(spectra)[:, 64:-64]
     return x.astype(np.complex64)
 
@@ -54,14 +52,5 @@ def near(rng, w, positions, sources, snr_db, snapshots=200, spreading=True):
     reach = np.linalg.norm(sources[:, None] - (positions - positions.mean(axis=0)), axis=-1).T
     middle = np.linalg.norm(sources, axis=-1)
     hears = np.exp(-2j * np.pi * (reach - middle)) * (middle / reach if spreading else 1)
-    x = 10 ** (snr_db / 20) * w @ hears @ gaussian(rng, len(sources), snapshots)
-    return (x + gaussian(rng, *x.shape)).astype(np.complex64)
-
-
-def fisher_bound(model, parameters, snapshots):
-    """Slepian and Bangs, by differences. `model` gives the looks' covariances."""
-    at = np.array(parameters, float)
-    slopes = [(model(at + step) - model(at - step)) / 2e-5 for step in 1e-5 * np.eye(len(at))]
-    whitened = np.linalg.solve(model(at), np.array(slopes))
-    information = snapshots * np.einsum("ilab,jlba->ij", whitened, whitened).real
-    return np.sqrt(np.diag(np.linalg.inv(information)))
+    x = 10 ** (snr_db / 20) * w @ hears @ noise(rng, len(sources), snapshots)
+    return (x + noise(rng, *x.shape)).astype(np.complex64)

@@ -2,7 +2,6 @@
 
 import fcntl
 import re
-import shutil
 import subprocess
 from contextlib import contextmanager
 from functools import cache
@@ -12,22 +11,15 @@ from threading import Timer
 import pytest
 
 from support.boards import PATIENCE_S
+from support.native import require
 from support.paths import ROOT
 
 IMAGE = ROOT / "build" / "firmware" / "board.elf"
 
 
-def require_tools(*tools):
-    if missing := [tool for tool in tools if shutil.which(tool) is None]:
-        pytest.skip(
-            f"{' and '.join(missing)} not found; Debian has the Arm tools in gcc-arm-none-eabi, "
-            "libnewlib-arm-none-eabi and qemu-system-arm"
-        )
-
-
 @cache
 def firmware_image():
-    require_tools("arm-none-eabi-gcc", "qemu-system-arm")
+    require("arm-none-eabi-gcc", "qemu-system-arm")
     IMAGE.parent.mkdir(parents=True, exist_ok=True)
     with (IMAGE.parent / "lock").open("w") as lock:
         fcntl.lockf(lock, fcntl.LOCK_EX)  # pytest-xdist's workers share the folder

@@ -7,6 +7,7 @@ import h5py
 import numpy as np
 
 from pyh2ad import HybridArray, simulate
+from support.blocks import pairs
 
 ULA = HybridArray.ula(4)
 ANGLE = 23.4
@@ -17,10 +18,6 @@ def block(snapshots=256, angle=ANGLE, snr_db=15, seed=1, array=ULA):
     """I and Q stay within ±1."""
     x = simulate(array, [angle], snr_db, snapshots, seed).astype(np.complex128)
     return 0.95 * x / np.abs(x).max()
-
-
-def pairs(x):
-    return np.stack([x.real, x.imag], axis=-1)
 
 
 def encoded(x, datatype):
