@@ -10,6 +10,7 @@ from pyh2ad.base import ledger
 from pyh2ad.base.signals import unwinding
 
 PathLike = str | os.PathLike[str]
+PLOT_FORMATS = ("png", "pdf", "svg")
 
 
 def check_writable(path: PathLike, force: bool) -> Path:

@@ -2,14 +2,24 @@
 
 import warnings
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
 
+from pyh2ad import _core
 from pyh2ad.base.checks import Complexes, Reals
 from pyh2ad.base.draws import Draws
 from pyh2ad.calibration.antenna_model import ERROR, FIRST_VARIANCES, AntennaModel, Fit, Heard
-from pyh2ad.calibration.fit import NO_COMMON_PHASE, Measurement, normalised, require_signal
+from pyh2ad.calibration.fit import (
+    NO_COMMON_PHASE,
+    ROUGH,
+    USELESS,
+    Measurement,
+    normalised,
+    require_signal,
+)
+from pyh2ad.sensors.extent import antennas_of
 from pyh2ad.sensors.general import Array
 from pyh2ad.sensors.sensor import Sensor
 
@@ -20,8 +30,8 @@ _DECISIVE = np.log(100)
 """In nats."""
 _BETTER = 0.7
 """The antennas are kept if they leave under this share of the error that gains alone do."""
-_GOOD_ENOUGH, _ROUGH, _USELESS = 0.01, 0.07, 0.25
-"""Rms relative errors."""
+_GOOD_ENOUGH = 0.01
+"""An rms relative error."""
 
 
 class AntennaFit(NamedTuple):
@@ -54,9 +64,8 @@ def antenna_findings(
     limit = _refusal(measurements, array)
     if learn == "antennas" and limit:
         raise ValueError(f"the antennas cannot be measured: {limit}")
-    scheduled = len({(m.recording, m.look) for m in measurements}) > len(
-        {m.recording for m in measurements}
-    )
+    recordings = len({m.recording for m in measurements})
+    scheduled = len({(m.recording, m.look) for m in measurements}) > recordings
     coded = len({m.look for m in measurements}) > 1
     if limit or not (
         learn == "antennas" or (scheduled and learn == "gains") or (coded and not learn)
@@ -72,7 +81,7 @@ def antenna_findings(
     error, plain_error = (_error(model, fit, shares) for fit in (best, plain))
     gained = plain.surprise - best.surprise
     better = gained > _DECISIVE and max(error / _BETTER, _GOOD_ENOUGH) < plain_error
-    kept = learn == "antennas" if learn else better or (gained > 0 and plain_error > _ROUGH)
+    kept = learn == "antennas" if learn else better or (gained > 0 and plain_error > ROUGH)
     if not kept and not scheduled:
         return None
     chosen = best if kept else plain
@@ -94,11 +103,14 @@ def antenna_findings(
     return AntennaFit(normalised(gains), antennas if kept else None, doubts**0.5, left, plain_error)
 
 
+@lru_cache(maxsize=_core.MAX_LOOKS)
+def _flawless(look: Sensor) -> Array:
+    return antennas_of(look.with_calibration(None))
+
+
 def _wiring(measurement: Measurement) -> Complexes:
     """(channels, antennas): each antenna's part in the flawless response."""
-    assert measurement.look is not None
-    array = measurement.look.with_calibration(None)._antenna_array()
-    assert isinstance(array, Array)
+    array = _flawless(measurement.look)
     assert array.combiner is not None
     turns = 0.0 if array.phases_rad is None else -array.phases_rad / (2 * np.pi)
     if measurement.direction is not None:
@@ -111,9 +123,8 @@ def _apertures(measurements: Sequence[Measurement], array: Sensor) -> Sequence[s
     if array.channels == 1:
         _require_changes(measurements)
         return array.apertures
-    for recording in {m.recording for m in measurements}:
-        own = (m for m in measurements if m.recording == recording)
-        require_signal(max(own, key=_power))
+    for strongest in {m.recording: m for m in sorted(measurements, key=_power)}.values():
+        require_signal(strongest)
     for apertures in (slice(0, array.channels),), array.apertures:
         crowded = [m for m in measurements if not all(m.signal_in(part)[2] for part in apertures)]
         if len(crowded) <= len(measurements) // 8:
@@ -180,16 +191,16 @@ def _error(model: AntennaModel, fit: Fit, shares: Reals) -> float:
 def _judge(error: float, fit: Fit, array: Sensor) -> None:
     codes = max(array.antennas_per_channel) * (4 if array.channels <= 2 else 2)
     more = f"{codes} unlike codes or more"
-    if fit.variances[ERROR] > _USELESS**2 / 2:
+    if fit.variances[ERROR] > USELESS**2 / 2:
         raise ValueError(
             "the codes disagree with each other: check their order and their sign, the source's "
             f"angle and the spacing, look for reflections, and record {more}"
         )
-    if error > _USELESS:
+    if error > USELESS:
         raise ValueError(
             f"these codes do not tell the antennas apart: record {more}, and check the cables"
         )
-    if error > _ROUGH:
+    if error > ROUGH:
         warnings.warn(
             f"the antennas are known only to {np.degrees(error / np.sqrt(2)):.0f}°: a stronger "
             f"source helps, and so do {more}",

@@ -27,7 +27,7 @@ _MOST_PHASE_MISFIT = 0.5
 # A response under this share of the mean power lies in a null, where only flaws are heard.
 _NULL = 0.25
 # Standard errors of a complex gain, as shares of it.
-_ROUGH, _USELESS = 0.07, 0.25
+ROUGH, USELESS = 0.07, 0.25
 
 
 @dataclass(frozen=True)
@@ -124,15 +124,15 @@ def fit_gains(measurements: Sequence[Measurement], array: Sensor, lenient: bool 
     else:
         gains, errors = _fit_apertures(measurements, array)
         warnings.warn(NO_COMMON_PHASE, stacklevel=4)
-    if (errors > _USELESS).any():
-        weak = channel_list(np.flatnonzero(errors > _USELESS))
+    if (errors > USELESS).any():
+        weak = channel_list(np.flatnonzero(errors > USELESS))
         raise ValueError(
             f"too little signal reaches {weak}: check the cables, and add a "
             "longer or stronger recording, or one from a direction to which none is blind"
         )
-    if (errors > _ROUGH).any():
+    if (errors > ROUGH).any():
         warnings.warn(
-            f"the phase of {channel_list(np.flatnonzero(errors > _ROUGH))} is known only to "
+            f"the phase of {channel_list(np.flatnonzero(errors > ROUGH))} is known only to "
             f"{np.degrees(errors.max() / np.sqrt(2)):.0f}°: a longer or stronger recording helps",
             stacklevel=4,
         )

@@ -67,18 +67,20 @@ class Regression:
         self._roughness = roughness
         self._columns = columns = np.stack([samples.measured, *slips], axis=1)
         white = samples.noise + roughness + _LEAST_NOISE
-        self._inverse = np.asarray(np.linalg.inv(prior + white[:, :, None] * np.eye(count)))
+        self._inverse = np.array([*map(_inverse, prior + white[:, :, None] * np.eye(count))])
         self._tied = self._times_columns(self._inverse)
         slipping = np.arange(self._tied.shape[2]) >= count
         gram = np.einsum("kib,kbc->ibc", columns.conj(), self._tied).reshape(len(slipping), -1)
-        free = np.linalg.inv(gram + np.diag(slipping))
+        free = _inverse(gram + np.diag(slipping))
         # Without a fixed mean, factors of 0 would fit any samples.
         size = powers(samples.measured)
         mean = free[:, :count] @ size
         self._nuisance = free - np.outer(mean, mean.conj()) / (size @ mean[:count])
-        self._spread = self._tied @ self._nuisance
+        by_column = self._nuisance.reshape(-1, count, len(slipping))
+        self._moved = np.einsum("kib,ibc->kbc", columns, by_column)
+        """Each channel's rows of V F."""
         departure = samples.measured - samples.described
-        excess = np.einsum("kbc,kb->c", self._spread.conj(), departure)
+        excess = self._nuisance @ np.tensordot(departure.conj(), self._tied, 2).conj()
         left = departure - np.sum(columns * excess.reshape(-1, count), axis=1)
         self.weights: Complexes = np.einsum("kbc,kc->kb", self._inverse, left)
         """Λ times the departures. A prediction is its covariance with the samples times these."""
@@ -92,16 +94,22 @@ class Regression:
         """Each channel's (n, directions) rows, times its part of V."""
         return np.asarray(rows[:, :, None] * self._columns[:, None]).reshape(*rows.shape[:2], -1)
 
+    def _own_nuisance(self) -> Complexes:
+        """Each channel's own (directions, directions) block of V F Vᴴ."""
+        by_column = self._moved.reshape(*self._moved.shape[:2], *self._columns.shape[1:])
+        return np.asarray(np.einsum("kbic,kic->kbc", by_column, self._columns.conj()))
+
     def precision(self) -> Complexes:
         """Each channel's own (directions, directions) block of Λ."""
-        return np.asarray(self._inverse - self._spread @ self._tied.conj().mT)
+        return np.asarray(self._inverse - self._inverse @ self._own_nuisance() @ self._inverse)
 
     def left_out(self) -> Misses:
         """Direction b's own block of Λ is the precision of its miss."""
         channels, count = self.weights.shape
         own = self._inverse.diagonal(axis1=1, axis2=2).real.T
         blocks = own[:, :, None] * np.eye(channels)
-        blocks = blocks - self._spread.swapaxes(0, 1) @ self._tied.transpose(1, 2, 0).conj()
+        spread = self._inverse @ self._moved
+        blocks = blocks - spread.swapaxes(0, 1) @ self._tied.transpose(1, 2, 0).conj()
         measured = unit(self._columns[:, 0]).T
         along = measured[:, :, None] * measured[:, None, :].conj()
         across = np.eye(channels) - along
@@ -124,12 +132,23 @@ class Regression:
         alone = own + self._roughness - np.sum(weights * shared.conj(), axis=2).real
         # The error of a factor or a slip reaches every channel.
         reach = self._times_columns(weights)
-
-        def through(rows: Complexes) -> Reals:
-            return np.asarray(np.sum((rows @ self._nuisance) * rows.conj(), axis=-1).real)
-
-        return np.sum(alone + through(reach), axis=0), [
+        return np.sum(alone + _forms(weights, self._own_nuisance()), axis=0), [
             np.sum(alone * np.abs(axis) ** 2, axis=0)
-            + through(np.einsum("kt,ktb->tb", axis.conj(), reach))
+            + _forms(np.einsum("kt,ktb->tb", axis.conj(), reach), self._nuisance)
             for axis in axes
         ]
+
+
+def _forms(rows: Complexes, matrix: Complexes) -> Reals:
+    return np.asarray(np.sum((rows @ matrix) * rows.conj(), axis=-1).real)
+
+
+def _inverse(matrix: Complexes) -> Complexes:
+    """Of a positive definite one, by Cholesky's method, which has 3/8 of the usual work."""
+    from scipy.linalg import cholesky, lapack
+
+    # LAPACK reads the transpose without a copy, and fills one triangle.
+    half = lapack.zpotri(cholesky(matrix.T, check_finite=False), overwrite_c=True)[0].T
+    whole: Complexes = half + half.conj().T
+    np.fill_diagonal(whole, half.diagonal())
+    return whole

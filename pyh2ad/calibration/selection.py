@@ -33,6 +33,8 @@ _STRAY = 25.0
 """A miss with this many times the usual energy is not the model's fault."""
 _FITTED_ENTRIES, _SIZING_WORK = 2**22, 2**24
 """The most channels times directions² in a fit; and times directions³, in sizing its parts."""
+_AMPLE = 5
+"""Directions for each term of the longest series, beyond which more do not change the choice."""
 
 
 class Findings(NamedTuple):
@@ -152,7 +154,8 @@ def _candidates(kinds: Departures, directions: int) -> Iterator[tuple[str, list[
             yield "pattern", constants * (order == 1) + kinds.of_order(order)
 
 
-def _choose(kinds: Departures, sweep: Sweep, wanted: str | None) -> tuple[Model, dict[str, float]]:
+def _choose(kinds: Departures, whole: Sweep, wanted: str | None) -> tuple[Model, dict[str, float]]:
+    sweep = whole.spread(_AMPLE * (2 * kinds.series_order(_ORDERS[-1]) + 1) ** kinds.angles)
     channels, directions = sweep.samples.measured.shape
     margin = max(_BETTER, _SIGNIFICANT / np.sqrt((channels - 1) * (directions - 1)))
     some = _thinned(sweep, 3, _SIZING_WORK)
@@ -178,6 +181,8 @@ def _choose(kinds: Departures, sweep: Sweep, wanted: str | None) -> tuple[Model,
             break
     if best is None or (wanted and wanted not in held_out):
         raise ValueError(f"a {wanted} cannot be measured: the array is too many wavelengths across")
+    if sweep is not whole:
+        best = Model(kinds, whole.pairs, whole.samples, best.sizes, best.respond)
     return best, held_out
 
 

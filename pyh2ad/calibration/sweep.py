@@ -9,7 +9,7 @@ from pyh2ad.base.checks import Complexes, Reals
 from pyh2ad.calibration.fit import Disagreement, Measurement
 from pyh2ad.calibration.regression import Samples, powers, unit
 from pyh2ad.sensors.general import Array
-from pyh2ad.sensors.sphere import directions_of, unit_vectors
+from pyh2ad.sensors.sphere import directions_of, scattered, unit_vectors
 
 _UNLIKE = 0.1
 """The sine of the angle between responses: about a twentieth of a beam."""
@@ -71,8 +71,7 @@ class Sweep(NamedTuple):
         """At most `count` of its directions, from all parts of it."""
         if count >= len(self.names):
             return self
-        # A plain stride could take one azimuth of every ring.
-        kept = np.argsort(np.arange(len(self.names)) * np.sqrt(2.0) % 1)[:count]
+        kept = np.argsort(scattered(len(self.names)))[:count]
         described, measured, noise = self.samples
         samples = Samples(described[:, kept], measured[:, kept], noise[:, kept])
         return type(self)([self.names[i] for i in kept], self.pairs[kept], samples, self.level)

@@ -2,19 +2,22 @@
 no display and leave the caller's own matplotlib state alone."""
 
 import re
+from collections.abc import Iterable
 from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any
 
 import matplotlib as mpl
+from matplotlib.axes import Axes
+from matplotlib.axis import Axis
 from matplotlib.backend_bases import RendererBase
 from matplotlib.figure import Figure
 from matplotlib.rcsetup import cycler
 from matplotlib.text import Text
+from matplotlib.ticker import NullFormatter
 
-from pyh2ad.base.files import PathLike, check_writable, replacing
+from pyh2ad.base.files import PLOT_FORMATS, PathLike, check_writable, replacing
 from pyh2ad.base.status import Status
-from pyh2ad.sensors.axes import BROADSIDE
 
 # Okabe and Ito's palette, which stays distinct under the common kinds of colour blindness.
 COLORS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#999999")
@@ -26,9 +29,7 @@ STATUS_COLORS = {
     Status.NO_SIGNAL: COLORS[7],
 }
 COLORMAP = "cividis"
-ANGLE_LABEL = BROADSIDE.label
 
-_FORMATS = (".png", ".svg", ".pdf")
 _SURROGATES = re.compile(r"[\ud800-\udfff]")
 
 
@@ -75,10 +76,26 @@ def figure(width: float = 7.0, height: float = 4.0) -> Figure:
     return _Figure(figsize=(width, height), dpi=150, layout="constrained")
 
 
+def legend_entries(panels: Iterable[Axes]) -> tuple[list[Any], list[str]]:
+    """The handles and their names, with each name once."""
+    entries: dict[str, Any] = {}
+    for axes in panels:
+        handles, names = axes.get_legend_handles_labels()
+        entries.update(zip(names, handles, strict=True))
+    return list(entries.values()), list(entries)
+
+
+def plain_numbers(axis: Axis) -> None:
+    """On a logarithmic axis, since the style reads no mathtext."""
+    axis.set_major_formatter("{x:g}")
+    axis.set_minor_formatter(NullFormatter())
+
+
 def check_plot_path(path: PathLike, force: bool = False) -> Path:
     """Refuse a name that `save` would refuse, before any long work is spent on the figure."""
-    if Path(path).suffix.lower() not in _FORMATS:
-        raise ValueError(f"cannot draw {path}: a plot's name must end in {', '.join(_FORMATS)}")
+    if Path(path).suffix.lower()[1:] not in PLOT_FORMATS:
+        endings = ", .".join(PLOT_FORMATS)
+        raise ValueError(f"cannot draw {path}: a plot's name must end in .{endings}")
     return check_writable(path, force)
 
 

@@ -12,7 +12,7 @@ from matplotlib.figure import Figure
 from matplotlib.gridspec import SubplotSpec
 
 from pyh2ad.base.checks import Reals
-from pyh2ad.plots import COLORS, MARKERS, STATUS_COLORS, figure, style
+from pyh2ad.plots import COLORS, MARKERS, STATUS_COLORS, figure, legend_entries, style
 from pyh2ad.plots.charts import Chart
 from pyh2ad.plots.sky import sky_map
 from pyh2ad.plots.spectrum import spectrum_plot
@@ -111,11 +111,9 @@ class History:
             thinned = f", one block in {self._stride}" * (self._stride > 1)
             panels[-1].set_xlabel(("Time (s)" if self._timed else "Block") + thinned)
             panels[0].set_title(title or "")
-            handles, names = panels[0].get_legend_handles_labels()
-            if legend := dict(zip(names, handles, strict=True)):
-                drawing.legend(
-                    legend.values(), legend, loc="outside lower center", ncols=7, markerscale=1.5
-                )
+            handles, names = legend_entries(panels[:1])
+            if names:
+                drawing.legend(handles, names, loc="outside lower center", ncols=7, markerscale=1.5)
             else:
                 panels[0].text(0.5, 0.5, "No signal", ha="center", transform=panels[0].transAxes)
         return drawing

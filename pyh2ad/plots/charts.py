@@ -1,5 +1,6 @@
 """Axes on which an array's directions are drawn: straight, or round where the azimuth is."""
 
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -31,7 +32,7 @@ class Chart:
     def __init__(
         self, drawing: Figure, angles: tuple[Axis, ...], place: SubplotSpec | None = None
     ) -> None:
-        self._angles, self.round = angles, is_round(angles)
+        self._drawing, self._angles, self.round = drawing, angles, is_round(angles)
         where = () if place is None else (place,)
         self.axes: Axes = drawing.add_subplot(*where, polar=self.round)
         first = angles[0]
@@ -71,6 +72,12 @@ class Chart:
         azimuth, elevation = np.moveaxis(directions, -1, 0)
         side = 1 if sum(self._angles[1].span) > 0 else -1
         return self.across(azimuth, wrap), 90 - side * elevation if self.round else elevation
+
+    def summarise(self, status: str, found: Iterable[str], title: str | None) -> None:
+        summary = ": ".join(filter(None, [status, ", ".join(found)]))
+        self.axes.set_title(summary if title is None else f"{title}\n{summary}", wrap=True)
+        if self.axes.get_legend_handles_labels()[0]:
+            self._drawing.legend(loc="outside lower center", ncols=5, frameon=False)
 
     def mark_angles(self, degrees: Reals, **look: Any) -> None:
         """For one angle: a line across the chart at each."""

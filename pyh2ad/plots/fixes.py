@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 from pyh2ad.analysis.locating.earth import flattened
 from pyh2ad.analysis.locating.features import path_of
 from pyh2ad.analysis.locating.fix import Fix
-from pyh2ad.plots import COLORS, figure, style
+from pyh2ad.plots import COLORS, figure, legend_entries, style
 
 _CLOSE_UP = 1.6
 """Of the ellipse's major axis."""
@@ -46,9 +46,7 @@ def fix_map(fixes: Sequence[Fix]) -> Figure:
         _draw(scene, fixes, "km", 1000)
         scene.set_aspect("equal", adjustable="datalim")
         scene.set_title(f"From {first.latitude:z.5f}°, {first.longitude:z.5f}°")
-        handles, names = scene.get_legend_handles_labels()
-        legend = dict(zip(names, handles, strict=True))
-        drawing.legend(legend.values(), legend.keys(), loc="outside right upper")
+        drawing.legend(*legend_entries([scene]), loc="outside right upper")
         for axes in close:
             _draw(axes, fixes, "m", 1)
             span = (-_CLOSE_UP * first.ellipse.semi_major_m, _CLOSE_UP * first.ellipse.semi_major_m)

@@ -50,10 +50,8 @@ def sky_map(
             _mark(chart, result.aliases, "Alias", "^", COLORS[3], 35)
         if truth is not None:
             _mark(chart, unmasked("truth", truth, float), "Truth", "P", COLORS[6], 35)
-        summary = f"{len(result.count)} blocks" if batch else _summary(result)
-        axes.set_title(summary if title is None else f"{title}\n{summary}", wrap=True)
-        if axes.get_legend_handles_labels()[0]:
-            drawing.legend(loc="outside lower center", ncols=5, frameon=False)
+        pairs = ("({:.1f}°, {:.1f}°)".format(*pair) for pair in result.angles if not batch)
+        chart.summarise(f"{len(result.count)} blocks" if batch else result.status, pairs, title)
     return drawing
 
 
@@ -73,8 +71,3 @@ def _mark(chart: Chart, directions: Reals, label: str, marker: str, color: str, 
     if pairs.size:
         dots = chart.axes.scatter(*chart.place(pairs), area, color, marker=marker, label=label)
         dots.set(edgecolor="white", linewidth=0.6, clip_on=False, zorder=3)
-
-
-def _summary(result: Result) -> str:
-    found = ", ".join(f"({azimuth:.1f}°, {elevation:.1f}°)" for azimuth, elevation in result.angles)
-    return f"{result.status}: {found}" if found else str(result.status)

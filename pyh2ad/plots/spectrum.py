@@ -51,9 +51,5 @@ def spectrum_plot(
         ]
         for label, degrees, color, dashes in marks:
             chart.mark_angles(degrees, color=color, label=label, ls=dashes, lw=1)
-        found = ", ".join(f"{angle:.2f}°" for angle in result.angles)
-        summary = f"{result.status}: {found}" if found else str(result.status)
-        axes.set_title(summary if title is None else f"{title}\n{summary}", wrap=True)
-        if spectrum is not None or any(len(mark[1]) for mark in marks):
-            drawing.legend(loc="outside lower center", ncols=4, frameon=False)
+        chart.summarise(result.status, (f"{angle:.2f}°" for angle in result.angles), title)
     return drawing

@@ -9,6 +9,12 @@ GOLDEN = (np.sqrt(5.0) - 1) / 2
 """Steps of this share of a turn spread any number of points evenly."""
 
 
+def scattered(count: int) -> Reals:
+    """A number from 0 to 1 for each row of a table. The rows with the least lie all over it, where
+    a plain stride could take one azimuth of every ring."""
+    return np.asarray(np.arange(count) * (np.sqrt(2.0) % 1) % 1)
+
+
 def shorter_way(degrees: ArrayLike) -> Reals:
     """The same turn, from -180 to 180."""
     return np.asarray(np.add(degrees, 180) % 360 - 180)

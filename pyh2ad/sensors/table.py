@@ -16,7 +16,7 @@ from pyh2ad import _core
 from pyh2ad.base.checks import Complexes, Reals, unmasked
 from pyh2ad.sensors.coverage import covered_view
 from pyh2ad.sensors.frozen import Frozen
-from pyh2ad.sensors.sphere import unit_vectors
+from pyh2ad.sensors.sphere import scattered, unit_vectors
 from pyh2ad.sensors.views import View
 
 _MOST_ORDER = {1: 900, 2: 50}
@@ -69,8 +69,7 @@ def fit_table(angles: ArrayLike, responses: ArrayLike) -> Table:
     view = covered_view(directions, usable)
     pairs, rows = _merged(view.pairs(directions[usable]), _unit(rows[usable]))
     stride = -(-len(rows) // _MOST_SEARCHED_ROWS)
-    # A plain stride could take one azimuth of every ring.
-    some = np.arange(len(rows)) * (np.sqrt(2.0) % 1) % 1 * stride < 1
+    some = scattered(len(rows)) * stride < 1
     best = _search(view, pairs[some], rows[some])
     if best.error > _USELESS:
         raise ValueError(

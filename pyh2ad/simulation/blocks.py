@@ -1,6 +1,6 @@
 """Samples and covariances from the front-end model, which the simulated board runs too."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -15,6 +15,7 @@ from pyh2ad.simulation.waves import capture_waves
 
 _ONE_BIT_LEVEL = np.int16(32767)
 """Every sample lies on a rail."""
+_BATCH_ENTRIES = 1 << 19
 
 
 def simulate(
@@ -156,3 +157,15 @@ def _common_gain(array: Sensor, scenes: SceneTable) -> Reals:
     reach = max((w.greatest_gain() for w in combiners if w), default=1.0)
     power = np.square(reach * scenes.amplitudes().sum(axis=1)) + scenes.noisy()
     return np.asarray(np.clip(-12 - 10 * np.log10(np.maximum(power, 1e-20)), -200, 200))
+
+
+def covariance_batches(
+    array: Sensor, angles: Reals, snr_db: ArrayLike, snapshots: ArrayLike, seed: int, **options: Any
+) -> Iterator[tuple[slice, Complexes]]:
+    """`simulate_covariance` of many scenes, a few megabytes at a time, each with its rows."""
+    step = max(_BATCH_ENTRIES // (array.looks * array.channels**2), options.get("threads", 1))
+    for first in range(0, len(angles), step):
+        rows = slice(first, first + step)
+        levels, counts = (np.asarray(v)[rows] if np.ndim(v) else v for v in (snr_db, snapshots))
+        scene = angles[rows], levels, counts, seed
+        yield rows, simulate_covariance(array, *scene, first_block=first, **options)

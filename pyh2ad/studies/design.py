@@ -12,10 +12,8 @@ import numpy as np
 from pyh2ad.array_files import array_from_dict
 from pyh2ad.base.checks import Reals, whole_number
 from pyh2ad.estimation.estimator import Estimator
-from pyh2ad.sensors.extent import antennas_of
-from pyh2ad.sensors.general import Array
 from pyh2ad.sensors.hybrid import HybridArray, require_line
-from pyh2ad.sensors.sensor import Sensor
+from pyh2ad.sensors.sensor import Sensor, require_sensor
 from pyh2ad.simulation import scene_uniform
 from pyh2ad.studies.limits import BLIND_DB, bounds, thresholds
 from pyh2ad.studies.limits import Conditions as Conditions
@@ -115,13 +113,11 @@ def analyse(
     """Blind angles and aliases, and the bound and threshold in `points` directions across the
     view. A `HybridArray`'s are known in closed form, and an `Array`'s are surveyed."""
     conditions, points = conditions or Conditions(), whole_number("points", points, 2)
-    if isinstance(array, Array):
-        return survey(array, conditions, trials, points, progress)
-    if isinstance(array, HybridArray) and array.schedule and len(array.apertures) == 1:
-        # A schedule's aliases have no period.
-        return survey(antennas_of(array), conditions, trials, points, progress)
-    if not isinstance(array, HybridArray):
-        raise TypeError(f"design is for arrays of antennas, not a {type(array).__name__}")
+    # A schedule's aliases have no period, so it is surveyed too if it is one aperture.
+    if not isinstance(array, HybridArray) or (array.schedule and len(array.apertures) == 1):
+        if (antennas := require_sensor(array)._antenna_array() or array._as_array()) is None:
+            raise TypeError(f"design is for arrays of antennas, not a {type(array).__name__}")
+        return survey(antennas, conditions, trials, points, progress)
     angles = np.linspace(-conditions.view, conditions.view, points)
     return ArrayAnalysis(
         array,

@@ -39,7 +39,7 @@ def design_figure(analysis: ArrayAnalysis) -> Figure:
         if never.any():
             at = analysis.angles[never]
             threshold.plot(at, np.full(len(at), 40), "kx", label="no threshold under 40 dB")
-        threshold.set(xlabel=plots.ANGLE_LABEL, ylabel="Threshold SNR (dB)")
+        threshold.set(xlabel=array.axes[0].label, ylabel="Threshold SNR (dB)")
         threshold.set_xlim(-conditions.view, conditions.view)
         threshold.set_title(f"Above it, {conditions.method} finds the main lobe", size="medium")
         title = f"{str(array).capitalize()}; {conditions.snapshots} snapshots"

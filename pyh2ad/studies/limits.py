@@ -10,7 +10,7 @@ from pyh2ad.base.progress import progress_bar
 from pyh2ad.estimation.bound import crlb
 from pyh2ad.estimation.estimator import Estimator
 from pyh2ad.sensors.sensor import Sensor
-from pyh2ad.simulation import simulate_covariance
+from pyh2ad.simulation.blocks import covariance_batches
 from pyh2ad.studies.workers import cores
 
 BLIND_DB = -30.0
@@ -18,7 +18,6 @@ BLIND_DB = -30.0
 OUTLIERS = 0.05
 """The threshold is the SNR at which no more than this share of estimates miss the main lobe."""
 _THRESHOLD_RANGE_DB, _BISECTIONS = (-40.0, 40.0), 7
-_BATCH_BYTES = 1 << 23
 _NEAR_POLE = 90 - 1e-3
 """On a pole an azimuth's bound is infinite, and its arc has no length."""
 
@@ -73,19 +72,14 @@ def thresholds(
     threads = cores()
     run = Estimator(array, conditions.method, sources=1, threads=threads)
     truth = np.repeat(angles, whole_number("trials", trials), axis=0)
-    batch = max(threads, _BATCH_BYTES // (16 * array.looks * array.channels**2))
     low, high = (np.full(len(angles), end) for end in _THRESHOLD_RANGE_DB)
     with progress_bar("threshold SNR", _BISECTIONS * len(truth), progress) as bar:
         for _ in range(_BISECTIONS):
             middle = (low + high) / 2
             levels, found = np.repeat(middle, trials), np.empty_like(truth)
-            for first in range(0, len(truth), batch):
-                part = slice(first, first + batch)
-                scene = (truth[part, None], levels[part, None], conditions.snapshots)
-                r = simulate_covariance(
-                    array, *scene, conditions.seed, first_block=first, threads=threads
-                )
-                found[part] = run.from_covariance(r, conditions.snapshots).angles[:, 0]
+            scenes = truth[:, None], levels[:, None], conditions.snapshots, conditions.seed
+            for rows, r in covariance_batches(array, *scenes, threads=threads):
+                found[rows] = run.from_covariance(r, conditions.snapshots).angles[:, 0]
                 bar.advance(len(r))
             missed = ~(lobes(found, truth) <= 1)
             holds = missed.reshape(-1, trials).mean(axis=1) <= OUTLIERS

@@ -17,6 +17,10 @@ from pyh2ad.studies.limits import arcs, off_the_poles
 from pyh2ad.studies.placement import Placement
 
 _BATCH_BYTES = 1 << 22  # stays in the cache while each method reads it
+_VALUES = (
+    *("array", "flaws", "snr_db", "snapshots", "sources"),
+    *("signal", "correlation", "bandwidth", "distance"),
+)
 
 
 class TrueScenes(NamedTuple):
@@ -78,19 +82,9 @@ class Point:
     @property
     def values(self) -> dict[str, Any]:
         """What a user's function may ask for by name."""
-        own: tuple[str, ...] = (
-            "array",
-            "flaws",
-            "snr_db",
-            "snapshots",
-            "sources",
-            "signal",
-            "correlation",
-        )
-        own += ("bandwidth", "distance")
         placement = self.placement
         placed = {"angle": placement.angles, "pair_separation": placement.pair_separation}
-        return {key: getattr(self, key) for key in own} | placed | self.parameters
+        return {key: getattr(self, key) for key in _VALUES} | placed | self.parameters
 
     @property
     def band(self) -> dict[str, Any]:

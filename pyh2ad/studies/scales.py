@@ -8,8 +8,9 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullFormatter
+from matplotlib.ticker import LogLocator, MaxNLocator
 
+from pyh2ad.plots import plain_numbers
 from pyh2ad.studies.rows import Row
 
 LABELS = {
@@ -32,13 +33,12 @@ def text_of(value: Any) -> str:
 
 
 def log_axis(axes: Axes, which: str = "y") -> None:
-    """With plain numbers, since the style reads no mathtext. Call it after drawing."""
+    """Call it after drawing."""
     (axes.set_yscale if which == "y" else axes.set_xscale)("log")
     axis = axes.yaxis if which == "y" else axes.xaxis
     low, high = axis.get_view_interval()
     axis.set_major_locator(LogLocator(subs=(1,) if high > 300 * low else (1, 2, 5)))
-    axis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
-    axis.set_minor_formatter(NullFormatter())
+    plain_numbers(axis)
 
 
 def _varied_number(labels: Sequence[str]) -> tuple[str, list[float]] | None:

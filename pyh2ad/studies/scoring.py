@@ -1,37 +1,16 @@
 """A method's estimates beside the truth, and the sums that they add to its tally."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from pyh2ad.base.checks import Reals
 from pyh2ad.sensors.sensor import Sensor
 from pyh2ad.sensors.sphere import shorter_way
 from pyh2ad.studies.methods import Estimates
 from pyh2ad.studies.tally import Tally, trial_means
-from pyh2ad.vector.scoring import MISSED
-
-_TIE_BREAK = 1e-9
-"""Of two assignments with the same total error, this prefers the more even."""
-
-
-def assignment(
-    found: Reals, truth: Reals, separation: Callable[[Reals, Reals], Reals]
-) -> NDArray[np.intp]:
-    """The order of each trial's estimates, which are no fewer than its sources, that gives the
-    least total error. The surplus ones come last."""
-    apart = np.nan_to_num(separation(truth[:, :, None], found[:, None]), nan=2 * MISSED)
-    if truth.shape[1] == 1:
-        return np.asarray(apart[:, 0].argsort(axis=1, kind="stable"))
-    from scipy.optimize import linear_sum_assignment
-
-    ranks = np.full(found.shape[:2], truth.shape[1])
-    for rank, costs in zip(ranks, apart + _TIE_BREAK * apart**2, strict=True):
-        sources, estimates = linear_sum_assignment(costs)
-        rank[estimates] = sources
-    return np.asarray(ranks.argsort(axis=1, kind="stable"))
+from pyh2ad.vector.scoring import MISSED, assignment
 
 
 def _missed(errors: Reals) -> Reals:

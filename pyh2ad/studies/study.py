@@ -14,7 +14,7 @@ import numpy as np
 from pyh2ad import __version__, _core
 from pyh2ad.array_files import array_from_dict, array_to_dict, overridden
 from pyh2ad.base.checks import Reals, positive_number, real_array, real_number, whole_number
-from pyh2ad.base.files import PathLike
+from pyh2ad.base.files import PLOT_FORMATS, PathLike
 from pyh2ad.base.tables import check_keys, check_version, naming, read_toml
 from pyh2ad.estimation.bound import MODELS
 from pyh2ad.sensors.codes import search_codes
@@ -38,7 +38,6 @@ from pyh2ad.studies.scoring import line_columns
 from pyh2ad.studies.tally import MEASURES, TEXTS
 
 VERSION = 1
-_FORMATS = ("png", "pdf", "svg")
 _SETTINGS = (
     *("version", "method", "trials", "seed", "gross_deg"),
     *("view", "separation", "power_spread_db", "polarization", "frequency"),
@@ -47,16 +46,8 @@ _SETTINGS = (
 )
 _DEFAULTS: dict[str, Any] = {"snr_db": 10, "snapshots": 200}
 _TAKEN = (
-    *AXES,
-    "distance_error",
-    "distance_bound",
-    *MEASURES,
-    *TEXTS,
-    "method",
-    "trials",
-    "bound",
-    "mean_azimuth",
-    "mean_elevation",
+    *(*AXES, *MEASURES, *TEXTS, "method", "trials", "bound"),
+    *("distance_error", "distance_bound", "mean_azimuth", "mean_elevation"),
 )
 _LEVELS = ("snapshots", "snr_db")
 _PLACING = ("angle", "pair_separation")
@@ -71,8 +62,8 @@ def checked_size(entry: Any) -> tuple[float, float]:
 
 
 def checked_format(entry: Any) -> str:
-    if entry not in _FORMATS:
-        raise ValueError(f"format must be one of {', '.join(_FORMATS)}, not {entry!r}")
+    if entry not in PLOT_FORMATS:
+        raise ValueError(f"format must be one of {', '.join(PLOT_FORMATS)}, not {entry!r}")
     return str(entry)
 
 

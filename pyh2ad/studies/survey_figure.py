@@ -5,7 +5,6 @@ import textwrap
 import numpy as np
 from matplotlib.colors import LogNorm
 from matplotlib.figure import Figure
-from matplotlib.ticker import FuncFormatter, NullFormatter
 
 from pyh2ad import plots
 from pyh2ad.base.checks import Reals
@@ -43,8 +42,7 @@ def _draw(drawing: Figure, chart: Chart, angles: Reals, values: Reals, is_bound:
         if logarithmic:
             dots.set_norm(LogNorm(least, most))
         bar = drawing.colorbar(dots, ax=chart.axes, location="bottom", shrink=0.8)
-        bar.ax.xaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
-        bar.ax.xaxis.set_minor_formatter(NullFormatter())
+        plots.plain_numbers(bar.ax.xaxis)
         never = chart.place(angles[~finite])
     if not finite.all():
         chart.axes.plot(*never, "x", color=plots.COLORS[1], clip_on=False, label="none under 40 dB")

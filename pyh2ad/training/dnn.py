@@ -9,7 +9,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from pyh2ad.training.graph import Exportable, Graph, Standardize
+from pyh2ad.training.graph import Exportable, Graph, Plain, Standardize
 from pyh2ad.training.loop import Schedule
 from pyh2ad.training.recipe import Part
 from pyh2ad.vector import MAX_SOURCES
@@ -157,26 +157,14 @@ def parts(features: int) -> list[Part]:
     ]
 
 
-class PaperNetwork(Exportable):
+class PaperNetwork(Plain):
     """Fully connected, with batch normalisation and dropout."""
 
     def __init__(self, features: int, width: int, depth: int, outputs: int) -> None:
-        super().__init__()
-        self.standardize = Standardize(features)
-        self.body = nn.Sequential(self.standardize)
+        super().__init__(features)
         for inputs in [features] + [width] * (depth - 1):
             self.body.extend([nn.Linear(inputs, width), nn.BatchNorm1d(width), nn.ReLU()])
         self.body.extend([nn.Dropout(0.05), nn.Linear(width, outputs)])
-
-    def prepare(self, features: Tensor) -> None:
-        self.standardize.prepare(features)
-
-    def forward(self, features: Tensor) -> Tensor:
-        outputs: Tensor = self.body(features)
-        return outputs
-
-    def export(self, graph: Graph, features: str) -> str:
-        return graph.layer(self.body, features)
 
 
 class PaperCounter(PaperNetwork):

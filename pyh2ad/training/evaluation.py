@@ -4,17 +4,18 @@ from typing import Any
 
 import numpy as np
 
+from pyh2ad.base.checks import Reals
 from pyh2ad.base.files import PathLike
 from pyh2ad.estimation.estimator import Estimator
 from pyh2ad.sensors.sensor import Sensor
 from pyh2ad.simulation import simulate_covariance
+from pyh2ad.simulation.blocks import covariance_batches
 from pyh2ad.vector import axis_errors, random_scenes, scene_errors
 
 Row = dict[str, Any]
 
 _STREAM = 2**32 - 1
 """Training draws from streams numbered by epoch, so never from this one."""
-_MATRIX_ENTRIES = 2**20
 
 
 def evaluate(
@@ -35,16 +36,10 @@ def evaluate(
     ]
 
 
-def line_errors(
-    run: Estimator, angles: np.ndarray[Any, Any], snr_db: float, snapshots: int, seed: int
-) -> np.ndarray[Any, Any]:
+def line_errors(run: Estimator, angles: Reals, snr_db: float, snapshots: int, seed: int) -> Reals:
     """The absolute error in degrees, for one block at each angle."""
-    step = max(_MATRIX_ENTRIES // run.array.channels**2, 1)
-    found = []
-    for first in range(0, len(angles), step):
-        truth = angles[first : first + step, None]
-        matrices = simulate_covariance(run.array, truth, snr_db, snapshots, seed, first_block=first)
-        found.append(run.from_covariance(matrices, snapshots).angles[:, 0])
+    batches = covariance_batches(run.array, angles[:, None], snr_db, snapshots, seed)
+    found = [run.from_covariance(r, snapshots).angles[:, 0] for _, r in batches]
     return np.asarray(np.abs(np.concatenate(found) - angles))
 
 

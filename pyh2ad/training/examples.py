@@ -9,10 +9,8 @@ from numpy.typing import NDArray
 from pyh2ad import networks
 from pyh2ad.base.checks import Reals
 from pyh2ad.sensors.sensor import Sensor
-from pyh2ad.simulation import Flaws, simulate_covariance
-
-_MATRIX_ENTRIES = 2**18
-"""Covariances are drawn and reduced to features in batches of about this size, to stay in cache."""
+from pyh2ad.simulation import Flaws
+from pyh2ad.simulation.blocks import covariance_batches
 
 
 class Examples(NamedTuple):
@@ -52,11 +50,6 @@ def observe(
     noise_seed, flaw_seed = random.integers(2**63, size=2).tolist()
     hardware = Flaws(seed=flaw_seed, redraw=True, **flaws) if flaws else None
     features = np.empty((len(scenes[0]), native.width), np.float32)
-    step = max(_MATRIX_ENTRIES // array.channels**2, 1)
-    for first in range(0, len(features), step):
-        angles, snr_db, snapshots = (column[first : first + step] for column in scenes)
-        matrices = simulate_covariance(
-            array, angles, snr_db, snapshots, noise_seed, first_block=first, flaws=hardware
-        )
-        features[first : first + step] = native.features(matrices, snapshots)
+    for rows, matrices in covariance_batches(array, *scenes, noise_seed, flaws=hardware):
+        features[rows] = native.features(matrices, scenes[2][rows])
     return features

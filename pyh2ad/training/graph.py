@@ -46,6 +46,25 @@ class Standardize(nn.Module):
         return (features - self.mean) * self.gain
 
 
+class Plain(Exportable):
+    """One stack of layers, which a subclass adds to `body`."""
+
+    def __init__(self, features: int) -> None:
+        super().__init__()
+        self.standardize = Standardize(features)
+        self.body = nn.Sequential(self.standardize)
+
+    def prepare(self, features: Tensor) -> None:
+        self.standardize.prepare(features)
+
+    def forward(self, features: Tensor) -> Tensor:
+        outputs: Tensor = self.body(features)
+        return outputs
+
+    def export(self, graph: "Graph", features: str) -> str:
+        return graph.layer(self.body, features)
+
+
 @torch.no_grad()
 def quantize(network: nn.Module, features: Tensor) -> dict[nn.Module, Rounded]:
     """Round every linear layer's weights, for inputs like those that `features` give it."""

@@ -15,7 +15,7 @@ from pyh2ad.training.loop import Schedule
 from pyh2ad.training.recipe import Part
 
 
-def _relu_layers(*widths: int) -> nn.Sequential:
+def relu_layers(*widths: int) -> nn.Sequential:
     layers = nn.Sequential()
     for inputs, outputs in pairwise(widths):
         layers.extend([nn.Linear(inputs, outputs), nn.ReLU()])
@@ -52,8 +52,8 @@ class Scorer(Branched):
     """One score for each candidate, from the same weights."""
 
     def __init__(self, groups: int, candidates: int) -> None:
-        branches = [_relu_layers(BRANCH_COLUMNS, 24, 12) for _ in range(groups)]
-        head = _relu_layers(12 * groups + SHARED_COLUMNS, 32).append(nn.Linear(32, 1))
+        branches = [relu_layers(BRANCH_COLUMNS, 24, 12) for _ in range(groups)]
+        head = relu_layers(12 * groups + SHARED_COLUMNS, 32).append(nn.Linear(32, 1))
         widths = [BRANCH_COLUMNS] * groups + [SHARED_COLUMNS]
         super().__init__([*branches, nn.Sequential()], widths, head)
         self.candidates = candidates
@@ -86,9 +86,9 @@ class PaperRegressor(Branched):
     """The paper's branches and shared layer give an angle a group, and its FusionNet one."""
 
     def __init__(self, widths: Sequence[int]) -> None:
-        branches = [_relu_layers(m, 4 * m, 2 * m, m) for m in widths]
+        branches = [relu_layers(m, 4 * m, 2 * m, m) for m in widths]
         shared = math.ceil(sum(widths) / 2)
-        head = _relu_layers(sum(widths), shared).append(nn.Linear(shared, len(widths)))
+        head = relu_layers(sum(widths), shared).append(nn.Linear(shared, len(widths)))
         super().__init__(branches, widths, head)
         self.fusion = nn.Linear(len(widths), 1)
 

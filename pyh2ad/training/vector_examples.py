@@ -49,7 +49,7 @@ def locating(
         )
         scenes = angles[:size], snr_db[:size], log_uniform(random, conditions.snapshots, size)
         features = observe(sensor, method, scenes, conditions.flaws, random)
-        labels = _in_frame(scenes[0], features) if method == "dnn" else _by_elevation(scenes[0])
+        labels = _in_frame(scenes[0], features) if method == "dnn" else by_elevation(scenes[0])
         pieces.append(Examples(features, labels.astype(np.float32), *scenes))
     return joined(pieces)
 
@@ -61,7 +61,7 @@ def _in_frame(angles: Reals, features: NDArray[np.float32]) -> Reals:
     return np.stack([cosine * x + sine * y, y_sign * (cosine * y - sine * x), z_sign * z], axis=-1)
 
 
-def _by_elevation(angles: Reals) -> Reals:
+def by_elevation(angles: Reals) -> Reals:
     return np.take_along_axis(angles, angles[..., 1:].argsort(axis=1), axis=1)
 
 

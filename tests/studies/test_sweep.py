@@ -8,8 +8,8 @@ import pytest
 import pyh2ad
 from pyh2ad import HybridArray, VectorSensor
 from pyh2ad.studies import Study
-from pyh2ad.studies.scoring import assignment
 from pyh2ad.studies.tally import Tally, wilson
+from pyh2ad.vector.scoring import assignment
 from support.sweeps import ULA, numbers, sweep
 
 

@@ -5,6 +5,7 @@ from typing import Any
 
 import click
 
+from pyh2ad.base.files import PLOT_FORMATS
 from pyh2ad.cli.options import force_option
 from pyh2ad.cli.studies import resumable, size_option, worker_options
 
@@ -22,7 +23,7 @@ from pyh2ad.cli.studies import resumable, size_option, worker_options
 @click.option("--seed", default=0, show_default=True, help="For the scenes and the noise.")
 @click.option(
     "--format",
-    type=click.Choice(["png", "pdf", "svg"]),
+    type=click.Choice(PLOT_FORMATS),
     default="png",
     show_default=True,
     help="Of the plots.",

@@ -18,39 +18,32 @@ from pyh2ad.base.files import replacing
 from pyh2ad.sensors.hybrid import PAPER_ARRAY, HybridArray
 from pyh2ad.studies.figures import hybrid, vector
 from pyh2ad.training.dnn import PaperLocator
-from pyh2ad.training.graph import Exportable, Graph, Standardize, quantize, to_onnx
+from pyh2ad.training.graph import Exportable, Graph, Plain, quantize, to_onnx
 from pyh2ad.training.loop import Schedule, fit
-from pyh2ad.training.mbdnn import paper_parts
+from pyh2ad.training.mbdnn import paper_parts, relu_layers
+from pyh2ad.training.vector_examples import by_elevation
 from pyh2ad.vector import MAX_SOURCES
 
 _SEED = 1
 
 
-class PlainRegressor(Exportable):
+class PlainRegressor(Plain):
     """All the candidates into one stack of layers, each as wide as that of the paper's branches
     together."""
 
     def __init__(self, candidates: int) -> None:
-        super().__init__()
-        self.standardize = Standardize(candidates)
-        self.body, inputs = nn.Sequential(self.standardize), candidates
-        for width in (4 * candidates, 2 * candidates, candidates, (candidates + 1) // 2):
-            self.body.extend([nn.Linear(inputs, width), nn.ReLU()])
-            inputs = width
-        self.body.append(nn.Linear(inputs, 1))
-
-    def prepare(self, features: Tensor) -> None:
-        self.standardize.prepare(features)
+        super().__init__(candidates)
+        widths = 4 * candidates, 2 * candidates, candidates, (candidates + 1) // 2
+        self.body.extend([*relu_layers(candidates, *widths), nn.Linear(widths[-1], 1)])
 
     def forward(self, features: Tensor) -> Tensor:
-        angle: Tensor = 90 * self.body(features)
-        return angle
+        return 90 * super().forward(features)
 
     def loss(self, features: Tensor, labels: Tensor) -> Tensor:
         return ((self.forward(features) - labels) / 90).square().mean()
 
     def export(self, graph: Graph, features: str) -> str:
-        return graph.node("Mul", graph.layer(self.body, features), graph.constant(90))
+        return graph.node("Mul", super().export(graph, features), graph.constant(90))
 
 
 def _trained(
@@ -81,10 +74,9 @@ def train_on_view(view: vector.View, path: Path) -> None:
     def draw(count: int, index: int) -> training.Examples:
         # Far from the seeds that anyone gives a figure, so that no test scene was trained on.
         scenes, r = vector.draw_scenes(count, MAX_SOURCES, vector.SNR_RANGE, view, 2**63 + index)
-        order = scenes.angles[..., 1:].argsort(axis=1)
         return training.Examples(
             networks.features(vector.SENSOR, "dnn-paper", r, vector.SNAPSHOTS),
-            np.take_along_axis(scenes.angles, order, axis=1).astype(np.float32),
+            by_elevation(scenes.angles).astype(np.float32),
             scenes.angles,
             scenes.snr_db,
             np.full(count, vector.SNAPSHOTS),
