@@ -60,7 +60,7 @@ void h2ad_assess_directions(const h2ad_observation *observation, const h2ad_vect
     h2ad_wave waves[MOST];
     for (int k = 0; k < count; k++) {
         given[k] = result->sources[k].direction;
-        waves[k] = h2ad_wave_from(given[k], 0.0, 0.0);
+        waves[k] = h2ad_wave_toward(given[k]);
     }
     h2ad_result local = {0};
     h2ad_account account = {.observation = *observation, .result = &local};

@@ -62,11 +62,10 @@ static void pair_up(const h2ad_fields *matrix, square *out) {
 }
 
 static bool factor(const h2ad_vector_model *model, h2ad_cumulants *cumulants) {
-    cumulants->factor = model->covariance;
-    for (size_t i = 0; i < N; i++) {
-        cumulants->factor.re[i * (N + 1)] += model->gain[i] > 0.0 ? 0.0 : 1.0;
-    }
-    return h2ad_fields_factor(&cumulants->factor, &cumulants->whitener);
+    const h2ad_fields adjoint = h2ad_fields_adjoint(&model->root);
+    cumulants->factor = model->root;
+    h2ad_fields_multiply(&model->root, &adjoint, &cumulants->whitener);
+    return h2ad_fields_whitener(&cumulants->whitener);
 }
 
 /* From the block's own channels and scale to the model's whitened fields. */

@@ -1,6 +1,6 @@
 #include "vector/fields.h"
 
-#include "numerics/cholesky.h"
+#include "numerics/inverse.h"
 
 enum { N = H2AD_FIELDS };
 
@@ -61,41 +61,33 @@ h2ad_field_vector h2ad_fields_apply(const h2ad_fields *matrix, const h2ad_field_
     return out;
 }
 
-bool h2ad_fields_factor(h2ad_fields *matrix, h2ad_fields *inverse) {
-    if (!h2ad_cholesky_complex(N, (h2ad_split){matrix->re, matrix->im})) {
-        return false;
-    }
-    *inverse = h2ad_fields_identity();
+static void clear_upper(h2ad_fields *matrix) {
     for (int i = 0; i < N; i++) {
-        const double scale = 1.0 / matrix->re[i * N + i];
-        matrix->im[i * N + i] = 0.0;
-        for (int j = 0; j < N; j++) {
-            if (j > i) {
-                matrix->re[i * N + j] = matrix->im[i * N + j] = 0.0;
-            }
-            for (int k = j; k < i; k++) {
-                const double re = matrix->re[i * N + k], im = matrix->im[i * N + k];
-                inverse->re[i * N + j] -= re * inverse->re[k * N + j] - im * inverse->im[k * N + j];
-                inverse->im[i * N + j] -= re * inverse->im[k * N + j] + im * inverse->re[k * N + j];
-            }
-            inverse->re[i * N + j] *= scale;
-            inverse->im[i * N + j] *= scale;
+        for (int j = i + 1; j < N; j++) {
+            matrix->re[i * N + j] = matrix->im[i * N + j] = 0.0;
         }
     }
-    return true;
+}
+
+bool h2ad_fields_factor(h2ad_fields *matrix) {
+    clear_upper(matrix);
+    return h2ad_cholesky_complex(N, (h2ad_split){matrix->re, matrix->im});
+}
+
+bool h2ad_fields_whitener(h2ad_fields *matrix) {
+    clear_upper(matrix);
+    return h2ad_inverse_factor(N, (h2ad_split){matrix->re, matrix->im});
 }
 
 void h2ad_fields_invert(h2ad_fields *matrix, h2ad_fields *inverse) {
-    const h2ad_split factor = {matrix->re, matrix->im};
-    const bool regular = h2ad_cholesky_complex(N, factor);
-    *inverse = h2ad_fields_identity();
-    for (size_t i = 0; regular && i < N; i++) {
-        /* A Hermitian matrix's row is its column's conjugate. */
-        const h2ad_split row = {inverse->re + i * N, inverse->im + i * N};
-        h2ad_cholesky_solve_complex(N, factor, row);
-        for (int j = 0; j < N; j++) {
-            row.im[j] = -row.im[j];
-        }
+    h2ad_fields columns = h2ad_fields_identity();
+    if (h2ad_fields_whitener(matrix)) {
+        h2ad_inverse_columns(N, (h2ad_split){matrix->re, matrix->im},
+                             (h2ad_split){columns.re, columns.im});
+    }
+    for (int i = 0; i < H2AD_FIELD_PAIRS; i++) {
+        inverse->re[i] = columns.re[i];
+        inverse->im[i] = -columns.im[i];
     }
 }
 

@@ -24,9 +24,10 @@ h2ad_fields h2ad_fields_adjoint(const h2ad_fields *matrix);
 /* G M G, for the diagonal G of `gain`. */
 void h2ad_fields_scale(h2ad_fields *matrix, const double *gain);
 h2ad_field_vector h2ad_fields_apply(const h2ad_fields *matrix, const h2ad_field_vector *vector);
-/* Overwrite a Hermitian matrix L L^H with the lower triangle L, and set `inverse` to its inverse.
- * False unless it is positive definite. */
-bool h2ad_fields_factor(h2ad_fields *matrix, h2ad_fields *inverse);
+/* Overwrite a Hermitian matrix L L^H with the lower triangle L, or with its inverse. False unless
+ * it is positive definite. */
+bool h2ad_fields_factor(h2ad_fields *matrix);
+bool h2ad_fields_whitener(h2ad_fields *matrix);
 /* The inverse of a Hermitian matrix, which is overwritten; the identity unless it is positive
  * definite. */
 void h2ad_fields_invert(h2ad_fields *matrix, h2ad_fields *inverse);

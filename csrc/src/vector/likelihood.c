@@ -142,9 +142,13 @@ static void find_parents(const h2ad_account *account, int least, const workspace
     }
     /* A source and its echo give one component, and a fit of independent waves is no guide. */
     const bool echo = known && least == 1 && !holds(account) && free.options->sources != 1;
-    for (int i = 0; echo && i < H2AD_MOST_PARENTS; i++) {
+    if (!echo) {
+        return;
+    }
+    const h2ad_scattering over = h2ad_scattering_for(&account->observation, 2);
+    for (int i = 0; i < H2AD_MOST_PARENTS; i++) {
         h2ad_vector_fit start = search->chosen->fits[0];
-        h2ad_start_scattered(&account->observation, i, i % 2, 2, &start);
+        h2ad_start_scattered(&over, i, i % 2, &start);
         h2ad_add_parent(2, &start, work->parents);
     }
 }

@@ -49,6 +49,7 @@ typedef struct h2ad_cumulants {
 
 typedef struct h2ad_vector_model {
     h2ad_fields covariance; /* positive definite, with the literature's sign of H */
+    h2ad_fields root;       /* its Cholesky factor, with a 1 for each field that is lacking */
     double log_det;
     /* Each field's response is multiplied by this, which makes the noise white. A field that the
      * sensor lacks has 0 here and in the covariance. */
@@ -84,10 +85,21 @@ H2AD_VARIANTS(void, h2ad_vector_descend,
               (const h2ad_vector_model *model, const h2ad_descent *descent, int sources, int count,
                h2ad_vector_fit *fits, void *work));
 
-/* The lower triangle, row by row in a square, of one snapshot's Fisher information plus the
- * prior's. */
-H2AD_VARIANTS(void, h2ad_vector_information,
-              (const h2ad_vector_model *model, int sources, const h2ad_vector_fit *fit,
-               double *information, void *work));
+/* The same in single precision, for a model whose eigenvalues are not far apart. */
+H2AD_VARIANTS(size_t, h2ad_coarse_descent_work, (void));
+H2AD_VARIANTS(void, h2ad_coarse_descend,
+              (const h2ad_vector_model *model, const h2ad_descent *descent, int sources, int count,
+               h2ad_vector_fit *fits, void *work));
+
+/* From one snapshot's Fisher information. */
+typedef struct h2ad_variances {
+    double of[H2AD_VECTOR_MAX_SOURCES][2]; /* each source's tilt and turn; perhaps infinite */
+    double log_det;                        /* of the information */
+} h2ad_variances;
+
+/* For each of `count` fits. `prior` is the information that every parameter has anyway. */
+H2AD_VARIANTS(void, h2ad_vector_variances,
+              (const h2ad_vector_model *model, double prior, int sources, int count,
+               const h2ad_vector_fit *fits, h2ad_variances *found, void *work));
 
 #endif

@@ -27,8 +27,10 @@ void h2ad_polish_modes(const h2ad_observation *observation, const h2ad_vector_wo
 double h2ad_cost_in_view(const h2ad_observation *observation, int sources,
                          const h2ad_vector_fit *fit);
 
-/* Descend from a start that is already close. */
-void h2ad_vector_polish(const h2ad_observation *observation, int sources, int count,
-                        h2ad_vector_fit *fits, const h2ad_vector_work *work);
+/* Take each start down to its local optimum, in single precision where that can tell the tolerance.
+ */
+void h2ad_vector_descend_from(const h2ad_observation *observation, const h2ad_descent *descent,
+                              int sources, int count, h2ad_vector_fit *fits,
+                              const h2ad_vector_work *work);
 
 #endif

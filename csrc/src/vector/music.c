@@ -205,7 +205,7 @@ static null refine(const h2ad_vector_sensor *sensor, const h2ad_fields *projecto
     double size = 0.25 * CELL / H2AD_DEGREES_PER_RADIAN;
     best.depth = depth_at(sensor, projector, best.direction);
     for (int iteration = 0; iteration < 24 && size > 1e-5; iteration++) {
-        const h2ad_wave centre = h2ad_wave_from(best.direction, 0.0, 0.0);
+        const h2ad_wave centre = h2ad_wave_toward(best.direction);
         const double middle = best.depth;
         double rise[6], moved = 0.0;
         for (int i = 0; i < 6; i++) {

@@ -14,9 +14,9 @@
 h2ad_vector_work h2ad_take_vector_work(h2ad_isa isa, h2ad_arena *scratch) {
     h2ad_vector_work work = {0};
     work.eigen = h2ad_take_doubles(scratch, h2ad_eigen_work(H2AD_FIELDS));
-    work.descent = h2ad_take(scratch, H2AD_DISPATCH(isa, h2ad_vector_descent_work)());
-    work.information =
-        h2ad_take_doubles(scratch, (size_t)H2AD_FIT_PARAMETERS * H2AD_FIT_PARAMETERS);
+    const size_t fine = H2AD_DISPATCH(isa, h2ad_vector_descent_work)(),
+                 coarse = H2AD_DISPATCH(isa, h2ad_coarse_descent_work)();
+    work.descent = h2ad_take(scratch, fine > coarse ? fine : coarse);
     return work;
 }
 
@@ -58,6 +58,11 @@ void h2ad_load_diagonal(h2ad_observation *observation, double loading) {
     for (size_t i = 0; i < H2AD_FIELDS; i++) {
         model->covariance.re[i * (H2AD_FIELDS + 1)] += model->gain[i] > 0.0 ? loading : 0.0;
     }
+    model->root = model->covariance;
+    for (size_t i = 0; i < H2AD_FIELDS; i++) {
+        model->root.re[i * (H2AD_FIELDS + 1)] += model->gain[i] > 0.0 ? 0.0 : 1.0;
+    }
+    h2ad_fields_factor(&model->root);
     observation->trace += model->channels * loading;
     model->log_det = h2ad_log(determinant);
     observation->least = least_sources(observation);

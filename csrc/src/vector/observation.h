@@ -23,7 +23,6 @@ typedef struct h2ad_observation {
 typedef struct h2ad_vector_work {
     double *eigen;
     void *descent;
-    double *information;
     h2ad_cumulants *staged; /* for a search with cumulants */
 } h2ad_vector_work;
 

@@ -215,20 +215,21 @@ static double evaluate(const h2ad_vector_model *model, const h2ad_paths *paths,
     for (int i = 0; i < N; i++) {
         matrix.re[i * N + i] += paths->noise[i];
     }
-    if (!h2ad_fields_factor(&matrix, whitener)) {
+    *whitener = matrix;
+    if (!h2ad_fields_whitener(whitener)) {
         return DBL_MAX;
     }
     const h2ad_fields whitened = sandwich(whitener, &model->covariance);
     double root = 1.0, excess = 0.0;
     for (int i = 0; i < N; i++) {
-        root *= matrix.re[i * N + i];
+        root *= whitener->re[i * N + i];
         excess += residual[i * N + i] = whitened.re[i * N + i] - (model->gain[i] > 0.0);
         for (int j = 0; j < i; j++) {
             residual[i * N + j] = ROOT_TWO * whitened.re[i * N + j];
             residual[j * N + i] = ROOT_TWO * whitened.im[i * N + j];
         }
     }
-    return 2.0 * h2ad_log(root) + excess - model->log_det;
+    return excess - 2.0 * h2ad_log(root) - model->log_det;
 }
 
 /* The slopes by a source's moves, which it counts. `weighted` is whitened. */
@@ -471,7 +472,7 @@ h2ad_precision h2ad_paths_precision(const h2ad_observation *observation, const h
         linearise(observation, paths, &whitener, residual, &equations);
         regular = factor_damped(&equations, 1e-12, 0.25 / observation->snapshots, factor);
     }
-    h2ad_precision precision = {.log_volume = 0.0};
+    h2ad_precision precision = {{0.0}};
     for (int k = 0, at = 0; k < paths->sources; at += moves_of(observation, paths, k++)) {
         double variance[2] = {10.0, 10.0};
         for (int x = 0; regular && x < 2; x++) {

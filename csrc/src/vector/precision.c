@@ -2,11 +2,8 @@
 #include "vector/precision.h"
 
 #include "h2ad/elementary.h"
-#include "numerics/cholesky.h"
 #include "numerics/scalar.h"
 
-/* The share of its own information that keeps a parameter's pivot above rounding. */
-#define RIDGE 1e-12
 /* Before any data, a parameter is known to about two radians or nepers. */
 #define VAGUE_PRIOR 0.25
 
@@ -14,50 +11,43 @@
  * simulations the directions' variances are this many times what the sum of informations says. */
 #define SHARED_EVIDENCE 1.3
 
-typedef struct variances {
-    double tilt[H2AD_VECTOR_MAX_SOURCES], turn[H2AD_VECTOR_MAX_SOURCES];
-    double log_det; /* of the information */
-} variances;
-
-static double variance_of(int n, const double *factor, int parameter, double information) {
-    double column[H2AD_FIT_PARAMETERS] = {0.0};
-    column[parameter] = 1.0;
-    h2ad_cholesky_solve(n, factor, column);
-    /* Where the ridge supplies a noticeable part of the answer, the data supply none. */
-    return column[parameter] * information * RIDGE < 1e-3 ? column[parameter] : INFINITY;
-}
-
 /* The waves are built afresh on the standard axes, so that tilt and turn are elevation and azimuth.
  */
-static variances invert(h2ad_isa isa, const h2ad_vector_model *model, int count,
-                        const h2ad_source *sources, double snapshots, double prior,
-                        const h2ad_vector_work *work) {
-    const int parameters = h2ad_wave_parameters(model), n = count * parameters;
-    double *matrix = work->information, diagonal[H2AD_FIT_PARAMETERS] = {0.0};
+static h2ad_variances invert(h2ad_isa isa, const h2ad_vector_model *model, int count,
+                             const h2ad_source *sources, double snapshots, double prior,
+                             const h2ad_vector_work *work) {
     h2ad_vector_fit fit = {0};
+    h2ad_variances found;
     for (int k = 0; k < count; k++) {
         fit.waves[k] = h2ad_wave_of(&sources[k]);
     }
-    H2AD_DISPATCH(isa, h2ad_vector_information)(model, count, &fit, matrix, work->descent);
-    for (int i = 0; i < n; i++) {
-        diagonal[i] = matrix[i * n + i];
-        matrix[i * n + i] += RIDGE * fabs(diagonal[i]) + prior / snapshots;
-    }
-    const bool regular = h2ad_cholesky(n, matrix);
-    variances found = {.log_det = 0.0};
+    H2AD_DISPATCH(isa, h2ad_vector_variances)(model, prior / snapshots, count, 1, &fit, &found,
+                                              work->descent);
     for (int k = 0; k < count; k++) {
-        const int tilt = k * parameters + H2AD_TILT, turn = k * parameters + H2AD_TURN;
-        found.tilt[k] =
-            regular ? variance_of(n, matrix, tilt, diagonal[tilt]) / snapshots : INFINITY;
-        found.turn[k] =
-            regular ? variance_of(n, matrix, turn, diagonal[turn]) / snapshots : INFINITY;
-        double pivots = 1.0;
-        for (int i = k * parameters; regular && i < (k + 1) * parameters; i++) {
-            pivots *= matrix[i * n + i];
-        }
-        found.log_det += 2.0 * h2ad_log(pivots);
+        found.of[k][0] /= snapshots;
+        found.of[k][1] /= snapshots;
     }
     return found;
+}
+
+static double evidence_of(const h2ad_observation *observation) {
+    return observation->snapshots / (observation->model.cumulants ? SHARED_EVIDENCE : 1.0);
+}
+
+void h2ad_find_volumes(const h2ad_observation *observation, int sources, int count,
+                       const h2ad_vector_fit *fits, const h2ad_vector_work *work,
+                       double *log_volumes) {
+    h2ad_variances found[H2AD_MOST_MODES];
+    H2AD_DISPATCH(observation->options->isa, h2ad_vector_variances)(
+        &observation->model, VAGUE_PRIOR / evidence_of(observation), sources, count, fits, found,
+        work->descent);
+    for (int i = 0; i < count; i++) {
+        double swept = 1.0; /* a turn about z sweeps less of the sphere near a pole */
+        for (int k = 0; observation->model.polarization_known && k < sources; k++) {
+            swept *= h2ad_max(fabs(fits[i].waves[k].t[2]), 1e-3);
+        }
+        log_volumes[i] = h2ad_log(swept) - 0.5 * found[i].log_det;
+    }
 }
 
 static double parallel_radius(const h2ad_source *source) {
@@ -85,19 +75,18 @@ h2ad_precision h2ad_describe_fit(const h2ad_observation *observation, int count,
             sources[k].eta = observation->sensor->eta;
         }
     }
-    const double snapshots = observation->snapshots / (model->cumulants ? SHARED_EVIDENCE : 1.0);
-    const variances found =
-        invert(observation->options->isa, model, count, sources, snapshots, VAGUE_PRIOR, work);
-    h2ad_precision precision = {.log_volume = -0.5 * found.log_det};
+    const h2ad_variances found = invert(observation->options->isa, model, count, sources,
+                                        evidence_of(observation), VAGUE_PRIOR, work);
+    h2ad_precision precision = {{0.0}};
     for (int k = 0; k < count; k++) {
-        const h2ad_direction std = standard_error(model, &sources[k], found.tilt[k], found.turn[k]);
+        const h2ad_direction std =
+            standard_error(model, &sources[k], found.of[k][0], found.of[k][1]);
         sources[k].std =
             (h2ad_direction){h2ad_min(std.angle, 180.0), h2ad_min(std.elevation, 180.0)};
         /* A turn about z sweeps less of the sphere near a pole. */
         const double radius =
             model->polarization_known ? h2ad_max(parallel_radius(&sources[k]), 1e-3) : 1.0;
-        precision.spread[k] = sqrt(found.tilt[k] + found.turn[k] * radius * radius);
-        precision.log_volume += h2ad_log(radius);
+        precision.spread[k] = sqrt(found.of[k][0] + found.of[k][1] * radius * radius);
     }
     return precision;
 }
@@ -143,14 +132,14 @@ h2ad_error h2ad_vector_bound(const h2ad_vector_sensor *sensor, int count, h2ad_s
     h2ad_arena arena = h2ad_arena_over(scratch);
     const h2ad_vector_work work = h2ad_take_vector_work(H2AD_ISA_GENERIC, &arena);
     /* The information does not depend on the covariance, so any will do. */
-    h2ad_vector_model model = {.covariance = h2ad_fields_identity(),
+    h2ad_vector_model model = {.root = h2ad_fields_identity(),
                                .polarization_known = sensor->polarization_known,
                                .stiffness = h2ad_power_stiffness(power_spread_db, snapshots)};
     h2ad_choose_fields(sensor, &model);
-    const variances found =
+    const h2ad_variances found =
         invert(H2AD_ISA_GENERIC, &model, count, sources, snapshots, DBL_MIN, &work);
     for (int k = 0; k < count; k++) {
-        sources[k].std = standard_error(&model, &sources[k], found.tilt[k], found.turn[k]);
+        sources[k].std = standard_error(&model, &sources[k], found.of[k][0], found.of[k][1]);
     }
     return H2AD_SUCCESS;
 }

@@ -53,30 +53,43 @@ static double view_span(const h2ad_options *options) {
     return span > 0.0 ? h2ad_min(span, 360.0) : span + (span > -360.0 ? 360.0 : 720.0);
 }
 
-void h2ad_start_scattered(const h2ad_observation *observation, int index, int first, int sources,
-                          h2ad_vector_fit *fit) {
+h2ad_scattering h2ad_scattering_for(const h2ad_observation *observation, int sources) {
     const h2ad_options *options = observation->options;
-    const h2ad_vector_sensor *sensor = observation->sensor;
-    double west = 0.0, span = 360.0, low = -1.0, high = 1.0, unused;
+    h2ad_scattering over = {.sources = sources,
+                            .span = 1.0,
+                            .low = -1.0,
+                            .high = 1.0,
+                            .polarized = observation->sensor->polarization_known,
+                            .wave = h2ad_wave_assumed(observation->sensor, (h2ad_direction){0})};
     if (options->view_known) {
-        west = options->view_azimuth[0];
-        span = view_span(options);
-        h2ad_cis(options->view_elevation[0] / 360.0, &unused, &low);
-        h2ad_cis(options->view_elevation[1] / 360.0, &unused, &high);
+        double unused;
+        over.west = options->view_azimuth[0] / 360.0;
+        over.span = view_span(options) / 360.0;
+        h2ad_cis(options->view_elevation[0] / 360.0, &unused, &over.low);
+        h2ad_cis(options->view_elevation[1] / 360.0, &unused, &over.high);
     }
     const double noise = h2ad_noise_power(observation, sources);
-    const double level =
+    over.wave.level =
         level_of(0.5 * (observation->trace / noise - observation->model.channels) / sources);
+    return over;
+}
+
+void h2ad_start_scattered(const h2ad_scattering *over, int index, int first, h2ad_vector_fit *fit) {
     uint64_t state = ((uint64_t)index + 1) * 0x9E3779B97F4A7C15U;
-    for (int k = first; k < sources; k++) {
-        const double azimuth = west + span * next_uniform(&state);
-        const double height = low + (high - low) * next_uniform(&state);
-        const h2ad_direction direction = {azimuth, H2AD_DEGREES_PER_RADIAN * h2ad_asin(height)};
-        const double gamma = 90.0 * next_uniform(&state), eta = 360.0 * next_uniform(&state);
-        fit->waves[k] = sensor->polarization_known
-                            ? h2ad_wave_from(direction, sensor->gamma, sensor->eta)
-                            : h2ad_wave_from(direction, gamma, eta);
-        fit->waves[k].level = level;
+    for (int k = first; k < over->sources; k++) {
+        h2ad_wave *wave = &fit->waves[k];
+        const double turns = over->west + over->span * next_uniform(&state);
+        const double height = over->low + (over->high - over->low) * next_uniform(&state);
+        *wave = over->wave;
+        h2ad_aim_wave(turns, sqrt(h2ad_max(1.0 - height * height, 0.0)), height, wave);
+        if (!over->polarized) {
+            const double re = next_uniform(&state) - 0.5, im = next_uniform(&state) - 0.5;
+            const double along_f = 0.7 * next_uniform(&state) + 1e-3;
+            const double scale = 1.0 / sqrt(re * re + im * im + along_f * along_f);
+            wave->re[0] = scale * re;
+            wave->im[0] = scale * im;
+            wave->re[1] = scale * along_f;
+        }
     }
 }
 

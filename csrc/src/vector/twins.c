@@ -20,11 +20,14 @@ const h2ad_vector_fit *h2ad_safest_mode(const h2ad_observation *observation,
         return &modes->fits[0];
     }
     double weight[H2AD_MOST_MODES], risk[H2AD_MOST_MODES] = {0.0}, highest = -DBL_MAX;
+    h2ad_find_volumes(observation, sources, count, modes->fits, work, weight);
     for (int i = 0; i < count; i++) {
-        h2ad_source described[MOST];
-        const h2ad_precision precision =
-            h2ad_describe_fit(observation, sources, &modes->fits[i], work, described);
-        weight[i] = precision.log_volume - modes->cost[i];
+        /* The volume is in the powers themselves. In their logs, a source that has faded away would
+         * have the most. */
+        for (int k = 0; k < sources; k++) {
+            weight[i] += 2.0 * modes->fits[i].waves[k].level;
+        }
+        weight[i] -= modes->cost[i];
         highest = h2ad_max(highest, weight[i]);
     }
     for (int i = 0; i < count; i++) {
@@ -118,7 +121,9 @@ void h2ad_list_splits(const h2ad_observation *observation, const h2ad_vector_fit
     tied.model.polarization_known = true;
     tied.model.stiffness =
         h2ad_max(tied.model.stiffness, h2ad_power_stiffness(8.0, tied.snapshots));
-    h2ad_vector_polish(&tied, sources, count, starts, work);
+    const h2ad_descent descent = {
+        .tolerance = 0.01 / tied.snapshots, .damping = 0.003, .iterations = 20};
+    h2ad_vector_descend_from(&tied, &descent, sources, count, starts, work);
     /* Noise lets any source part by about the root of its error in radians, so a split that gains
      * under a nat must move a source twice that far. A shared polarization hides pairs more often,
      * and then a smaller move is warning enough. */

@@ -7,21 +7,38 @@
 #include "manifold/ray.h"
 #include "numerics/scalar.h"
 
+void h2ad_aim_wave(double azimuth_turns, double radius, double height, h2ad_wave *wave) {
+    double cosine, sine;
+    h2ad_cis(azimuth_turns, &cosine, &sine);
+    wave->t[0] = height * cosine;
+    wave->t[1] = height * sine;
+    wave->t[2] = -radius;
+    wave->f[0] = -sine;
+    wave->f[1] = cosine;
+    wave->f[2] = 0.0;
+}
+
+h2ad_wave h2ad_wave_toward(h2ad_direction direction) {
+    h2ad_wave wave = {.re = {0.0, 1.0}};
+    double radius, height;
+    h2ad_cis(direction.elevation / 360.0, &radius, &height);
+    h2ad_aim_wave(direction.angle / 360.0, radius, height, &wave);
+    return wave;
+}
+
 h2ad_wave h2ad_wave_from(h2ad_direction direction, double gamma, double eta) {
-    double cos_az, sin_az, cos_el, sin_el, cos_gamma, sin_gamma, cos_eta, sin_eta;
-    h2ad_cis(direction.angle / 360.0, &cos_az, &sin_az);
-    h2ad_cis(direction.elevation / 360.0, &cos_el, &sin_el);
-    h2ad_cis(gamma / 360.0, &cos_gamma, &sin_gamma);
+    h2ad_wave wave = h2ad_wave_toward(direction);
+    double along_t, cos_eta, sin_eta;
+    h2ad_cis(gamma / 360.0, &wave.re[1], &along_t);
     h2ad_cis(eta / 360.0, &cos_eta, &sin_eta);
-    return (h2ad_wave){.t = {sin_el * cos_az, sin_el * sin_az, -cos_el},
-                       .f = {-sin_az, cos_az, 0.0},
-                       .re = {sin_gamma * cos_eta, cos_gamma},
-                       .im = {sin_gamma * sin_eta, 0.0}};
+    wave.re[0] = along_t * cos_eta;
+    wave.im[0] = along_t * sin_eta;
+    return wave;
 }
 
 h2ad_wave h2ad_wave_assumed(const h2ad_vector_sensor *sensor, h2ad_direction direction) {
     return sensor->polarization_known ? h2ad_wave_from(direction, sensor->gamma, sensor->eta)
-                                      : h2ad_wave_from(direction, 0.0, 0.0);
+                                      : h2ad_wave_toward(direction);
 }
 
 h2ad_wave h2ad_wave_of(const h2ad_source *source) {
@@ -51,18 +68,30 @@ void h2ad_vector_steering(const h2ad_vector_sensor *sensor, h2ad_direction direc
     }
 }
 
-void h2ad_wave_pointing(const h2ad_wave *wave, double pointing[3]) {
-    pointing[0] = wave->t[1] * wave->f[2] - wave->t[2] * wave->f[1];
-    pointing[1] = wave->t[2] * wave->f[0] - wave->t[0] * wave->f[2];
-    pointing[2] = wave->t[0] * wave->f[1] - wave->t[1] * wave->f[0];
-}
-
 static double dot(int n, const double *first, const double *second) {
     double sum = 0.0;
     for (int i = 0; i < n; i++) {
         sum += first[i] * second[i];
     }
     return sum;
+}
+
+/* One step of Newton's method, which squares a slight error. */
+static void mend_length(int n, double *vector) {
+    const double scale = 1.5 - 0.5 * dot(n, vector, vector);
+    for (int i = 0; i < n; i++) {
+        vector[i] *= scale;
+    }
+}
+
+void h2ad_mend_wave(bool polarization_known, h2ad_wave *wave) {
+    mend_length(3, wave->f);
+    const double lean = dot(3, wave->t, wave->f);
+    for (int i = 0; i < 3; i++) {
+        wave->t[i] -= lean * wave->f[i];
+    }
+    mend_length(3, wave->t);
+    mend_length(polarization_known ? 0 : 4, wave->parts + H2AD_JONES_PART);
 }
 
 h2ad_direction h2ad_direction_of(const double vector[3]) {
@@ -96,13 +125,17 @@ double h2ad_wave_chord(const h2ad_wave *first, const h2ad_wave *second) {
 }
 
 double h2ad_direction_chord(h2ad_direction first, h2ad_direction second) {
-    const h2ad_wave waves[2] = {h2ad_wave_from(first, 0.0, 0.0), h2ad_wave_from(second, 0.0, 0.0)};
+    const h2ad_wave waves[2] = {h2ad_wave_toward(first), h2ad_wave_toward(second)};
     return h2ad_wave_chord(&waves[0], &waves[1]);
 }
 
 h2ad_pairing h2ad_pair_waves(int count, const h2ad_wave *first, int others,
                              const h2ad_wave *second) {
     enum { MOST = H2AD_MOST_WAVES, SETS = 1U << (unsigned)MOST };
+    static const uint8_t MEMBERS[SETS] = {0, 1, 1, 2, 1, 2, 2, 3, 1, 2, 2, 3, 2, 3, 3, 4,
+                                          1, 2, 2, 3, 2, 3, 3, 4, 2, 3, 3, 4, 3, 4, 4, 5,
+                                          1, 2, 2, 3, 2, 3, 3, 4, 2, 3, 3, 4, 3, 4, 4, 5,
+                                          2, 3, 3, 4, 3, 4, 4, 5, 3, 4, 4, 5, 4, 5, 5, 6};
     double apart[MOST][MOST] = {{0.0}}, here[3], there[MOST][3];
     for (int j = 0; j < others; j++) {
         h2ad_wave_pointing(&second[j], there[j]);
@@ -113,30 +146,29 @@ h2ad_pairing h2ad_pair_waves(int count, const h2ad_wave *first, int others,
             apart[i][j] = chord(here, there[j]);
         }
     }
-    /* For each set of taken partners, the least that the remaining waves add, and the next one's
-     * choice. */
-    double rest[SETS] = {0.0};
-    unsigned choice[SETS] = {0};
-    for (unsigned taken = 1U << (unsigned)others; taken-- > 0;) {
-        int i = 0;
-        for (unsigned bits = taken; bits; bits &= bits - 1) {
-            i++;
+    /* For each set of taken partners, the least that the remaining waves add. */
+    double rest[SETS];
+    const unsigned all = (1U << (unsigned)others) - 1;
+    for (unsigned taken = all + 1; taken-- > 0;) {
+        const int i = MEMBERS[taken];
+        double least = i < count ? DBL_MAX : 0.0;
+        for (unsigned free = i < count ? all & ~taken : 0; free; free &= free - 1) {
+            const unsigned bit = free & (0U - free);
+            least = h2ad_min(apart[i][MEMBERS[bit - 1]] + rest[taken | bit], least);
         }
-        rest[taken] = i < count ? DBL_MAX : 0.0;
-        for (unsigned j = 0; i < count && j < (unsigned)others; j++) {
-            const double total = apart[i][j] + rest[taken | 1U << j];
-            if (!(taken >> j & 1U) && total < rest[taken]) {
-                rest[taken] = total;
-                choice[taken] = j;
-            }
-        }
+        rest[taken] = least;
     }
     h2ad_pairing pairing = {.total = rest[0]};
     unsigned taken = 0;
     for (int i = 0; i < count; i++) {
-        pairing.partner[i] = (int)choice[taken];
-        pairing.chord[i] = apart[i][choice[taken]];
-        taken |= 1U << choice[taken];
+        unsigned j = 0;
+        while (j + 1 < (unsigned)others &&
+               (taken >> j & 1U || apart[i][j] + rest[taken | 1U << j] > rest[taken])) {
+            j++;
+        }
+        pairing.partner[i] = (int)j;
+        pairing.chord[i] = apart[i][j];
+        taken |= 1U << j;
     }
     return pairing;
 }
@@ -147,7 +179,7 @@ void h2ad_wave_describe(const h2ad_wave *wave, h2ad_source *source) {
     source->snr_db = 2.0 * H2AD_DB_PER_NEPER * wave->level;
 
     /* The fit turns a wave's own axes freely, and gamma and eta refer to the standard ones. */
-    const h2ad_wave axes = h2ad_wave_from(source->direction, 0.0, 0.0);
+    const h2ad_wave axes = h2ad_wave_toward(source->direction);
     h2ad_wave_response(wave, re, im);
     const double t_re = dot(3, axes.t, re), t_im = dot(3, axes.t, im);
     const double f_re = dot(3, axes.f, re), f_im = dot(3, axes.f, im);

@@ -7,7 +7,9 @@
 #include "vector/fields.h"
 
 enum {
-    H2AD_WAVE_PARTS = 11,
+    H2AD_JONES_PART = 6,
+    H2AD_LEVEL_PART = 10,
+    H2AD_WAVE_PARTS,
     H2AD_MOST_WAVES = H2AD_VECTOR_MAX_SOURCES + 1 /* a rival may have one more than a result */
 };
 
@@ -25,15 +27,26 @@ static inline double h2ad_field_sign(const h2ad_vector_sensor *sensor, int field
     return sensor->physical_h && field >= H2AD_FIELDS / 2 ? -1.0 : 1.0;
 }
 
+static inline void h2ad_wave_pointing(const h2ad_wave *wave, double pointing[3]) {
+    pointing[0] = wave->t[1] * wave->f[2] - wave->t[2] * wave->f[1];
+    pointing[1] = wave->t[2] * wave->f[0] - wave->t[0] * wave->f[2];
+    pointing[2] = wave->t[0] * wave->f[1] - wave->t[1] * wave->f[0];
+}
+
+/* Give it the standard axes, for an elevation with this cosine and sine. */
+void h2ad_aim_wave(double azimuth_turns, double radius, double height, h2ad_wave *wave);
 /* Degrees. The axes are those of h2ad/vector.h, and the level is 0. */
 h2ad_wave h2ad_wave_from(h2ad_direction direction, double gamma, double eta);
+/* With any polarization. */
+h2ad_wave h2ad_wave_toward(h2ad_direction direction);
 /* With the sensor's polarization, or any if it assumes none. */
 h2ad_wave h2ad_wave_assumed(const h2ad_vector_sensor *sensor, h2ad_direction direction);
 /* With the source's direction, polarization and SNR. */
 h2ad_wave h2ad_wave_of(const h2ad_source *source);
 /* The direction, polarization and SNR. */
 void h2ad_wave_describe(const h2ad_wave *wave, h2ad_source *source);
-void h2ad_wave_pointing(const h2ad_wave *wave, double pointing[3]);
+/* Make the axes, and any free polarization, orthonormal again after rounding. */
+void h2ad_mend_wave(bool polarization_known, h2ad_wave *wave);
 /* (e, h) at unit amplitude, with the literature's sign. */
 void h2ad_wave_response(const h2ad_wave *wave, double *re, double *im);
 

@@ -1,8 +1,9 @@
 /* The cumulants' part of the score: weighted least squares of C - sum_k c_k U_k, where U is
  * (u u)(u u)^H. Each c_k has a closed form, and all else needs only inner products and C (u u). */
-#include "vector/score.h"
+#ifndef H2AD_VECTOR_FOURTH_H
+#define H2AD_VECTOR_FOURTH_H
 
-enum { N = H2AD_FIELDS };
+#include "vector/beams.h"
 
 static inline pack over_beams(int count, pack_beams first, pack_beams second) {
     pack sum = pack_of(0.0);
@@ -13,8 +14,8 @@ static inline pack over_beams(int count, pack_beams first, pack_beams second) {
 }
 
 /* Whiten a source's vectors, and leave of each derivative the part that turns the response. */
-static void take_vectors(const h2ad_fields *whitener, int parameters,
-                         pack_complex given[H2AD_WAVE_VECTORS][N], int source, pack_fourth *work) {
+static void take_vectors(int parameters, pack_complex given[H2AD_WAVE_VECTORS][N], int source,
+                         pack_fourth *work) {
     pack_complex(*vectors)[N] = work->vectors[source];
     pack *swell = work->swell[source];
     pack scale = pack_of(1.0);
@@ -22,15 +23,13 @@ static void take_vectors(const h2ad_fields *whitener, int parameters,
         for (int i = 0; i < N; i++) {
             pack_complex sum = pack_zero();
             for (int j = 0; j <= i; j++) {
-                sum = pack_add_product(
-                    sum, pack_complex_of(whitener->re[i * N + j], whitener->im[i * N + j]),
-                    given[x][j]);
+                sum = pack_add_product(sum, pack_shared(work->whitener[i][j]), given[x][j]);
             }
             vectors[x][i] = sum;
         }
         pack_complex along = pack_dot(vectors[0], vectors[x]);
         if (x == 0) {
-            scale = 1.0 / pack_sqrt(along.re + 1e-100);
+            scale = 1 / pack_sqrt(along.re + REAL_MIN);
             work->power[source] = along.re;
         }
         swell[x] = x == 0 ? pack_of(1.0) : scale * along.re;
@@ -42,13 +41,12 @@ static void take_vectors(const h2ad_fields *whitener, int parameters,
         }
     }
     for (int i = 0; parameters > H2AD_JONES_IM && i < N; i++) {
-        const pack_complex real = vectors[H2AD_JONES_RE][i];
-        vectors[H2AD_JONES_IM][i] = (pack_complex){-real.im, real.re};
+        const pack_complex slope = vectors[H2AD_JONES_RE][i];
+        vectors[H2AD_JONES_IM][i] = (pack_complex){-slope.im, slope.re};
     }
 }
 
-static void contract(const h2ad_cumulants *cumulants, const pack_complex *unit,
-                     pack_complex *pull) {
+static void contract(const pack_fourth *work, const pack_complex *unit, pack_complex *pull) {
     pack_complex products[H2AD_PRODUCTS];
     for (int i = 0, at = 0; i < N; i++) {
         pull[i] = pack_zero();
@@ -60,9 +58,8 @@ static void contract(const h2ad_cumulants *cumulants, const pack_complex *unit,
         for (int j = 0; j <= i; j++, at++) {
             pack_complex sum = pack_zero();
             for (int other = 0; other < H2AD_PRODUCTS; other++) {
-                sum = pack_add_product(
-                    sum, pack_complex_of(cumulants->re[at][other], cumulants->im[at][other]),
-                    products[other]);
+                sum =
+                    pack_add_product(sum, pack_shared(work->cumulants[at][other]), products[other]);
             }
             pull[i] = pack_add_inner(pull[i], unit[j], sum);
             if (j < i) {
@@ -81,26 +78,27 @@ static inline void substitute(const pack_fourth *work, int sources, pack *values
     }
 }
 
-pack H2AD_VARIANT(h2ad_fourth_deviance)(const h2ad_vector_model *model, int sources,
-                                        const pack *noise, pack_score_work *scoring) {
+/* From the work's vectors, before they are whitened. */
+static pack fourth_deviance(const h2ad_vector_model *model, int sources, const pack *noise,
+                            pack_score_work *scoring) {
     const h2ad_cumulants *cumulants = model->cumulants;
     pack_fourth *work = &scoring->fourth;
     for (int k = 0; k < sources; k++) {
-        take_vectors(&cumulants->whitener, h2ad_wave_parameters(model), scoring->vectors[k], k,
-                     work);
+        take_vectors(h2ad_wave_parameters(model), scoring->vectors[k], k, work);
     }
     const int beams = cumulants->beam_count;
-    H2AD_VARIANT(h2ad_beam_shapes)(cumulants, sources, noise, work);
+    beam_shapes(cumulants, sources, noise, work);
     for (int k = 0; k < sources; k++) {
         const pack_complex *unit = work->vectors[k][0];
-        contract(cumulants, unit, work->pull[k]);
+        contract(work, unit, work->pull[k]);
         work->kurtosis[k] =
             pack_dot(unit, work->pull[k]).re + over_beams(beams, work->shapes[k], work->target);
-        pack pivot = 1.0 + cumulants->ridge + over_beams(beams, work->shapes[k], work->shapes[k]);
+        pack pivot =
+            (real)(1.0 + cumulants->ridge) + over_beams(beams, work->shapes[k], work->shapes[k]);
         work->overlap[k][k] = pack_complex_of(1.0, 0.0);
         for (int l = 0; l < k; l++) {
             const pack_complex overlap = work->overlap[k][l] = pack_dot(unit, work->vectors[l][0]);
-            work->overlap[l][k] = (pack_complex){overlap.re, -overlap.im};
+            work->overlap[l][k] = pack_conjugate(overlap);
             work->factor[k][l] = pack_squared(overlap) * pack_squared(overlap) +
                                  over_beams(beams, work->shapes[k], work->shapes[l]);
         }
@@ -108,9 +106,9 @@ pack H2AD_VARIANT(h2ad_fourth_deviance)(const h2ad_vector_model *model, int sour
         for (int l = 0; l < k; l++) {
             pivot -= work->factor[k][l] * work->factor[k][l];
         }
-        work->factor[k][k] = 1.0 / pack_sqrt(pack_at_least(pivot, pack_of(cumulants->ridge)));
+        work->factor[k][k] = 1 / pack_sqrt(pack_at_least(pivot, pack_of(cumulants->ridge)));
     }
-    pack left = cumulants->energy + over_beams(beams, work->target, work->target);
+    pack left = (real)cumulants->energy + over_beams(beams, work->target, work->target);
     substitute(work, sources, work->kurtosis);
     for (int k = 0; k < sources; k++) {
         left -= work->kurtosis[k] * work->kurtosis[k];
@@ -121,11 +119,7 @@ pack H2AD_VARIANT(h2ad_fourth_deviance)(const h2ad_vector_model *model, int sour
         }
         work->kurtosis[k] *= work->factor[k][k];
     }
-    return 0.5 * cumulants->weight * left;
-}
-
-static inline void add(pack_mask lowered, pack value, pack *sum) {
-    *sum += pack_choose(lowered, value, pack_of(0.0));
+    return (real)(0.5 * cumulants->weight) * left;
 }
 
 /* Half of <dU_k, dU_l> / 4, for s = u_k^H u_l, top = u_k^H g_l, side = g_k^H u_l, both = g_k^H g_l.
@@ -134,21 +128,21 @@ static inline pack likeness(pack_complex s, pack_complex top, pack_complex side,
                             pack_complex both) {
     const pack_complex mixed = pack_add_product(pack_times(both, s), side, top);
     return pack_squared(s) * pack_inner(side, top).re +
-           0.5 * pack_inner(mixed, pack_times(s, s)).re;
+           0.5F * pack_inner(mixed, pack_times(s, s)).re;
 }
 
-void H2AD_VARIANT(h2ad_fourth_score)(const h2ad_vector_model *model, int sources,
-                                     const pack_mask *lowered, pack_score *score,
-                                     pack_fourth *work) {
+/* Then add their gradient and information. */
+static void fourth_score(const h2ad_vector_model *model, int sources, pack_score *score,
+                         pack_fourth *work) {
     const int parameters = h2ad_wave_parameters(model);
-    const double weight = model->cumulants->weight;
+    const real weight = (real)model->cumulants->weight;
     const int beams = model->cumulants->beam_count;
     pack_complex sides[H2AD_FIT_PARAMETERS][H2AD_MOST_WAVES];
-    H2AD_VARIANT(h2ad_beam_slopes)(model->cumulants, sources, parameters, work);
+    beam_slopes(model->cumulants, sources, parameters, work);
     for (int row = 0; row < sources * parameters; row++) {
         /* A level moves only the beams. */
         const int k = row / parameters, x = row % parameters;
-        const pack own = x == H2AD_LEVEL ? pack_of(0.0) : 4.0 * work->kurtosis[k];
+        const pack own = x == H2AD_LEVEL ? pack_of(0.0) : 4 * work->kurtosis[k];
         const pack_complex *slope = work->vectors[k][x];
         pack *shared = work->by_kurtosis[row];
         pack descent = own * pack_dot(slope, work->pull[k]).re +
@@ -160,21 +154,23 @@ void H2AD_VARIANT(h2ad_fourth_score)(const h2ad_vector_model *model, int sources
                         over_beams(beams, work->slopes[row], work->shapes[l]);
             descent -= work->kurtosis[l] * shared[l];
         }
-        add(*lowered, weight * descent, &score->descent[row]);
+        pack_row(score, sources * parameters)[row] += weight * descent;
         substitute(work, sources, shared);
         for (int column = 0; column <= row; column++) {
             const int l = column / parameters, y = column % parameters;
             pack sum = over_beams(beams, work->slopes[row], work->slopes[column]);
             if (x != H2AD_LEVEL && y != H2AD_LEVEL) {
-                const pack_complex top = {sides[column][k].re, -sides[column][k].im};
-                sum += 2.0 * own * work->kurtosis[l] *
+                const pack_complex top = pack_conjugate(sides[column][k]);
+                sum += 2 * own * work->kurtosis[l] *
                        likeness(work->overlap[k][l], top, sides[row][l],
                                 pack_dot(slope, work->vectors[l][y]));
             }
             for (int m = 0; m < sources; m++) {
                 sum -= shared[m] * work->by_kurtosis[column][m];
             }
-            add(*lowered, weight * sum, &score->information[h2ad_triangle(row) + column]);
+            pack_row(score, row)[column] += weight * sum;
         }
     }
 }
+
+#endif

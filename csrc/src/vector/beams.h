@@ -1,17 +1,14 @@
 /* The beams' part of the cumulants' fit. With s = u^H f, a source gives C(., f, f, f) the part
  * c u s |s|^2, and R f the part power * u s. */
-#include "vector/score.h"
+#ifndef H2AD_VECTOR_BEAMS_H
+#define H2AD_VECTOR_BEAMS_H
 
-enum { N = H2AD_FIELDS };
+#include "vector/pack_fit.h"
 
 static inline void broadcast(const h2ad_field_vector *vector, pack_complex *out) {
     for (int i = 0; i < N; i++) {
         out[i] = pack_complex_of(vector->re[i], vector->im[i]);
     }
-}
-
-static inline pack_complex conjugate(pack_complex value) {
-    return (pack_complex){value.re, -value.im};
 }
 
 /* The part of `vector` across the beam, whose `overlap` is vector^H f, times `factor`. */
@@ -29,14 +26,15 @@ static inline void clear(pack_complex *vector) {
     }
 }
 
-void H2AD_VARIANT(h2ad_beam_shapes)(const h2ad_cumulants *cumulants, int sources, const pack *noise,
-                                    pack_fourth *work) {
+/* Fill the work's target and shapes from its vectors. */
+static void beam_shapes(const h2ad_cumulants *cumulants, int sources, const pack *noise,
+                        pack_fourth *work) {
     for (int k = 0; k < sources; k++) {
         work->power[k] *= *noise;
     }
     for (int b = 0; b < cumulants->beam_count; b++) {
         const h2ad_beam *beam = &cumulants->beams[b];
-        const double tied = beam->scale * beam->kurtosis;
+        const real scale = (real)beam->scale, tied = (real)(beam->scale * beam->kurtosis);
         pack_complex unit[N], other[N], *target = work->target[b];
         broadcast(&beam->unit, unit);
         clear(target);
@@ -49,33 +47,34 @@ void H2AD_VARIANT(h2ad_beam_shapes)(const h2ad_cumulants *cumulants, int sources
             const pack_complex *response = work->vectors[k][0], s = pack_dot(response, unit);
             add_across(unit, response, s, pack_scale(s, tied * work->power[k]), target);
             clear(work->shapes[k][b]);
-            add_across(unit, response, s, pack_scale(s, beam->scale * pack_squared(s)),
+            add_across(unit, response, s, pack_scale(s, scale * pack_squared(s)),
                        work->shapes[k][b]);
         }
     }
 }
 
-void H2AD_VARIANT(h2ad_beam_slopes)(const h2ad_cumulants *cumulants, int sources, int parameters,
-                                    pack_fourth *work) {
+/* Fill its slopes, once it has the c_k. */
+static void beam_slopes(const h2ad_cumulants *cumulants, int sources, int parameters,
+                        pack_fourth *work) {
     for (int b = 0; b < cumulants->beam_count; b++) {
         const h2ad_beam *beam = &cumulants->beams[b];
         pack_complex unit[N];
         broadcast(&beam->unit, unit);
         for (int k = 0; k < sources; k++) {
             const pack_complex *response = work->vectors[k][0], s = pack_dot(response, unit);
-            const pack fourth = beam->scale * work->kurtosis[k];
-            const pack second = -beam->scale * beam->kurtosis * work->power[k];
+            const pack fourth = (real)beam->scale * work->kurtosis[k];
+            const pack second = (real)(-beam->scale * beam->kurtosis) * work->power[k];
             for (int x = 0; x < parameters; x++) {
                 pack_complex *slope = work->slopes[k * parameters + x][b];
-                pack_complex along = pack_scale(s, 2.0 * second * work->swell[k][x]);
+                pack_complex along = pack_scale(s, 2 * second * work->swell[k][x]);
                 clear(slope);
                 if (x != H2AD_LEVEL) {
                     const pack_complex *turn = work->vectors[k][x], ds = pack_dot(turn, unit);
-                    const pack_complex twice = {2.0 * fourth * pack_squared(s) + second,
+                    const pack_complex twice = {2 * fourth * pack_squared(s) + second,
                                                 pack_of(0.0)};
                     along = pack_add_product(along, twice, ds);
                     along = pack_add_product(along, pack_scale(pack_times(s, s), fourth),
-                                             conjugate(ds));
+                                             pack_conjugate(ds));
                     add_across(unit, turn, ds, pack_scale(s, fourth * pack_squared(s) + second),
                                slope);
                 }
@@ -84,3 +83,5 @@ void H2AD_VARIANT(h2ad_beam_slopes)(const h2ad_cumulants *cumulants, int sources
         }
     }
 }
+
+#endif
