@@ -89,8 +89,8 @@ void h2ad_vector_descend_from(const h2ad_observation *observation, const h2ad_de
 /* From starts that are already close. Of many sources, a fit that takes longer is adrift. */
 static void polish(const h2ad_observation *observation, int sources, int count,
                    h2ad_vector_fit *fits, const h2ad_vector_work *work) {
-    const double nats = sources == 1 ? 1e-6 : 1e-4;
-    const h2ad_descent descent = {.tolerance = nats / observation->snapshots,
+    static const double NATS[MOST] = {1e-6, 1e-8, 1e-8, 1e-4, 1e-4, 1e-4};
+    const h2ad_descent descent = {.tolerance = NATS[sources - 1] / observation->snapshots,
                                   .damping = 1e-4,
                                   .iterations = sources <= 2 ? 40 : 12};
     h2ad_vector_descend_from(observation, &descent, sources, count, fits, work);
