@@ -16,7 +16,8 @@ from pyh2ad.base.checks import Complexes, Reals, complex_array
 from pyh2ad.base.tables import naming
 from pyh2ad.base.words import counted
 from pyh2ad.sensors.geometry import Geometry
-from pyh2ad.sensors.table import Table, fit_table
+from pyh2ad.sensors.table import Table
+from pyh2ad.sensors.table_fit import fit_table
 
 _AXES = {"x": 0, "east": 0, "y": 1, "north": 1, "z": 2, "up": 2, "height": 2}
 _METRES = {"m": 1.0, "cm": 0.01, "mm": 0.001, "in": 0.0254, "ft": 0.3048}

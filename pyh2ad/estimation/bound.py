@@ -6,12 +6,6 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from pyh2ad.base.checks import Reals, real_array, real_number, require_known, whole_number
-from pyh2ad.estimation.correlated_bounds import (
-    deterministic,
-    responses,
-    stochastic,
-    waveform_factor,
-)
 from pyh2ad.estimation.series import series_bound
 from pyh2ad.sensors.extent import wide_band
 from pyh2ad.sensors.sensor import Sensor, require_sensor
@@ -85,8 +79,10 @@ def crlb(
         )
     if options:
         raise TypeError(f"the {model or 'correlated'} bound takes no {', '.join(options)}")
-    deviations = (deterministic if model == "deterministic" else stochastic)(
-        responses(array, places), waveform_factor(snr, correlation)
+    from pyh2ad.estimation import correlated_bounds as bounds
+
+    deviations = (bounds.deterministic if model == "deterministic" else bounds.stochastic)(
+        bounds.responses(array, places), bounds.waveform_factor(snr, correlation)
     )
     by_axis = deviations[: directions.size].reshape(-1, len(directions))
     return np.asarray(by_axis.T.reshape(directions.shape) / np.sqrt(snapshots))

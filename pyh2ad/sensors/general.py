@@ -32,7 +32,7 @@ from pyh2ad.sensors.schedule import (
 from pyh2ad.sensors.sensor import Sensor
 from pyh2ad.sensors.sphere import unit_vectors
 from pyh2ad.sensors.structs import antennas_in, struct_members
-from pyh2ad.sensors.table import Table, fit_table
+from pyh2ad.sensors.table import Table
 from pyh2ad.sensors.wide_search import any_code
 
 _LINE_METHODS = (
@@ -168,6 +168,8 @@ class Array(Sensor):
         Rows may come in any order, at uneven steps, each with any phase and level; those with NaN
         are left out. A smooth model is fitted, and `error` says how well it predicts them.
         """
+        from pyh2ad.sensors.table_fit import fit_table
+
         return cls(None, view=view, table=fit_table(angles, responses))
 
     def with_combiner(self, w: ArrayLike | None, noise: Noise = "antennas") -> Self:

@@ -11,7 +11,6 @@ from pyh2ad.sensors.extent import antennas_of, wide_band
 from pyh2ad.sensors.sensor import Sensor
 from pyh2ad.simulation.flaws import Flaws, frontend
 from pyh2ad.simulation.scenes import SceneTable
-from pyh2ad.simulation.waves import capture_waves
 
 _ONE_BIT_LEVEL = np.int16(32767)
 """Every sample lies on a rail."""
@@ -91,6 +90,8 @@ def simulate(
     def capture(look: Sensor, part: SceneTable) -> NDArray[Any]:
         if not bandwidth and distance is None:
             return frontend(look, flaws).capture(part.native(gains), snapshots, threads)
+        from pyh2ad.simulation.waves import capture_waves
+
         far = np.inf if distance is None else distance
         waves = capture_waves(look, part, snapshots, flaws or Flaws(), bandwidth, far, threads)
         return waves * np.float32(10 ** ((gain_db or 0.0) / 20))

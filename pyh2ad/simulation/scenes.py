@@ -1,7 +1,7 @@
 """The sources of simulated blocks, and the random numbers to draw them with."""
 
 import copy
-import secrets
+import os
 from collections.abc import Sequence
 from typing import Any, Self
 
@@ -71,7 +71,9 @@ class SceneTable:
         blocks = given if blocks is None else blocks
         self.batch = blocks is not None
         self.seed, self.first_block, count = _key(
-            secrets.randbits(64) if seed is None else seed, 1 if blocks is None else blocks, first
+            int.from_bytes(os.urandom(8)) if seed is None else seed,
+            1 if blocks is None else blocks,
+            first,
         )
         self.shape = count, directions.shape[-2]
         if self.shape[1] > _core.MAX_SOURCES:
