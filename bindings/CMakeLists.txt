@@ -16,13 +16,18 @@ foreach(source ${sources})
   install(TARGETS _${name} DESTINATION pyh2ad)
 endforeach()
 
-# Only the host scans, so its filter bank is no part of the core.
-add_library(h2ad_cells STATIC scanning/cells_lanes.c)
+# Only the host scans, so its filters are no part of the core.
+set(filters scanning/cells_lanes.c scanning/filter_lanes.c)
+add_library(h2ad_cells STATIC ${filters})
 h2ad_strict(h2ad_cells)
 target_link_libraries(h2ad_cells PUBLIC h2ad_internal)
-h2ad_add_lanes(h2ad_cells scanning/cells_lanes.c)
+h2ad_add_lanes(h2ad_cells ${filters})
 target_link_libraries(_scan PRIVATE h2ad_cells)
 target_compile_options(_scan PRIVATE -O3)
+# They work on samples, and not from given sums, so they may fuse operations.
+target_compile_options(h2ad_cells PRIVATE -ffp-contract=fast)
 if(TARGET h2ad_cells_avx2)
+  target_compile_options(h2ad_cells_avx2 PRIVATE -ffp-contract=fast -mfma)
+  target_compile_options(h2ad_cells_avx512 PRIVATE -ffp-contract=fast -mfma)
   target_compile_definitions(_scan PRIVATE H2AD_HAVE_X86)
 endif()

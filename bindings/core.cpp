@@ -272,11 +272,11 @@ Result mismatched(const Result &result, const std::vector<size_t> &blocks, unsig
     return copy;
 }
 
-Result clipped_as(const Result &result, const Result &other) {
-    refuse(other.size == result.size ? nullptr : "the results differ in their blocks");
+Result with_clipped(const Result &result, const std::vector<double> &shares) {
+    refuse(shares.size() == result.size ? nullptr : "there must be a share for each block");
     Result copy = copy_of(result);
     for (size_t b = 0; b < copy.size; b++) {
-        copy.blocks[b].clipped = other.blocks[b].clipped;
+        copy.blocks[b].clipped = shares[b];
     }
     return copy;
 }
@@ -431,7 +431,7 @@ void bind_result(py::module_ &module) {
             [](const Result &result) { return per_block<double>(result, &h2ad_result::clipped); })
         .def_static("from_struct", from_struct)
         .def("_mismatched", mismatched)
-        .def("_clipped_as", clipped_as)
+        .def("_with_clipped", with_clipped)
         .def("__getitem__", one_block)
         .def("__repr__",
              [](const py::object &self) {

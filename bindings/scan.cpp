@@ -1,7 +1,9 @@
-// pyh2ad._scan: a recording's cells in time and frequency, and the transmissions in them.
+// pyh2ad._scan: a recording's cells in time and frequency, the transmissions in them, and the
+// filters that share their FFT.
 #include <memory>
 
 #include "convert.hpp"
+#include "scanning/filter.h"
 #include "scanning/follower.hpp"
 
 namespace h2ad::scan {
@@ -28,33 +30,64 @@ class Lines {
     std::vector<float> memory_;
 };
 
+class Transform {
+  public:
+    h2ad_transform c{};
+
+    explicit Transform(py::ssize_t points) : twiddles_(checked_size(points)) {
+        std::vector<Entry> turns(points);
+        for (py::ssize_t k = 0; k < points; k++) {
+            turns[k] = std::polar(1.0, -2 * M_PI * static_cast<double>(k) / points);
+        }
+        float *w = twiddles_.data();
+        for (py::ssize_t run = 1; 4 * run <= points; run *= 4) {
+            for (int m = 1; m < 4; m++, w += points / 2) {
+                for (py::ssize_t j = 0; j < points / 4; j++) {
+                    w[j] = turns[j / run * run * m].real();
+                    w[points / 4 + j] = turns[j / run * run * m].imag();
+                }
+            }
+        }
+        c = {static_cast<int>(points), twiddles_.data()};
+    }
+
+  private:
+    static size_t checked_size(py::ssize_t points) {
+        const bool fits = points >= 2 * H2AD_BIN_LANES && (points & (points - 1)) == 0;
+        refuse(fits ? nullptr : "an FFT's points must be a power of two, from 32");
+        return 6 * (points / 4) * (std::ilogb(points) / 2);
+    }
+
+    Lines twiddles_;
+};
+
+// Of an array that has this many axes and ends in (channels, snapshots, 2).
+h2ad_stream stream_of(const py::array &pairs, int axes, int channels) {
+    const bool integer = py::isinstance<py::array_t<int16_t>>(pairs);
+    const bool fits = (integer || py::isinstance<py::array_t<float>>(pairs)) &&
+                      pairs.ndim() == axes && pairs.shape(axes - 3) == channels &&
+                      pairs.shape(axes - 1) == 2 && pairs.strides(axes - 1) == pairs.itemsize();
+    refuse(fits ? nullptr : "the samples must be pairs of int16 or float32, for each channel");
+    return {static_cast<const char *>(pairs.data()), integer, pairs.strides(axes - 3),
+            pairs.strides(axes - 2)};
+}
+
 class FilterBank {
   public:
-    FilterBank(int isa, int channels, bool keep_dc, const Dense<float> &window,
-               const Dense<float> &twiddles, std::vector<int> order)
-        : isa_(static_cast<h2ad_isa>(isa)), window_(window), twiddles_(twiddles),
-          order_(std::move(order)), c_{channels,         static_cast<int>(order_.size()),
-                                       keep_dc,          window_.data(),
-                                       twiddles_.data(), order_.data()},
-          scratch_(h2ad_cells_scratch(&c_)) {}
+    // `window` is (2, bins).
+    FilterBank(int isa, int channels, bool keep_dc, const Dense<float> &window)
+        : isa_(static_cast<h2ad_isa>(isa)), window_(window), fft_(window.size() / 2),
+          c_{channels, fft_.c, keep_dc, window_.data()}, scratch_(h2ad_cells_scratch(&c_)) {}
 
-    // `pairs` is (channels, snapshots, 2), of int16 or float32.
     std::pair<double, double> cells(const py::array &pairs, float rail, Dense<Entry> cells,
                                     Dense<float> steps) {
-        const bool integer = py::isinstance<py::array_t<int16_t>>(pairs);
-        const py::ssize_t frames = pairs.ndim() == 3 ? 2 * pairs.shape(1) / c_.bins - 1 : 0;
-        const bool fits = (integer || py::isinstance<py::array_t<float>>(pairs)) && frames > 0 &&
-                          frames <= H2AD_SLICE_FRAMES && pairs.shape(0) == c_.channels &&
-                          pairs.shape(2) == 2 && pairs.strides(2) == pairs.itemsize() &&
-                          cells.size() == py::ssize_t{c_.bins} * c_.channels * c_.channels &&
-                          steps.size() == py::ssize_t{c_.bins} * H2AD_SLICE_STEPS;
+        const h2ad_stream stream = stream_of(pairs, 3, c_.channels);
+        const py::ssize_t bins = c_.fft.points, frames = 2 * pairs.shape(1) / bins - 1;
+        const bool fits = frames > 0 && frames <= H2AD_SLICE_FRAMES &&
+                          cells.size() == bins * c_.channels * c_.channels &&
+                          steps.size() == bins * H2AD_SLICE_STEPS;
         refuse(fits ? nullptr : "the samples or the cells are not of one slice");
-        const h2ad_slice slice{static_cast<const char *>(pairs.data()),
-                               integer,
-                               pairs.strides(0),
-                               pairs.strides(1),
-                               static_cast<int>(frames),
-                               rail};
+        const h2ad_slice slice{stream, static_cast<int>(frames), rail};
         float *out = reinterpret_cast<float *>(cells.mutable_data()), *power = steps.mutable_data();
         const py::gil_scoped_release released;
         const h2ad_slice_facts facts =
@@ -64,13 +97,50 @@ class FilterBank {
 
   private:
     h2ad_isa isa_;
-    Lines window_, twiddles_;
-    std::vector<int> order_;
+    Lines window_;
+    Transform fft_;
     h2ad_filter_bank c_;
     Lines scratch_;
 };
 
-// The keywords of pyh2ad.analysis.scanning.rows.Heard.
+// Threads may share it.
+class Filters {
+  public:
+    // `responses` is (channels, 2, points).
+    Filters(int isa, const Dense<float> &responses, int reach)
+        : isa_(static_cast<h2ad_isa>(isa)), responses_(responses), fft_(responses.shape(2)),
+          c_{static_cast<int>(responses.shape(0)), fft_.c, reach, responses_.data()} {
+        const bool fits = responses.shape(1) == 2 && reach >= 0 && 2 * reach < c_.fft.points;
+        refuse(fits ? nullptr : "the filters do not fit their FFT");
+    }
+
+    Dense<Entry> apply(const py::array &pairs) const {
+        h2ad_stream block = stream_of(pairs, 4, c_.channels);
+        const py::ssize_t blocks = pairs.shape(0), snapshots = pairs.shape(2);
+        const py::ssize_t stride = pairs.strides(0), kept = snapshots - 2 * py::ssize_t{c_.reach};
+        refuse(snapshots >= c_.fft.points ? nullptr : "the blocks are shorter than the FFT");
+        Dense<Entry> filtered(Shape{blocks, c_.channels, kept});
+        Entry *out = filtered.mutable_data();
+        {
+            const py::gil_scoped_release released;
+            Lines scratch(h2ad_filter_scratch(&c_));
+            for (py::ssize_t b = 0; b < blocks; b++, block.samples += stride) {
+                float *rows = reinterpret_cast<float *>(out + b * c_.channels * kept);
+                H2AD_DISPATCH(isa_, h2ad_filter_block)(&c_, &block, snapshots, scratch.data(),
+                                                       rows);
+            }
+        }
+        return filtered;
+    }
+
+  private:
+    h2ad_isa isa_;
+    Lines responses_;
+    Transform fft_;
+    h2ad_filters c_;
+};
+
+// The keywords of pyh2ad.analysis.scanning.heard.Heard.
 py::dict heard(const Row &row) {
     const auto count = static_cast<py::ssize_t>(row.bins.size());
     size_t entries = 0;
@@ -153,9 +223,12 @@ PYBIND11_MODULE(_scan, module) {
     module.attr("STEPS") = static_cast<int>(H2AD_SLICE_STEPS);
     module.attr("LEAST_BINS") = 2 * H2AD_BIN_LANES;
     py::class_<FilterBank>(module, "FilterBank")
-        .def(py::init<int, int, bool, Dense<float>, Dense<float>, std::vector<int>>())
+        .def(py::init<int, int, bool, Dense<float>>())
         .def("cells", &FilterBank::cells, py::arg(), py::arg(), py::arg().noconvert(),
              py::arg().noconvert());
+    py::class_<Filters>(module, "Filters")
+        .def(py::init<int, Dense<float>, int>())
+        .def("apply", &Filters::apply);
     py::class_<Follower>(module, "Follower")
         .def(py::init<int, int, int, double, double, double>())
         .def("follow", follow)

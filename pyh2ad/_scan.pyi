@@ -11,14 +11,7 @@ LEAST_BINS: int
 
 class FilterBank:
     def __init__(
-        self,
-        isa: int,
-        channels: int,
-        keep_dc: bool,
-        window: NDArray[np.float32],
-        twiddles: NDArray[np.float32],
-        order: list[int],
-        /,
+        self, isa: int, channels: int, keep_dc: bool, window: NDArray[np.float32], /
     ) -> None: ...
     def cells(
         self,
@@ -29,6 +22,11 @@ class FilterBank:
         /,
     ) -> tuple[float, float]:
         """The shares of the slice that are clipped, and that count as steady."""
+
+class Filters:
+    def __init__(self, isa: int, responses: NDArray[np.float32], reach: int, /) -> None: ...
+    def apply(self, pairs: NDArray[Any], /) -> NDArray[np.complex64]:
+        """Of (blocks, channels, snapshots, 2). Each block loses `reach` snapshots at each end."""
 
 class Follower:
     def __init__(

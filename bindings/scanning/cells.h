@@ -4,9 +4,7 @@
 #ifndef H2AD_SCAN_CELLS_H
 #define H2AD_SCAN_CELLS_H
 
-#include <stddef.h>
-
-#include "base/lanes.h"
+#include "streams.h"
 
 #ifdef __cplusplus
 extern "C" {
@@ -14,23 +12,18 @@ extern "C" {
 
 enum {
     H2AD_SLICE_FRAMES = 64,
-    H2AD_SLICE_STEPS = 8, /* the parts of a slice in which power is also kept, to time an edge */
-    H2AD_BIN_LANES = 16
+    H2AD_SLICE_STEPS = 8 /* the parts of a slice in which power is also kept, to time an edge */
 };
 
 typedef struct h2ad_filter_bank {
     int channels;
-    int bins; /* a power of two, from 2 * H2AD_BIN_LANES up */
+    h2ad_transform fft; /* it has a point for each bin */
     bool keep_dc;
-    const float *window;   /* [2][bins], real and imaginary */
-    const float *twiddles; /* [pass][3][2][bins / 4], for each radix-4 pass */
-    const int *order;      /* the bin in each place of an FFT's output */
+    const float *window; /* [2][bins], real and imaginary */
 } h2ad_filter_bank;
 
 typedef struct h2ad_slice {
-    const char *samples; /* (frames + 1) * bins / 2 snapshots of int16 or float pairs */
-    bool integer;
-    ptrdiff_t channel_bytes, snapshot_bytes;
+    h2ad_stream stream; /* (frames + 1) * bins / 2 snapshots */
     int frames;
     float rail; /* the magnitude at which I or Q is clipped */
 } h2ad_slice;
@@ -44,7 +37,10 @@ typedef struct h2ad_slice_facts {
 
 /* In floats. The scratch and the tables should start on cache lines. */
 static inline size_t h2ad_cells_scratch(const h2ad_filter_bank *bank) {
-    return (size_t)bank->bins * (H2AD_SLICE_FRAMES * (2 * (size_t)bank->channels + 4) + 32);
+    const size_t bins = bank->fft.points, channels = bank->channels;
+    const size_t row = 2 * bins + H2AD_BIN_LANES, block = 2 * H2AD_BIN_LANES * H2AD_SLICE_FRAMES;
+    const size_t held = H2AD_SLICE_FRAMES * row + 3 * bins + H2AD_BIN_LANES;
+    return (H2AD_SLICE_FRAMES + 5) * bins + channels * (block + held);
 }
 
 /* `cells` is complex [bins][channels][channels], and `steps` is [bins][H2AD_SLICE_STEPS]. Both are

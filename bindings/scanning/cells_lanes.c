@@ -1,28 +1,15 @@
 #include "cells.h"
 
 #include <math.h>
-#include <stdint.h>
-#include <string.h>
 
-enum {
-    LANES = H2AD_BIN_LANES,
-    FRAMES = H2AD_SLICE_FRAMES,
-    STEPS = H2AD_SLICE_STEPS,
-    PAIR = 2 * LANES
-};
+#include "spectra.h"
+
+enum { FRAMES = H2AD_SLICE_FRAMES, STEPS = H2AD_SLICE_STEPS, PAIR = 2 * LANES, CACHED_FRAMES = 4 };
 
 /* A spare cache line keeps one bin's frames out of each other's cache sets. */
 static ptrdiff_t row_floats(ptrdiff_t bins) {
     return 2 * bins + LANES;
 }
-
-#if defined(__GNUC__) && !defined(__clang__)
-#define EACH(i, count) _Pragma("GCC ivdep") for (ptrdiff_t i = 0; i < (count); i++)
-#define EACH_LANE(l) _Pragma("GCC ivdep") _Pragma("GCC unroll 4") for (int l = 0; l < LANES; l++)
-#else
-#define EACH(i, count) for (ptrdiff_t i = 0; (i) < (count); (i)++)
-#define EACH_LANE(l) EACH(l, LANES)
-#endif
 
 /* No receiver's image is within 20 dB of its source. */
 #define MOST_IMAGE 0.01F
@@ -31,51 +18,19 @@ static ptrdiff_t row_floats(ptrdiff_t bins) {
 /* Chance gives a bin of noise an image of 24 dB down, and never one of 14 dB down. */
 #define MOST_CHANCE_IMAGE 0.04F
 
-/* LANES snapshots, or a multiple of that, as two rows. */
-static void gather(const h2ad_slice *slice, const char *from, ptrdiff_t count, float *restrict re,
-                   float *restrict im) {
-    const ptrdiff_t stride = slice->snapshot_bytes;
-    if (slice->integer) {
-        /* Each pair is copied whole, to be split by vectors. I is its low half. */
-        for (ptrdiff_t n = 0; n < count; n += LANES) {
-            for (ptrdiff_t l = 0; l < LANES; l++) {
-                memcpy(&im[n + l], from + (n + l) * stride, sizeof(int32_t));
-            }
-        }
-        EACH(n, count) {
-            int32_t word;
-            memcpy(&word, &im[n], sizeof word);
-            re[n] = (float)(int16_t)word;
-            im[n] = (float)(word >> 16);
-        }
-        return;
-    }
-    for (ptrdiff_t n = 0; n < count; n += LANES) {
-        float pairs[2 * LANES];
-        for (ptrdiff_t l = 0; l < LANES; l++) {
-            memcpy(&pairs[2 * l], from + (n + l) * stride, 2 * sizeof(float));
-        }
-        EACH_LANE(l) {
-            re[n + l] = pairs[2 * l];
-            im[n + l] = pairs[2 * l + 1];
-        }
-    }
-}
-
 /* Copy a channel to `re` and `im`, and return how many of their values are clipped. `mean` is under
  * a parabolic taper: a plain one would hold what leaks from strong signals. */
 static int read_channel(const h2ad_filter_bank *bank, const h2ad_slice *slice, int channel,
                         float *re, float *im, float mean[2]) {
-    const ptrdiff_t hop = bank->bins / 2;
+    const ptrdiff_t hop = bank->fft.points / 2;
     const int hops = slice->frames + 1;
     const float rail = slice->rail;
     float totals[2][LANES] = {{0}}, weights = 0;
     int clipped[LANES] = {0}, count = 0;
     for (int h = 0; h < hops; h++, re += hop, im += hop) {
-        const char *from = slice->samples + channel * slice->channel_bytes;
         const float weight = ((float)h + 0.5F) * ((float)(hops - h) - 0.5F);
         float sums[2][LANES] = {{0}};
-        gather(slice, from + h * hop * slice->snapshot_bytes, hop, re, im);
+        gather(&slice->stream, channel, h * hop, hop, re, im);
         for (ptrdiff_t n = 0; n < hop; n += LANES) {
             EACH_LANE(l) {
                 sums[0][l] += re[n + l];
@@ -98,63 +53,29 @@ static int read_channel(const h2ad_filter_bank *bank, const h2ad_slice *slice, i
     return count;
 }
 
-/* One pass of Pease's FFT, in which every pass reads and writes alike. A row is [2][4 * quarter].
- */
-static inline void radix4(ptrdiff_t quarter, const float *restrict x, const float *restrict w,
-                          float *restrict y) {
-    const float *xi = x + 4 * quarter;
-    float *yi = y + 4 * quarter;
-    EACH(j, quarter) {
-        const float ar = x[j] + x[j + 2 * quarter], ai = xi[j] + xi[j + 2 * quarter];
-        const float br = x[j] - x[j + 2 * quarter], bi = xi[j] - xi[j + 2 * quarter];
-        const float cr = x[j + quarter] + x[j + 3 * quarter];
-        const float ci = xi[j + quarter] + xi[j + 3 * quarter];
-        const float dr = x[j + quarter] - x[j + 3 * quarter];
-        const float di = xi[j + quarter] - xi[j + 3 * quarter];
-        const float re[3] = {br + di, ar - cr, br - di}, im[3] = {bi - dr, ai - ci, bi + dr};
-        y[4 * j] = ar + cr;
-        yi[4 * j] = ai + ci;
-        for (ptrdiff_t m = 0; m < 3; m++) {
-            const float wr = w[2 * m * quarter + j], wi = w[(2 * m + 1) * quarter + j];
-            y[4 * j + m + 1] = re[m] * wr - im[m] * wi;
-            yi[4 * j + m + 1] = re[m] * wi + im[m] * wr;
+/* Add the frames' X(f) X(-f) to the lower halves of the first two rows of `sums`, and |X(f)|^2 to
+ * the third. */
+static void correlate_mirror(ptrdiff_t bins, int frames, const float *restrict spectra,
+                             float *restrict sums) {
+    for (ptrdiff_t k = 0; k < bins / 2; k += LANES) {
+        const ptrdiff_t mirror = bins - LANES - k;
+        float parts[4][LANES] = {{0}};
+        for (int f = 0; f < frames; f++) {
+            const float *re = spectra + row_floats(bins) * f, *im = re + bins;
+            EACH_LANE(l) {
+                const float mr = re[mirror + LANES - 1 - l], mi = im[mirror + LANES - 1 - l];
+                parts[0][l] += re[k + l] * mr - im[k + l] * mi;
+                parts[1][l] += re[k + l] * mi + im[k + l] * mr;
+                parts[2][l] += re[k + l] * re[k + l] + im[k + l] * im[k + l];
+                parts[3][l] += mr * mr + mi * mi;
+            }
         }
-    }
-}
-
-static void radix2(ptrdiff_t half, const float *restrict x, float *restrict y) {
-    EACH(j, half) {
-        y[2 * j] = x[j] + x[j + half];
-        y[2 * j + 1] = x[j] - x[j + half];
-    }
-}
-
-/* `rows` has two, of which the first holds the input. */
-static void transform(const h2ad_filter_bank *bank, float *rows, float *spectrum) {
-    const ptrdiff_t bins = bank->bins;
-    const float *twiddles = bank->twiddles;
-    float *from = rows, *to = rows + 2 * bins;
-    ptrdiff_t left = bins;
-    for (; left >= 4; left /= 4, twiddles += 6 * bins / 4) {
-        radix4(bins / 4, from, twiddles, left == 4 ? spectrum : to);
-        float *const done = from;
-        from = to;
-        to = done;
-    }
-    if (left == 2) {
-        radix2(bins / 2, from, spectrum);
-        radix2(bins / 2, from + bins, spectrum + bins);
-    }
-}
-
-/* Add X(f) X(-f) and |X(f)|^2 to the three rows of `sums`. */
-static void correlate_mirror(ptrdiff_t bins, const float *restrict re, float *restrict sums) {
-    const float *im = re + bins;
-    EACH(k, bins) {
-        const float mr = re[bins - 1 - k], mi = im[bins - 1 - k];
-        sums[k] += re[k] * mr - im[k] * mi;
-        sums[bins + k] += re[k] * mi + im[k] * mr;
-        sums[2 * bins + k] += re[k] * re[k] + im[k] * im[k];
+        EACH_LANE(l) {
+            sums[k + l] += parts[0][l];
+            sums[bins + k + l] += parts[1][l];
+            sums[2 * bins + k + l] += parts[2][l];
+            sums[2 * bins + mirror + LANES - 1 - l] += parts[3][l];
+        }
     }
 }
 
@@ -164,6 +85,10 @@ static void measure_images(ptrdiff_t bins, float *sums) {
     float *re = sums, *im = sums + bins;
     const float *power = sums + 2 * bins;
     float totals[3][LANES] = {{0}};
+    EACH(k, bins / 2) {
+        re[bins - 1 - k] = re[k];
+        im[bins - 1 - k] = im[k];
+    }
     for (ptrdiff_t k = 0; k < bins; k += LANES) {
         EACH_LANE(l) {
             const float here = power[k + l], mirror = power[bins - 1 - k - l];
@@ -206,8 +131,8 @@ static void cancel_images(ptrdiff_t bins, int frames, ptrdiff_t first,
             EACH_LANE(l) {
                 const float mr = spectra[mirror - l], mi = spectra[bins + mirror - l];
                 const float br = image[first + l], bi = image[bins + first + l];
-                const float re = spectra[first + l] - (br * mr + bi * mi);
-                const float im = spectra[bins + first + l] - (bi * mr - br * mi);
+                const float re = spectra[first + l] - br * mr - bi * mi;
+                const float im = spectra[bins + first + l] - bi * mr + br * mi;
                 out[l] = re;
                 out[LANES + l] = im;
                 power[l] += re * re + im * im;
@@ -220,24 +145,42 @@ static void cancel_images(ptrdiff_t bins, int frames, ptrdiff_t first,
     }
 }
 
-/* `block` is [channels][FRAMES][2][LANES], for the bins `order`. */
-static void covariances(ptrdiff_t channels, int frames, const float *block, const int *order,
-                        float *cells) {
+/* The sums of x y^* over the frames, in two parts each, so that none waits for its last addition.
+ * If x is y, the imaginary ones stay zero. */
+ALWAYS_INLINE void correlate(int frames, const float *x, const float *y, bool same,
+                             float sums[4][LANES]) {
+    for (int f = 0; f < frames; f++, x += PAIR, y += PAIR) {
+        EACH_LANE(l) {
+            sums[0][l] += x[l] * y[l];
+            sums[1][l] += x[LANES + l] * y[LANES + l];
+            if (!same) {
+                sums[2][l] += x[LANES + l] * y[l];
+                sums[3][l] += x[l] * y[LANES + l];
+            }
+        }
+    }
+}
+
+/* `block` is [channels][FRAMES][2][LANES], for the bins of the first LANES `cells`. */
+static void covariances(ptrdiff_t channels, int frames, const float *block, float *cells) {
     for (ptrdiff_t i = 0; i < channels; i++) {
         for (ptrdiff_t j = 0; j <= i; j++) {
-            const float *x = block + i * FRAMES * 2 * LANES, *y = block + j * FRAMES * 2 * LANES;
-            float re[LANES] = {0}, im[LANES] = {0};
-            for (int f = 0; f < frames; f++, x += PAIR, y += PAIR) {
-                EACH_LANE(l) {
-                    re[l] += x[l] * y[l] + x[LANES + l] * y[LANES + l];
-                    im[l] += x[LANES + l] * y[l] - x[l] * y[LANES + l];
-                }
+            const float *x = block + i * FRAMES * PAIR, *y = block + j * FRAMES * PAIR;
+            float sums[4][LANES] = {{0}}, lower[PAIR], upper[PAIR];
+            if (i == j) {
+                correlate(frames, x, x, true, sums);
+            } else {
+                correlate(frames, x, y, false, sums);
             }
-            for (int l = 0; l < LANES; l++) {
-                float *cell = cells + 2 * channels * channels * order[l];
-                cell[2 * (i * channels + j)] = cell[2 * (j * channels + i)] = re[l];
-                cell[2 * (j * channels + i) + 1] = -im[l];
-                cell[2 * (i * channels + j) + 1] = im[l];
+            EACH_LANE(l) {
+                lower[2 * l] = upper[2 * l] = sums[0][l] + sums[1][l];
+                lower[2 * l + 1] = sums[2][l] - sums[3][l];
+                upper[2 * l + 1] = sums[3][l] - sums[2][l];
+            }
+            for (ptrdiff_t l = 0; l < LANES; l++) {
+                float *cell = cells + 2 * channels * channels * l;
+                memcpy(&cell[2 * (j * channels + i)], &upper[2 * l], 2 * sizeof(float));
+                memcpy(&cell[2 * (i * channels + j)], &lower[2 * l], 2 * sizeof(float));
             }
         }
     }
@@ -258,19 +201,17 @@ static double steadiness(int frames, const float *levels) {
 
 h2ad_slice_facts H2AD_VARIANT(h2ad_cells)(const h2ad_filter_bank *bank, const h2ad_slice *slice,
                                           float *scratch, float *cells, float *steps) {
-    const ptrdiff_t bins = bank->bins, hop = bins / 2, channels = bank->channels;
-    const ptrdiff_t stride = channels * FRAMES * PAIR;
+    const ptrdiff_t bins = bank->fft.points, hop = bins / 2, channels = bank->channels;
+    const ptrdiff_t stride = FRAMES * row_floats(bins) + 3 * bins + LANES;
     const int frames = slice->frames;
     float *re = scratch, *im = re + (FRAMES + 1) * hop, *rows = im + (FRAMES + 1) * hop;
-    float *sums = rows + 4 * bins, *powers = sums + 3 * bins, *spectra = powers + STEPS * bins;
-    float *blocks = spectra + row_floats(bins) * FRAMES;
+    float *block = rows + 4 * bins, *held = block + channels * FRAMES * PAIR;
     const float *wr = bank->window, *wi = wr + bins;
     float levels[FRAMES * LANES] = {0};
     double clipped = 0;
 
-    memset(powers, 0, STEPS * (size_t)bins * sizeof(float));
     for (int c = 0; c < channels; c++) {
-        float dc[2];
+        float dc[2], *sums = held + c * stride, *spectra = sums + 3 * bins;
         clipped += read_channel(bank, slice, c, re, im, dc);
         memset(sums, 0, 3 * (size_t)bins * sizeof(float));
         for (int f = 0; f < frames; f++) {
@@ -279,21 +220,27 @@ h2ad_slice_facts H2AD_VARIANT(h2ad_cells)(const h2ad_filter_bank *bank, const h2
                 rows[n] = xr * wr[n] - xi * wi[n];
                 rows[bins + n] = xr * wi[n] + xi * wr[n];
             }
-            transform(bank, rows, spectra + row_floats(bins) * f);
-            correlate_mirror(bins, spectra + row_floats(bins) * f, sums);
+            transform(&bank->fft, rows, spectra + row_floats(bins) * f);
+            if (f % CACHED_FRAMES == CACHED_FRAMES - 1 || f == frames - 1) {
+                const int first = f - f % CACHED_FRAMES;
+                correlate_mirror(bins, f + 1 - first, spectra + row_floats(bins) * first, sums);
+            }
         }
         measure_images(bins, sums);
-        for (ptrdiff_t k = 0; k < bins; k += LANES) {
-            float *out = blocks + k / LANES * stride + (ptrdiff_t)c * FRAMES * PAIR;
-            cancel_images(bins, frames, k, spectra, sums, out, powers + k * STEPS, levels);
-        }
     }
-    for (ptrdiff_t k = 0; k < bins; k += LANES) {
-        covariances(channels, frames, blocks + k / LANES * stride, bank->order + k, cells);
+    /* A block of bins is followed by its mirror, which is then still in the cache. */
+    for (ptrdiff_t turn = 0; turn < bins / LANES; turn++) {
+        const ptrdiff_t k = turn % 2 ? bins - (turn + 1) / 2 * LANES : turn / 2 * LANES;
+        float powers[STEPS * LANES] = {0};
+        for (ptrdiff_t c = 0; c < channels; c++) {
+            const float *sums = held + c * stride;
+            cancel_images(bins, frames, k, sums + 3 * bins, sums, block + c * FRAMES * PAIR, powers,
+                          levels);
+        }
+        covariances(channels, frames, block, cells + 2 * channels * channels * k);
         for (ptrdiff_t l = 0; l < LANES; l++) {
             for (ptrdiff_t s = 0; s < STEPS; s++) {
-                steps[(ptrdiff_t)bank->order[k + l] * STEPS + s] =
-                    powers[k * STEPS + s * LANES + l];
+                steps[(k + l) * STEPS + s] = powers[s * LANES + l];
             }
         }
     }

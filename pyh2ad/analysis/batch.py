@@ -6,9 +6,9 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from pyh2ad.analysis.conditioning import Band, without_mean
+from pyh2ad.analysis.conditioning import Band
 from pyh2ad.base.checks import Reals
-from pyh2ad.base.samples import Samples, as_complex
+from pyh2ad.base.samples import Samples, centred
 from pyh2ad.estimation.alignment import Alignment
 from pyh2ad.sensors.sensor import Sensor
 
@@ -58,9 +58,9 @@ class Batch:
         with np.errstate(invalid="ignore", over="ignore"):
             if self.band is not None:
                 return self.band(raw, self.remove_dc, self.alignment, self.in_time)
-            if self.alignment is not None and self.alignment.filters:
-                raw = self.alignment.filtered(as_complex(raw))
-            return without_mean(raw) if self.remove_dc else raw
+            if self.alignment is not None:
+                raw = self.alignment.filtered(raw)
+            return centred(raw) if self.remove_dc else raw
 
     @property
     def independent(self) -> float:

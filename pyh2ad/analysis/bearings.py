@@ -11,10 +11,10 @@ from numpy.typing import NDArray
 from pyh2ad._core import Result
 from pyh2ad.analysis import lines
 from pyh2ad.analysis.batch import Batch
-from pyh2ad.analysis.clipping import clipped_shares
 from pyh2ad.base.checks import Reals, positive_number
 from pyh2ad.base.samples import Samples, as_complex, as_pairs
 from pyh2ad.base.status import Reason, Status
+from pyh2ad.estimation.clipping import clipped_shares
 from pyh2ad.estimation.estimator import Estimator, methods
 from pyh2ad.estimation.slips import SlipWatch, can_slip
 from pyh2ad.estimation.tracking import LONGEST_GAP, Track, Tracker

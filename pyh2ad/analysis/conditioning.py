@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from pyh2ad.analysis import lines
 from pyh2ad.base.checks import Complexes, Reals
-from pyh2ad.base.samples import Samples, as_complex, cut, end_to_end
+from pyh2ad.base.samples import Samples, as_complex, centred, cut, end_to_end
 from pyh2ad.estimation.alignment import Alignment
 
 # Half of the window is taper. Its leakage falls 18 dB an octave, and it keeps 76% of the snapshots.
@@ -28,12 +28,6 @@ def conjugated(samples: Samples) -> Samples:
     mirrored = samples.copy("K")
     np.negative(np.maximum(samples[..., 1], -32767), out=mirrored[..., 1])
     return mirrored
-
-
-def without_mean(samples: Samples) -> Samples:
-    values = as_complex(samples)
-    mean = values.mean(axis=2, keepdims=True, dtype=np.complex128)
-    return np.asarray(values - mean.astype(values.dtype))
 
 
 def in_band(
@@ -160,7 +154,7 @@ def _outputs(probe: Samples) -> Complexes | None:
     probe = probe[np.isfinite(probe).all(axis=(1, 2))].astype(np.complex128)
     # A block that is repeated would make its own chance spectrum look like a filter's.
     probe = probe[list({block.tobytes(): index for index, block in enumerate(probe)}.values())]
-    runs = end_to_end(without_mean(probe))
+    runs = end_to_end(centred(probe))
     runs = runs[runs.any(axis=1)]
     # With too few snapshots a channel, the weakest eigenvectors would null the noise as well.
     runs = runs[: min(max(runs.shape[1] // 16, 8), _PROBE_CHANNELS)]

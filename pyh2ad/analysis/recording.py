@@ -12,14 +12,14 @@ from numpy.typing import NDArray
 from pyh2ad.analysis import conditioning
 from pyh2ad.analysis.batch import Batch
 from pyh2ad.analysis.bearings import BatchEstimator, Bearings
-from pyh2ad.analysis.clipping import right_justified_rail
 from pyh2ad.analysis.conditioning import Band
 from pyh2ad.analysis.joining import apart, joined
 from pyh2ad.analysis.staggering import with_shifts
 from pyh2ad.array_files import SHAPE_KEYS
 from pyh2ad.base.checks import Reals, real_number, whole_number
-from pyh2ad.base.samples import Samples
+from pyh2ad.base.samples import Samples, moved
 from pyh2ad.estimation.alignment import Alignment
+from pyh2ad.estimation.clipping import right_justified_rail
 from pyh2ad.estimation.tracking import Tracker
 from pyh2ad.recordings.contents import Capture, Contents, Setting, in_blocks, warn_of_spare
 from pyh2ad.recordings.receiver import Receiver, receiver
@@ -381,7 +381,7 @@ class Recording:
     def _read(self, capture: Capture, start: int, blocks: int, length: int) -> Samples:
         samples = capture.source.read(start, blocks, length)
         if (channels := self._receiver(capture.setting).channels) is not None:
-            samples = samples[:, channels]
+            samples = moved(samples, lambda x: x[:, channels])
         return conditioning.conjugated(samples) if self._tuning.conjugate else samples
 
     def _batch(self, run: list[_Piece], number: int, filtered: bool = True) -> Batch:

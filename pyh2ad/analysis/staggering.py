@@ -6,8 +6,7 @@ from itertools import chain
 
 import numpy as np
 
-from pyh2ad.base.samples import Samples, cut
-from pyh2ad.estimation.alignment import staggered
+from pyh2ad.base.samples import Samples, cut, staggered
 from pyh2ad.recordings.contents import Capture, Contents, unbroken
 from pyh2ad.recordings.samples import SampleSource
 

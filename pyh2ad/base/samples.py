@@ -1,5 +1,6 @@
 """The forms that samples take in memory."""
 
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,34 @@ Samples = NDArray[Any]
 def as_complex(samples: Samples) -> Samples:
     if samples.dtype.kind == "c":
         return samples
-    return samples.astype(np.float32, order="C").view(np.complex64)[..., 0]
+    return _paired(samples).astype(np.float32).view(np.complex64)[..., 0]
+
+
+def _paired(pairs: Samples) -> Samples:
+    return pairs if pairs.strides[-1] == pairs.itemsize else np.ascontiguousarray(pairs)
+
+
+def moved(samples: Samples, move: Callable[[NDArray[Any]], NDArray[Any]]) -> Samples:
+    """`move` rearranges an array that has one element a sample. NumPy copies I and Q several times
+    as fast as one word as it does along an axis of their own."""
+    if samples.dtype.kind == "c":
+        return move(samples)
+    words = _paired(samples).view(f"u{2 * samples.itemsize}")[..., 0]
+    return move(words)[..., None].view(samples.dtype)
+
+
+def staggered(blocks: Samples, shifts: Sequence[int]) -> Samples:
+    """With each channel begun that much later."""
+    kept, rows = blocks.shape[2] - max(shifts), list(enumerate(shifts))
+    return moved(blocks, lambda x: np.stack([x[:, k, at : at + kept] for k, at in rows], axis=1))
+
+
+def centred(samples: Samples) -> Samples:
+    """Complex, and less each row's mean. A constant leaves exactly nothing, however it rounds."""
+    values = as_complex(samples)
+    varying: Samples = np.subtract(values, values[..., :1], order="C")
+    varying -= varying.mean(axis=-1, keepdims=True)
+    return varying
 
 
 def as_pairs(samples: Samples) -> Samples:

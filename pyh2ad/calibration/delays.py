@@ -7,7 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pyh2ad.base.checks import Complexes, Reals
-from pyh2ad.estimation.alignment import Alignment, levelled, staggered
+from pyh2ad.base.samples import staggered
+from pyh2ad.estimation.alignment import Alignment, levelled
 from pyh2ad.sensors.gains import Calibration
 from pyh2ad.sensors.reading import WHOLE_BAND, Reading, Span, widened
 from pyh2ad.sensors.sensor import Sensor

@@ -11,8 +11,9 @@ from numpy.typing import ArrayLike, NDArray
 
 from pyh2ad import stages
 from pyh2ad.base.checks import Complexes, Reals
+from pyh2ad.base.samples import centred
 from pyh2ad.base.words import channel_list
-from pyh2ad.estimation.alignment import centred, complex_blocks
+from pyh2ad.estimation.alignment import complex_blocks
 from pyh2ad.sensors.sensor import Sensor
 
 NO_COMMON_PHASE = (

@@ -67,8 +67,11 @@ def calibrate(
         with naming(name := f"block {index}" + f", look {place}" * (len(looks) > 1)):
             samples, share = blocks[index][place], 1.0
             if alignment is not None:
-                shifted = alignment.shifted(complex_blocks(samples, array.channels)[None])[0]
-                samples, share = alignment.filtered(shifted), alignment.independent(len(shifted.T))
+                shifted = alignment.shifted(complex_blocks(samples, array.channels)[None])
+                samples, share = (
+                    alignment.filtered(shifted)[0],
+                    alignment.independent(len(shifted.T)),
+                )
             heard = signal_sums(samples, keep_dc), share * samples.shape[1]
         measurements.append(Measurement(name, *heard, *known[place][index], looks[place], index))
     calibration = findings(measurements, array, frequency, learn).calibration

@@ -1,19 +1,21 @@
 """Undoing a calibration's delays and passband, so that its gains hold at every frequency."""
 
 import math
-from collections.abc import Sequence
 from functools import lru_cache
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from pyh2ad import _scan
+from pyh2ad.base import isa
 from pyh2ad.base.checks import Complexes
-from pyh2ad.base.samples import as_complex
+from pyh2ad.base.samples import Samples, as_complex, as_pairs, centred, staggered
 from pyh2ad.sensors.gains import Calibration
 from pyh2ad.sensors.sensor import Sensor
 
 _LEAST_SNAPSHOTS = 32
+_SEGMENT_REACHES = 16
 _EDGE = 0.45
 """The standard deviation of the filter's edge in cycles a snapshot, times its reach in snapshots.
 Its impulse response has then fallen by a further exp(-2 π² 0.45²), or 35 dB, at that reach."""
@@ -27,23 +29,11 @@ def complex_blocks(x: ArrayLike, channels: int) -> Complexes:
     return samples if samples.shape[-2] == channels else samples.swapaxes(-1, -2)
 
 
-def centred(samples: Complexes) -> Complexes:
-    """Less each row's mean. A constant leaves exactly nothing, however it rounds."""
-    varying = samples - samples[..., :1]
-    return np.asarray(varying - varying.mean(axis=-1, keepdims=True))
-
-
 def levelled(samples: Complexes) -> Complexes:
     """`centred`, in single precision, with each row's peak at 1 unless it is silent."""
     varying = centred(samples)
     peaks = np.abs(varying).max(axis=-1, keepdims=True)
     return np.asarray(varying / np.where(peaks > 0, peaks, 1), np.complex64)
-
-
-def staggered(blocks: NDArray[Any], shifts: Sequence[int]) -> NDArray[Any]:
-    """(blocks, channels, snapshots, ...) samples, with each channel begun that much later."""
-    kept = blocks.shape[2] - max(shifts)
-    return np.stack([blocks[:, k, at : at + kept] for k, at in enumerate(shifts)], axis=1)
 
 
 class Alignment:
@@ -80,32 +70,38 @@ class Alignment:
         response = self._calibration.response
         return np.asarray(undone * response([0.0]) / response(cycles))
 
-    def filtered(self, blocks: Complexes) -> Complexes:
-        """`correction` applied to (..., channels, snapshots) samples in time."""
-        from scipy.fft import fft, ifft
-
+    def filtered(self, blocks: Samples) -> Samples:
+        """`correction` applied to a batch's samples in time."""
         if not self.filters:
             return blocks
-        reach, _, response = self._filter(blocks.shape[-1])
-        spectra = fft(np.ascontiguousarray(blocks))
-        spectra *= response.astype(spectra.dtype)
-        return np.asarray(ifft(spectra, overwrite_x=True)[..., reach:-reach])
+        filters, _ = self._filter(blocks.shape[2])
+        if blocks.dtype in (np.int16, np.complex64):
+            return filters.apply(as_pairs(blocks))
+        # The filter's own errors are far above those of single precision, but not its range.
+        _, exponents = np.frexp(np.abs(as_pairs(blocks)).max(axis=(1, 2, 3)))
+        scales = np.ldexp(0.5, exponents.clip(-1000))[:, None, None]
+        with np.errstate(invalid="ignore", over="ignore"):
+            single = (blocks / scales).astype(np.complex64)
+            return np.asarray(filters.apply(as_pairs(single)) * scales)
 
     def independent(self, snapshots: int) -> float:
         """The share of what `filtered` leaves of so many snapshots that counts as independent."""
         return self._filter(snapshots)[1] if self.filters else 1.0
 
-    def _design(self, snapshots: int) -> tuple[int, float, Complexes]:
+    def _design(self, snapshots: int) -> tuple[_scan.Filters, float]:
         """A fraction of a sample turns the two ends of the band opposite ways, which no short
         filter can. So every channel loses those ends alike. A reach of √N loses about as much of
         the band as of the block."""
-        from scipy.special import ndtr
-
         self._require(snapshots + self.span, _LEAST_SNAPSHOTS + self.span)
-        reach, cycles = math.isqrt(snapshots), np.fft.fftfreq(snapshots)
-        edge = ndtr((0.5 - np.abs(cycles)) * reach / _EDGE - 3)
+        reach = math.isqrt(snapshots)
+        points = 1 << (min(snapshots, 2 * _SEGMENT_REACHES * reach - 1).bit_length() - 1)
+        cycles = np.fft.fftfreq(points)
+        deviates = (0.5 - np.abs(cycles)) * reach / _EDGE - 3
+        edge = np.array([math.erfc(-x / math.sqrt(2)) / 2 for x in deviates.tolist()])
+        response = edge * self.correction(cycles) / points
+        parts = np.stack([response.real, response.imag], axis=1).astype(np.float32)
         share = float(np.mean(edge**2) ** 2 / np.mean(edge**4))
-        return reach, share, edge * self.correction(cycles)
+        return _scan.Filters(isa.code(), parts, reach), share
 
     @staticmethod
     def _require(snapshots: int, least: int) -> None:

@@ -13,10 +13,7 @@ from pyh2ad._core import Result
 from pyh2ad.base import isa
 from pyh2ad.base.checks import Reals, flag, positive_number, whole_number
 from pyh2ad.base.options import host_options
-from pyh2ad.estimation.aligned import AlignedEngine, Engine
-from pyh2ad.estimation.alignment import Alignment
-from pyh2ad.estimation.series import JoinedEngine, SeriesEngine, plan_series
-from pyh2ad.estimation.slips import can_slip
+from pyh2ad.estimation.series import Engine, JoinedEngine, SeriesEngine, plan_series
 from pyh2ad.sensors.extent import wide_band
 from pyh2ad.sensors.sensor import Sensor, require_sensor
 
@@ -117,16 +114,16 @@ class Estimator:
         self.bandwidth = wide_band(array, frequency, sample_rate) if method == known[0] else 0.0
         """The band that it splits, as a share of the frequency; 0 if it splits none."""
         changing = len(set(array.schedule or ())) > 1
-        aligned, alignment = Alignment.split(array)
-        if alignment is not None:
+        if array.calibration is not None and array.calibration.varies_in_band:
+            from pyh2ad.estimation.aligned import AlignedEngine
+
             given: dict[str, Any] = self._arguments | {"view": view}
 
-            def plan(share: float) -> Engine:
+            def plan(aligned: Sensor, share: float) -> Engine:
                 narrowed: dict[str, Any] = given | {"noise_bandwidth": share * noise_bandwidth}
                 return Estimator(aligned, method, sources, **narrowed)._engine
 
-            watch = can_slip(array, frequency, getattr(array.calibration, "sample_rate", None))
-            self._engine = AlignedEngine(aligned, alignment, plan, watch and not self.bandwidth)
+            self._engine = AlignedEngine(array, plan, frequency, bool(self.bandwidth), full_scale)
         elif flag("near_field", near_field) or changing or self.bandwidth:
             if method != known[0] or model is not None:
                 needs = "the near field" if near_field else "a schedule of codes"

@@ -1,6 +1,6 @@
 """One estimate from a series of looks: a schedule's codes, a wide band's bins, or a near field."""
 
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -9,9 +9,16 @@ from pyh2ad import _core
 from pyh2ad._core import Result
 from pyh2ad.base.checks import Reals, whole_number
 from pyh2ad.base.options import host_options
-from pyh2ad.estimation.aligned import Engine
 from pyh2ad.sensors.extent import antennas_of, checked_distances
 from pyh2ad.sensors.sensor import Sensor
+
+
+class Engine(Protocol):
+    """A planned method: the C core's, or a network."""
+
+    def estimate(self, x: ArrayLike, /) -> Result: ...
+    def from_covariance(self, matrices: ArrayLike, snapshots: float, /) -> Result: ...
+    def spectrum(self, x: ArrayLike, angles: Reals, /) -> Reals: ...
 
 
 def plan_series(

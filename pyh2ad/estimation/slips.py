@@ -14,8 +14,9 @@ from numpy.typing import NDArray
 
 from pyh2ad._core import Result
 from pyh2ad.base.checks import Complexes, Reals
+from pyh2ad.base.samples import centred
 from pyh2ad.base.status import Reason, Status
-from pyh2ad.estimation.alignment import Alignment, centred, complex_blocks, levelled
+from pyh2ad.estimation.alignment import Alignment, complex_blocks, levelled
 from pyh2ad.sensors.sensor import Sensor
 
 Move = tuple[int, int]

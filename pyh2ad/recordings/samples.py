@@ -46,7 +46,7 @@ def _decode_pairs(pairs: NDArray[Any], half_step: bool) -> Samples:
     # Left-justified like any ADC's, so that clipping is still seen.
     words = pairs.astype(np.int16, copy=False)
     if size == 1:
-        words <<= 8
+        words *= 256
     if kind == "u":
         words ^= np.int16(-0x8000 + 0x80 * half_step)
     return words

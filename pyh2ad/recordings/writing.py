@@ -18,7 +18,7 @@ from pyh2ad import __version__
 from pyh2ad.array_files import array_to_dict
 from pyh2ad.base.checks import positive_number, real_array, real_number, unmasked
 from pyh2ad.base.files import PathLike, claim_outputs, replacing
-from pyh2ad.base.samples import Samples, as_complex, as_pairs
+from pyh2ad.base.samples import Samples, as_complex, as_pairs, moved
 from pyh2ad.recordings import extension, spatial
 from pyh2ad.recordings.sigmf_files import ARCHIVES, DATA, META
 from pyh2ad.sensors.sensor import Sensor
@@ -112,10 +112,8 @@ def _phases(array: Sensor) -> list[float] | None:
 
 
 def _interleaved(batch: Samples) -> Any:
-    # I and Q move as one word, which is several times as fast.
-    words = np.ascontiguousarray(batch, batch.dtype.newbyteorder("<"))
-    words = words.view("<i4")[..., 0] if batch.dtype.kind == "i" else words
-    return np.ascontiguousarray(words.swapaxes(1, 2)).data
+    little = np.asarray(batch, batch.dtype.newbyteorder("<"))
+    return moved(little, lambda x: np.ascontiguousarray(x.swapaxes(1, 2))).data
 
 
 def _json(value: Any) -> str:

@@ -1,5 +1,6 @@
 """Delays and passbands: measuring them, undoing them, and whose gains they are."""
 
+import math
 import os
 import pickle
 import threading
@@ -20,6 +21,7 @@ from pyh2ad import (
     simulate,
 )
 from pyh2ad.array_files import load_calibration, save_calibration
+from pyh2ad.estimation.alignment import Alignment
 from pyh2ad.sensors.reading import Reading
 from support import commands
 from support.arrays import level, plane_waves, ring, turn
@@ -335,3 +337,16 @@ def test_bearings_across_the_band_are_as_good_as_without_delays(full):
     assert ratio < (1.25 if full else 2)
     assert np.mean(ok) >= 0.95
     assert covered > (0.88 if full else 0.7)
+
+
+@pytest.mark.parametrize("snapshots", [32, 63, 700, 4096, 20_000])
+def test_the_filter_delays_a_tone_by_each_fraction_at_any_length_and_scale(snapshots):
+    delays, cycles = np.array([0.0, 0.3, -0.45]), 0.037
+    alignment, reach = Alignment(Calibration(np.ones(3), delays=delays)), math.isqrt(snapshots)
+    times = np.arange(snapshots)
+    x = np.exp(2j * np.pi * cycles * (times - delays[:, None]))[None]
+    wanted = np.exp(2j * np.pi * cycles * times[reach:-reach])
+    pairs = np.round(1e4 * np.stack([x.real, x.imag], axis=-1)).astype(np.int16)
+    forms = {1: np.asfortranarray(x, "c8"), 1e4: pairs, 1e-200: 1e-200 * x, 1e200: 1e200 * x}
+    for scale, form in forms.items():
+        assert np.abs(alignment.filtered(form) / scale - wanted).max() < 1 / reach**2 + 1e-4

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from pyh2ad.analysis.clipping import clipped_shares
+from pyh2ad.estimation.clipping import clipped_shares
 
 LAYOUTS = {
     "by channel": lambda x: x,

@@ -28,7 +28,7 @@ def spectra(x, bins):
     return frames * np.sin(np.pi * steps / bins) ** 2 @ basis
 
 
-@pytest.mark.parametrize("bins", [32, 64, 128, 512])
+@pytest.mark.parametrize("bins", [32, 64, 128, 256, 512, 1024])
 def test_cells_are_the_covariances_of_the_spectra(bins):
     rng = np.random.default_rng(bins)
     x = gaussian(rng, 3, 3) @ gaussian(rng, 3, 74 * bins // 2)
@@ -50,8 +50,11 @@ def test_every_instruction_set_and_layout_gives_the_same_cells(monkeypatch):
     assert first.clipped[0] == pytest.approx(np.mean(np.abs(pairs[:, :8320] * 1.0) >= 0x7F00))
     for name in isa.AVAILABLE:
         monkeypatch.setenv("PYH2AD_ISA", name)
-        for x in (pairs, np.ascontiguousarray(pairs), floats, floats.astype(np.complex128)):
-            assert np.array_equal(sliced(x, 256).cells, first.cells)
+        own = sliced(pairs, 256).cells
+        # Some fuse a multiplication with its addition, and so round once less.
+        assert np.abs(own - first.cells).max() < 1e-6 * np.abs(first.cells).max()
+        for x in (np.ascontiguousarray(pairs), floats, floats.astype(np.complex128)):
+            assert np.array_equal(sliced(x, 256).cells, own)
 
 
 def test_the_independent_snapshots_are_those_of_the_window():

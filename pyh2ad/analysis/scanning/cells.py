@@ -3,17 +3,16 @@
 import math
 from collections import deque
 from collections.abc import Iterator
-from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from pyh2ad import _scan
-from pyh2ad.analysis.clipping import INT16_RAIL
 from pyh2ad.base import isa
 from pyh2ad.base.checks import Reals
 from pyh2ad.base.samples import Samples, as_pairs
+from pyh2ad.estimation.clipping import INT16_RAIL
 
 BIN_HERTZ = 2400
 """A fifth of a narrow voice channel. A slice then lasts 13 ms."""
@@ -42,19 +41,11 @@ def bin_cycles(bins: int, places: Any) -> Any:
     return (places + 0.5) / bins - 0.5
 
 
-@lru_cache(maxsize=4)
-def _tables(bins: int) -> tuple[NDArray[np.float32], NDArray[np.float32], list[int]]:
-    """The window, twiddles and order of an `h2ad_filter_bank`."""
-    steps, (fours, twos) = np.arange(bins), divmod(bins.bit_length() - 1, 2)
+def _window(bins: int) -> NDArray[np.float32]:
+    """Hann's, turned so that the FFT's first point is the lowest bin: real and imaginary."""
+    steps = np.arange(bins)
     window = np.sin(np.pi * steps / bins) ** 2 * np.exp(-2j * np.pi * bin_cycles(bins, 0) * steps)
-    done = 4 ** np.arange(fours)[:, None, None]
-    turns = steps[: bins // 4] // done * done * np.arange(1, 4)[:, None] / bins
-    order = steps.reshape([2] * twos + [4] * fours).T.ravel()
-
-    def split(values: Any) -> NDArray[np.float32]:
-        return np.stack([values.real, values.imag], axis=-2).astype(np.float32)
-
-    return split(window / math.sqrt(bins)), split(np.exp(-2j * np.pi * turns)), order.tolist()
+    return np.array([window.real, window.imag], np.float32) / np.float32(math.sqrt(bins))
 
 
 class Chunk(NamedTuple):
@@ -145,7 +136,7 @@ class Slicer:
     def _chunk(self, frames: list[int]) -> Chunk:
         bins, channels, hop = self.bins, self._channels, self.bins // 2
         if self._bank is None:
-            self._bank = _scan.FilterBank(isa.code(), channels, self._keep_dc, *_tables(bins))
+            self._bank = _scan.FilterBank(isa.code(), channels, self._keep_dc, _window(bins))
         cells = np.empty((len(frames), bins, channels, channels), np.complex64)
         steps = np.empty((len(frames), bins, _scan.STEPS), np.float32)
         starts, ends, clipped, steady = np.empty((4, len(frames)))

@@ -27,7 +27,7 @@ _SILENT = 1e-7
 
 def _background(cells: NDArray[np.complex64]) -> Complexes:
     """The mean of the quarter of the bins that are nearest the median, each at unit power."""
-    bins = cells[:, :: max(cells.shape[1] // _PROBED_BINS, 1)].sum(axis=0, dtype=np.complex128)
+    bins = cells[:, :: max(cells.shape[1] // _PROBED_BINS, 1)].sum(axis=0).astype(np.complex128)
     powers = np.einsum("bii->b", bins).real
     if not powers.any():
         return np.zeros(bins.shape[1:], np.complex128)

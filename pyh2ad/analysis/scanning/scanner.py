@@ -23,7 +23,7 @@ from pyh2ad.recordings.contents import warn
 from pyh2ad.sensors.sensor import Sensor
 
 PIPE_SECONDS = 10.0
-_READ_SAMPLES = 1 << 21
+_READ_SAMPLES = 1 << 20
 
 
 class Found(NamedTuple):

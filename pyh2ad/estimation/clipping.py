@@ -26,7 +26,7 @@ def right_justified_rail(samples: Samples) -> float | None:
 def clipped_shares(batch: Samples, full_scale: float | None) -> Reals:
     """One for each block. `full_scale` is as an `Estimator` takes it."""
     shares = np.zeros(len(batch))
-    if full_scale is None and batch.dtype.kind == "c":
+    if not len(batch) or (full_scale is None and batch.dtype.kind == "c"):
         return shares
     rail, isa_code = full_scale or INT16_RAIL, isa.code()
     pairs = as_pairs(batch)
