@@ -13,6 +13,7 @@ from pyh2ad import (
     Estimator,
     Flaws,
     HybridArray,
+    beam_code,
     crlb,
     estimate,
     simulate,
@@ -260,3 +261,20 @@ def test_a_schedule_keeps_its_looks_under_a_calibration_of_its_antennas(phaser):
 def test_the_groups_of_a_schedule_have_no_bounds_of_their_own(phaser):
     with pytest.raises(ValueError, match="takes one code"):
         stages.group_crlb(phaser, 10, 0, 200)
+
+
+@pytest.mark.parametrize(
+    ("size", "channels", "spacing", "looks", "snr_db"),
+    [(32, 8, 0.5, 4, 20), (16, 8, 0.7, 2, 20), (32, 16, 0.5, 2, -10)],
+)
+def test_no_grating_lobe_of_long_subarrays_is_ok(size, channels, spacing, looks, snr_db):
+    """Under beams side by side, only the looks' levels tell those lobes from the source."""
+    rng, line = np.random.default_rng(size), HybridArray(size, channels, spacing)
+    beam = np.degrees(1 / (size * spacing))
+    aims = 10 + beam / 3 * (np.arange(looks) - (looks - 1) / 2)
+    array = line.with_phases([beam_code(line, aim) for aim in aims])
+    truth = 10 + beam * rng.uniform(-0.2, 0.2, (60, 1))
+    found = estimate(scheduled(rng, array, truth, snr_db, 200), array, sources=1)
+    believed = found.status == "ok"
+    assert believed.mean() > 0.6
+    assert np.abs(found.angles - truth)[believed].max() < beam / 8

@@ -131,18 +131,22 @@ static void extend(h2ad_survey *survey, const h2ad_spot *known, int most) {
     const h2ad_series_plan *plan = survey->plan;
     const h2ad_scene_fit *base = &survey->base;
     h2ad_scene_fit *trial = &survey->trial;
-    h2ad_lead_peak peaks[H2AD_RANKS];
-    const int count = H2AD_DISPATCH(plan->options.isa, h2ad_scan_series)(survey, base, peaks);
+    const h2ad_lead_peak *peaks = survey->peaks;
+    /* The grid ranks grating lobes by how near each is to a point, so any may be the true one. */
+    const int count = H2AD_DISPATCH(plan->options.isa, h2ad_scan_series)(
+        survey, base, h2ad_max_int(most, plan->lobes));
     /* Noise gains each bin a quarter of a nat. */
     const double chance = 0.25 * (survey->bins - 1);
     const double least = base->count < plan->options.sources ? 0.0 : 0.6 * threshold_of(plan);
-    for (int i = 0; i < h2ad_min_int(count, most); i++) {
+    for (int i = 0; i < count; i++) {
         const h2ad_scene_fit *best = best_fit(survey);
         const double share = best->merit.ideal && !best->varying ? PEER : FLAWED_PEER;
         const double gain = peaks[i].gain - chance;
         const double highest = peaks->gain - chance;
         const bool rival = i > 0 && best->count > base->count;
-        if (rival ? gain < share * highest && gain < highest - H2AD_IN_REACH
+        /* Beside a null, the scan may promise far more than any fit then gains. */
+        const double ahead = known ? highest : h2ad_min(highest, best->ratio - base->ratio);
+        if (rival ? gain < share * ahead && gain < ahead - H2AD_IN_REACH
                   : (i > 0 && gain < PEER * highest) || (gain < least && least > 0.0)) {
             return;
         }

@@ -263,6 +263,9 @@ static void build(const h2ad_series *series, const h2ad_options *options, h2ad_a
     plan->capacity = options->sources ? options->sources : h2ad_max_int(most_sources(series, 2), 1);
     plan_band(series, memory, plan);
     const int density = plan_chart(series, plan);
+    /* A subarray has one for each antenna, and twice as many where they are a wavelength apart. */
+    const double size = plan->widest > 1 ? (double)plan->antennas / plan->channels : 1.0;
+    plan->lobes = (int)h2ad_clamp(plan->cells / plan->widest + 1.0, size, 2.0 * size);
     const bool plain = plan->bins == 1 && !series->near_field && plan->layout.apertures == 1;
     const size_t responses = h2ad_grid_points(&plan->chart) * plan->channels * plan->codes;
     const bool lined = series->lines && !(plain && plan->channels <= H2AD_LANES);

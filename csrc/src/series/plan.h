@@ -24,6 +24,7 @@ struct h2ad_series_plan {
     h2ad_layout layout; /* the looks of one code in one bin */
     int channels, widest, antennas;
     int capacity; /* sources */
+    int lobes;    /* a subarray's grating lobes: peaks that only the looks' levels tell apart */
 
     /* A source's numbers are the chart's, and in the near field then its depth: a curvature in
      * steps that count as the chart's do. Three numbers take four slots. */

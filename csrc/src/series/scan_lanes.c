@@ -248,8 +248,8 @@ static h2ad_lead_peak peak_at(const h2ad_survey *survey, const space *work,
                             gain * survey->snapshots};
 }
 
-int H2AD_VARIANT(h2ad_scan_series)(h2ad_survey *survey, const h2ad_scene_fit *base,
-                                   h2ad_lead_peak *peaks) {
+int H2AD_VARIANT(h2ad_scan_series)(h2ad_survey *survey, const h2ad_scene_fit *base, int most) {
+    h2ad_lead_peak *peaks = survey->peaks;
     h2ad_arena scratch = survey->spare;
     const space work = take_space(survey->plan, &scratch);
     scan(survey, base, &work);
@@ -258,11 +258,11 @@ int H2AD_VARIANT(h2ad_scan_series)(h2ad_survey *survey, const h2ad_scene_fit *ba
     while (h2ad_next_summit(&summits)) {
         const h2ad_lead_peak peak = peak_at(survey, &work, &summits);
         int place = count;
-        count = h2ad_min_int(count + 1, H2AD_RANKS);
+        count = h2ad_min_int(count + 1, most);
         for (; place > 0 && peaks[place - 1].gain < peak.gain; place--) {
-            peaks[h2ad_min_int(place, H2AD_RANKS - 1)] = peaks[place - 1];
+            peaks[h2ad_min_int(place, most - 1)] = peaks[place - 1];
         }
-        if (place < H2AD_RANKS) {
+        if (place < most) {
             peaks[place] = peak;
         }
     }

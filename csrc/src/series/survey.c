@@ -154,6 +154,8 @@ void h2ad_take_survey(const h2ad_series_plan *plan, h2ad_arena *scratch, h2ad_su
     survey->noise = h2ad_take_doubles(scratch, epochs);
     survey->terms =
         h2ad_take(scratch, looks * h2ad_terms_a_look(plan->capacity) * sizeof *survey->terms);
+    survey->peaks =
+        h2ad_take(scratch, h2ad_max_int(H2AD_RANKS, plan->lobes) * sizeof *survey->peaks);
     survey->spare = *scratch;
     if (!scratch->base) {
         h2ad_arena scanning = *scratch;

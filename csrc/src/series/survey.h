@@ -100,6 +100,7 @@ typedef struct h2ad_survey {
     double *saved, *changes; /* the powers where a step starts, and its relative changes */
 
     h2ad_term *terms;
+    h2ad_lead_peak *peaks; /* of the last scan */
     h2ad_ranking *ranking; /* for each count */
     h2ad_scene_fit trial, base, kept;
     h2ad_arena spare; /* for the one of gathering and scanning that is at work */
@@ -202,9 +203,9 @@ bool h2ad_series_errors(h2ad_survey *survey, int sources, bool bounded, h2ad_spr
 
 void h2ad_size_scan(const h2ad_series_plan *plan, h2ad_arena *scratch);
 
-/* The best places for one more source, by falling gain. Returns how many, up to H2AD_RANKS. */
-H2AD_VARIANTS(int, h2ad_scan_series,
-              (h2ad_survey * survey, const h2ad_scene_fit *base, h2ad_lead_peak *peaks));
+/* Fill the survey's peaks with the best places for one more source, by falling gain. Returns how
+ * many, up to `most`, which is at most H2AD_RANKS or the plan's lobes. */
+H2AD_VARIANTS(int, h2ad_scan_series, (h2ad_survey * survey, const h2ad_scene_fit *base, int most));
 
 /* What one more source would add to the ratio of a snapshot, at up to the grid's points. */
 H2AD_VARIANTS(void, h2ad_series_gains,
