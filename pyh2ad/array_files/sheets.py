@@ -46,23 +46,24 @@ class _Column(NamedTuple):
     """Each with its line's number."""
 
     def numbers(self) -> Complexes:
-        for line, cell in self.cells:
-            if _value(cell) is None:
-                raise ValueError(f"line {line}: {cell[:40]!r} is not a number")
-        return np.array([_value(cell) for _, cell in self.cells], dtype=np.complex128)
+        values = [_value(cell) for _, cell in self.cells]
+        if None in values:
+            line, cell = self.cells[values.index(None)]
+            raise ValueError(f"line {line}: {cell[:40]!r} is not a number")
+        return np.array(values, dtype=np.complex128)
 
     def reals(self) -> Reals:
         values = self.numbers()
-        for (line, cell), value in zip(self.cells, values, strict=True):
-            if value.imag or not np.isfinite(value):
-                raise ValueError(f"line {line}: {cell!r} is not a finite real number")
+        for row in np.flatnonzero((values.imag != 0) | ~np.isfinite(values)):
+            line, cell = self.cells[row]
+            raise ValueError(f"line {line}: {cell!r} is not a finite real number")
         return values.real
 
     @property
     def is_numeric(self) -> bool:
         """It has a number, or its heading says that what it has should be."""
         texts = [cell for _, cell in self.cells]
-        return bool(_count_numbers(texts) or (any(texts) and self.heading in _AXES))
+        return _has_number(texts) or (any(texts) and self.heading in _AXES)
 
     def gaps_as_nan(self) -> "_Column":
         return self._replace(cells=[(line, cell or "nan") for line, cell in self.cells])
@@ -79,8 +80,8 @@ def _value(cell: str) -> complex | None:
     return None
 
 
-def _count_numbers(row: Sequence[str]) -> int:
-    return sum(_value(cell) is not None for cell in row)
+def _has_number(row: Sequence[str]) -> bool:
+    return any(_value(cell) is not None for cell in row)
 
 
 def _rows(path: Path) -> Iterator[tuple[int, list[str], bool]]:
@@ -110,7 +111,7 @@ def _columns(path: Path) -> list[_Column]:
     for number, row, comment in _rows(path):
         # pandas heads its index with nothing, and nameless columns with their places.
         counting = row == ["", *map(str, range(len(row) - 1))]
-        if not body and (comment or counting or not _count_numbers(row)):
+        if not body and (comment or counting or not _has_number(row)):
             above.append((row, comment))
         elif not comment:
             body.append((number, row))
@@ -239,7 +240,7 @@ def read_sweep(path: Path) -> list[tuple[list[Path], tuple[float, ...]]]:
     with _reading(path):
         for number, row, comment in _rows(path):
             listed = not comment and any(_FILE_NAME.search(cell) for cell in row)
-            if not recordings and not listed and not _count_numbers(row):
+            if not recordings and not listed and not _has_number(row):
                 named = any(_ANGLE_HEADINGS[0].search(cell) for cell in row) and len(row) > 1
                 headings = row if named else headings
             elif not comment:

@@ -11,6 +11,7 @@ from pyh2ad.hil.rig import Rig, decibels
 # Over the wander of a Gaussian emitter's power from block to block, five times or more.
 _CLEAR_DB = 1.5
 _FADE_DB = 4.0
+REVERSED = "the shifters turn the wrong way: code k is exp(-2πjk / 2^bits)"
 
 
 class Sense(NamedTuple):

@@ -120,12 +120,12 @@ class StoredSource:
 
 
 def interleaved(
-    region: Region, component: np.dtype[Any], channels: int, half_step: bool = False
+    region: Region, component: np.dtype[Any], channels: int
 ) -> tuple[StoredSource, int, int]:
     """I and Q of each channel in turn: the source, its snapshots, and the bytes left over."""
     snapshots, spare = divmod(region.size, 2 * channels * component.itemsize)
     stored = Mapped(lambda: region, (snapshots, channels, 2), component)
-    return StoredSource(stored, Axes(None, 1, 0, 2), half_step), snapshots, spare
+    return StoredSource(stored, Axes(None, 1, 0, 2)), snapshots, spare
 
 
 @dataclass(frozen=True)

@@ -103,7 +103,7 @@ static double strongest_power(const h2ad_frontend *frontend, const h2ad_scene *s
             (receiver->gain_re * receiver->gain_re + receiver->gain_im * receiver->gain_im) *
             (coloured(frontend) ? frontend->effects->noise_power[c] : 1.0);
         const double power = sum * sum + (scene->noise_free ? 0.0 : noise);
-        strongest = power > strongest ? power : strongest;
+        strongest = h2ad_max(power, strongest);
     }
     return strongest;
 }
@@ -117,7 +117,7 @@ static double automatic_gain(const h2ad_frontend *frontend, const h2ad_scene *sc
         const double at = progress(first, least(length, snapshots - first), snapshots);
         h2ad_scene_responses(frontend, scene, at, 1.0, work->effects, work->responses);
         const double power = strongest_power(frontend, scene, work->responses);
-        strongest = power > strongest ? power : strongest;
+        strongest = h2ad_max(power, strongest);
     }
     return strongest > 1e-60 ? 0.25 / sqrt(strongest) : 1.0;
 }

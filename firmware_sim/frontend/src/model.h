@@ -34,7 +34,7 @@ struct h2ad_frontend {
 /* The random words of one part of the hardware, at one of its settings. */
 static inline h2ad_words h2ad_draw(const h2ad_flaws *flaws, h2ad_stream stream, int part,
                                    uint64_t setting) {
-    return h2ad_threefry(h2ad_key(flaws->seed, flaws->unit), h2ad_counter(stream, part, setting));
+    return h2ad_words_at(flaws->seed, flaws->unit, stream, part, setting);
 }
 
 static inline h2ad_complex h2ad_turned(double turns) {

@@ -4,8 +4,7 @@
 enum { SYMBOL_SNAPSHOTS = 4, HALF_PULSE = 16, KNOT_SNAPSHOTS = 16 };
 
 static h2ad_words words_at(const h2ad_scene *scene, int source, uint64_t index) {
-    return h2ad_threefry(h2ad_key(scene->seed, scene->block),
-                         h2ad_counter(H2AD_STREAM_SIGNAL, source, index));
+    return h2ad_words_at(scene->seed, scene->block, H2AD_STREAM_SIGNAL, source, index);
 }
 
 static void qam16(const h2ad_word_rows *words, size_t count, h2ad_row *row) {

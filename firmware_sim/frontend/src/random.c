@@ -3,12 +3,17 @@
 #include "h2ad/elementary.h"
 #include "h2ad/frontend.h"
 
+h2ad_words h2ad_words_at(uint64_t seed, uint64_t block, h2ad_stream stream, int row,
+                         uint64_t index) {
+    return h2ad_threefry(h2ad_key(seed, block), h2ad_counter(stream, row, index));
+}
+
 /* Marsaglia and Tsang (2000). Each try succeeds 95% of the time or more. */
-double h2ad_gamma(h2ad_words key, h2ad_stream stream, int row, double shape) {
+double h2ad_gamma(uint64_t seed, uint64_t block, h2ad_stream stream, int row, double shape) {
     enum { TRIES = 32 };
     const double d = shape - 1.0 / 3.0, c = 1.0 / sqrt(9.0 * d);
     for (uint64_t attempt = 0; attempt < TRIES; attempt++) {
-        const h2ad_words words = h2ad_threefry(key, h2ad_counter(stream, row, attempt));
+        const h2ad_words words = h2ad_words_at(seed, block, stream, row, attempt);
         float re, im;
         h2ad_gaussian(h2ad_exponential(words.a), words.b, &re, &im);
         const double x = sqrt(2.0) * re, z = x * x;
@@ -22,15 +27,13 @@ double h2ad_gamma(h2ad_words key, h2ad_stream stream, int row, double shape) {
 }
 
 double h2ad_scene_uniform(uint64_t seed, uint64_t block, uint32_t index) {
-    const h2ad_words counter = h2ad_counter(H2AD_STREAM_SCENE, 0, index);
-    return h2ad_uniform(h2ad_threefry(h2ad_key(seed, block), counter).a);
+    return h2ad_uniform(h2ad_words_at(seed, block, H2AD_STREAM_SCENE, 0, index).a);
 }
 
 /* On the Poincare sphere, 2 gamma is a polar angle and eta its longitude. */
 void h2ad_scene_polarization(uint64_t seed, uint64_t block, int source, double *gamma,
                              double *eta) {
-    const h2ad_words words =
-        h2ad_threefry(h2ad_key(seed, block), h2ad_counter(H2AD_STREAM_POLARIZATION, source, 0));
+    const h2ad_words words = h2ad_words_at(seed, block, H2AD_STREAM_POLARIZATION, source, 0);
     *gamma = 45.0 + 0.5 * H2AD_DEGREES_PER_RADIAN * h2ad_asin(h2ad_symmetric(words.a));
     *eta = 180.0 * h2ad_symmetric(words.b);
 }

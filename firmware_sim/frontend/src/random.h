@@ -70,6 +70,10 @@ __attribute__((always_inline)) static inline h2ad_words h2ad_threefry(h2ad_words
     return (h2ad_words){x.a, x.d, x.c, x.b};
 }
 
+/* The words of one counter, for all but the loops over samples. */
+h2ad_words h2ad_words_at(uint64_t seed, uint64_t block, h2ad_stream stream, int row,
+                         uint64_t index);
+
 /* In (0, 1), and in (-1, 1). */
 static inline double h2ad_uniform(uint32_t word) {
     return (word + 0.5) * 0x1p-32;
@@ -112,6 +116,6 @@ static inline void h2ad_gaussian(float exponential, uint32_t angle_word, float *
 }
 
 /* A Gamma variate of scale 1 and `shape` >= 1: the power of that many such Gaussians. */
-double h2ad_gamma(h2ad_words key, h2ad_stream stream, int row, double shape);
+double h2ad_gamma(uint64_t seed, uint64_t block, h2ad_stream stream, int row, double shape);
 
 #endif

@@ -16,7 +16,7 @@ static void triangulate(const h2ad_scene *scene, const h2ad_run *run, h2ad_strea
         row->re[t - run->first] = row->im[t - run->first] = 0.0F;
     }
     if (diagonal >= run->first && diagonal < end) {
-        const double square = h2ad_gamma(h2ad_key(scene->seed, scene->block), stream, index,
+        const double square = h2ad_gamma(scene->seed, scene->block, stream, index,
                                          (double)(run->snapshots - diagonal));
         row->re[diagonal - run->first] = (float)sqrt(square);
     }
@@ -29,8 +29,7 @@ static double fraction(double turns) {
 /* The phase runs on from block to block, as a real oscillator's does. */
 static void tone(const h2ad_scene *scene, const h2ad_run *run, int source, h2ad_row *row) {
     const double frequency = scene->emitters[source].frequency;
-    const h2ad_words words =
-        h2ad_threefry(h2ad_key(scene->seed, 0), h2ad_counter(H2AD_STREAM_TONE_PHASE, source, 0));
+    const h2ad_words words = h2ad_words_at(scene->seed, 0, H2AD_STREAM_TONE_PHASE, source, 0);
     const double earlier = fraction(frequency * (double)run->snapshots) * (double)scene->block;
     const h2ad_complex step = h2ad_turned(frequency);
     h2ad_complex wave = h2ad_turned(h2ad_uniform(words.a) + fraction(earlier) +

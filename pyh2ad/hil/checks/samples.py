@@ -18,7 +18,6 @@ from pyh2ad.hil.rig import Rig, complex_samples
 
 _NOISE_MARGIN = 3.5  # standard errors
 _CONJUGATE = "I and Q are swapped, or Q is inverted, which mirrors every bearing"
-_REVERSED = "the shifters turn the wrong way: code k is exp(-2πjk / 2^bits)"
 
 
 def _about(channels: NDArray[np.bool_], text: str) -> Iterator[Finding]:
@@ -85,9 +84,9 @@ def _sense(rig: Rig, z: Complexes, outcome: Outcome) -> None:
         return
     found = sense.measure(rig)
     if found.turns_backward and (declared is not None or found.points_backward):
-        rig.reversed_shifters = _REVERSED
+        rig.reversed_shifters = sense.REVERSED
     elif found.turns_backward and found.points_backward is None:
-        rig.reversed_shifters = f"{_REVERSED}; or else {_CONJUGATE}"
+        rig.reversed_shifters = f"{sense.REVERSED}; or else {_CONJUGATE}"
     elif found.turns_backward:
         outcome.findings.append(Finding(_CONJUGATE))
     elif found.points_backward and not rig.uses_tone:

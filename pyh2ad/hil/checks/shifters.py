@@ -16,6 +16,7 @@ from pyh2ad.base.words import channel_list
 from pyh2ad.board.records import nearest_codes
 from pyh2ad.hil.outcome import CannotRun, Finding, Outcome
 from pyh2ad.hil.rig import Rig, decibels
+from pyh2ad.hil.sense import REVERSED
 
 # A change's standard error, as a share of one antenna's g, and how many blocks may bring it there.
 _WANTED_ERROR, _MOST_REPEATS = 0.05, 16
@@ -158,7 +159,7 @@ def check(rig: Rig) -> Outcome:
 
     errors = np.abs(np.angle(turns[tested] / expected[tested], deg=True))
     if np.abs(np.angle(turns[tested] * expected[tested], deg=True)).mean() < errors.mean() / 2:
-        findings = [Finding("the shifters turn the wrong way: code k is exp(-2πjk / 2^bits)")]
+        findings = [Finding(REVERSED)]
     return Outcome(
         f"{len(tested)} shifters of {meter.bits} bits respond, at worst {errors.max():.1f}° off",
         findings,
