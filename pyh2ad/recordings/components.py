@@ -1,6 +1,7 @@
 """I and Q that are stored apart: as two variables, or as columns."""
 
 import re
+from collections import defaultdict, deque
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -31,13 +32,15 @@ def named_pairs(names: Sequence[str]) -> list[tuple[int, int]]:
     """The places of each I and its Q, whose names differ in just that: rx_i and rx_q, Re0 and Im0.
     A name may come again, as in I, Q, I, Q."""
     plain = [name.strip().lower().replace("in-phase", "inphase") for name in names]
-    free = dict(enumerate(plain))
+    free: dict[str, deque[int]] = defaultdict(deque)
+    for place, name in enumerate(plain):
+        free[name].append(place)
     pairs = []
     for place, name in enumerate(plain):
-        wanted = set(_partners(name)) if place in free else set()
-        if (other := next((k for k in free if free[k] in wanted), None)) is not None:
-            pairs.append((place, other))
-            del free[place], free[other]
+        queues = [free[other] for other in _partners(name) if free[other]]
+        if queues and place in free[name]:
+            free[name].remove(place)
+            pairs.append((place, min(queues).popleft()))
     return pairs
 
 
@@ -58,7 +61,10 @@ class Paired:
         return np.dtype([("i", part), ("q", part)])
 
     def __getitem__(self, index: tuple[slice, ...]) -> NDArray[Any]:
-        return np.rec.fromarrays([self.i[index], self.q[index]], dtype=self.dtype)
+        i = self.i[index]
+        records = np.empty_like(i, self.dtype)
+        records["i"], records["q"] = i, self.q[index]
+        return records
 
 
 @dataclass(frozen=True)
@@ -80,7 +86,10 @@ class Picked:
 
     def __getitem__(self, index: tuple[slice, ...]) -> NDArray[Any]:
         whole = (*index[: self.axis], slice(None), *index[self.axis + 1 :])
-        return self.stored[whole].take(self.places[index[self.axis]], self.axis)
+        values, places = self.stored[whole], self.places[index[self.axis]]
+        if not isinstance(places, range):
+            return values.take(places, self.axis)
+        return values[(*[slice(None)] * self.axis, slice(places.start, places.stop, places.step))]
 
 
 def split(stored: Stored, axis: int, order: str) -> Paired:

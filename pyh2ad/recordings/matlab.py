@@ -17,6 +17,7 @@ from pyh2ad.recordings.variables import Variable, choose
 
 _GREATEST_COMPRESSION = 1032
 """Of deflate, which both versions use."""
+_MOST_CACHED = 1 << 30
 _ADC_TYPES = ("int8", "uint8", "int16", "uint16")
 
 
@@ -90,17 +91,33 @@ def _arrays(fields: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, 
 def _hdf5_variables(path: Path, matlab: bool) -> dict[str, Variable]:
     import h5py
 
-    variables = {}
+    def datasets(file: Any) -> dict[str, Any]:
+        items: dict[str, Any] = {}
+        file.visititems(items.__setitem__)
+        return {
+            name: item
+            for name, item in items.items()
+            if isinstance(item, h5py.Dataset) and not name.startswith("#")
+            # A file must not choose other files for its reader to open.
+            if item.shape and not (item.dtype.hasobject or item.external or item.is_virtual)
+        }
 
-    def visit(name: str, item: object) -> None:
-        if not isinstance(item, h5py.Dataset) or name.startswith("#") or item.dtype.hasobject:
-            return
-        # A file must not choose other files for its reader to open.
-        if item.shape and not item.external and not item.is_virtual:
+    variables = {}
+    with damaged("a MATLAB file" if matlab else "an HDF5 file", OSError, RuntimeError, KeyError):
+        with h5py.File(path, "r") as file:
+            cache = max(map(_cache_bytes, datasets(file).values()), default=0)
+        # The file stays open for as long as one of its datasets is in use.
+        for name, item in datasets(h5py.File(path, "r", rdcc_nbytes=cache or None)).items():
             _check_size(name, item.shape, path)
             variables[name.replace("/", ".")] = Variable(item, matlab=matlab, reversed=matlab)
-
-    with damaged("a MATLAB file" if matlab else "an HDF5 file", OSError, RuntimeError, KeyError):
-        # The file stays open for as long as one of its datasets is in use.
-        h5py.File(path, "r").visititems(visit)
     return variables
+
+
+def _cache_bytes(dataset: Any) -> int:
+    """Enough for the compressed chunks across its longest axis. Otherwise every batch would unpack
+    them again."""
+    if not dataset.compression:
+        return 0
+    counts = -(-np.array(dataset.shape, float) // dataset.chunks)
+    across = np.delete(counts, np.argmax(dataset.shape)).prod()
+    return int(min(across * math.prod(dataset.chunks) * dataset.dtype.itemsize, _MOST_CACHED))

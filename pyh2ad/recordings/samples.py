@@ -54,8 +54,12 @@ def _decode_pairs(pairs: NDArray[Any], half_step: bool) -> Samples:
 
 def _decode(values: NDArray[Any], half_step: bool) -> Samples:
     """complex64, complex128 or int16 pairs, aligned and in this machine's byte order."""
-    if values.dtype.names:
-        values = np.stack([values[name] for name in iq_fields(values.dtype) or ()], axis=-1)
+    if fields := iq_fields(values.dtype):
+        part = values.dtype[0]
+        if values.dtype == np.dtype([(name, part) for name in fields]):
+            values = values[..., None].view(part)
+        else:
+            values = np.stack([values[name] for name in fields], axis=-1)
     if values.dtype.kind == "c":
         values = values.astype(np.complex64 if values.itemsize == 8 else np.complex128, copy=False)
     else:

@@ -7,12 +7,13 @@ import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
-from itertools import chain
+from itertools import chain, groupby, islice, repeat
 from pathlib import Path
 
 import numpy as np
 
 from pyh2ad.base import cells
+from pyh2ad.base.checks import Complexes
 from pyh2ad.recordings.components import Picked, named_pairs
 from pyh2ad.recordings.contents import Contents, Request, damaged, warn
 from pyh2ad.recordings.storage import Mapped, Stored, spool
@@ -22,6 +23,7 @@ _PAIR = re.compile(r"\( *([-+.\w]+) *, *(?:(-)|\+)?([.\d][-+.\w]*|nan|inf) *\)",
 _IMAGINARY = re.compile(r"[ij][ )]*$", re.I)
 # Python reads both, but a lone j is a heading, and a spreadsheet's (1.5) is negative.
 _NOT_A_NUMBER = re.compile(r"[ (+-]*[ij][ )]*| *\([^ij]*", re.I)
+_CELLS_AT_ONCE = 1 << 14
 
 
 def _joined(pair: re.Match[str]) -> str:
@@ -53,7 +55,7 @@ class _Table:
         """The last line's number, if it has no end."""
         self.delimiter = " "
         self._lines: Iterator[tuple[int, str]] = (
-            (number, line if "j)" in line else _PAIR.sub(_joined, line))
+            (number, line if "(" not in line or "j)" in line else _PAIR.sub(_joined, line))
             for number, line in enumerate(lines, 1)
         )
         self.headings: list[str] = []
@@ -94,22 +96,47 @@ class _Table:
         return real and _numbers(row) > 1 and not counting
 
     def __iter__(self) -> Iterator[bytes]:
-        for number, line in self._lines:
-            if not cells.COMMENT.match(line) and (row := cells.split(line, self.delimiter)):
-                self.torn = None if line.endswith("\n") else number
-                yield np.array(
-                    self._plain(row) or list(self._values(number, row)), np.complex128
-                ).tobytes()
-                self.rows += 1
+        # The first row shows which columns are labels.
+        counts = chain([1], repeat(_CELLS_AT_ONCE // self.width + 1))
+        while some := list(islice(self._lines, next(counts))):
+            if (rows := self._plain([line for _, line in some])) is not None:
+                self.rows += len(rows)
+                self.torn = None if some[-1][1].endswith("\n") else some[-1][0]
+                yield rows.tobytes()
+                continue
+            for number, line in some:
+                if not cells.COMMENT.match(line) and (row := cells.split(line, self.delimiter)):
+                    self.torn = None if line.endswith("\n") else number
+                    yield np.array(list(self._values(number, row)), np.complex128).tobytes()
+                    self.rows += 1
 
-    def _plain(self, row: list[str]) -> list[complex] | None:
-        """Quickly, of a whole row that is all complex, as those before it were, or all real."""
-        with suppress(ValueError):
-            if len(row) == self.width == len(self.complex):
-                return [complex(cell.replace("i", "j")) for cell in row]
-            if len(row) == self.width:
-                return list(map(float, row))
-        return None
+    def _plain(self, lines: list[str]) -> Complexes | None:
+        """Many times as fast, of whole rows whose columns are each complex, real or a label."""
+        mark = self.delimiter
+        text = "".join(lines).lower().replace("i", "j")
+        if mark != " ":
+            text = text.replace(" ", "").replace(",", "," if mark == "," else ".")
+        # Brackets around a real number are a spreadsheet's minus.
+        if "#" in text or "%" in text or ("(" in text and text.count("(") != text.count("j)")):
+            return None
+        rows = [row for line in text.split("\n") if (row := line.rstrip(mark))]
+        if not rows or len(first := rows[0].split(mark.strip(" ") or None)) != self.width:
+            return None
+        found = self.complex | {k for k, cell in enumerate(first) if cell.endswith(("j", "j)"))}
+        found -= (labels := self.faults.keys() - self.complex)
+        kinds = ("O" if k in labels else "c16" if k in found else "f8" for k in range(self.width))
+        dtype = np.dtype([("", kind, (len(list(run)),)) for kind, run in groupby(kinds)])
+        try:
+            table = np.loadtxt(rows, dtype, None, mark.strip(" ") or None, ndmin=1, quotechar='"')
+        except ValueError:
+            return None
+        runs = [table[name] for name in dtype.names or ()]
+        texts = chain.from_iterable(run.flat for run in runs if run.dtype.hasobject)
+        if any(cells.is_complex(cell) for cell in texts if cell.endswith(("j", ")"))):
+            return None
+        self.complex = found
+        runs = [np.full(run.shape, np.nan) if run.dtype.hasobject else run for run in runs]
+        return np.hstack(runs, dtype=np.complex128)
 
     def _values(self, number: int, row: list[str]) -> Iterator[complex]:
         if any(map(cells.is_complex, row[self.width :])):

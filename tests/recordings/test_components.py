@@ -151,3 +151,29 @@ def test_matlab_with_a_string_and_complex_integers(tmp_path):
     (tmp_path / "a.mat").write_bytes(header + string + samples)
     holds(tmp_path / "a.mat", words @ [1, 1j] / 32768)
     assert estimate(tmp_path / "a.mat", "--ula 4")[0]["clipped"] > 0.05
+
+
+STYLES = {
+    "a label and an index": lambda n, cells: f"row {n},{n},{','.join(cells)},",
+    "decimal commas": lambda n, cells: ";".join(cells).replace(".", ",").replace("j", "I"),
+    "spaces": lambda n, cells: "  ".join(f"({cell})" for cell in cells),
+}
+
+
+@pytest.mark.parametrize("style", STYLES)
+def test_a_long_table_with_comments_among_its_rows(tmp_path, style):
+    x, path = block(9000), tmp_path / "long.csv"
+    lines = [STYLES[style](n, [f"{z:.7f}" for z in row]) for n, row in enumerate(x.T.tolist())]
+    lines[5000:5000] = ["", f"# {lines[0]}"]
+    path.write_text("\n".join(lines))
+    (batch,) = pyh2ad.open_recording(path, ULA).batches(9000)
+    np.testing.assert_allclose(batch.samples[0], x, atol=1e-6)
+
+
+@pytest.mark.parametrize("cell", ["(1.5)", "#N/A", "j", "1+2j,3+4j"])
+def test_a_bad_cell_deep_in_a_table_is_named_by_its_line(tmp_path, cell):
+    lines = ["1+2j,3-4j,5+6j,7-8j"] * 9000
+    lines[7000] = f"1+2j,{cell},5+6j,7-8j"
+    (tmp_path / "bad.csv").write_text("\n".join(lines))
+    with pytest.raises(ValueError, match="line 7001"):
+        pyh2ad.open_recording(tmp_path / "bad.csv", ULA)
