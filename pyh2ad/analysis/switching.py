@@ -19,7 +19,7 @@ from pyh2ad.base.samples import as_complex
 
 _TICKS = 8
 """To the shortest gap between one antenna's samples, on the grid that the coarse scan uses."""
-_MOST_TICKS = 1 << 22
+_MOST_TICKS, _CACHED_TICKS = 1 << 22, 1 << 16
 _NEAR_THE_TOP, _MOST_PEAKS, _NEWTON_STEPS = 0.8, 64, 6
 _ODDS, _LEAST_FREEDOM = 100.0, 3.0
 """An offset must be this many times likelier than any rival."""
@@ -59,16 +59,19 @@ class _Schedule:
         if ticks.max() * len(self.counts) > _MOST_TICKS:
             raise ValueError("the times span too many of their shortest gaps: give one packet's")
         self._ticks = ticks.astype(np.intp)
+        self._points = 2 * _TICKS * (2 * int(ticks.max()) // _TICKS + 4)
+        self.at_once = max(_CACHED_TICKS // (self._points * len(self.counts)), 1)
+        """Packets."""
 
     def _sums(self, values: NDArray[Any]) -> NDArray[Any]:
         return np.add.reduceat(values, self.starts, axis=-1)
 
     def _power(self, x: Complexes, offsets: NDArray[Any]) -> tuple[Reals, Reals, Reals]:
-        """What a tone at each offset explains, with any amplitude on each antenna; and its first
-        and second derivatives."""
+        """What a tone at each row's offset explains, with any amplitude on each antenna; and its
+        first and second derivatives."""
         rates = -2j * np.pi * self.own
         turned = x * np.exp(offsets[:, None] * rates)
-        sums, slopes, bends = (self._sums(turned * rates**order) for order in range(3))
+        sums, slopes, bends = map(self._sums, (turned, turned * rates, turned * (rates * rates)))
         weights = 1 / self.counts
         return (
             np.abs(sums) ** 2 @ weights,
@@ -76,46 +79,55 @@ class _Schedule:
             2 * (np.abs(slopes) ** 2 + (sums.conj() * bends).real) @ weights,
         )
 
-    def offset(self, x: Complexes, most: float) -> float:
-        """The likeliest, up to about `most` hertz; NaN if another is nearly as likely."""
-        from scipy.fft import fft
-
-        half = 2 * int(self._ticks.max()) // _TICKS + 4
-        grid = np.zeros((len(self.counts), 2 * half * _TICKS), np.complex128)
-        grid[self.antennas, self._ticks] = x
-        step = 0.5 / half / self.gap
-        half = int(min(half, np.ceil(most / step) + 1))
-        steps = np.arange(-half, half + 1)
-        coarse = 1 / self.counts @ np.abs(fft(grid)[:, steps]) ** 2
-        bordered = np.pad(coarse, 1, constant_values=-1)
-        peaks = np.flatnonzero((coarse >= bordered[:-2]) & (coarse > bordered[2:]))
-        peaks = peaks[np.argsort(-coarse[peaks])[:_MOST_PEAKS]]
-        peaks = peaks[: max(np.count_nonzero(coarse[peaks] > _NEAR_THE_TOP * coarse.max()), 2)]
-        offsets = steps[peaks] * step
+    def offsets(self, packets: Complexes, most: float) -> Reals:
+        """Each one's likeliest, up to about `most` hertz; NaN if another is nearly as likely."""
+        sizes = np.abs(packets).max(axis=1)
+        x = packets / np.where(sizes > 0, sizes, 1)[:, None]
+        step = _TICKS / self._points / self.gap
+        half = int(min(self._points // _TICKS // 2, np.ceil(most / step) + 1))
+        peaks, chosen = self._peaks(x, np.arange(-half, half + 1))
+        x_of, tried = x[chosen.nonzero()[0]], peaks[chosen] * step
         for _ in range(_NEWTON_STEPS):
-            _, slope, bend = self._power(x, offsets)
+            _, slope, bend = self._power(x_of, tried)
             moves = np.clip(slope / (np.abs(bend) + 1e-300), -step, step)
-            offsets = np.clip(offsets + moves, -half * step, half * step)
-        energy = np.vdot(x, x).real
-        left = np.maximum(energy - self._power(x, offsets)[0], 1e-12 * energy)
-        best = int(left.argmin())
-        rivals = left[np.abs(offsets - offsets[best]) > step]
-        freedom = max(len(x) - len(self.counts) - 0.5, _LEAST_FREEDOM)
-        clear = (rivals > left[best] * _ODDS ** (1 / freedom)).all()
-        return float(offsets[best]) if clear else np.nan
+            tried = np.clip(tried + moves, -half * step, half * step)
+        energy = np.vecdot(x_of, x_of).real
+        offsets, left = np.zeros(chosen.shape), np.full(chosen.shape, np.inf)
+        offsets[chosen] = tried
+        left[chosen] = np.maximum(energy - self._power(x_of, tried)[0], 1e-12 * energy)
+        best = offsets[np.arange(len(x)), left.argmin(axis=1)]
+        rival = left.min(axis=1, where=np.abs(offsets - best[:, None]) > step, initial=np.inf)
+        freedom = max(x.shape[1] - len(self.counts) - 0.5, _LEAST_FREEDOM)
+        clear = rival > left.min(axis=1) * _ODDS ** (1 / freedom)
+        return np.where(clear & (sizes > 0), best, np.nan)
 
-    def block(self, x: Complexes, offset: float) -> Complexes:
+    def _peaks(self, x: Complexes, steps: NDArray[np.intp]) -> tuple[Any, NDArray[np.bool_]]:
+        """The steps of each packet's highest coarse peaks, and which are worth refining."""
+        grid = np.zeros((len(x), len(self.counts), self._points), np.complex128)
+        grid[:, self.antennas, self._ticks] = x
+        coarse = 1 / self.counts @ np.abs(np.fft.fft(grid)[..., steps]) ** 2
+        tops = coarse.copy()
+        tops[:, 1:][coarse[:, 1:] < coarse[:, :-1]] = -1
+        tops[:, :-1][coarse[:, :-1] <= coarse[:, 1:]] = -1
+        order = np.argsort(-tops, axis=1)[:, :_MOST_PEAKS]
+        tops = np.take_along_axis(tops, order, axis=1)
+        near = (tops > _NEAR_THE_TOP * tops[:, :1]) | (np.arange(tops.shape[1]) < 2)
+        return steps[order], near & (tops >= 0)
+
+    def blocks(self, packets: Complexes, offsets: Reals) -> Complexes:
         """An antenna with more samples than the others has the means of runs of them."""
-        count, steady = self.snapshots, x * np.exp(-2j * np.pi * offset * self.times)
-        firsts = self.starts[:, None] + self.counts[:, None] * np.arange(count) // count
-        runs = np.add.reduceat(steady, firsts.ravel()) / np.diff(firsts.ravel(), append=len(x))
-        runs = runs.reshape(-1, count)
+        count, antennas, samples = self.snapshots, len(self.counts), len(self.times)
+        steady = packets * np.exp(-2j * np.pi * offsets[:, None] * self.times)
+        firsts = (self.starts[:, None] + self.counts[:, None] * np.arange(count) // count).ravel()
+        runs = np.add.reduceat(steady, firsts, axis=1) / np.diff(firsts, append=samples)
         if self.padded:
-            scatter = (steady - runs[self.antennas, 0])[self.counts[self.antennas] > 1]
-            scale = np.sqrt((2 * self.inflation - 1) * len(scatter) / (len(x) - len(runs)))
-            return np.column_stack([runs, scale * np.resize(scatter, len(runs))])
+            repeated = np.flatnonzero(self.counts[self.antennas] > 1)
+            scale = np.sqrt((2 * self.inflation - 1) * len(repeated) / (samples - antennas))
+            scatter = (steady - runs[:, self.antennas])[:, np.resize(repeated, antennas)]
+            return np.stack([runs, scale * scatter], axis=2)
+        runs = runs.reshape(-1, antennas, count)
         # An estimator takes its errors from the scatter, which so must hold the offset's too.
-        mean = runs.mean(axis=1, keepdims=True)
+        mean = runs.mean(axis=2, keepdims=True)
         spread = np.sqrt(1 + (self.inflation - 1) * count / max(count - 1, 1))
         # Nor may the tone be a constant, which would be taken for DC.
         turns = np.exp(2j * np.pi * np.arange(count) / count)
@@ -182,14 +194,15 @@ def deswitch(
             f"apart within ±{0.5 / schedule.gap:.4g} Hz, and not ±{most:.4g}"
         )
     packets = samples[..., kept][..., schedule.order] * np.exp(-2j * np.pi * tone * schedule.times)
-    snapshots = schedule.snapshots + schedule.padded
-    blocks = np.zeros((*packets.shape[:-1], len(schedule.counts), snapshots), complex)
-    offsets = np.full(packets.shape[:-1], np.nan)
-    for index in np.ndindex(offsets.shape):
-        if peak := np.abs(packets[index]).max():
-            offsets[index] = schedule.offset(packets[index] / peak, most)
-        if np.isfinite(offsets[index]):
-            blocks[index] = schedule.block(packets[index], float(offsets[index]))
+    lead, packets = packets.shape[:-1], packets.reshape(-1, packets.shape[-1])
+    shape = len(schedule.counts), schedule.snapshots + schedule.padded
+    blocks, offsets = np.zeros((len(packets), *shape), complex), np.zeros(len(packets))
+    for first in range(0, len(packets), schedule.at_once):
+        some = slice(first, first + schedule.at_once)
+        offsets[some] = schedule.offsets(packets[some], most)
+        blocks[some] = schedule.blocks(packets[some], np.nan_to_num(offsets[some]))
+    blocks[np.isnan(offsets)] = 0
+    blocks, offsets = blocks.reshape(*lead, *shape), offsets.reshape(lead)
     if unclear := np.isnan(offsets).sum():
         warnings.warn(
             f"{unclear:,} of {offsets.size:,} packets are left silent, since more than one "
