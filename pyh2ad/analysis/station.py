@@ -11,7 +11,8 @@ from pyh2ad.sensors.sensor import Sensor
 
 
 def checked_place(place: Any) -> tuple[float, float]:
-    if isinstance(place, str) or np.shape(place) != (2,):
+    shape = (len(place),) if isinstance(place, (list, tuple)) else np.shape(place)
+    if shape != (2,):
         raise ValueError(f"a station is its latitude and its longitude, not {place!r:.60}")
     latitude = real_number("a station's latitude", place[0], -90, 90)
     return latitude, real_number("a station's longitude", place[1], -180, 360)

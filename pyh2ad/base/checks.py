@@ -27,7 +27,8 @@ def whole_number(name: str, value: object, least: int = 1, most: int = 2**31 - 1
 def real_number(
     name: str, value: object, least: float = -math.inf, most: float = math.inf
 ) -> float:
-    if isinstance(value, bool) or not isinstance(value, numbers.Real):
+    # An abstract class is slow to ask, so the usual types go first.
+    if isinstance(value, bool) or not isinstance(value, (float, int, numbers.Real)):
         raise TypeError(f"{name} must be a number, not {value!r}")
     number = float(value)
     if not math.isfinite(number):

@@ -60,13 +60,18 @@ def rays_of(sightings: list[Sighting]) -> list[list[Ray]]:
 
 
 def _gathered(sightings: list[Sighting]) -> Iterator[Ray]:
-    rows = np.array([sighting[1:4] for sighting in sightings]).reshape(-1, 3)
+    if len(sightings) < 2:
+        # A receiver on the move has a place for every bearing.
+        for place, compass, random, systematic, *_ in sightings:
+            variance = _GATED_VARIANCE * max(random, _LEAST_STD) ** 2 + systematic**2
+            yield Ray(place, compass, variance**0.5, 1, 1.0)
+        return
+    rows = np.array([sighting[1:4] for sighting in sightings])
     for _ in range(_MOST_RAYS):
         if not len(rows):
             return
-        compass, random, systematic = rows.T
-        mean, variance, inside = _densest(compass, np.maximum(random, _LEAST_STD))
-        std = float(np.sqrt(variance + np.median(systematic[inside]) ** 2))
+        mean, variance, inside = _densest(rows[:, 0], np.maximum(rows[:, 1], _LEAST_STD))
+        std = float(np.sqrt(variance + np.median(rows[inside, 2]) ** 2))
         yield Ray(sightings[0].place, mean % 360, std, int(inside.sum()), 1.0)
         rows = rows[~inside]
 

@@ -1,8 +1,11 @@
 """The compass bearings in results, station by station."""
 
 import json
+import math
 import os
 import re
+import statistics
+from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
@@ -45,8 +48,11 @@ def read_sightings(results: Results) -> list[Sighting]:
     for index, item in enumerate([results] if isinstance(results, str | os.PathLike) else results):
         named = _objects(Path(item)) if isinstance(item, str | os.PathLike) else [(None, item)]
         for where, record in named:
-            with naming(where or f"bearing {index}"):
+            try:
                 found += _sightings(record)
+            except (ValueError, TypeError):
+                with naming(where or f"bearing {index}"):
+                    raise
     return found
 
 
@@ -65,12 +71,16 @@ def _objects(path: Path) -> Iterator[tuple[str, Any]]:
 
 def _listed(record: Mapping[str, Any], key: str) -> list[Any]:
     value = record.get(key)
-    return [] if value is None else list(value) if np.iterable(value) else [value]
+    if value is None or isinstance(value, list):
+        return value or []
+    return list(value) if np.iterable(value) else [value]
 
 
 def _azimuths(record: Mapping[str, Any], key: str, count: int, default: float) -> list[Any]:
     """One for each source; of a pair, the azimuth's."""
-    values = [v[0] if np.shape(v) == (2,) else v for v in _listed(record, key)]
+    values = [
+        v if isinstance(v, float) or np.shape(v) != (2,) else v[0] for v in _listed(record, key)
+    ]
     if values and len(values) != count:
         raise ValueError(f"it has {count} compass bearings, but {len(values)} of {key}")
     return values or [default] * count
@@ -126,6 +136,19 @@ def _reach(band: tuple[float, float]) -> float:
     return max(band[1] / 2, _CRYSTALS * abs(band[0]))
 
 
+def _grouped(bands: list[tuple[float, float]]) -> list[list[tuple[float, float]]]:
+    """Each band that has no group yet starts one, of the others within its reach. Narrow bands go
+    first, so that a tone is not taken for part of a wide signal beside it."""
+    free, groups = sorted(bands), []
+    for band in sorted(bands, key=lambda band: band[::-1]):
+        if free[(at := bisect_left(free, band)) : at + 1] == [band]:
+            low = bisect_left(free, (band[0] - _reach(band), 0))
+            high = bisect_left(free, (band[0] + _reach(band), math.inf))
+            groups.append(free[low:high])
+            del free[low:high]
+    return groups
+
+
 def by_channel(
     sightings: list[Sighting], frequency: float | None
 ) -> dict[float | None, list[Sighting]]:
@@ -135,14 +158,8 @@ def by_channel(
     for sighting in sightings:
         banded[sighting.band].append(sighting)
     unbanded = banded.pop(None, [])
-    groups: list[list[tuple[float, float]]] = []
-    # Narrow bands go first, so that a tone is not taken for part of a wide signal beside it.
-    for band in sorted(filter(None, banded), key=lambda band: band[::-1]):
-        near = (group for group in groups if abs(group[0][0] - band[0]) <= _reach(group[0]))
-        if (group := next(near, None)) is None:
-            groups.append(group := [])
-        group.append(band)
-    middles = [float(np.median([middle for middle, _ in group])) for group in groups]
+    groups = _grouped([band for band in banded if band is not None])
+    middles = [statistics.median(middle for middle, _ in group) for group in groups]
     channels = sorted(zip(middles, groups, strict=True))
     if frequency is not None and channels:
         channels = _at(channels, frequency)
