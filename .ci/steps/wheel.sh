@@ -10,6 +10,9 @@ export PATH=$work/venv/bin:$PATH
 python -c 'import pyh2ad; pyh2ad.Estimator(pyh2ad.HybridArray((7, 11, 13), 16), "mbdnn")'
 cd "$work"
 pyh2ad-hil >/dev/null
+pyh2ad simulate band --circle 5 --radius-m 0.25 --frequency 433e6 --snapshots 100000 --signal tone --seed 1
+pyh2ad scan band --plot scan.png | grep -w ok
+test -s scan.png
 pyh2ad simulate line.sigmf-meta --angles 41 --seed 1
 pyh2ad simulate vector.sigmf-meta --vector-sensor --polarization 30,60 --angles 41,20 --snapshots 4000 --seed 1
 for run in line:likelihood line:mbdnn vector:likelihood vector:dnn; do

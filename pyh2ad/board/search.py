@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from pyh2ad.base.checks import Reals
+from pyh2ad.base.checks import Complexes, Reals
 from pyh2ad.sensors.codes import search_codes, wide_code
 from pyh2ad.sensors.extent import antennas_of
 from pyh2ad.sensors.schedule_search import scene_of
@@ -15,6 +15,17 @@ _ENOUGH_CHANNELS = 8
 _ALIKE, _APART = 0.95, 0.25
 
 
+def explained(array: Sensor, responses: Complexes, rivals: Complexes) -> Reals:
+    """The (responses, rivals) energy of each that a rival explains, aperture by aperture."""
+    return np.asarray(
+        sum(
+            np.abs(responses[run].conj().T @ rivals[run]) ** 2
+            / np.maximum(np.sum(np.abs(rivals[run]) ** 2, axis=0), 1e-12)
+            for run in array.apertures
+        )
+    )
+
+
 def has_aliases(array: Sensor, bits: int) -> bool:
     """Whether its wide code confuses directions that its antennas could tell apart."""
     if array.antennas == array.channels:
@@ -25,12 +36,8 @@ def has_aliases(array: Sensor, bits: int) -> bool:
     assert antennas.combiner is not None
     hears = scene_of(antennas).hears[0]
     heard = antennas.combiner.apply(np.exp(-1j * wide_code(array, bits))[:, None] * hears)
-    explained = sum(
-        np.abs(heard[run].conj().T @ heard[run]) ** 2
-        / np.maximum(np.sum(np.abs(heard[run]) ** 2, axis=0), 1e-12)
-        for run in array.apertures
-    )
-    alike = explained / np.maximum(np.sum(np.abs(heard) ** 2, axis=0), 1e-12)[:, None]
+    energy = np.maximum(np.sum(np.abs(heard) ** 2, axis=0), 1e-12)
+    alike = explained(array, heard, heard) / energy[:, None]
     apart = np.abs(hears.conj().T @ hears / array.antennas) ** 2 < _APART
     return bool((alike[apart] > _ALIKE).any())
 

@@ -15,6 +15,7 @@ from pyh2ad.calibration.selection import findings
 from pyh2ad.estimation.alignment import complex_blocks
 from pyh2ad.sensors.gains import Calibration
 from pyh2ad.sensors.reading import WHOLE_BAND, Reading
+from pyh2ad.sensors.schedule import by_look
 from pyh2ad.sensors.sensor import Sensor, require_sensor
 
 
@@ -82,23 +83,15 @@ def _blocks(x: ArrayLike | Sequence[ArrayLike], array: Sensor) -> list[list[NDAr
     """Each one's looks, as (channels, snapshots), or for int16 (channels, snapshots, 2)."""
     axes, channels = 2 + (array.schedule is not None), array.channels
     listed = isinstance(x, Sequence) and all(np.ndim(part) >= axes for part in x)
-    blocks = []
+    blocks: list[list[NDArray[Any]]] = []
     parts: Any = x if listed else [x]
     for part in parts:
-        samples = unmasked("samples", part)
-        batch = samples.ndim - (samples.dtype == np.int16) == axes + 1
-        for block in samples if batch else [samples]:
-            if array.schedule is not None and (block.ndim < 3 or len(block) != array.looks):
-                raise ValueError(
-                    f"the array has {array.looks} looks, so a block must be ({array.looks}, "
-                    f"{channels}, snapshots), not shape {block.shape}"
-                )
-            looks = block if array.schedule is not None else block[None]
-            if looks.ndim < 3 or channels not in looks.shape[1:3]:
-                raise ValueError(
-                    f"samples of shape {block.shape} do not have the array's {channels} channels"
-                )
-            blocks.append(list(looks if looks.shape[1] == channels else looks.swapaxes(1, 2)))
+        batch, _ = by_look(array, unmasked("samples", part))
+        if batch.ndim < 4 or channels not in batch.shape[2:4]:
+            raise ValueError(
+                f"samples of shape {np.shape(part)} do not have the array's {channels} channels"
+            )
+        blocks += map(list, batch if batch.shape[2] == channels else batch.swapaxes(2, 3))
     if not blocks:
         raise ValueError("there are no samples to calibrate from")
     return blocks

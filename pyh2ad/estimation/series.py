@@ -10,6 +10,7 @@ from pyh2ad._core import Result
 from pyh2ad.base.checks import Reals, whole_number
 from pyh2ad.base.options import host_options
 from pyh2ad.sensors.extent import antennas_of, checked_distances
+from pyh2ad.sensors.schedule import by_look
 from pyh2ad.sensors.sensor import Sensor
 
 
@@ -54,27 +55,13 @@ def series_bound(
     return errors[:, [*range(len(array.axes)), 2]]
 
 
-def _by_look(array: Sensor, x: ArrayLike, noun: str) -> tuple[NDArray[Any], bool]:
-    """As (series, looks, ...), and whether that is a batch."""
-    values = np.asanyarray(x)
-    axes = values.ndim - (values.dtype.kind == "i")
-    if array.schedule is None:
-        return (values[:, None], True) if axes == 3 else (values[None, None], False)
-    if axes not in (3, 4) or values.shape[axes - 3] != array.looks:
-        raise ValueError(
-            f"the array has a schedule of {array.looks} looks, so a block must be ({array.looks}, "
-            f"{array.channels}, {noun}), or a batch of those, not shape {values.shape}"
-        )
-    return (values, True) if axes == 4 else (values[None], False)
-
-
 class SeriesEngine:
     def __init__(self, array: Sensor, series: _core.Series) -> None:
         self._array, self._series = array, series
         self._block = array.schedule and (array.looks, array.channels)
 
     def _flat(self, x: ArrayLike, noun: str = "snapshots") -> tuple[NDArray[Any], bool]:
-        values, batch = _by_look(self._array, x, noun)
+        values, batch = by_look(self._array, x, noun)
         shape = values.shape
         return values.reshape(shape[0] * shape[1], *shape[2:]), batch
 
@@ -101,7 +88,7 @@ class JoinedEngine:
         self._array, self._engine = array, engine
 
     def _joined(self, x: ArrayLike) -> NDArray[Any]:
-        values, batch = _by_look(self._array, x, "snapshots")
+        values, batch = by_look(self._array, x, "snapshots")
         along = 1 if values.shape[2] != self._array.channels == values.shape[3] else 2
         join = np.ma.concatenate if np.ma.is_masked(values) else np.concatenate
         joined: NDArray[Any] = join(list(values.swapaxes(0, 1)), axis=along)
@@ -111,7 +98,7 @@ class JoinedEngine:
         return self._engine.estimate(self._joined(x))
 
     def from_covariance(self, matrices: ArrayLike, snapshots: float, /) -> Result:
-        values, batch = _by_look(self._array, matrices, str(self._array.channels))
+        values, batch = by_look(self._array, matrices, str(self._array.channels))
         summed = values.sum(axis=1)
         return self._engine.from_covariance(
             summed if batch else summed[0], snapshots * self._array.looks

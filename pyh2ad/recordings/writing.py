@@ -21,6 +21,7 @@ from pyh2ad.base.files import PathLike, claim_outputs, replacing
 from pyh2ad.base.samples import Samples, as_complex, as_pairs, moved
 from pyh2ad.recordings import extension, spatial
 from pyh2ad.recordings.sigmf_files import ARCHIVES, DATA, META
+from pyh2ad.sensors.schedule import by_look
 from pyh2ad.sensors.sensor import Sensor
 
 BARE = (".npy", ".npz", ".mat")
@@ -42,13 +43,10 @@ def _batch(samples: ArrayLike, array: Sensor) -> Samples:
     values = unmasked("samples", samples)
     if values.dtype.name not in _DATATYPES:
         raise TypeError(f"samples must be {', '.join(_DATATYPES)}, not {values.dtype}")
-    pairs = as_pairs(values)
     if array.schedule is not None:
-        if pairs.ndim not in (4, 5) or pairs.shape[-4] != array.looks:
-            shape = f"({array.looks}, {array.channels}, snapshots)"
-            raise ValueError(f"a block of this schedule is {shape}, not shape {values.shape}")
-        values = values.reshape(-1, *values.shape[pairs.ndim - 3 :])
-        pairs = as_pairs(values)
+        looks, _ = by_look(array, values)
+        values = looks.reshape(-1, *looks.shape[2:])
+    pairs = as_pairs(values)
     if pairs.ndim not in (3, 4) or pairs.shape[-3::2] != (array.channels, 2) or not pairs.size:
         raise ValueError(f"a block is ({array.channels}, snapshots), not shape {values.shape}")
     return values if pairs.ndim == 4 else values[None]

@@ -5,7 +5,7 @@ from functools import wraps
 from typing import Any, TypeVar, cast
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from pyh2ad import _core
 from pyh2ad.base.checks import Reals, real_array
@@ -70,3 +70,17 @@ def hashable(phases: Reals | None) -> tuple[Any, ...] | None:
     if phases is None:
         return None
     return tuple(phases.tolist()) if phases.ndim == 1 else tuple(map(tuple, phases.tolist()))
+
+
+def by_look(array: Sensor, x: ArrayLike, noun: str = "snapshots") -> tuple[NDArray[Any], bool]:
+    """As (series, looks, ...), and whether that is a batch."""
+    values = np.asanyarray(x)
+    axes = values.ndim - (values.dtype.kind == "i")
+    if array.schedule is None:
+        return (values[:, None], True) if axes == 3 else (values[None, None], False)
+    if axes not in (3, 4) or values.shape[axes - 3] != array.looks:
+        raise ValueError(
+            f"the array has a schedule of {array.looks} looks, so a block must be ({array.looks}, "
+            f"{array.channels}, {noun}), or a batch of those, not shape {values.shape}"
+        )
+    return (values, True) if axes == 4 else (values[None], False)

@@ -4,6 +4,7 @@ import numpy as np
 
 from pyh2ad.base.checks import Reals
 from pyh2ad.base.status import Status
+from pyh2ad.board.search import explained
 from pyh2ad.estimation.bound import crlb
 from pyh2ad.hil.checks import sweeps
 from pyh2ad.hil.checks.sweeps import Point
@@ -28,12 +29,10 @@ def _leverage(point: Point) -> Reals:
 def _as_alias(point: Point, leverage: Reals) -> Reals:
     """The error that would leave the two directions' responses as unlike as they are."""
     array = point.array
-    truth, found = (array.steering(angles).ravel() for angles in (point.truth, point.found.angles))
-    explained = sum(
-        abs(found[run].conj() @ truth[run]) ** 2 / max(np.sum(np.abs(found[run]) ** 2), 1e-12)
-        for run in array.apertures
-    )
-    return np.asarray(np.sqrt(max(np.sum(np.abs(truth) ** 2) - explained, 0)) * leverage)
+    directions = point.truth, point.found.angles
+    truth, found = (array.steering(each).reshape(array.channels, 1) for each in directions)
+    left = np.sum(np.abs(truth) ** 2) - explained(array, truth, found).item()
+    return np.asarray(np.sqrt(max(left, 0)) * leverage)
 
 
 def _error(point: Point, leverage: Reals) -> tuple[Reals, bool]:
