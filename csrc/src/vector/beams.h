@@ -11,19 +11,14 @@ static inline void broadcast(const h2ad_field_vector *vector, pack_complex *out)
     }
 }
 
-/* The part of `vector` across the beam, whose `overlap` is vector^H f, times `factor`. */
-static inline void add_across(const pack_complex *beam, const pack_complex *vector,
-                              pack_complex overlap, pack_complex factor, pack_complex *sum) {
-    const pack_complex along = pack_scale(pack_inner(overlap, factor), pack_of(-1.0));
-    for (int i = 0; i < N; i++) {
-        sum[i] = pack_add_product(pack_add_product(sum[i], factor, vector[i]), along, beam[i]);
+/* The part of `vector` across the beam. Return vector^H f. */
+static inline pack_complex take_across(const pack_complex *beam, const pack_complex *vector,
+                                       pack_complex *across) {
+    const pack_complex overlap = pack_dot(vector, beam), back = {-overlap.re, overlap.im};
+    PACK_ROLLED for (int i = 0; i < N; i++) {
+        across[i] = pack_add_product(vector[i], back, beam[i]);
     }
-}
-
-static inline void clear(pack_complex *vector) {
-    for (int i = 0; i < N; i++) {
-        vector[i] = pack_zero();
-    }
+    return overlap;
 }
 
 /* Fill the work's target and shapes from its vectors. */
@@ -32,53 +27,53 @@ static void beam_shapes(const h2ad_cumulants *cumulants, int sources, const pack
     for (int k = 0; k < sources; k++) {
         work->power[k] *= *noise;
     }
-    for (int b = 0; b < cumulants->beam_count; b++) {
+    for (size_t b = 0; b < (size_t)cumulants->beam_count; b++) {
         const h2ad_beam *beam = &cumulants->beams[b];
         const real scale = (real)beam->scale, tied = (real)(beam->scale * beam->kurtosis);
-        pack_complex unit[N], other[N], *target = work->target[b];
+        pack_complex unit[N], across[N], *target = work->target + b * N;
         broadcast(&beam->unit, unit);
-        clear(target);
-        broadcast(&beam->pull, other);
-        add_across(unit, other, pack_dot(other, unit), pack_complex_of(beam->scale, 0.0), target);
-        broadcast(&beam->hiss, other);
-        add_across(unit, other, pack_dot(other, unit), (pack_complex){tied * *noise, pack_of(0.0)},
-                   target);
+        for (int i = 0; i < N; i++) {
+            across[i].re = scale * (real)beam->pull.re[i] + tied * (real)beam->hiss.re[i] * *noise;
+            across[i].im = scale * (real)beam->pull.im[i] + tied * (real)beam->hiss.im[i] * *noise;
+        }
+        take_across(unit, across, target);
         for (int k = 0; k < sources; k++) {
-            const pack_complex *response = work->vectors[k][0], s = pack_dot(response, unit);
-            add_across(unit, response, s, pack_scale(s, tied * work->power[k]), target);
-            clear(work->shapes[k][b]);
-            add_across(unit, response, s, pack_scale(s, scale * pack_squared(s)),
-                       work->shapes[k][b]);
+            const pack_complex s = take_across(unit, work->vectors[k][0], across);
+            const pack_complex second = pack_scale(s, tied * work->power[k]);
+            const pack_complex fourth = pack_scale(s, scale * pack_squared(s));
+            PACK_ROLLED for (int i = 0; i < N; i++) {
+                target[i] = pack_add_product(target[i], second, across[i]);
+                work->shapes[k][b * N + i] = pack_times(fourth, across[i]);
+            }
         }
     }
 }
 
-/* Fill its slopes, once it has the c_k. */
-static void beam_slopes(const h2ad_cumulants *cumulants, int sources, int parameters,
-                        pack_fourth *work) {
-    for (int b = 0; b < cumulants->beam_count; b++) {
+/* Fill source k's slopes, once the work has the c_k. */
+static void beam_slopes(const h2ad_cumulants *cumulants, int k, int parameters, pack_fourth *work) {
+    for (size_t b = 0; b < (size_t)cumulants->beam_count; b++) {
         const h2ad_beam *beam = &cumulants->beams[b];
-        pack_complex unit[N];
+        pack_complex unit[N], across[N], turned[N];
         broadcast(&beam->unit, unit);
-        for (int k = 0; k < sources; k++) {
-            const pack_complex *response = work->vectors[k][0], s = pack_dot(response, unit);
-            const pack fourth = (real)beam->scale * work->kurtosis[k];
-            const pack second = (real)(-beam->scale * beam->kurtosis) * work->power[k];
-            for (int x = 0; x < parameters; x++) {
-                pack_complex *slope = work->slopes[k * parameters + x][b];
-                pack_complex along = pack_scale(s, 2 * second * work->swell[k][x]);
-                clear(slope);
-                if (x != H2AD_LEVEL) {
-                    const pack_complex *turn = work->vectors[k][x], ds = pack_dot(turn, unit);
-                    const pack_complex twice = {2 * fourth * pack_squared(s) + second,
-                                                pack_of(0.0)};
-                    along = pack_add_product(along, twice, ds);
-                    along = pack_add_product(along, pack_scale(pack_times(s, s), fourth),
-                                             pack_conjugate(ds));
-                    add_across(unit, turn, ds, pack_scale(s, fourth * pack_squared(s) + second),
-                               slope);
-                }
-                add_across(unit, response, s, along, slope);
+        const pack_complex s = take_across(unit, work->vectors[k][0], across);
+        const pack fourth = (real)beam->scale * work->kurtosis[k];
+        const pack second = (real)(-beam->scale * beam->kurtosis) * work->power[k];
+        const pack twice = 2 * fourth * pack_squared(s) + second;
+        const pack_complex square = pack_scale(pack_times(s, s), fourth);
+        const pack_complex by_turn = pack_scale(s, fourth * pack_squared(s) + second);
+        for (int x = 0; x < parameters; x++) {
+            pack_complex *slope =
+                work->slopes + ((size_t)k * parameters + x) * BEAM_ENTRIES + b * N;
+            pack_complex along = pack_scale(s, 2 * second * work->swell[k][x]);
+            if (x != H2AD_LEVEL) {
+                const pack_complex ds = take_across(unit, work->vectors[k][x], turned);
+                along = pack_add_inner(
+                    (pack_complex){along.re + twice * ds.re, along.im + twice * ds.im}, ds, square);
+            }
+            PACK_ROLLED for (int i = 0; i < N; i++) {
+                slope[i] = pack_times(along, across[i]);
+                slope[i] =
+                    x == H2AD_LEVEL ? slope[i] : pack_add_product(slope[i], by_turn, turned[i]);
             }
         }
     }

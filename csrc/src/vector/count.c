@@ -22,20 +22,14 @@ void h2ad_find_modes(const h2ad_observation *observation, int sources, const h2a
     }
     modes->sources = 0;
     modes->count = 1;
+    modes->polished = true;
     modes->cost[0] = h2ad_rank_deviance(observation, 0);
     modes->fits[0] = (h2ad_vector_fit){.deviance = modes->cost[0] / observation->snapshots};
 }
 
-const h2ad_vector_fit *h2ad_closest_mode(const h2ad_modes *modes) {
-    const h2ad_vector_fit *closest = modes->fits;
-    for (int i = 1; i < modes->count; i++) {
-        closest = modes->fits[i].deviance < closest->deviance ? &modes->fits[i] : closest;
-    }
-    return closest;
-}
-
 bool h2ad_modes_explain(const h2ad_observation *observation, const h2ad_modes *modes) {
-    return h2ad_fit_explains(observation, modes->sources, h2ad_closest_mode(modes));
+    return h2ad_fit_explains(observation, modes->sources,
+                             h2ad_closest_fit(modes->count, modes->fits));
 }
 
 void h2ad_begin_modes(const h2ad_observation *observation, int least, h2ad_count_work *work) {
@@ -76,17 +70,14 @@ static bool peer_pays(const h2ad_observation *observation, double penalty,
     static const double SHARES[H2AD_VECTOR_MAX_SOURCES] = {1.0, 1.0, 0.75, 0.6, 0.5};
     const double price =
         SHARES[h2ad_min_int(work->chosen->sources, H2AD_VECTOR_MAX_SOURCES - 1)] * penalty;
-    if (!observation->model.cumulants ||
-        work->chosen->cost[0] - work->other->cost[0] < 0.5 * price ||
-        h2ad_gain_of_a_peer(observation, work) < price) {
-        return false;
-    }
-    h2ad_polish_modes(observation, &work->fitting, work->starts, work->other);
-    return true;
+    return observation->model.cumulants &&
+           work->chosen->cost[0] - work->other->cost[0] >= 0.5 * price &&
+           h2ad_gain_of_a_peer(observation, work) >= price;
 }
 
 void h2ad_grow_modes(const h2ad_observation *observation, h2ad_count_work *work) {
     const int least = work->chosen->sources;
+    h2ad_polish_modes(observation, &work->fitting, work->starts, work->chosen);
     if (observation->options->sources > 0) {
         return;
     }
@@ -99,7 +90,11 @@ void h2ad_grow_modes(const h2ad_observation *observation, h2ad_count_work *work)
         /* The last source has only two dimensions of noise to search, so chance gains it less. */
         const bool last = sources == H2AD_VECTOR_MAX_SOURCES && !observation->model.cumulants;
         const double penalty = h2ad_source_penalty(observation) * (last ? 0.7 : 1.0);
-        if (work->chosen->cost[0] <= penalty) {
+        /* No fit gains more than the eigenvalues leave to be gained. */
+        const double floor =
+            h2ad_rank_deviance(observation, observation->snapshots > H2AD_FIELDS ? sources : most);
+        if (work->chosen->cost[0] - floor <= penalty &&
+            h2ad_modes_explain(observation, work->chosen)) {
             return;
         }
         h2ad_modes *fewer = work->chosen, *larger = work->other;
@@ -110,6 +105,7 @@ void h2ad_grow_modes(const h2ad_observation *observation, h2ad_count_work *work)
             h2ad_modes_explain(observation, larger) && !h2ad_modes_explain(observation, fewer);
         if (needed || fewer->cost[0] - larger->cost[0] > added * penalty ||
             peer_pays(observation, penalty, work)) {
+            h2ad_polish_modes(observation, &work->fitting, work->starts, larger);
             work->chosen = larger;
             work->other = fewer;
         } else if (observation->snapshots > H2AD_FIELDS) {

@@ -15,7 +15,7 @@ h2ad_count_work h2ad_take_count_work(h2ad_isa isa, h2ad_arena *scratch);
 /* Leave them in `chosen`. `least` is the number that the eigenvalues show. */
 void h2ad_choose_modes(const h2ad_observation *observation, int least, h2ad_count_work *work);
 
-/* The same in two steps: the fewest sources, and then more while each pays for itself. */
+/* The same in two steps: roughly the fewest sources, and then more while each pays for itself. */
 void h2ad_begin_modes(const h2ad_observation *observation, int least, h2ad_count_work *work);
 void h2ad_grow_modes(const h2ad_observation *observation, h2ad_count_work *work);
 
@@ -30,8 +30,6 @@ double h2ad_gain_of_a_peer(const h2ad_observation *observation, const h2ad_count
 void h2ad_find_modes(const h2ad_observation *observation, int sources, const h2ad_vector_fit *fewer,
                      const h2ad_count_work *work, h2ad_modes *modes);
 
-/* The one with the least deviance, wherever the view is. */
-const h2ad_vector_fit *h2ad_closest_mode(const h2ad_modes *modes);
 bool h2ad_modes_explain(const h2ad_observation *observation, const h2ad_modes *modes);
 
 #endif

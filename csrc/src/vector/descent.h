@@ -87,16 +87,37 @@ static void factor_equations(int sources, int parameters, pack damping, pack flo
     }
 }
 
+/* Substitute back for one source's parameters, from `first` on. */
+PACK_INLINE void solve_rows(int n, int first, int width, descent_work *work) {
+    pack *step = pack_row(&work->score, n), left[H2AD_WAVE_PARAMETERS];
+    PACK_UNROLLED for (int c = 0; c < width; c++) {
+        left[c] = step[first + c];
+    }
+    for (int i = n - 1; i >= first + width; i--) {
+        PACK_UNROLLED for (int c = 0; c < width; c++) {
+            left[c] -= pack_row(&work->score, i)[first + c] * step[i];
+        }
+    }
+    PACK_UNROLLED for (int r = width - 1; r >= 0; r--) {
+        const pack solved = step[first + r] = left[r] * work->inverse_pivot[first + r];
+        PACK_UNROLLED for (int c = 0; c < r; c++) {
+            left[c] -= pack_row(&work->score, first + r)[first + c] * solved;
+        }
+    }
+}
+
 /* Leave the step in the last row, and return the gain that it promises. */
-static pack solve(int n, descent_work *work) {
-    pack *step = pack_row(&work->score, n), gain = pack_of(0.0);
+static pack solve(int n, int parameters, descent_work *work) {
+    const pack *step = pack_row(&work->score, n);
+    pack gain = pack_of(0.0);
     for (int i = 0; i < n; i++) {
         gain += step[i] * step[i] * work->inverse_pivot[i];
     }
-    for (int i = n - 1; i >= 0; i--) {
-        const pack *row = pack_row(&work->score, i), solved = step[i] *= work->inverse_pivot[i];
-        for (int k = 0; k < i; k++) {
-            step[k] -= row[k] * solved;
+    for (int first = n - parameters; first >= 0; first -= parameters) {
+        if (parameters == H2AD_WAVE_PARAMETERS) {
+            solve_rows(n, first, H2AD_WAVE_PARAMETERS, work);
+        } else {
+            solve_rows(n, first, H2AD_JONES_RE, work);
         }
     }
     return 0.5F * gain;
@@ -214,7 +235,7 @@ static void iterate(const h2ad_vector_model *model, int sources, descent_work *w
     /* Marquardt's scaling, with a floor for the parameters of a wave that has faded. */
     factor_equations(sources, parameters, work->damping, work->damping * (real)1e-3, work);
     /* Damping hides what lies along a shallow valley. */
-    keep(lowered, solve(n, work) * (1 + 100 * work->damping), &work->promise);
+    keep(lowered, solve(n, parameters, work) * (1 + 100 * work->damping), &work->promise);
     work->promise = pack_choose(onward, work->promise, 0.5F * work->promise);
     pack *step = pack_row(&work->score, n);
     for (int i = 0; i < n; i++) {

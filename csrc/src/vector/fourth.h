@@ -5,10 +5,20 @@
 
 #include "vector/beams.h"
 
-static inline pack over_beams(int count, pack_beams first, pack_beams second) {
+/* Add the real part of first^H times each of `count` vectors, which lie `stride` entries apart. */
+PACK_INLINE void add_real_dots(int length, const pack_complex *first, const pack_complex *vectors,
+                               size_t stride, int count, pack *sums) {
+    PACK_ROLLED for (int i = 0; i < length; i++) {
+        PACK_UNROLLED for (int y = 0; y < count; y++) {
+            sums[y] += pack_inner(first[i], vectors[y * stride + i]).re;
+        }
+    }
+}
+
+static inline pack over_beams(int count, const pack_complex *first, const pack_complex *second) {
     pack sum = pack_of(0.0);
-    for (int b = 0; b < count; b++) {
-        sum += pack_dot(first[b], second[b]).re;
+    for (size_t b = 0; b < (size_t)count; b++) {
+        sum += pack_dot(first + b * N, second + b * N).re;
     }
     return sum;
 }
@@ -122,53 +132,89 @@ static pack fourth_deviance(const h2ad_vector_model *model, int sources, const p
     return (real)(0.5 * cumulants->weight) * left;
 }
 
-/* Half of <dU_k, dU_l> / 4, for s = u_k^H u_l, top = u_k^H g_l, side = g_k^H u_l, both = g_k^H g_l.
- */
-static inline pack likeness(pack_complex s, pack_complex top, pack_complex side,
-                            pack_complex both) {
-    const pack_complex mixed = pack_add_product(pack_times(both, s), side, top);
-    return pack_squared(s) * pack_inner(side, top).re +
-           0.5F * pack_inner(mixed, pack_times(s, s)).re;
+/* Source k's share of the gradient, and of the information between its parameters and the c_l. A
+ * level moves only the beams. */
+PACK_INLINE void fill_by_kurtosis(int k, int sources, int parameters, int beams, pack *descent,
+                                  pack_fourth *work) {
+    const size_t first = (size_t)k * parameters;
+    const pack own = 4 * work->kurtosis[k];
+    pack_complex pulls[H2AD_WAVE_PARAMETERS];
+    find_overlaps(work->pull[k], work->vectors[k] + 1, parameters - 1, pulls + 1);
+    PACK_UNROLLED for (int x = 0; x < parameters; x++) {
+        descent[x] = x == H2AD_LEVEL ? pack_of(0.0) : own * pulls[x].re;
+    }
+    add_real_dots(beams * N, work->target, work->slopes + first * BEAM_ENTRIES, BEAM_ENTRIES,
+                  parameters, descent);
+    for (int l = 0; l < sources; l++) {
+        const pack_complex s = work->overlap[k][l], cube = pack_scale(s, own * pack_squared(s));
+        pack_complex sides[H2AD_WAVE_PARAMETERS];
+        pack shared[H2AD_WAVE_PARAMETERS] = {pack_of(0.0)};
+        find_overlaps(work->vectors[l][0], work->vectors[k] + 1, parameters - 1, sides + 1);
+        PACK_UNROLLED for (int x = 1; x < parameters; x++) {
+            work->sides[l][x] = pack_conjugate(sides[x]);
+            shared[x] = pack_times(cube, sides[x]).re;
+        }
+        add_real_dots(beams * N, work->shapes[l], work->slopes + first * BEAM_ENTRIES, BEAM_ENTRIES,
+                      parameters, shared);
+        PACK_UNROLLED for (int x = 0; x < parameters; x++) {
+            descent[x] -= work->kurtosis[l] * shared[x];
+            work->by_kurtosis[first + x][l] = shared[x];
+        }
+    }
+    for (int x = 0; x < parameters; x++) {
+        substitute(work, sources, work->by_kurtosis[first + x]);
+    }
 }
 
-/* Then add their gradient and information. */
-static void fourth_score(const h2ad_vector_model *model, int sources, pack_score *score,
-                         pack_fourth *work) {
-    const int parameters = h2ad_wave_parameters(model);
-    const real weight = (real)model->cumulants->weight;
-    const int beams = model->cumulants->beam_count;
-    pack_complex sides[H2AD_FIT_PARAMETERS][H2AD_MOST_WAVES];
-    beam_slopes(model->cumulants, sources, parameters, work);
-    for (int row = 0; row < sources * parameters; row++) {
-        /* A level moves only the beams. */
-        const int k = row / parameters, x = row % parameters;
-        const pack own = x == H2AD_LEVEL ? pack_of(0.0) : 4 * work->kurtosis[k];
-        const pack_complex *slope = work->vectors[k][x];
-        pack *shared = work->by_kurtosis[row];
-        pack descent = own * pack_dot(slope, work->pull[k]).re +
-                       over_beams(beams, work->slopes[row], work->target);
-        for (int l = 0; l < sources; l++) {
-            const pack_complex s = work->overlap[k][l];
-            sides[row][l] = pack_dot(slope, work->vectors[l][0]);
-            shared[l] = own * pack_squared(s) * pack_inner(s, sides[row][l]).re +
-                        over_beams(beams, work->slopes[row], work->shapes[l]);
-            descent -= work->kurtosis[l] * shared[l];
+/* The information between source k's parameter x and each of source l's, with the c eliminated.
+ * For s = u_k^H u_l and side = g_k^H u_l, c_k c_l <dU_k, dU_l> is the real part of p^H g_l, where
+ * p = 4 c_k c_l (|s|^2 s g_k + (2 |s|^2 side + s^2 conj(side)) u_k). */
+PACK_INLINE void find_entries(int k, int x, int l, int sources, int parameters, int beams,
+                              const pack_fourth *work, pack *sums) {
+    const size_t row = (size_t)k * parameters + x, first = (size_t)l * parameters;
+    PACK_UNROLLED for (int y = 0; y < parameters; y++) {
+        sums[y] = pack_of(0.0);
+    }
+    if (x != H2AD_LEVEL) {
+        const pack_complex s = work->overlap[k][l], side = work->sides[l][x];
+        const pack both = 4 * work->kurtosis[k] * work->kurtosis[l], size = pack_squared(s);
+        const pack_complex by_slope = pack_scale(s, both * size);
+        const pack_complex by_unit =
+            pack_scale(pack_add_inner(pack_scale(side, 2 * size), side, pack_times(s, s)), both);
+        PACK_ROLLED for (int i = 0; i < N; i++) {
+            const pack_complex probe = pack_add_product(
+                pack_times(by_slope, work->vectors[k][x][i]), by_unit, work->vectors[k][0][i]);
+            add_real_dots(1, &probe, &work->vectors[l][1][i], N, parameters - 1, sums + 1);
         }
-        pack_row(score, sources * parameters)[row] += weight * descent;
-        substitute(work, sources, shared);
-        for (int column = 0; column <= row; column++) {
-            const int l = column / parameters, y = column % parameters;
-            pack sum = over_beams(beams, work->slopes[row], work->slopes[column]);
-            if (x != H2AD_LEVEL && y != H2AD_LEVEL) {
-                const pack_complex top = pack_conjugate(sides[column][k]);
-                sum += 2 * own * work->kurtosis[l] *
-                       likeness(work->overlap[k][l], top, sides[row][l],
-                                pack_dot(slope, work->vectors[l][y]));
+    }
+    add_real_dots(beams * N, work->slopes + row * BEAM_ENTRIES, work->slopes + first * BEAM_ENTRIES,
+                  BEAM_ENTRIES, parameters, sums);
+    for (int m = 0; m < sources; m++) {
+        PACK_UNROLLED for (int y = 0; y < parameters; y++) {
+            sums[y] -= work->by_kurtosis[row][m] * work->by_kurtosis[first + y][m];
+        }
+    }
+}
+
+/* After the deviance: add source k's rows of the information, and its share of the gradient. */
+PACK_INLINE void add_fourth_equations(const h2ad_cumulants *cumulants, int k, int sources,
+                                      int parameters, pack_score *score, pack_fourth *work) {
+    const real weight = (real)cumulants->weight;
+    pack sums[H2AD_WAVE_PARAMETERS];
+    beam_slopes(cumulants, k, parameters, work);
+    fill_by_kurtosis(k, sources, parameters, cumulants->beam_count, sums, work);
+    PACK_UNROLLED for (int x = 0; x < parameters; x++) {
+        pack_row(score, sources * parameters)[k * parameters + x] += weight * sums[x];
+    }
+    for (int l = 0; l <= k; l++) {
+        PACK_ROLLED for (int x = 0; x < parameters; x++) {
+            pack *entries = pack_row(score, k * parameters + x) + (size_t)l * parameters;
+            find_entries(k, x, l, sources, parameters, cumulants->beam_count, work, sums);
+            PACK_UNROLLED for (int y = 0; y < parameters; y++) {
+                if (l < k || y <= x) {
+                    entries[y] += weight * sums[y];
+                }
             }
-            for (int m = 0; m < sources; m++) {
-                sum -= shared[m] * work->by_kurtosis[column][m];
-            }
-            pack_row(score, row)[column] += weight * sum;
         }
     }
 }

@@ -90,7 +90,8 @@ static void judge_modes(const workspace *work, h2ad_account *account) {
     }
     account->precision =
         h2ad_describe_fit(observation, count, &account->fit, fitting, result->sources);
-    const double deviance = observation->snapshots * h2ad_closest_mode(modes)->deviance;
+    const double deviance =
+        observation->snapshots * h2ad_closest_fit(modes->count, modes->fits)->deviance;
     if (!counted && h2ad_is_noise(observation, count, deviance)) {
         return;
     }
@@ -215,6 +216,8 @@ static void fit_covariance(workspace *work, h2ad_account *account) {
         const int shown = given ? given : h2ad_max_int(loaded.observation.least, 1);
         if (work->search.chosen->sources != shown) {
             h2ad_find_modes(&loaded.observation, shown, NULL, &work->search, work->search.chosen);
+            h2ad_polish_modes(&loaded.observation, fitting, work->search.starts,
+                              work->search.chosen);
             judge_modes(work, &loaded);
         }
         loaded.result->status = H2AD_STATUS_MISMATCH;
@@ -255,7 +258,6 @@ static bool fit_cumulants(const h2ad_plan *plan, const h2ad_looks *looks, worksp
     h2ad_begin_modes(observation, h2ad_max_int(least, 1), search);
     h2ad_form_beams(observation, looks->block, search->chosen->sources, search->chosen->fits,
                     work->rest, work->cumulants);
-    h2ad_polish_modes(observation, &search->fitting, search->starts, search->chosen);
     h2ad_grow_modes(observation, search);
     judge_modes(work, account);
     if (account->result->status == H2AD_STATUS_AMBIGUOUS && plan->options.power_spread_db < 0.0) {

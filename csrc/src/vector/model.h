@@ -44,7 +44,7 @@ typedef struct h2ad_cumulants {
     double weight; /* the inverse of an entry's variance, a snapshot */
     double ridge;  /* the prior's precision for each c_k, over the data's */
     int beam_count;
-    h2ad_beam beams[H2AD_MOST_WAVES];
+    h2ad_beam beams[H2AD_VECTOR_MAX_SOURCES];
 } h2ad_cumulants;
 
 typedef struct h2ad_vector_model {

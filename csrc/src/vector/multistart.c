@@ -8,11 +8,13 @@
 #include "vector/cumulants.h"
 #include "vector/starts.h"
 
-enum { MOST = H2AD_MOST_WAVES, MOST_ROUNDS = 6 };
+enum { MOST = H2AD_MOST_WAVES, MOST_ROUNDS = 6, ALIAS_STARTS = 32, TWIN_STARTS = 16 };
+_Static_assert(ALIAS_STARTS + TWIN_STARTS <= H2AD_MOST_STARTS, "a round's starts need room");
 
 /* Nats behind the best at which a fit no longer matters. */
 #define HOPELESS 15.0
-#define FIRST_LOADING 0.01    /* of the trace */
+#define WORTH_POLISHING 8.0   /* a rival's 5, and more than a polish gains */
+#define FIRST_LOADING 0.02    /* of the trace */
 #define MOST_COARSE_RANGE 1e4 /* of the trace over the least eigenvalue */
 
 /* Whether each wave of the one has its own within `chord` in the other. */
@@ -40,12 +42,17 @@ static bool have_met(int sources, const h2ad_vector_fit *first, const h2ad_vecto
     return true;
 }
 
+const h2ad_vector_fit *h2ad_closest_fit(int count, const h2ad_vector_fit *fits) {
+    const h2ad_vector_fit *closest = fits;
+    for (int i = 1; i < count; i++) {
+        closest = fits[i].deviance < closest->deviance ? &fits[i] : closest;
+    }
+    return closest;
+}
+
 /* Keep one of each group of starts that have met, if it has hope. Return how many are left. */
 static int thin(const h2ad_observation *stage, int sources, int count, h2ad_vector_fit *fits) {
-    double best = DBL_MAX;
-    for (int i = 0; i < count; i++) {
-        best = h2ad_min(best, fits[i].deviance);
-    }
+    const double best = h2ad_closest_fit(count, fits)->deviance;
     /* Less loading only raises a deviance. */
     const double hope = 2.0 * best + 2.0 * HOPELESS / stage->snapshots;
     int kept = 0;
@@ -90,9 +97,11 @@ void h2ad_vector_descend_from(const h2ad_observation *observation, const h2ad_de
 static void polish(const h2ad_observation *observation, int sources, int count,
                    h2ad_vector_fit *fits, const h2ad_vector_work *work) {
     static const double NATS[MOST] = {1e-6, 1e-8, 1e-8, 1e-4, 1e-4, 1e-4};
-    const h2ad_descent descent = {.tolerance = NATS[sources - 1] / observation->snapshots,
+    static const int ITERATIONS[MOST] = {40, 12, 12, 12, 8, 8};
+    const double nats = observation->model.cumulants ? 1e-3 : NATS[sources - 1];
+    const h2ad_descent descent = {.tolerance = nats / observation->snapshots,
                                   .damping = 1e-4,
-                                  .iterations = sources <= 2 ? 40 : 12};
+                                  .iterations = ITERATIONS[sources - 1]};
     h2ad_vector_descend_from(observation, &descent, sources, count, fits, work);
 }
 
@@ -106,41 +115,6 @@ static void shift_levels(int sources, double added, double least_noise, h2ad_vec
     fit->noise = noise;
 }
 
-static h2ad_observation loaded_by(const h2ad_observation *observation, double loading,
-                                  const h2ad_vector_work *work) {
-    h2ad_observation stage = *observation;
-    h2ad_load_diagonal(&stage, loading);
-    h2ad_follow_loading(&stage.model, work->staged);
-    return stage;
-}
-
-/* Take starts from the first stage, which has this loading, down to none. Return how many are left.
- */
-static int anneal(const h2ad_observation *observation, h2ad_observation stage, double loading,
-                  int sources, int count, h2ad_vector_fit *fits, const h2ad_vector_work *work) {
-    const double noise = observation->eigenvalues[observation->model.channels - 1];
-    h2ad_descent descent = {
-        .tolerance = 1.0 / observation->snapshots, .slack = 0.01, .damping = 2.0, .iterations = 14};
-    while (loading > 0.0) {
-        h2ad_vector_descend_from(&stage, &descent, sources, count, fits, work);
-        count = thin(&stage, sources, count, fits);
-        const double next = 0.1 * loading > noise ? 0.1 * loading : 0.0;
-        for (int i = 0; i < count; i++) {
-            shift_levels(sources, next - loading, noise + next, &fits[i]);
-        }
-        if (next > 0.0) {
-            stage = loaded_by(observation, next, work);
-        }
-        loading = next;
-        descent.damping = 0.01;
-    }
-    descent.tolerance = 0.03 / observation->snapshots;
-    descent.slack = 0.002;
-    descent.iterations = 10;
-    h2ad_vector_descend_from(observation, &descent, sources, count, fits, work);
-    return count;
-}
-
 double h2ad_cost_in_view(const h2ad_observation *observation, int sources,
                          const h2ad_vector_fit *fit) {
     /* The view is a preference: its edge is soft, and a clear source beyond it is still found. */
@@ -151,6 +125,12 @@ double h2ad_cost_in_view(const h2ad_observation *observation, int sources,
         cost += h2ad_min(0.5 * outside * outside, 8.0);
     }
     return cost;
+}
+
+static void drop_beyond(double nats, h2ad_modes *modes) {
+    while (modes->count > 1 && modes->cost[modes->count - 1] > modes->cost[0] + nats) {
+        modes->count--;
+    }
 }
 
 static void admit(const h2ad_observation *observation, const h2ad_vector_fit *fit,
@@ -175,9 +155,7 @@ static void admit(const h2ad_observation *observation, const h2ad_vector_fit *fi
     }
     modes->cost[place] = cost;
     modes->fits[place] = *fit;
-    while (modes->count > 1 && modes->cost[modes->count - 1] > modes->cost[0] + HOPELESS) {
-        modes->count--;
-    }
+    drop_beyond(HOPELESS, modes);
 }
 
 /* One clear source needs one start. */
@@ -192,70 +170,139 @@ static bool settle_single(const h2ad_observation *observation, const h2ad_vector
            h2ad_rank_deviance(observation, 0) - deviance > 4.0 * HOPELESS;
 }
 
-/* A start may keep all but one wave of `parent`, a fit of `inherited` sources. Every start does if
- * that has as many, and every other one if it has one less. */
-static void make_starts(const h2ad_observation *stage, double loading, int sources, int first,
-                        int count, const h2ad_vector_fit *parent, int inherited,
-                        h2ad_vector_fit *starts) {
-    const h2ad_scattering over = h2ad_scattering_for(stage, sources);
-    h2ad_vector_fit heir = {0};
-    if (parent) {
-        heir = *parent;
-        shift_levels(inherited, loading, loading, &heir);
-    }
-    for (int i = 0; i < count; i++) {
-        const int kept = parent && (inherited == sources || i % 2 == 1) ? sources - 1 : 0;
-        starts[i] = heir;
+/* One search, and the stage of loading that it has reached. */
+typedef struct search {
+    const h2ad_observation *observation;
+    const h2ad_vector_work *work;
+    int sources;
+    int made; /* starts, so far */
+    double loading;
+    h2ad_observation stage;
+    int count;
+    h2ad_vector_fit *fits;
+} search;
+
+static void load_stage(double loading, search *state) {
+    state->loading = loading;
+    state->stage = *state->observation;
+    h2ad_load_diagonal(&state->stage, loading);
+    h2ad_follow_loading(&state->stage.model, state->work->staged);
+}
+
+/* Take the fits from `first` on down at this stage, and thin them all. */
+static void descend_stage(int first, double damping, search *state) {
+    const h2ad_descent descent = {.tolerance = 1.0 / state->stage.snapshots,
+                                  .slack = 0.01,
+                                  .damping = damping,
+                                  .iterations = first ? 12 : 14};
+    h2ad_vector_descend_from(&state->stage, &descent, state->sources, state->count - first,
+                             state->fits + first, state->work);
+    state->count = thin(&state->stage, state->sources, state->count, state->fits);
+}
+
+/* A start may keep all but one wave of `parent`, a fit of `inherited` sources at this stage. Every
+ * start does if that has as many, and every other one if it has one less. */
+static void add_starts(int count, h2ad_vector_fit parent, int inherited, search *state) {
+    const int sources = state->sources, first = state->count;
+    const h2ad_scattering over = h2ad_scattering_for(&state->stage, sources);
+    for (int i = 0; i < count; i++, state->made++) {
+        h2ad_vector_fit *start = &state->fits[state->count++];
+        const int kept = inherited == sources || (inherited && i % 2 == 1) ? sources - 1 : 0;
+        *start = parent;
         if (inherited == sources) {
-            starts[i].waves[(first + i) % sources] = heir.waves[kept];
+            start->waves[state->made % sources] = parent.waves[kept];
         }
-        h2ad_start_scattered(&over, first + i, kept, &starts[i]);
+        h2ad_start_scattered(&over, state->made, kept, start);
+    }
+    descend_stage(first, 2.0, state);
+}
+
+/* Take the fits from their stage down to no loading. */
+static void anneal(search *state) {
+    const h2ad_observation *observation = state->observation;
+    const double noise = observation->eigenvalues[observation->model.channels - 1];
+    for (;;) {
+        const double next = 0.1 * state->loading > noise ? 0.1 * state->loading : 0.0;
+        for (int i = 0; i < state->count; i++) {
+            shift_levels(state->sources, next - state->loading, noise + next, &state->fits[i]);
+        }
+        if (next == 0.0) {
+            break;
+        }
+        load_stage(next, state);
+        descend_stage(0, 0.01, state);
+    }
+    const h2ad_descent descent = {.tolerance = 0.03 / observation->snapshots,
+                                  .slack = 0.002,
+                                  .damping = 0.01,
+                                  .iterations = 10};
+    h2ad_vector_descend_from(observation, &descent, state->sources, state->count, state->fits,
+                             state->work);
+}
+
+/* `parent` is a fit of `inherited` sources without loading. `twins` more starts come from the best
+ * of the first `count`. */
+static void run_round(int count, int twins, const h2ad_vector_fit *parent, int inherited,
+                      search *state, h2ad_modes *modes) {
+    h2ad_vector_fit heir = {0};
+    load_stage(FIRST_LOADING * state->observation->trace, state);
+    if (inherited) {
+        heir = *parent;
+        shift_levels(inherited, state->loading, state->loading, &heir);
+    }
+    state->count = 0;
+    add_starts(count, heir, inherited, state);
+    if (twins) {
+        add_starts(twins, *h2ad_closest_fit(state->count, state->fits), state->sources, state);
+    }
+    anneal(state);
+    for (int i = 0; i < state->count; i++) {
+        admit(state->observation, &state->fits[i], modes);
     }
 }
 
 void h2ad_vector_search(const h2ad_observation *observation, int sources,
                         const h2ad_vector_fit *fewer, const h2ad_vector_work *work,
                         h2ad_vector_fit *starts, h2ad_modes *modes) {
-    /* Whole packs. Four times as many rounds lower no mean error by as much as 2%. */
+    /* Whole packs. Eight times as many starts find no better fit in 999 scenes of 1,000. */
     static const int STARTS[MOST] = {8, 8, 16, 16, 16, 16};
-    static const int ROUNDS[MOST] = {1, 1, 1, 2, 2, 1};
     modes->sources = sources;
     modes->count = 0;
     const bool whole = observation->model.channels == H2AD_FIELDS;
-    if (sources == 1 && whole && !observation->model.cumulants &&
-        settle_single(observation, work, starts, modes)) {
+    modes->polished = sources == 1 && whole && !observation->model.cumulants &&
+                      settle_single(observation, work, starts, modes);
+    if (modes->polished) {
         return;
     }
     const double limit = h2ad_deviance_limit(observation, sources);
     const bool possible =
         sources < observation->model.channels && h2ad_rank_deviance(observation, sources) <= limit;
     /* With fewer channels even one source has aliases, which are all to be found. */
-    const int size = whole ? STARTS[sources - 1] : H2AD_MOST_STARTS,
-              least = possible ? ROUNDS[sources - 1] : 1;
-    const double loading = FIRST_LOADING * observation->trace;
+    const int size = whole ? STARTS[sources - 1] : ALIAS_STARTS;
+    const int twins =
+        possible && sources >= 4 && sources <= H2AD_VECTOR_MAX_SOURCES ? TWIN_STARTS : 0;
+    search state = {.observation = observation, .work = work, .sources = sources, .fits = starts};
+    run_round(size, twins, fewer, fewer ? sources - 1 : 0, &state, modes);
+    /* A poor fit earns more rounds while they help, unless the eigenvalues allow no better. */
     double before = DBL_MAX;
-    for (int round = 0; round < MOST_ROUNDS; round++) {
-        const h2ad_vector_fit *parent = round ? &modes->fits[0] : fewer;
-        const h2ad_observation stage = loaded_by(observation, loading, work);
-        make_starts(&stage, loading, sources, round * size, size, parent, sources - !round, starts);
-        const int left = anneal(observation, stage, loading, sources, size, starts, work);
-        for (int i = 0; i < left; i++) {
-            admit(observation, &starts[i], modes);
-        }
-        /* A poor fit earns more rounds while they help, unless the eigenvalues allow no better. */
-        const bool hopeful = possible && modes->cost[0] > 0.7 * limit &&
-                             (modes->cost[0] < 0.9 * before || round < 2);
-        if (round + 1 >= least && !hopeful) {
+    for (int round = 1; possible && round < MOST_ROUNDS; round++) {
+        const bool helping = modes->cost[0] < 0.9 * before || state.made < 3 * size;
+        if (modes->cost[0] <= 0.7 * limit || !helping) {
             break;
         }
         before = modes->cost[0];
+        run_round(size, 0, &modes->fits[0], sources, &state, modes);
     }
-    h2ad_polish_modes(observation, work, starts, modes);
+    drop_beyond(WORTH_POLISHING, modes);
 }
 
 void h2ad_polish_modes(const h2ad_observation *observation, const h2ad_vector_work *work,
                        h2ad_vector_fit *starts, h2ad_modes *modes) {
     const int count = modes->count, sources = modes->sources;
+    if (modes->polished) {
+        return;
+    }
+    modes->polished = true;
     memcpy(starts, modes->fits, count * sizeof *starts);
     polish(observation, sources, count, starts, work);
     modes->count = 0;

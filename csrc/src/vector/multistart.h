@@ -4,11 +4,12 @@
 
 #include "vector/observation.h"
 
-enum { H2AD_MOST_MODES = 16, H2AD_MOST_STARTS = 32 };
+enum { H2AD_MOST_MODES = 16, H2AD_MOST_STARTS = 48 };
 
 /* Distinct local optima, by ascending cost. */
 typedef struct h2ad_modes {
     int sources, count;
+    bool polished;                /* or else they are some hundredths of a nat above their optima */
     double cost[H2AD_MOST_MODES]; /* nats: the deviance, and the price of leaving the view */
     h2ad_vector_fit fits[H2AD_MOST_MODES];
 } h2ad_modes;
@@ -19,9 +20,12 @@ void h2ad_vector_search(const h2ad_observation *observation, int sources,
                         const h2ad_vector_fit *fewer, const h2ad_vector_work *work,
                         h2ad_vector_fit *starts, h2ad_modes *modes);
 
-/* Take the modes to their optima, which move if the observation has changed. */
+/* Take the modes to their optima, unless they are there. */
 void h2ad_polish_modes(const h2ad_observation *observation, const h2ad_vector_work *work,
                        h2ad_vector_fit *starts, h2ad_modes *modes);
+
+/* The one with the least deviance, wherever the view is. */
+const h2ad_vector_fit *h2ad_closest_fit(int count, const h2ad_vector_fit *fits);
 
 /* A mode's cost. */
 double h2ad_cost_in_view(const h2ad_observation *observation, int sources,

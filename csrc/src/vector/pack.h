@@ -53,9 +53,11 @@ enum { PACK_WIDTH = sizeof(pack) / sizeof(real) };
 #ifdef __GNUC__
 #define PACK_INLINE static inline __attribute__((always_inline))
 #define PACK_UNROLLED _Pragma("GCC unroll 6")
+#define PACK_ROLLED _Pragma("GCC unroll 1")
 #else
 #define PACK_INLINE static inline
 #define PACK_UNROLLED
+#define PACK_ROLLED
 #endif
 
 static inline pack pack_of(double value) {

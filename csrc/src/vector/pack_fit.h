@@ -7,6 +7,7 @@
 
 enum {
     N = H2AD_FIELDS,
+    BEAM_ENTRIES = H2AD_VECTOR_MAX_SOURCES * N,
     /* The response, and its derivatives by tilt, turn and polarization. */
     H2AD_WAVE_VECTORS = 4,
     H2AD_FIT_TRIANGLE = (H2AD_FIT_PARAMETERS + 1) * (H2AD_FIT_PARAMETERS + 2) / 2
@@ -31,7 +32,7 @@ typedef struct shared_complex {
     real re, im;
 } shared_complex;
 
-typedef pack_complex pack_beams[H2AD_MOST_WAVES][N];
+typedef pack_complex pack_beams[BEAM_ENTRIES];
 
 /* The cumulants' part. A source's vectors are its unit whitened response, in the level's place, and
  * each other parameter's derivative of that. */
@@ -40,6 +41,7 @@ typedef struct pack_fourth {
     pack_complex vectors[H2AD_MOST_WAVES][H2AD_WAVE_PARAMETERS][N];
     pack_complex pull[H2AD_MOST_WAVES][N]; /* C(., u, conj u, conj u) */
     pack_complex overlap[H2AD_MOST_WAVES][H2AD_MOST_WAVES];
+    pack_complex sides[H2AD_MOST_WAVES][H2AD_WAVE_PARAMETERS]; /* g^H u_l, for one source's g */
     /* Cholesky's, with the inverse of its diagonal, of the overlaps' fourth powers. */
     pack factor[H2AD_MOST_WAVES][H2AD_MOST_WAVES];
     pack kurtosis[H2AD_MOST_WAVES];
@@ -47,7 +49,8 @@ typedef struct pack_fourth {
     /* The whitened response's power, and half its relative change by each parameter. */
     pack power[H2AD_MOST_WAVES], swell[H2AD_MOST_WAVES][H2AD_WAVE_PARAMETERS];
     /* Over the beams: what the c_k are to explain, each one's part, and each parameter's slope. */
-    pack_beams target, shapes[H2AD_MOST_WAVES], slopes[H2AD_FIT_PARAMETERS];
+    pack_beams target, shapes[H2AD_MOST_WAVES];
+    pack_complex slopes[H2AD_FIT_PARAMETERS * BEAM_ENTRIES];
 } pack_fourth;
 
 typedef struct pack_score_work {
@@ -89,6 +92,20 @@ static inline pack_complex pack_dot(const pack_complex *first, const pack_comple
         sum = pack_add_inner(sum, first[i], second[i]);
     }
     return sum;
+}
+
+/* first^H times each of `count` vectors. Unrolled, this would spill its registers and outgrow a
+ * processor's cache of decoded instructions. */
+PACK_INLINE void find_overlaps(const pack_complex *first, pack_complex (*vectors)[N], int count,
+                               pack_complex *overlaps) {
+    PACK_UNROLLED for (int y = 0; y < count; y++) {
+        overlaps[y] = pack_inner(first[0], vectors[y][0]);
+    }
+    PACK_ROLLED for (int i = 1; i < N; i++) {
+        PACK_UNROLLED for (int y = 0; y < count; y++) {
+            overlaps[y] = pack_add_inner(overlaps[y], first[i], vectors[y][i]);
+        }
+    }
 }
 
 #endif

@@ -150,28 +150,24 @@ static inline void find_residual(const pack_score_work *work, pack noise,
 PACK_INLINE void fill_information(int k, int l, bool own, int parameters, real share,
                                   pack_score *score, pack_score_work *work) {
     const int vectors = h2ad_min_int(parameters, H2AD_WAVE_VECTORS);
-    pack_complex top[H2AD_WAVE_VECTORS], both[H2AD_WAVE_VECTORS];
     pack *by_row = work->by_noise + (size_t)k * parameters;
     const pack *by_column = work->by_noise + (size_t)l * parameters;
+    pack_complex overlaps[H2AD_WAVE_VECTORS][H2AD_WAVE_VECTORS];
     PACK_UNROLLED for (int x = 0; x < vectors; x++) {
+        const pack_complex *both = overlaps[x];
         const int columns = own ? x + 1 : vectors;
-        PACK_UNROLLED for (int y = 0; y < columns; y++) {
-            both[y] = pack_dot(work->vectors[k][x], work->vectors[l][y]);
-            if (x == 0) {
-                top[y] = both[y];
-            }
-        }
         pack block[2][H2AD_WAVE_PARAMETERS];
+        find_overlaps(work->vectors[k][x], work->vectors[l], columns, overlaps[x]);
         if (own) {
-            top[x] = pack_conjugate(both[0]);
             by_row[x] = 2 * both[0].re;
             if (x == H2AD_JONES_RE) {
                 by_row[x + 1] = 2 * both[0].im;
             }
         }
         PACK_UNROLLED for (int y = 0; y < columns; y++) {
-            const pack_complex crossed = pack_inner(both[0], top[y]),
-                               direct = pack_inner(both[y], top[0]);
+            const pack_complex top = own ? pack_conjugate(overlaps[y][0]) : overlaps[0][y];
+            const pack_complex crossed = pack_inner(both[0], top),
+                               direct = pack_inner(both[y], overlaps[0][0]);
             block[0][y] = crossed.re + direct.re;
             block[1][y] = -(crossed.im + direct.im);
             block[0][y + 1] = direct.im - crossed.im;
@@ -193,16 +189,16 @@ PACK_INLINE void fill_equations(int k, int sources, int parameters, real share, 
                                 pack_score_work *work) {
     const int vectors = h2ad_min_int(parameters, H2AD_WAVE_VECTORS);
     pack *descent = pack_row(score, sources * parameters) + (size_t)k * parameters;
-    pack_complex residual[N];
+    pack_complex residual[N], pulls[H2AD_WAVE_VECTORS];
     for (int x = 0; x < vectors; x++) {
         whiten(work, work->vectors[k][x]);
     }
     find_residual(work, score->noise, work->vectors[k][0], residual);
+    find_overlaps(residual, work->vectors[k], vectors, pulls);
     PACK_UNROLLED for (int x = 0; x < vectors; x++) {
-        const pack_complex pull = pack_dot(work->vectors[k][x], residual);
-        descent[x] = 2 * pull.re;
+        descent[x] = 2 * pulls[x].re;
         if (x == H2AD_JONES_RE) {
-            descent[x + 1] = 2 * pull.im;
+            descent[x + 1] = -2 * pulls[x].im;
         }
     }
     fill_information(k, k, true, parameters, share, score, work);
@@ -269,8 +265,13 @@ static void score_waves(const h2ad_vector_model *model, int sources, const pack_
     if (model->stiffness > 0.0) {
         add_prior(model->stiffness, sources, h2ad_wave_parameters(model), waves, score);
     }
-    if (model->cumulants) {
-        fourth_score(model, sources, score, &work->fourth);
+    for (int k = 0; model->cumulants && k < sources; k++) {
+        if (known) {
+            add_fourth_equations(model->cumulants, k, sources, H2AD_JONES_RE, score, &work->fourth);
+        } else {
+            add_fourth_equations(model->cumulants, k, sources, H2AD_WAVE_PARAMETERS, score,
+                                 &work->fourth);
+        }
     }
 }
 

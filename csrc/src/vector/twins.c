@@ -47,15 +47,16 @@ const h2ad_vector_fit *h2ad_safest_mode(const h2ad_observation *observation,
 }
 
 static void add_alias(const h2ad_wave *wave, h2ad_result *result) {
-    const h2ad_direction alias = h2ad_wave_direction(wave);
+    if (result->alias_count == H2AD_MAX_ALIASES) {
+        return;
+    }
     for (int i = 0; i < result->alias_count; i++) {
-        if (h2ad_direction_chord(alias, result->aliases[i]) < h2ad_reach(0.0)) {
+        const h2ad_wave listed = h2ad_wave_toward(result->aliases[i]);
+        if (h2ad_wave_chord(wave, &listed) < h2ad_reach(0.0)) {
             return;
         }
     }
-    if (result->alias_count < H2AD_MAX_ALIASES) {
-        result->aliases[result->alias_count++] = alias;
-    }
+    result->aliases[result->alias_count++] = h2ad_wave_direction(wave);
 }
 
 void h2ad_list_rival(const h2ad_vector_fit *best, const h2ad_precision *precision, int sources,
