@@ -256,6 +256,7 @@ Result one_block(const Result &result, py::ssize_t index) {
 Result copy_of(const Result &result) {
     Result copy(result.kind, result.batch, result.size, result.width);
     copy.axes = result.axes;
+    copy.ranges = result.ranges;
     std::copy_n(result.blocks.get(), result.size, copy.blocks.get());
     return copy;
 }

@@ -350,3 +350,11 @@ def test_the_filter_delays_a_tone_by_each_fraction_at_any_length_and_scale(snaps
     forms = {1: np.asfortranarray(x, "c8"), 1e4: pairs, 1e-200: 1e-200 * x, 1e200: 1e200 * x}
     for scale, form in forms.items():
         assert np.abs(alignment.filtered(form) / scale - wanted).max() < 1 / reach**2 + 1e-4
+
+
+def test_a_calibration_with_delays_keeps_a_near_sources_distance():
+    line = Array.line(range(16))
+    x = simulate(line, [20.0], 20, 4000, seed=1, distance=30)
+    x[3] = np.roll(x[3], 2)
+    delayed = line.with_calibration(Calibration(np.ones(16), delays=2 * np.eye(16)[3]))
+    assert estimate(x, delayed, near_field=True).distance == pytest.approx([30], rel=0.02)

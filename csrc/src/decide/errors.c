@@ -1,5 +1,6 @@
 #include "decide/errors.h"
 
+#include "decide/rules.h"
 #include "decide/search.h"
 
 /* Sources this alike, or within this many beams, are placed differently if they are correlated. */
@@ -9,8 +10,6 @@ static const double ENTANGLING_BEAMS = 2.0;
 static const double MOST_WIDENING = 16.0;
 /* Errors that add less than this share to a variance are not worth a second fit. */
 static const double NEGLIGIBLE = 0.02;
-/* The twins of a moving source lie at most 2.5 times as far apart as equal ones. */
-static const double LEAST_BALANCE = 0.4;
 
 static h2ad_spread scaled(h2ad_spread spread, double factor) {
     return (h2ad_spread){{spread.variance[0] * factor, spread.variance[1] * factor},
@@ -142,13 +141,10 @@ void h2ad_measure_bearings(h2ad_inquiry *inquiry, const h2ad_fit *fit, h2ad_bear
     }
 }
 
-/* The covariance of a source that moves is that of two, on either side of its mean place. Only
- * their spread is well determined, so a weaker twin may lie further out. */
 static bool twins(const h2ad_manifold *manifold, double parallax, const h2ad_bearing *a,
                   const h2ad_bearing *b) {
-    const double balance = 2.0 * sqrt(a->snr * b->snr) / (a->snr + b->snr);
     const double distance = h2ad_distance(manifold, a->place, b->place);
-    return distance * h2ad_max(balance, LEAST_BALANCE) < manifold->blur || distance < parallax;
+    return h2ad_blurred(manifold, distance, a->snr, b->snr) || distance < parallax;
 }
 
 /* At their mean, with an error that covers both. */

@@ -114,6 +114,8 @@
 #define H2AD_IN_REACH 8.0
 /* Places within this share of a beam are on one peak. */
 #define H2AD_SAME_PEAK 0.35
+/* The twins of a moving source lie at most 2.5 times as far apart as equal ones. */
+#define H2AD_LEAST_BALANCE 0.4
 /* A merged pair's standard error is its further source's distance over this. */
 #define H2AD_COVERED_DEVIATES 3.0
 /* A component with more than this share outside the fit is a stray, whatever the errors. */

@@ -1,7 +1,7 @@
 /* Whether other places could stand in for a fit's sources. */
 #include "decide/search.h"
 
-#include "h2ad/elementary.h"
+#include "decide/rules.h"
 
 /* Up to this many thresholds, a source can have rivals in the noise, whatever the sidelobes. */
 static const double WEAK = 4.0;
@@ -88,7 +88,7 @@ static void tally(const contest *c, const h2ad_evidence *holder, h2ad_rivals *ri
         const double behind = h2ad_margin(holder, &(h2ad_evidence){.total = c->total[i],
                                                                    .exact = c->exact[i],
                                                                    .cautious = c->cautious[i]});
-        others += h2ad_exp(h2ad_min(-behind, 50.0));
+        others += h2ad_odds_of(behind);
         if (behind < H2AD_LISTED && rivals->count < H2AD_MAX_ALIASES) {
             rivals->place[rivals->count++] = c->place[i];
         }

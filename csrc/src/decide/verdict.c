@@ -4,6 +4,7 @@
 #include "decide/errors.h"
 #include "decide/noise.h"
 #include "decide/rough.h"
+#include "decide/rules.h"
 #include "decide/search.h"
 #include "h2ad/elementary.h"
 
@@ -11,22 +12,6 @@ enum { POINTS_A_BEAM = 4, LEVELS_AT_ONCE = 128 };
 
 /* One kind of noise is not tried if it leaves this many more components than another explains. */
 enum { MOST_SURPLUS = 2 };
-
-static h2ad_status status_of(h2ad_reason reason) {
-    switch (reason) {
-    case H2AD_REASON_NONE:
-        return H2AD_STATUS_OK;
-    case H2AD_REASON_NOISE:
-        return H2AD_STATUS_NO_SIGNAL;
-    case H2AD_REASON_WIRING:
-    case H2AD_REASON_GAINS:
-    case H2AD_REASON_WAVEFRONT:
-    case H2AD_REASON_CROWDED:
-        return H2AD_STATUS_MISMATCH;
-    default:
-        return H2AD_STATUS_AMBIGUOUS;
-    }
-}
 
 /* Fits that the search passed on its way may be rivals too. True if one has another count. */
 static bool add_recorded_rivals(const h2ad_inquiry *inquiry, h2ad_finding *finding) {
@@ -41,7 +26,7 @@ static bool add_recorded_rivals(const h2ad_inquiry *inquiry, h2ad_finding *findi
                                   ? h2ad_margin(&fit->evidence, &other->evidence)
                                   : h2ad_lead(&fit->evidence, &other->evidence);
         if (novel >= 0 && lost >= 0) {
-            const double odds = h2ad_exp(h2ad_min(-behind, 50.0));
+            const double odds = h2ad_odds_of(behind);
             const double doubt = odds / (1.0 + odds);
             if (doubt > H2AD_MOST_DOUBT && rivals->count == 0) {
                 rivals->place[rivals->count++] = other->model.source[novel].place;
@@ -103,19 +88,12 @@ static h2ad_reason judge(h2ad_inquiry *inquiry, h2ad_finding *finding) {
                                                : H2AD_REASON_NONE;
 }
 
-static bool unresolved(const h2ad_manifold *manifold, h2ad_spread spread,
-                       const h2ad_source *source) {
-    const double widest = H2AD_WIDEST_ERROR * manifold->beam;
-    const double degrees = manifold->axes == 1 ? source->std.angle : source->std.elevation;
-    return h2ad_max(spread.variance[0], spread.variance[1]) > widest * widest ||
-           degrees > H2AD_WIDEST_DEGREES;
-}
-
 H2AD_OWN_FRAME static void report(h2ad_inquiry *inquiry, const h2ad_finding *finding,
                                   h2ad_reason reason, h2ad_result *result) {
     const h2ad_manifold *manifold = inquiry->problem.manifold;
     const h2ad_spread exact = {{0.0, 0.0}, 0.0};
-    const bool explained = reason == H2AD_REASON_NONE || status_of(reason) == H2AD_STATUS_AMBIGUOUS;
+    const bool explained =
+        reason == H2AD_REASON_NONE || h2ad_status_of(reason) == H2AD_STATUS_AMBIGUOUS;
     h2ad_bearing bearings[H2AD_MAX_SOURCES];
     int count = finding->fit.model.count;
     if (count > 0) {
@@ -140,12 +118,13 @@ H2AD_OWN_FRAME static void report(h2ad_inquiry *inquiry, const h2ad_finding *fin
         if (explained) {
             manifold->add_copies(manifold, bearing->place, bearing->spread, result);
         }
-        if (!reason && unresolved(manifold, bearing->spread, &result->sources[i])) {
+        if (!reason && !h2ad_resolved(manifold->axes, manifold->beam, bearing->spread,
+                                      result->sources[i].std)) {
             reason = H2AD_REASON_UNRESOLVED;
         }
     }
     result->reason = !reason && result->alias_count > 0 ? H2AD_REASON_ALIAS : reason;
-    result->status = status_of(result->reason);
+    result->status = h2ad_status_of(result->reason);
 }
 
 /* The best fit in one kind of noise, before its count is met. */
@@ -168,7 +147,7 @@ static conclusion conclude(h2ad_inquiry *inquiry, h2ad_finding *finding) {
     const conclusion best = {finding->fit.evidence.total, finding->fit.model.count,
                              judge(inquiry, finding)};
     /* Of a signal that nothing explains, only the best guess is worth giving. */
-    const bool guess = status_of(best.reason) == H2AD_STATUS_MISMATCH &&
+    const bool guess = h2ad_status_of(best.reason) == H2AD_STATUS_MISMATCH &&
                        (best.reason != H2AD_REASON_CROWDED || found == 0);
     const int wanted = inquiry->given ? inquiry->given : guess ? 1 : found;
     if (wanted != finding->fit.model.count) {
@@ -247,7 +226,7 @@ static void try_noise(h2ad_inquiry *inquiry, h2ad_noise_kind kind, double eviden
         h2ad_max_int(inquiry->given - found->count, 0) * (kind > H2AD_UNEQUAL || rough ? 2 : 1);
     evidence = found->evidence - missing * (h2ad_threshold(inquiry) + H2AD_STRAY_PRICE);
     if (evidence > t->best.evidence) {
-        const bool mismatch = status_of(found->reason) == H2AD_STATUS_MISMATCH;
+        const bool mismatch = h2ad_status_of(found->reason) == H2AD_STATUS_MISMATCH;
         t->winner = t->count - 1;
         t->best = (hardware){.noise = kind,
                              .rough = rough,
@@ -322,8 +301,8 @@ static bool better_without(const h2ad_inquiry *inquiry, const hardware *rest, h2
                            const hardware *whole, h2ad_reason whole_reason) {
     const double price =
         rest->dead.count * (H2AD_FAULT_PRICE + h2ad_log(inquiry->problem.channels));
-    return status_of(whole_reason) == H2AD_STATUS_MISMATCH
-               ? status_of(reason) != H2AD_STATUS_MISMATCH
+    return h2ad_status_of(whole_reason) == H2AD_STATUS_MISMATCH
+               ? h2ad_status_of(reason) != H2AD_STATUS_MISMATCH
                : rest->evidence - price > whole->evidence;
 }
 

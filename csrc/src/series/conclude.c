@@ -1,5 +1,5 @@
 /* The verdict on a series, and its sources' errors. */
-#include "h2ad/elementary.h"
+#include "decide/rules.h"
 #include "series/survey.h"
 
 /* With one channel, a source near the middle of a beam has a second peak across that middle. These
@@ -31,7 +31,7 @@ static h2ad_reason judge_rivals(const h2ad_survey *survey, const h2ad_scene_fit 
                 recount |= count != fit->count && behind < H2AD_FURTHER_PRICE;
                 continue;
             }
-            odds += h2ad_exp(h2ad_min(-behind, 50.0));
+            odds += h2ad_odds_of(behind);
             if (behind < H2AD_LISTED && result->alias_count < H2AD_MAX_ALIASES) {
                 result->aliases[result->alias_count++] =
                     plan->chart
@@ -119,7 +119,6 @@ static bool report(h2ad_survey *survey, h2ad_scene_fit *fit, bool explained,
     }
     h2ad_series_errors(survey, fit->count, true, spreads, depths);
     const double width = widening_of(&fit->merit);
-    const double widest = H2AD_WIDEST_ERROR * plan->beam;
     bool resolved = true;
     for (int i = 0; i < fit->count; i++) {
         const h2ad_spread spread = {
@@ -129,9 +128,7 @@ static bool report(h2ad_survey *survey, h2ad_scene_fit *fit, bool explained,
         h2ad_source source =
             h2ad_source_at(chart, fit->spot[i].place, spread, h2ad_mean_power(survey, fit, i));
         source.systematic = fit->merit.systematic * fit->merit.quieter / width;
-        resolved &=
-            h2ad_max(spread.variance[0], spread.variance[1]) <= widest * widest &&
-            (chart->axes == 1 ? source.std.angle : source.std.elevation) <= H2AD_WIDEST_DEGREES;
+        resolved &= h2ad_resolved(chart->axes, plan->beam, spread, source.std);
         if (explained) {
             chart->add_copies(chart, fit->spot[i].place, spread, &found->result);
         }
@@ -159,10 +156,7 @@ void h2ad_conclude_series(h2ad_survey *survey, h2ad_series_result *found) {
     h2ad_result *result = &found->result;
     result->count = result->alias_count = result->dead_count = 0;
     result->clipped = survey->clipped;
-    result->status = best->merit.fault  ? H2AD_STATUS_MISMATCH
-                     : best->count == 0 ? H2AD_STATUS_NO_SIGNAL
-                                        : H2AD_STATUS_OK;
-    const bool explained = result->status == H2AD_STATUS_OK;
+    const bool explained = !best->merit.fault && best->count > 0;
     h2ad_reason reason = best->merit.fault ? best->merit.fault
                          : explained       ? judge_rivals(survey, best, result)
                                            : H2AD_REASON_NOISE;
@@ -179,5 +173,5 @@ void h2ad_conclude_series(h2ad_survey *survey, h2ad_series_result *found) {
     }
     reason = !reason && result->alias_count > 0 ? H2AD_REASON_ALIAS : reason;
     result->reason = !reason && !resolved ? H2AD_REASON_UNRESOLVED : reason;
-    result->status = explained && result->reason ? H2AD_STATUS_AMBIGUOUS : result->status;
+    result->status = h2ad_status_of(result->reason);
 }

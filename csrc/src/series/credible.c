@@ -1,6 +1,6 @@
 /* What passes for a source and is none: the others' distortion and images, what the antennas'
  * errors scatter of them, and noise that is not white. */
-#include "h2ad/elementary.h"
+#include "decide/rules.h"
 #include "series/survey.h"
 
 /* A source is more than uneven noise if it passes this many deviations of that. */
@@ -65,10 +65,8 @@ static bool stands_apart(h2ad_survey *survey, const h2ad_scene_fit *fit, const p
     const double theirs = of->product[source][other];
     const double apart = h2ad_spot_distance(plan, fit->spot[source], fit->spot[other]);
     const double turn = H2AD_PI * apart / plan->beam;
-    /* The ends of a moving source's path, as in decide/errors.c. */
-    const double balance = 2.0 * sqrt(own * theirs) / (own + theirs);
     if (h2ad_min(turn * turn / 3.0, 1.0) * own / (own + theirs) <= floor ||
-        apart * h2ad_max(balance, 0.4) <= plan->chart.blur) {
+        h2ad_blurred(&plan->chart, apart, own, theirs)) {
         return false;
     }
     const double share = of->sum[source] / of->sum[other];

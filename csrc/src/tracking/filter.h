@@ -3,9 +3,10 @@
 #define H2AD_TRACKING_FILTER_H
 
 #include "h2ad/tracking.h"
+#include "manifold/ray.h"
 
 typedef struct h2ad_bearing {
-    double position[3];
+    h2ad_vector position;
     double variance;       /* of the random error, along each axis */
     double systematic_std; /* of the error that is the same in every block */
 } h2ad_bearing;

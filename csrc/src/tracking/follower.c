@@ -41,8 +41,7 @@ static h2ad_vector toward(const h2ad_array *array, h2ad_direction direction) {
 static double lead(const h2ad_array *array, int antenna, h2ad_vector unit) {
     if (array->general) {
         const double *first = array->general->positions, *own = first + 3 * (size_t)antenna;
-        return (own[0] - first[0]) * unit.x + (own[1] - first[1]) * unit.y +
-               (own[2] - first[2]) * unit.z;
+        return h2ad_inner(h2ad_plus(h2ad_vector_at(own), -1.0, h2ad_vector_at(first)), unit);
     }
     const h2ad_line_array *line = &array->line;
     int q = 0;
@@ -178,9 +177,7 @@ static void choose_gain(h2ad_follower *follower, double clipped) {
         gain_db += GAIN_STEP_DB / 2.0;
         follower->unclipped = 0;
     }
-    follower->gain_db = gain_db < options->least_gain_db  ? options->least_gain_db
-                        : gain_db > options->most_gain_db ? options->most_gain_db
-                                                          : gain_db;
+    follower->gain_db = h2ad_clamp(gain_db, options->least_gain_db, options->most_gain_db);
 }
 
 H2AD_OWN_FRAME h2ad_error h2ad_follower_update(h2ad_follower *follower, const h2ad_result *result,
