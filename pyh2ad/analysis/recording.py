@@ -291,12 +291,8 @@ class Recording:
         for capture in self._arrivals(1) if self.piped else self._contents.captures:
             self._check_retuning([self._contents.captures[0], capture])
             for first in range(0, capture.snapshots, most):
-                length = min(most, capture.snapshots - first)
-                start, time = capture.start + first, capture.time
-                if time is not None and self.sample_rate is not None:
-                    time += first / self.sample_rate
-                part = capture._replace(start=start, snapshots=length, time=time, truth=None)
-                yield self._batch([_Piece(part, 0, 1, length)], 0, filtered=False)
+                part = capture.part(first, min(most, capture.snapshots - first), self.sample_rate)
+                yield self._batch([_Piece(part, 0, 1, part.snapshots)], 0, filtered=False)
 
     def _arrivals(self, snapshots: int | None) -> Iterator[Capture]:
         """The first to hold a block stands for the recording, which is then like a short file."""

@@ -1,6 +1,5 @@
 """What `pyh2ad estimate` does once its recording is open."""
 
-from collections import Counter
 from collections.abc import Callable, Iterator
 from itertools import chain
 from typing import Any, TextIO
@@ -8,12 +7,13 @@ from typing import Any, TextIO
 from pyh2ad.analysis.bearings import Bearings
 from pyh2ad.analysis.recording import Recording
 from pyh2ad.analysis.station import Station
-from pyh2ad.base.status import INVALID, Reason
+from pyh2ad.base.status import INVALID
 from pyh2ad.base.words import counted
 from pyh2ad.cli import results
 from pyh2ad.cli.folding import FoldingTable
 from pyh2ad.cli.output import Output, describe, say
 from pyh2ad.cli.summary import TrackSummary
+from pyh2ad.cli.tally import Tally
 
 
 def _describe(
@@ -47,38 +47,6 @@ def _writer(form: str, stream: TextIO, first: Bearings, compass: bool) -> Any:
     return FoldingTable(stream, array, tracking, compass, [("block", " block", "d"), when])
 
 
-class _Tally:
-    def __init__(self) -> None:
-        self.statuses: Counter[str] = Counter()
-        self.reasons: Counter[Reason | None] = Counter()
-        self.dead: Counter[int] = Counter()
-        self.clipped = 0
-
-    def add(self, found: Bearings, blocks: list[results.Record]) -> None:
-        self.statuses.update(block["status"] for block in blocks)
-        self.reasons.update(block["reason"] for block in blocks)
-        self.dead.update(chain.from_iterable(block["dead_channels"] for block in blocks))
-        self.clipped += int((found.clipped > 0.01).sum())
-
-    def report(self) -> None:
-        total, invalid = self.statuses.total(), self.statuses[INVALID]
-        if total > 1:
-            counts = ", ".join(f"{n:,} {status}" for status, n in self.statuses.most_common())
-            say(f"{total:,} blocks: {counts}")
-        for line in results.advice(self.reasons):
-            say(line)
-        for count, text in (
-            (invalid, "hold NaN or infinity, and give no bearing"),
-            (self.clipped, "are more than 1% clipped: lower the receiver's gain"),
-            *(
-                (count, f"leave out the array's channel {channel}, which hears no source")
-                for channel, count in sorted(self.dead.items())
-            ),
-        ):
-            if count:
-                say(f"Warning: {count:,} of {total:,} blocks {text}")
-
-
 def report(
     recording: Recording,
     found: Iterator[Bearings],
@@ -88,7 +56,7 @@ def report(
     watch: Callable[[Bearings], None] | None,
 ) -> None:
     """Write every batch's bearings, and show each batch to `watch`."""
-    first, tally = next(found), _Tally()
+    first, tally = next(found), Tally("block")
     _describe(recording, first, snapshots, station)
     summary = TrackSummary(first.batch.array, first.batch.times is not None, station)
     total = recording.block_count(snapshots) // recording.looks
@@ -101,7 +69,7 @@ def report(
             writer.write(blocks)
             if bearings.tracks is not None:
                 summary.add(blocks)
-            tally.add(bearings, blocks)
+            tally.add(blocks)
             if watch is not None:
                 watch(bearings)
             rows.advance(len(blocks))
@@ -112,4 +80,6 @@ def report(
             writer.finish(ending and f"\n{ending}\n")
     if ending and output.form != "table":
         say(ending)
-    tally.report()
+    if (total := tally.statuses.total()) > 1:
+        say(f"{total:,} blocks: {tally}")
+    tally.advise()

@@ -1,6 +1,5 @@
 """What `pyh2ad scan` does once its recording is open."""
 
-from collections import Counter
 from collections.abc import Callable
 from itertools import chain
 from typing import Any, TextIO
@@ -8,10 +7,11 @@ from typing import Any, TextIO
 from pyh2ad.analysis.scanning.rows import Transmission
 from pyh2ad.analysis.scanning.scanner import Scanner, Step
 from pyh2ad.analysis.station import Station
-from pyh2ad.base.status import RESULTS_VERSION, Reason
+from pyh2ad.base.status import RESULTS_VERSION
 from pyh2ad.base.words import counted
 from pyh2ad.cli import results
 from pyh2ad.cli.output import Output, describe, say
+from pyh2ad.cli.tally import Tally
 
 _TIME = [("start", "start (s)", ".3f"), ("end", "  end (s)", ".3f")]
 _BAND = [("offset", "offset (Hz)", "z,.0f"), ("bandwidth", "bandwidth (Hz)", ",.0f")]
@@ -58,28 +58,19 @@ def report(
         station,
         f"Cells:     {rate / bins:,.5g} Hz by {milliseconds:.3g} ms",
     )
-    statuses: Counter[str] = Counter()
-    reasons: Counter[Reason | None] = Counter()
-    clipped = done = 0
+    tally, done = Tally("row"), 0
     with output.rows(recording, "Scanning", total, total > scanner.snapshots) as rows:
         writer = _writer(output.form, rows.stream, scanner, station is not None)
         for step in chain([first], steps):
-            if found := [row for row, _ in step.found]:
-                records = [record(row) for row in found]
+            if records := [record(row) for row, _ in step.found]:
                 if station is not None:
                     station.add_to(records, recording.array)
                 writer.write(records)
-            statuses.update(row.status for row in found)
-            reasons.update(row.reason for row in found)
-            clipped += sum(row.clipped > 0.01 for row in found)
+                tally.add(records)
             if watch is not None:
                 watch(step)
             rows.advance(scanner.snapshots - done)
             done = scanner.snapshots
-    count = statuses.total()
-    tally = ", ".join(f"{number:,} {status}" for status, number in statuses.most_common())
+    count = tally.statuses.total()
     say(f"{counted(count, 'transmission')}: {tally}" if count else "No transmission")
-    for line in results.advice(reasons, "row"):
-        say(line)
-    if clipped:
-        say(f"Warning: {clipped:,} rows are more than 1% clipped: lower the receiver's gain")
+    tally.advise()

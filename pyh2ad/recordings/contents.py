@@ -94,13 +94,16 @@ class Capture(NamedTuple):
             return True
         return abs((other.time - self.time) * sample_rate - self.snapshots) < 0.5
 
+    def part(self, first: int, snapshots: int, sample_rate: float | None) -> "Capture":
+        time = self.time
+        if time is not None and sample_rate is not None:
+            time += first / sample_rate
+        return self._replace(start=self.start + first, snapshots=snapshots, time=time, truth=None)
+
     def tail(self, snapshots: int, sample_rate: float | None) -> "Capture":
         """Its last snapshots, in memory of their own."""
-        start, time = self.end - snapshots, self.time
-        if time is not None and sample_rate is not None:
-            time += (start - self.start) / sample_rate
-        source = copy_of(self.source, start, snapshots)
-        return self._replace(source=source, start=start, snapshots=snapshots, time=time)
+        last = self.part(self.snapshots - snapshots, snapshots, sample_rate)
+        return last._replace(source=copy_of(self.source, last.start, snapshots))
 
 
 def unbroken(captures: Iterable[Capture], sample_rate: float | None) -> list[Capture]:
@@ -120,6 +123,10 @@ def unbroken(captures: Iterable[Capture], sample_rate: float | None) -> list[Cap
         else run[0]
         for run in runs
     ]
+
+
+def warn_of_lengths(snapshots: int) -> None:
+    warn(f"the channels differ in length, so only the first {snapshots:,} snapshots are read")
 
 
 def warn_of_spare(snapshots: int) -> None:

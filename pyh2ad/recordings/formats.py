@@ -9,7 +9,7 @@ from pyh2ad.base.checks import require_known
 from pyh2ad.base.ledger import note_input
 from pyh2ad.base.tables import naming
 from pyh2ad.recordings import raw, sigmf_files
-from pyh2ad.recordings.contents import Capture, Contents, Request, warn
+from pyh2ad.recordings.contents import Capture, Contents, Request, warn_of_lengths
 from pyh2ad.recordings.kraken import read_kraken, read_kraken_pipe
 from pyh2ad.recordings.matlab import read_hdf5, read_mat
 from pyh2ad.recordings.numpy_files import read_npy, read_npz
@@ -163,7 +163,7 @@ def _one_a_channel(paths: list[Path], format: str, request: Request) -> Contents
     captures = [part.captures[0] for part in parts]
     count = min(capture.snapshots for capture in captures)
     if any(capture.snapshots > count for capture in captures):
-        warn(f"the channels differ in length, so only the first {count:,} snapshots are read")
+        warn_of_lengths(count)
     if len({part.sample_rate for part in parts}) > 1:
         raise ValueError("the files have different sample rates")
     stack = Stack([capture.source for capture in captures])

@@ -12,7 +12,7 @@ from pyh2ad._core import MAX_LOOKS
 from pyh2ad.base.checks import positive_number, real_number, whole_number
 from pyh2ad.base.tables import check_keys, naming, with_whole_numbers
 from pyh2ad.recordings import extension, spatial
-from pyh2ad.recordings.contents import Capture, Contents, Request, Setting, warn
+from pyh2ad.recordings.contents import Capture, Contents, Request, Setting, warn, warn_of_lengths
 from pyh2ad.recordings.raw import component_type
 from pyh2ad.recordings.samples import SampleSource, Shifted, Stack, interleaved
 from pyh2ad.recordings.sigmf_files import Found, find
@@ -279,7 +279,7 @@ def _captures(channels: _Channels, snapshots: int | None) -> tuple[list[Capture]
     if cut_short:
         warn(f"the recording is cut short: it holds {total:,} whole snapshots")
     elif any(stream.count > total for stream in streams):
-        warn(f"the channels differ in length, so only the first {total:,} snapshots are read")
+        warn_of_lengths(total)
     return captures, calibrating
 
 
