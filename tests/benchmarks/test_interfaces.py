@@ -125,28 +125,29 @@ def test_the_command_line(race, tmp_path, output):
 def test_ten_times_the_snapshots(race, snapshots):
     run = Estimator(PAPER, "crlb-ratio", 1)
     long = simulate(PAPER, [41.0], 5, 10 * snapshots, seed=3)
-    # Ten short blocks, so that both read as much memory.
+    # Ten short blocks, so that both read as much memory, and one more for a margin.
     short = [part.copy() for part in np.split(long, 10, axis=1)]
-    race(lambda: run(long), lambda: [run(x) for x in short], 10 / 11)
+    race(lambda: run(long), lambda: [run(x) for x in [*short, short[0]]], 1)
 
 
 @pytest.mark.parametrize("method", ["crlb-ratio", "likelihood"])
 def test_ten_times_the_blocks(race, method):
     run = Estimator(PAPER, method, 1)
     blocks = simulate(PAPER, [41.0], 5, 200, seed=4, blocks=1000)
-    race(lambda: run(blocks), lambda: [run(part) for part in np.split(blocks, 10)], 10 / 11)
+    parts = np.split(blocks, 10)
+    race(lambda: run(blocks), lambda: [run(part) for part in [*parts, parts[0]]], 1)
 
 
-def test_import_adds_under_60_ms(benchmark):
+def test_import_adds_under_50_ms(benchmark):
     code = (
-        "import numpy, time; start = time.perf_counter();"
+        "import numpy, time; start = time.process_time();"
         "from pyh2ad import Estimator, HybridArray, crlb, estimate, simulate;"
-        "print(time.perf_counter() - start)"
+        "print(time.process_time() - start)"
     )
     probe = command(sys.executable, "-c", code)
     added = min(float(benchmark.pedantic(probe).stdout), *(float(probe().stdout) for _ in range(4)))
     print(f"\nthe import adds {added * 1e3:.0f} ms to NumPy's")
-    assert added < 0.06
+    assert added < 0.05
 
 
 def test_help_answers_in_300_ms(benchmark):

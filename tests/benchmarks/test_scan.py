@@ -28,4 +28,4 @@ def test_scan(race, tmp_path):
                 bins = spectra.transpose(2, 0, 1).copy()
                 bins @ bins.conj().swapaxes(1, 2)
 
-    race(lambda: list(map(scan, recordings)), covariances, at_least=1.8)
+    race(lambda: list(map(scan, recordings)), covariances, at_least=2)
