@@ -231,19 +231,20 @@ class HybridArray(Sensor):
         calibration = self.calibration
         if calibration is not None and calibration.antennas and len(self.apertures) > 1:
             calibration = calibration.antenna_phases()
-        return self._whole_line().with_calibration(calibration)
+        return self._whole_line(calibration)
 
     def _series_parts(self) -> tuple[list[_core.Array], list[_core.Array]]:
         plain = self._native is self._line or len(self.apertures) > 1
         lines = [look._native for look in self.schedule or (self,)] if plain else []
         return super()._series_parts()[0], lines
 
-    def _whole_line(self) -> Array:
+    def _whole_line(self, calibration: Calibration | None = None) -> Array:
         channel_of = np.repeat(np.arange(self.channels), self.antennas_per_channel)
         return Array(
             layouts.line(np.arange(self.antennas), self.spacing),
             combiner=Combiner.tiles(channel_of) if self.antennas > self.channels else None,
             phases_rad=self.phases_rad,
+            calibration=calibration,
         )
 
     def _method_refusal(self, method: str) -> str | None:

@@ -8,6 +8,8 @@
  * samples that a delay moves in and out. */
 enum { TAPERS_A_SEGMENT = 32 };
 
+enum { TURNED = 16 };
+
 static size_t segment_of(const h2ad_series_plan *plan) {
     return plan->fft.points / H2AD_LANES;
 }
@@ -55,23 +57,54 @@ static inline h2ad_complex sample_of(h2ad_sample_type type, const void *samples,
     return (h2ad_complex){((const double *)samples)[2 * t], ((const double *)samples)[2 * t + 1]};
 }
 
+/* TURNED snapshots at a time are laid one a row, so that vectors can convert them. `type` is a
+ * constant, which inlining removes. */
+static inline void load(h2ad_sample_type type, const h2ad_fft *fft, const h2ad_block *run,
+                        h2ad_split mean, const double *taper, h2ad_split rows) {
+    const size_t size = type == H2AD_INT16 ? 4 : type == H2AD_COMPLEX64 ? 8 : 16;
+    union {
+        int16_t words[2 * TURNED * H2AD_LANES];
+        float singles[2 * TURNED * H2AD_LANES];
+        double doubles[2 * TURNED * H2AD_LANES];
+    } turned;
+    double mean_re[H2AD_LANES] = {0.0}, mean_im[H2AD_LANES] = {0.0};
+    memset(&turned, 0, sizeof turned);
+    memcpy(mean_re, mean.re, run->channels * sizeof(double));
+    memcpy(mean_im, mean.im, run->channels * sizeof(double));
+    for (size_t first = 0; first < run->snapshots; first += TURNED) {
+        const size_t count = run->snapshots - first < TURNED ? run->snapshots - first : TURNED;
+        for (int l = 0; l < run->channels; l++) {
+            const char *from = h2ad_sample_at(run, l, first);
+#pragma GCC unroll 4
+            for (size_t t = 0; t < count; t++) {
+                memcpy((char *)&turned + (t * H2AD_LANES + l) * size, from + t * size, size);
+            }
+        }
+        for (size_t t = 0; t < count; t++) {
+            const h2ad_split row =
+                h2ad_split_at(rows, (size_t)fft->reversed[first + t] * H2AD_LANES);
+            const double level = taper[first + t];
+            H2AD_EACH_LANE(l) {
+                const h2ad_complex x = sample_of(type, &turned, t * H2AD_LANES + l);
+                row.re[l] = (x.re - mean_re[l]) * level;
+                row.im[l] = (x.im - mean_im[l]) * level;
+            }
+        }
+    }
+}
+
 /* Up to H2AD_LANES channels, one a lane. Row k then holds the frequency -k. */
 static void transform(const h2ad_fft *fft, const h2ad_block *run, h2ad_split mean,
                       const double *taper, h2ad_split rows) {
-    const void *samples[H2AD_LANES];
-    for (int l = 0; l < run->channels; l++) {
-        samples[l] = h2ad_sample_at(run, l, 0);
-    }
-    if (run->channels < H2AD_LANES || run->snapshots < fft->points / H2AD_LANES) {
+    if (run->snapshots < fft->points / H2AD_LANES) {
         h2ad_clear(fft->points, rows);
     }
-    for (size_t t = 0; t < run->snapshots; t++) {
-        const h2ad_split row = h2ad_split_at(rows, (size_t)fft->reversed[t] * H2AD_LANES);
-        for (int l = 0; l < run->channels; l++) {
-            const h2ad_complex x = sample_of(run->type, samples[l], t);
-            row.re[l] = (x.re - mean.re[l]) * taper[t];
-            row.im[l] = (x.im - mean.im[l]) * taper[t];
-        }
+    if (run->type == H2AD_INT16) {
+        load(H2AD_INT16, fft, run, mean, taper, rows);
+    } else if (run->type == H2AD_COMPLEX64) {
+        load(H2AD_COMPLEX64, fft, run, mean, taper, rows);
+    } else {
+        load(H2AD_COMPLEX128, fft, run, mean, taper, rows);
     }
     H2AD_VARIANT(h2ad_fft_run)(fft, rows);
 }
