@@ -94,7 +94,7 @@ def records(found: "Bearings") -> list[Record]:
     }
     columns |= _columns(found.result, found.invalid)
     columns["clipped"] = found.clipped.tolist()
-    columns["constant"] = _trimmed(found.constant, [len(row) for row in columns["angles"]])
+    columns["constant"] = _trimmed(found.constant, list(map(len, columns["angles"])))
     if batch.truth is not None:
         columns["truth"] = batch.truth.tolist()
     if found.tracks is not None:

@@ -6,10 +6,11 @@ and needs lower-case extensions, so the files are found here and it checks the m
 
 import json
 import lzma
+import os
 import tarfile
 import zipfile
 from collections import Counter
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from functools import partial
 from gzip import BadGzipFile
@@ -37,6 +38,25 @@ class Found(NamedTuple):
     data: Region
 
 
+class _Folder(Files):
+    """It is listed only if a name is not there as given, since a sweep may fill it."""
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+
+    def __getitem__(self, name: str) -> Callable[[], Region]:
+        # A recording must not choose files outside its folder.
+        if name in ("", "..") or Path(name).name != name or not os.path.lexists(self._path / name):
+            raise KeyError(name)
+        return partial(Region.whole, self._path / name)
+
+    def __iter__(self) -> Iterator[str]:
+        return (path.name for path in self._path.iterdir())
+
+    def __len__(self) -> int:
+        return sum(1 for _ in self)
+
+
 def find(path: Path, variable: str | None) -> tuple[list[Found], dict[str, Any]]:
     """The recordings that `path` stands for, and their collection's fields."""
     if path.name.lower().endswith(ARCHIVES):
@@ -46,7 +66,7 @@ def find(path: Path, variable: str | None) -> tuple[list[Found], dict[str, Any]]
                 return _in_archive(_zip_files(path), variable)
             with tarfile.open(path) as archive:
                 return _in_archive(_tar_files(path, archive), variable)
-    files = {other.name: partial(Region.whole, other) for other in path.parent.iterdir()}
+    files = _Folder(path.parent)
     if path.suffix.lower() == COLLECTION:
         return _collection(files, path.name)
     return [_recording(files, _named(files, path.stem, META))], {}
@@ -101,6 +121,8 @@ def _other_names(name: str) -> set[str]:
 
 
 def _beside(files: Files, name: str) -> Files:
+    if isinstance(files, _Folder):
+        return files
     folder = PurePosixPath(name).parent
     return {other: files[other] for other in files if PurePosixPath(other).parent == folder}
 
@@ -152,8 +174,7 @@ def _recording(files: Files, name: str) -> Found:
     if not isinstance(fields, dict):
         raise ValueError(f"{name!r} is not SigMF metadata: it has no global object")
     dataset, files = fields.get("core:dataset"), _beside(files, name)
-    there = any(PurePosixPath(other).name == dataset for other in files)
-    if fields.get("core:metadata_only") and not there:
+    if fields.get("core:metadata_only") and dataset not in [PurePosixPath(f).name for f in files]:
         raise ValueError(f"{name!r} is metadata only, with no samples")
     data = _named(files, str(dataset)) if dataset else _named(files, name[: -len(META)], DATA)
     return Found(metadata, files[data]())

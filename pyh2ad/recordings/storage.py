@@ -20,7 +20,7 @@ from numpy.typing import NDArray
 from pyh2ad.base.ledger import note_input
 
 _CHUNK_BYTES = 1 << 20
-# Smaller members of a zip file are unpacked even if stored plainly, which checks their CRC.
+# Smaller members of a zip file are read through even if stored plainly, which checks their CRC.
 _CHECKED_BYTES = 64 << 20
 # A map may take megabytes around each run of a slice, so one of more runs is copied.
 _MOST_MAPPED_RUNS = 8
@@ -105,13 +105,17 @@ def unpacked(stream: IO[bytes], size: int) -> Region:
 
 
 def zip_member(path: Path, member: zipfile.ZipInfo) -> Region:
-    if member.compress_type == zipfile.ZIP_STORED and member.file_size > _CHECKED_BYTES:
-        # The data follows a local header of 30 bytes, which ends with two further lengths.
-        lengths = struct.unpack("<HH", Region(path, member.header_offset + 26, 4).read())
-        rest = Region.whole(path).trimmed(member.header_offset + 30 + sum(lengths))
-        return replace(rest, size=min(rest.size, member.file_size))
-    with zipfile.ZipFile(path) as archive:
-        return unpacked(archive.open(member), member.file_size)
+    plain = member.compress_type == zipfile.ZIP_STORED
+    if not plain or member.file_size <= _CHECKED_BYTES:
+        with zipfile.ZipFile(path) as archive, archive.open(member) as stream:
+            if not plain:
+                return unpacked(stream, member.file_size)
+            while stream.read(_CHUNK_BYTES):
+                pass
+    # The data follows a local header of 30 bytes, which ends with two further lengths.
+    lengths = struct.unpack("<HH", Region(path, member.header_offset + 26, 4).read())
+    rest = Region.whole(path).trimmed(member.header_offset + 30 + sum(lengths))
+    return replace(rest, size=min(rest.size, member.file_size))
 
 
 @dataclass(frozen=True)
