@@ -60,7 +60,7 @@ static h2ad_board *start_board(uint8_t choice, line *link, void **memory) {
     static h2ad_simulation simulation;
     h2ad_board_config config = {.name = "fuzz",
                                 .array = array_for(choice),
-                                .system = {link, receive, send, clock_ns, NULL},
+                                .system = {link, receive, send, clock_ns, NULL, 0},
                                 .samples = samples,
                                 .max_snapshots = MAX_SNAPSHOTS};
     config.methods = config.array.kind == H2AD_LINE_ARRAY ? h2ad_line_methods : h2ad_vector_methods;

@@ -17,12 +17,16 @@ def command(number: int, form: str = "", *fields: object) -> bytes:
 
 
 def write(region: int, data: bytes, piece: int = 1024) -> bytes:
+    """Every piece but the last is pushed."""
     parts = [(at, data[at : at + piece]) for at in range(0, len(data) or 1, piece)]
-    return b"".join(command(3, f"BII{len(p)}s", region, len(data), at, p) for at, p in parts)
+    return b"".join(
+        command(17 if at + piece < len(data) else 3, f"BII{len(p)}s", region, len(data), at, p)
+        for at, p in parts
+    )
 
 
 def read(region: int) -> bytes:
-    return command(4, "BI", region, 0)
+    return command(4, "BIB", region, 0, 2)
 
 
 def estimator(method: str, sources: int = 1, keep_dc: bool = False) -> bytes:

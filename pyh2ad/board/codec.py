@@ -30,6 +30,7 @@ class Failure(IntEnum):
 
 _MESSAGE = ffi.typeof("h2ad_message *")
 _FRAME = ffi.typeof(f"uint8_t[{lib.H2AD_MAX_FRAME}]")
+_allocate = ffi.new_allocator(should_clear_after_alloc=False)
 _TYPE_NAMES = ffi.typeof("h2ad_message_type").elements
 
 
@@ -47,6 +48,24 @@ def encode(kind: int, session: int, request_id: int, /, **body: Any) -> bytes:
     if length == 0:
         raise ValueError(f"a value is too large for the protocol's {type_name(kind)}")
     return bytes(ffi.buffer(frame, length))
+
+
+def encode_burst(
+    session: int, last_id: int, region: int, data: bytes, start: int, stop: int, size: int
+) -> tuple[bytes, bytes, int]:
+    """The PUSH frames of `data[start:stop]`, the empty WRITE that ends them, and that one's id."""
+    place = {"region": region, "total": len(data), "offset": start}
+    header = {"version": PROTOCOL_VERSION, "session": session, "id": last_id}
+    message = ffi.new(_MESSAGE, header | {"piece": place})
+    frames = _allocate("uint8_t[]", -((start - stop) // size) * lib.H2AD_MAX_FRAME)
+    length = lib.h2ad_push_frames(message, data[start:stop], stop - start, size, frames)
+    pushes = bytes(ffi.buffer(frames, length))
+    message.type, message.id, message.piece.length = lib.H2AD_WRITE, next_id(message.id), 0
+    return pushes, bytes(ffi.buffer(frames, lib.h2ad_message_frame(message, frames))), message.id
+
+
+def next_id(last: int) -> int:
+    return last % 0xFFFF + 1
 
 
 class Decoder:

@@ -1,7 +1,7 @@
 """Requests and replies over a port that loses and damages bytes."""
 
 import secrets
-from collections.abc import Callable
+from collections.abc import Callable, Container
 from dataclasses import dataclass
 from time import monotonic
 from typing import Any, TextIO
@@ -22,7 +22,11 @@ _REBUILD = (
     "the supplied one, 'make firmware'"
 )
 
+BURST_S = 1.0
+"""The most time that a transfer's pieces take on the line between two replies."""
+
 _LOG_VERSION = 1
+_MOST_PIECES = 255
 
 
 @dataclass
@@ -39,7 +43,7 @@ class LinkCounters:
 
 
 class Link:
-    """One request at a time. A retry repeats the request's id, so the board never runs it twice."""
+    """Only the last request is retried, and with its own id, so the board never runs it twice."""
 
     def __init__(
         self,
@@ -60,13 +64,16 @@ class Link:
         self._decoder = codec.Decoder()
         self._session = self._id = 0
         self._timer = RetryTimer(baud, timeout_s)
+        self._command, self._frame = 0, b""
+        self._awaited: Container[int] = ()
         self._reply: Message | None = None
+        self._pieces: dict[int, bytes] = {}
         self._trouble = self._echoed = False
 
     def open(self) -> None:
         self.close()
-        # A write may wait behind a few frames that are still going out.
-        queued_s = 4 * lib.H2AD_MAX_FRAME * BITS_A_BYTE / self.baud
+        # A write may wait behind two bursts, or a few frames, that are still going out.
+        queued_s = 2 * BURST_S + 4 * lib.H2AD_MAX_FRAME * BITS_A_BYTE / self.baud
         self._port = Port(self.name, self.baud, self.timeout_s + queued_s, self._leave_dtr_rts)
         self._decoder = codec.Decoder()
         if self._log:
@@ -85,53 +92,82 @@ class Link:
         return self.request(lib.H2AD_HELLO)
 
     def request(self, command: int, /, **body: Any) -> Message:
-        self._id = self._id % 0xFFFF + 1
-        frame = codec.encode(command, self._session, self._id, **body)
-        self.counters.requests += 1
-        try:
-            reply = self._exchange(command, frame)
-        except LinkError as error:
-            self.close(str(error))
-            raise
-        if reply.type == lib.H2AD_FAILURE:
-            raise failure(reply)
-        return reply
+        self._id = codec.next_id(self._id)
+        self._send(command, codec.encode(command, self._session, self._id, **body))
+        return self.reply_to((self._id,))
 
-    def listen(self) -> None:
-        """Wait briefly for a stream's messages."""
-        try:
-            self._receive()
-        except LinkError as error:
-            self.close(str(error))
-            raise
+    def fetch(self, region: int, offset: int, count: int) -> tuple[int, dict[int, bytes]]:
+        """A region's size, and by their offsets those of `count` pieces that arrived."""
+        place = {"region": region, "offset": offset, "count": count}
+        return self.request(lib.H2AD_READ, piece=place).piece.total, self._pieces
 
-    def _exchange(self, command: int, frame: bytes) -> Message:
-        timer, self._reply = self._timer, None
+    def push(self, region: int, data: bytes, start: int, stop: int, size: int) -> int:
+        """Send `data[start:stop]` in pieces of `size`. Returns the id to await."""
+        pushes, frame, self._id = codec.encode_burst(
+            self._session, self._id, region, data, start, stop, size
+        )
+        self.counters.requests -= (start - stop) // size
+        self._send(lib.H2AD_WRITE, frame, pushes)
+        return self._id
+
+    def reply_to(self, ids: Container[int], ahead_s: float = 0.0) -> Message:
+        """The newest reply to any of these. What went before the last request takes `ahead_s`."""
+        timer, self._awaited, self._reply, self._pieces = self._timer, ids, None, {}
         # Whatever a board sent before hello, such as its boot messages, says nothing of the hello.
-        timer.start(len(frame), prompt=command != lib.H2AD_HELLO)
-        self._send(command, frame)
+        prompt, pieces = self._command != lib.H2AD_HELLO, 0
+        timer.start(len(self._frame), prompt, ahead_s)
         while True:
-            timer.arrived(self._receive())
+            timer.arrived(self.listen())
             if self._reply is not None:
-                timer.answered()
-                return self._reply
+                break
+            if pieces < len(self._pieces) <= _MOST_PIECES:
+                pieces = len(self._pieces)
+                timer.start(len(self._frame), prompt)
             if timer.retry(self._trouble):
                 self.counters.retries += 1
-                self._send(command, frame)
+                self._write(self._frame)
             elif timer.expired():
-                raise LinkError(self._diagnosis(command, timer.received))
+                raise self.fail(self._diagnosis(self._command, timer.received))
+        timer.answered()
+        if self._reply.type == lib.H2AD_FAILURE:
+            raise failure(self._reply)
+        return self._reply
+
+    def listen(self) -> int:
+        """Wait briefly for messages. Returns how many bytes came."""
+        try:
+            return self._receive()
+        except LinkError as error:
+            self.close(str(error))
+            raise
+
+    def fail(self, reason: str | None = None) -> LinkError:
+        """Close the link. By default the reason is damage."""
+        self.close(
+            reason or f"too many damaged frames on {self.name}: check the cable, or lower the baud"
+        )
+        return LinkError(self._down)
 
     def _open_port(self) -> Port:
         if self._port is None:
             raise LinkError(self._down)
         return self._port
 
-    def _send(self, command: int, frame: bytes) -> None:
+    def _send(self, command: int, frame: bytes, pushes: bytes = b"") -> None:
+        self._command, self._frame = command, frame
+        self.counters.requests += 1
+        self._write(pushes + frame)
+
+    def _write(self, frames: bytes) -> None:
         self._trouble = False
         if self._log:
-            self._note(f"> {frame.hex()}  {codec.type_name(command)} {self._id}")
-        self._open_port().write(frame)
-        self.counters.bytes_sent += len(frame)
+            self._note(f"> {frames.hex()}  {codec.type_name(self._command)} {self._id}")
+        try:
+            self._open_port().write(frames)
+        except LinkError as error:
+            self.close(str(error))
+            raise
+        self.counters.bytes_sent += len(frames)
 
     def _receive(self) -> int:
         data = self._open_port().read()
@@ -166,17 +202,23 @@ class Link:
             )
         elif message.type == lib.H2AD_FAILURE and message.failure.code == Failure.DAMAGED:
             self._trouble = True
-        elif message.session == self._session and message.id == self._id:
-            self._reply = message
-        elif message.session == self._session and message.id == 0 and self.on_event:
-            self.on_event(message)
+        elif message.session != self._session:
+            return
+        elif message.id == 0:
+            if self.on_event:
+                self.on_event(message)
+        elif message.id in self._awaited:
+            if message.type == lib.H2AD_PIECE:
+                self._pieces[message.piece.offset] = codec.piece_bytes(message)
+            elif message.id == self._id or message.type != lib.H2AD_FAILURE:
+                self._reply = message  # the last request meets any failure that lasts
 
-    def _diagnosis(self, command: int, received: int) -> str:
+    def _diagnosis(self, command: int, received: int) -> str | None:
         if self._echoed:
             return f"{self.name} echoes what it is sent: it is a loopback or a console, not a board"
         if command != lib.H2AD_HELLO:
             if received:
-                return f"too many damaged frames on {self.name}: check the cable, or lower the baud"
+                return None
             return (
                 f"the board on {self.name} went silent for {self.timeout_s:g} s: it has hung, "
                 "lost its power or been unplugged, or needs a longer timeout; or another program "

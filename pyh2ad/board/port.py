@@ -3,6 +3,7 @@
 import errno
 import os
 from contextlib import suppress
+from select import select
 
 import serial
 from serial.urlhandler import protocol_socket
@@ -62,7 +63,12 @@ class Port:
     ) -> None:
         self.name = name
         try:
-            self._serial = serial.serial_for_url(name, baud, do_not_open=True, timeout=_POLL_S)
+            self._serial = serial.serial_for_url(name, baud, do_not_open=True)
+            # These can be waited for and then read at once. A socket's in_waiting is at most 1.
+            self._selectable = isinstance(self._serial, protocol_socket.Serial) or (
+                os.name == "posix" and isinstance(self._serial, serial.Serial)
+            )
+            self._serial.timeout = 0 if self._selectable else _POLL_S
             if not name.startswith("rfc2217://"):  # which supports neither
                 self._serial.write_timeout = write_timeout_s
                 self._serial.exclusive = True
@@ -85,17 +91,10 @@ class Port:
         """What has arrived, or else what arrives within 20 ms."""
         port = self._serial
         try:
+            if self._selectable:
+                return port.read(_BULK_BYTES) if select([port], [], [], _POLL_S)[0] else b""
             first = port.read(1)
-            if not first:
-                return first
-            if not isinstance(port, protocol_socket.Serial):
-                return first + port.read(port.in_waiting)
-            # A socket's in_waiting is never more than 1.
-            port.timeout = 0
-            try:
-                return first + port.read(_BULK_BYTES)
-            finally:
-                port.timeout = _POLL_S
+            return first and first + port.read(port.in_waiting)
         except _PORT_ERRORS as error:
             if self._is_present():
                 raise LinkError(f"another program is reading {self.name}: {_CLOSE_IT}") from error

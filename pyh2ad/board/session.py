@@ -7,11 +7,12 @@ from typing import Any, TypeVar
 import numpy as np
 
 from pyh2ad._abi import lib
-from pyh2ad.board.codec import MAX_PIECE, Message, piece_bytes
-from pyh2ad.board.errors import BoardError, LinkError, SessionLost
+from pyh2ad.board.codec import Message
+from pyh2ad.board.errors import LinkError, SessionLost
 from pyh2ad.board.link import Link
 from pyh2ad.board.records import Codes, Description, Settings, pack_calibration, unpack_calibration
 from pyh2ad.board.scene import Scene
+from pyh2ad.board.transfers import Transfers
 from pyh2ad.sensors.gains import Calibration
 
 T = TypeVar("T")
@@ -27,7 +28,8 @@ class Session:
     settings: Settings
 
     def __init__(self, link: Link) -> None:
-        self.link = link
+        self.link, self._transfers = link, Transfers(link)
+        self.read = self._transfers.read
         self.tone: int = lib.H2AD_TONE_OFF
         self.second_tone = False
         self.scene: Scene | None = None
@@ -55,37 +57,20 @@ class Session:
             except SessionLost:
                 self.link.counters.resets += 1
                 self.forget()
-            except (KeyboardInterrupt, LinkError):
+            except ValueError:  # a refusal
+                raise
+            except BaseException:
                 self.forget()  # nobody knows whether the last request ran
                 raise
         raise LinkError(f"the board on {self.link.name} keeps resetting: check its power supply")
 
-    def write(self, region: int, data: bytes) -> Message:
-        for offset in range(0, len(data) or 1, MAX_PIECE):
-            part = data[offset : offset + MAX_PIECE]
-            piece = {"region": region, "total": len(data), "offset": offset}
-            reply = self.link.request(
-                lib.H2AD_WRITE, piece=piece | {"length": len(part), "bytes": part}
-            )
-        return reply
-
-    def read(self, region: int) -> bytes:
-        data = bytearray()
-        while True:
-            reply = self.link.request(lib.H2AD_READ, piece={"region": region, "offset": len(data)})
-            data += piece_bytes(reply)
-            if len(data) >= reply.piece.total:
-                return bytes(data)
-            if reply.piece.length == 0:
-                raise BoardError("the board sent an empty piece before the end of a transfer")
-
     def set_codes(self, codes: Codes) -> None:
         if codes.shape != self.settings.codes.shape:
             self._injected = None  # the board lets go of a block of other looks
-        self._note(self.write(lib.H2AD_REGION_CODES, codes.tobytes()), codes=codes)
+        self._note(self._transfers.write(lib.H2AD_REGION_CODES, codes.tobytes()), codes=codes)
 
     def set_calibration(self, calibration: Calibration | None) -> None:
-        reply = self.write(lib.H2AD_REGION_CALIBRATION, pack_calibration(calibration))
+        reply = self._transfers.write(lib.H2AD_REGION_CALIBRATION, pack_calibration(calibration))
         self._note(reply, calibration=calibration)
 
     def read_calibration(self) -> Calibration | None:
@@ -119,7 +104,7 @@ class Session:
         """Have the board hold these samples, sent only once; None before it captures others."""
         held, self._injected = self._injected, None
         if samples is not None and samples != held:
-            self.write(lib.H2AD_REGION_SAMPLES, samples)
+            self._transfers.write(lib.H2AD_REGION_SAMPLES, samples)
         self._injected = samples
 
     def _note(self, reply: Message, **changes: Any) -> None:
@@ -128,9 +113,13 @@ class Session:
         if len(self.history) > _REMEMBERED_SETTINGS:
             del self.history[next(iter(self.history))]
 
-    def _learn(self) -> None:
+    def _greet(self) -> tuple[Message, Description]:
         hello = self.link.hello()
-        self.description = Description.read(hello.description, self.read)
+        self._transfers.start(hello.description.buffer_bytes)
+        return hello, Description.read(hello.description, self.read)
+
+    def _learn(self) -> None:
+        hello, self.description = self._greet()
         codes = np.frombuffer(self.read(lib.H2AD_REGION_CODES), np.uint8)
         if len(codes) > (antennas := self.description.array.antennas):
             codes = codes.reshape(-1, antennas)
@@ -138,8 +127,7 @@ class Session:
         self._note(hello)
 
     def _restore(self) -> None:
-        hello = self.link.hello()
-        if Description.read(hello.description, self.read) != self.description:
+        if self._greet()[1] != self.description:
             raise LinkError(f"another board, or other firmware, is now on {self.link.name}")
         self.generation += 1
         self._estimator = self._injected = None

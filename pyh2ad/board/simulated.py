@@ -30,6 +30,8 @@ from pyh2ad.simulation.flaws import LAST_SEED, Flaws
 
 _MAX_SNAPSHOTS = 4096
 _MEMORY_BYTES = 256 << 20  # only the pages that an estimator touches become real
+_UART_BUFFER_BYTES = 2048  # as the Cortex-M ports have
+_UNPACED_BUFFER_BYTES = 1 << 20  # the system makes the host wait, and loses nothing
 _EFFECTS = [name for name, _ in ffi.typeof("h2ad_effects").fields]
 _ERRORS = [f.name for f in fields(Flaws) if f.type is float and f.name not in _EFFECTS]
 
@@ -156,6 +158,7 @@ class SimulatedBoard:
         flaws: By default `ordinary_flaws(array, seed)`.
         faults: As `pyh2ad-board --fault` takes them.
         baud: Pace the line, and garble it for a host at another rate.
+        buffer_bytes: What it tells a host that its UART holds; by default 2,048 if paced.
         frequency: What the board reports, in hertz.
         test_tone: Whether it has one.
         second_tone: Whether that has a second frequency.
@@ -176,6 +179,7 @@ class SimulatedBoard:
         flaws: Flaws | None = None,
         faults: Iterable[str] = (),
         baud: int | None = None,
+        buffer_bytes: int | None = None,
         frequency: float | None = None,
         test_tone: bool = True,
         second_tone: bool = True,
@@ -209,10 +213,13 @@ class SimulatedBoard:
             "one_tone": not second_tone,
             "calibrated": calibrated and "uncalibrated" not in radio_faults,
         }
+        if buffer_bytes is None:
+            buffer_bytes = _UNPACED_BUFFER_BYTES if baud is None else _UART_BUFFER_BYTES
         config = {
             "board": {
                 "isa": isa.code(),
                 "frequency": frequency or 0,
+                "system": {"buffer_bytes": whole_number("buffer_bytes", buffer_bytes, 0, 1 << 30)},
             },
             "simulation": simulation,
             "faults": line_faults,

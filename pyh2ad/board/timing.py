@@ -9,7 +9,7 @@ BITS_A_BYTE = 10
 _FIRST_PAUSE_S, _LONGEST_PAUSE_S = 0.25, 1.0
 # With one byte in 10,000 flipped and one lost, a 1 KB echo fails one time in three; 17 in a row is
 # once in 10^8.
-_PROMPT_RETRIES = 16
+PROMPT_RETRIES = 16
 
 
 class RetryTimer:
@@ -21,11 +21,12 @@ class RetryTimer:
         self._backlog_s = 0.0  # of the last request's copies, which may still be on their way
         self.start(0, False)
 
-    def start(self, count: int, prompt: bool) -> None:
-        """A request of `count` bytes is sent. If `prompt`, damage is answered at once."""
+    def start(self, count: int, prompt: bool, ahead_s: float = 0.0) -> None:
+        """A request of `count` bytes is sent, behind others that take `ahead_s`. If `prompt`,
+        damage is answered at once."""
         self.received = 0
-        self._start, self._sending_s = monotonic(), count * self._byte_s
-        self._prompt_retries = _PROMPT_RETRIES * prompt
+        self._start, self._sending_s = monotonic() + ahead_s, count * self._byte_s
+        self._prompt_retries = PROMPT_RETRIES * prompt
         self._most_bytes = lib.H2AD_MAX_FRAME * (1 + self._prompt_retries)
         self._pause_s = max(_FIRST_PAUSE_S, min(2 * self._answer_s, _LONGEST_PAUSE_S))
         self._sent_by = self._start + self._backlog_s + self._sending_s

@@ -7,7 +7,7 @@ import pytest
 
 from pyh2ad import HybridArray, VectorSensor
 from pyh2ad.board import Board, ordinary_flaws
-from pyh2ad.board.session import Session
+from pyh2ad.board.transfers import Transfers
 from pyh2ad.hil import CHECKS, Bench, HilRun
 from pyh2ad.hil.bench import Budget, Stimulus, Tolerances
 from pyh2ad.sensors.hybrid import PAPER_ARRAY
@@ -109,13 +109,13 @@ def test_a_stuck_shifter_is_named(antenna, angle):
 
 
 def with_miswired_codes(monkeypatch, miswire):
-    write = Session.write
+    write = Transfers.write
 
     def miswritten(self, region, data):
         codes = region == 0 and miswire(np.frombuffer(data, np.uint8)).astype(np.uint8).tobytes()
         return write(self, region, codes or data)
 
-    monkeypatch.setattr(Session, "write", miswritten)
+    monkeypatch.setattr(Transfers, "write", miswritten)
 
 
 def test_one_stuck_bit_is_named(monkeypatch):

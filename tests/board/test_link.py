@@ -48,7 +48,7 @@ def test_a_board_slower_than_the_first_retry_runs_nothing_twice():
         assert counters["uptime_ns"] > 3 * 0.29e9
 
 
-@pytest.mark.parametrize("frame", range(2, 15))
+@pytest.mark.parametrize("frame", range(2, 22))
 def test_a_reset_at_any_point_is_noticed_and_the_board_set_up_again(frame, monkeypatch):
     with patient_board(SMALL, faults=[f"reset={frame}"]) as board:
         monkeypatch.setattr("pyh2ad.board.timing._FIRST_PAUSE_S", 0.02)

@@ -4,6 +4,7 @@ import itertools
 import re
 import struct
 import zlib
+from random import Random
 
 import pytest
 import serial
@@ -20,21 +21,17 @@ SOURCE = {"direction": [41, 0], "std": [0.5, 0], "snr_db": 10, "systematic": 0.7
 REPORT = {
     "block": 7,
     "snapshots": 200,
-    "settings_serial": 4,
+    "settings_serial": 3,
     "capture_ns": 1000,
     "compute_ns": 2000,
 }
 RESULT = {"has_result": True, "result": {"count": 1, "sources": [SOURCE]}}
-OPTIONS = {"sources": 1, "noise_bandwidth": 1, "power_spread_db": -1, "keep_dc": True}
 EXAMPLES = [
     (0x01, 1, {}),
     (0x05, 2, {"gain_db": -6}),
     (0x85, 2, {"settings": [3, -6]}),
-    (0x03, 3, {"piece": {"region": 0, "total": 4, "length": 4, "bytes": [0, 4, 0, 12]}}),
-    (0x0A, 4, {"acquisition": {"snapshots": 200}}),
-    (0x8A, 4, {"report": REPORT | RESULT}),
-    (0xFF, 5, {"failure": {"code": 3}}),
-    (0x07, 6, {"estimator": {"method": b"music", "options": OPTIONS}}),
+    (0x0A, 3, {"acquisition": {"snapshots": 200}}),
+    (0x8A, 3, {"report": REPORT | RESULT}),
 ]
 
 
@@ -82,7 +79,10 @@ def test_the_largest_results_cross_whole(sources, polarization):
     assert (flaw, received) == (Failure.NONE, ffi.buffer(ffi.new("h2ad_result *", result))[:])
 
 
-@pytest.mark.parametrize("fill", [b"\0", b"\xff", b"ab\0"])
+FILLS = [b"\0", b"\xff", b"ab\0", b"a" * 254 + b"\0", Random(1).randbytes(1520)]
+
+
+@pytest.mark.parametrize("fill", FILLS, ids=len)
 def test_every_length_frames_as_specified(fill):
     frame, deframer = ffi.new("uint8_t[]", lib.H2AD_MAX_FRAME), ffi.new("h2ad_deframer *")
     for length in range(1, lib.H2AD_MAX_MESSAGE + 1):
@@ -126,6 +126,19 @@ class Host:
         assert reply in (kind | 0x80, 0xFF)
         return Failure(answer[0]) if reply == 0xFF else answer
 
+    def write(self, region, total, offset, data):
+        answer = self.ask(0x03, struct.pack("<BII", region, total, offset) + data)
+        return answer if isinstance(answer, Failure) else struct.unpack("<IdI", answer)[2]
+
+    def read(self, region, pieces):
+        self.send(0x04, struct.pack("<BIB", region, 0, pieces))
+        data = b""
+        while (message := self.receive())[:2] == (0xF2, self.id):
+            assert struct.unpack_from("<II", message[2])[1] == len(data)
+            data += message[2][8:]
+        assert message[:2] == (0x84, self.id)
+        return *struct.unpack("<I", message[2]), data
+
 
 @pytest.fixture
 def host(port):
@@ -136,7 +149,7 @@ def host(port):
 
 
 def test_hello_reads_as_documented(host):
-    fields = struct.unpack_from("<IdII B?dB6H BHIB5d", host.hello)
+    fields = struct.unpack_from("<IdII B?dB6H BHIBI5d", host.hello)
     assert (fields[2], fields[3] & 31, *fields[4:8]) == (
         lib.H2AD_ARITHMETIC_REVISION,
         31,
@@ -146,7 +159,8 @@ def test_hello_reads_as_documented(host):
         3,
     )
     assert fields[8:16] == (7, 16, 11, 16, 13, 16, 4, 32752)
-    assert fields[17:] == (2, 0.0625, -30, 30, 0, 0)
+    assert (fields[17], *fields[19:]) == (2, 0.0625, -30, 30, 0, 0)
+    assert fields[18] >= 2048
 
 
 def test_a_repeated_request_is_answered_but_not_run(host):
@@ -160,7 +174,7 @@ def test_a_repeated_request_is_answered_but_not_run(host):
 
 def test_a_result_reads_as_documented(host):
     host.ask(0x07, struct.pack("<11pBHdd??", b"likelihood", 1, 0, 1, -1, True, False))
-    host.ask(0x03, struct.pack("<BII", 2, 192, 0) + bytes(192))
+    host.write(2, 192, 0, bytes(192))
     report = host.ask(0x0A, struct.pack("<I", 0))
     fields = struct.unpack("<3I3Qd? 5B2? 4d", report)
     assert fields[7:15] == (True, 3, 1, 1, 0, 0, False, False)
@@ -174,9 +188,7 @@ def test_the_board_is_in_step_after_garbage(host):
 
 
 def test_each_bad_request_gets_its_own_failure(host):
-    def write(region, total, offset, data):
-        return host.ask(0x03, struct.pack("<BII", region, total, offset) + data)
-
+    write = host.write
     assert host.ask(0x01, version=1) == host.ask(0x02, version=3) == Failure.VERSION
     assert host.ask(0x02, session=host.session % 65535 + 1) == Failure.NO_SESSION
     assert host.ask(0x7F) == host.ask(0x08, b"\1") == Failure.MALFORMED
@@ -184,12 +196,22 @@ def test_each_bad_request_gets_its_own_failure(host):
     assert (
         host.ask(0x07, struct.pack("<4pBHdd??", b"dnn", 1, 0, 1, -1, 0, 0)) == Failure.UNSUPPORTED
     )
-    assert write(0, 496, 100, b"\1") == Failure.ORDER
+    assert write(0, 496, 496, b"\1") == Failure.ARGUMENT
     assert write(0, 496, 0, bytes(495) + b"\x10") == Failure.ARGUMENT
     assert write(1, 776, 0, bytes(776)) == write(3, 8, 0, bytes(8)) == Failure.ARGUMENT
-    assert host.ask(0x04, struct.pack("<BI", 0, 0))[8:] == bytes(496)
+    assert host.read(0, 1) == (496, bytes(496))
 
 
 def test_half_a_write_changes_nothing(host):
-    host.ask(0x03, struct.pack("<BII", 0, 496, 0) + b"\1" * 400)
-    assert host.ask(0x04, struct.pack("<BI", 0, 0))[8:] == bytes(496)
+    assert host.write(0, 496, 0, b"\1" * 400) == 400
+    assert host.write(0, 496, 401, b"\1" * 95) == 400
+    assert host.read(0, 1) == (496, bytes(496))
+
+
+def test_a_burst_reads_as_documented(host):
+    block = bytes(range(192)) * 7
+    for offset in (0, 500, 1000):
+        host.send(0x11, struct.pack("<BII", 2, 1344, offset) + block[offset : offset + 500])
+    assert host.write(2, 1344, 1344, b"") == 1344
+    assert host.read(2, 1) == (1344, block[:1024])
+    assert host.read(2, 9) == (1344, block)

@@ -70,7 +70,7 @@ def test_a_turntable_sweeps_the_emitter(monkeypatch, sign, failed):
 
 def test_a_stored_calibration_outlives_a_reset():
     calibration = Calibration([1, 1j, -1, 2])
-    with SimulatedBoard(LINE, faults=["reset=10"]) as simulated:
+    with SimulatedBoard(LINE, faults=["reset=13"]) as simulated:
         with Board(simulated.port, timeout=PATIENCE_S) as board:
             board.load_calibration(calibration)
             board.store_calibration()

@@ -111,7 +111,7 @@ def test_every_dropped_block_is_counted():
 
 
 def test_a_board_that_resets_is_followed_on():
-    with simulated_board(faults=["reset=12"], **PATIENT) as board:
+    with simulated_board(faults=["reset=16"], **PATIENT) as board:
         follower = Follower(board)
         updates = [follower.step() for _ in range(20)]
         assert board.link.resets == follower.dropped == 1

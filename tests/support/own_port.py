@@ -14,7 +14,7 @@ from pyh2ad._abi import ffi, lib
 from pyh2ad.board import Board
 from support.boards import PATIENCE_S
 
-BITS, FULL_SCALE, MAX_SNAPSHOTS = 6, 32764, 1024
+BITS, FULL_SCALE, MAX_SNAPSHOTS, MEMORY = 6, 32764, 1024, 1 << 22
 TONES = (-0.11, -0.07)
 
 
@@ -85,7 +85,7 @@ class Radio:
 class Port:
     """The firmware over a `Radio`. Samples land in a buffer only at their capture's end."""
 
-    def __init__(self, radio, line=None, dma=False, codes=None):
+    def __init__(self, radio, line=None, dma=False, codes=None, buffer_bytes=0):
         self.radio, self.line, self.kept, self.begun = radio, line, [], None
         self.overlaps = 0
         subarrays = {"subarray_size": [radio.size], "subarrays": [radio.channels]}
@@ -110,8 +110,12 @@ class Port:
         if radio.angle is None:
             self.attach(config.radio, "set_tone", "tune_tone")
             config.radio.routes_tone = radio.size == 1
-        made, memory = ffi.new("h2ad_board **"), 1 << 22
-        assert not lib.h2ad_board_init(config, self.keep(bytes(memory)), memory, made)
+        config.system.buffer_bytes, self.memory = buffer_bytes, self.keep(bytes(MEMORY))
+        self.boot()
+
+    def boot(self):
+        made = ffi.new("h2ad_board **")
+        assert not lib.h2ad_board_init(self.config, self.memory, MEMORY, made)
         self.board = made[0]
 
     def keep(self, data):

@@ -54,6 +54,7 @@ static const struct {
     [H2AD_SET_SCENE] = {h2ad_serve_scene, true},
     [H2AD_TUNE_TONE] = {h2ad_serve_tune, true},
     [H2AD_STORE_CALIBRATION] = {h2ad_serve_store, false},
+    [H2AD_PUSH] = {h2ad_serve_write, true},
 };
 
 static h2ad_message *begin_reply(h2ad_board *board, uint16_t session, uint16_t id) {
@@ -72,11 +73,12 @@ static void turn_to_failure(h2ad_board *board, h2ad_outcome outcome) {
 }
 
 static void send(const h2ad_board *board, const uint8_t *frame, size_t length) {
-    board->config.system.send(board->config.system.context, frame, length);
+    if (length > 0) {
+        board->config.system.send(board->config.system.context, frame, length);
+    }
 }
 
-/* Send a message that is no command's reply, and so must not displace the last one. */
-H2AD_OWN_FRAME static void send_aside(h2ad_board *board) {
+H2AD_OWN_FRAME void h2ad_board_send_aside(h2ad_board *board) {
     uint8_t frame[H2AD_MAX_FRAME];
     send(board, frame, h2ad_message_frame(&board->reply, frame));
 }
@@ -84,7 +86,7 @@ H2AD_OWN_FRAME static void send_aside(h2ad_board *board) {
 static void refuse(h2ad_board *board, uint16_t session, uint16_t id, h2ad_failure_code code) {
     begin_reply(board, session, id);
     turn_to_failure(board, (h2ad_outcome){code, ""});
-    send_aside(board);
+    h2ad_board_send_aside(board);
 }
 
 static void run(h2ad_board *board, const h2ad_message *request) {
@@ -102,7 +104,8 @@ static void run(h2ad_board *board, const h2ad_message *request) {
     reply->settings = board->settings;
     board->session = request->session;
     board->last_id = request->id;
-    board->last_length = h2ad_message_frame(reply, board->last_frame);
+    board->last_length =
+        request->type == H2AD_PUSH ? 0 : h2ad_message_frame(reply, board->last_frame);
     send(board, board->last_frame, board->last_length);
 }
 
@@ -161,7 +164,7 @@ static void serve_stream(h2ad_board *board) {
         turn_to_failure(board, outcome);
     }
     if (event->type != 0) {
-        send_aside(board);
+        h2ad_board_send_aside(board);
     }
 }
 

@@ -130,6 +130,7 @@ h2ad_outcome h2ad_serve_hello(h2ad_board *board, const h2ad_message *request, h2
     description->array = with_calibration(board, NULL);
     description->general = board->general;
     description->max_looks = (int)board->max_looks;
+    description->buffer_bytes = config->system.buffer_bytes;
     description->tone_frequency = config->tone_frequency;
     description->shifter_bits = config->shifter_bits;
     description->full_scale = config->full_scale;

@@ -53,7 +53,7 @@ struct h2ad_board {
     double *calibration; /* its frequency, the real parts, the imaginary parts */
     bool calibrated;
 
-    /* A write takes effect only when its last piece has come. */
+    /* A write takes effect only when all of it has come. */
     void *staging;
     int write_region;
     uint32_t write_total, write_filled;
@@ -75,6 +75,9 @@ struct h2ad_board {
 
 typedef h2ad_outcome h2ad_handler(h2ad_board *board, const h2ad_message *request,
                                   h2ad_message *reply);
+
+/* loop.c: send `board->reply` as no command's reply, and so without displacing the last one. */
+void h2ad_board_send_aside(h2ad_board *board);
 
 /* settings.c */
 h2ad_handler h2ad_serve_hello, h2ad_serve_gain, h2ad_serve_tone, h2ad_serve_tune, h2ad_serve_scene,

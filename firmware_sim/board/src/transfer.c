@@ -47,31 +47,42 @@ static h2ad_outcome apply(h2ad_board *board, int region, size_t total) {
     }
 }
 
-h2ad_outcome h2ad_serve_write(h2ad_board *board, const h2ad_message *request, h2ad_message *reply) {
-    const h2ad_piece *piece = &request->piece;
+/* A piece that does not come next is passed over: the reply tells the host where to go on. */
+static h2ad_outcome take_piece(h2ad_board *board, const h2ad_piece *piece) {
     const h2ad_outcome fits = check_total(board, piece->region, piece->total);
-    (void)reply;
     if (fits.code != H2AD_FAIL_NONE) {
         return fits;
     }
-    if (piece->offset != 0 &&
-        (piece->offset != board->write_filled || piece->region != board->write_region ||
-         piece->total != board->write_total)) {
-        return H2AD_FAIL(ORDER, "the pieces of a write must come in order");
-    }
-    if (piece->length > piece->total - piece->offset) {
+    if (piece->offset > piece->total || piece->length > piece->total - piece->offset) {
         return H2AD_FAIL(ARGUMENT, "the piece passes the end");
     }
-    uint8_t *target = board->staging;
-    if (piece->region == H2AD_REGION_SAMPLES) {
-        target = (uint8_t *)board->config.samples;
-        board->held_snapshots = 0;
+    if (piece->offset == 0 || piece->region != board->write_region ||
+        piece->total != board->write_total) {
+        board->write_region = piece->region;
+        board->write_total = piece->total;
+        board->write_filled = 0;
     }
-    memcpy(target + piece->offset, piece->bytes, piece->length);
-    board->write_region = piece->region;
-    board->write_total = piece->total;
-    board->write_filled = piece->offset + (uint32_t)piece->length;
-    if (board->write_filled < piece->total) {
+    if (piece->offset == board->write_filled) {
+        uint8_t *target = board->staging;
+        if (piece->region == H2AD_REGION_SAMPLES) {
+            target = (uint8_t *)board->config.samples;
+            board->held_snapshots = 0;
+        }
+        memcpy(target + piece->offset, piece->bytes, piece->length);
+        board->write_filled += (uint32_t)piece->length;
+    }
+    return H2AD_DONE;
+}
+
+h2ad_outcome h2ad_serve_write(h2ad_board *board, const h2ad_message *request, h2ad_message *reply) {
+    const h2ad_piece *piece = &request->piece;
+    const h2ad_outcome outcome = take_piece(board, piece);
+    reply->received = board->write_filled;
+    if (outcome.code != H2AD_FAIL_NONE) {
+        board->write_filled = 0;
+        return outcome;
+    }
+    if (request->type == H2AD_PUSH || board->write_filled < piece->total) {
         return H2AD_DONE;
     }
     board->write_filled = 0;
@@ -113,14 +124,22 @@ h2ad_outcome h2ad_serve_read(h2ad_board *board, const h2ad_message *request, h2a
         [H2AD_REGION_COMBINER_RE] = {general->combiner_re, sizeof(double) * entries},
         [H2AD_REGION_COMBINER_IM] = {general->combiner_im, sizeof(double) * entries},
     };
-    const int region = request->piece.region;
-    if (region < H2AD_REGIONS && !regions[region].bytes) {
-        return H2AD_DONE; /* an empty piece */
+    const h2ad_piece *wanted = &request->piece;
+    if (wanted->region >= H2AD_REGIONS) {
+        return H2AD_FAIL(ARGUMENT, "there is no such region");
     }
-    if (region >= H2AD_REGIONS || request->piece.offset > regions[region].total) {
-        return H2AD_FAIL(ARGUMENT, "there is no such region, or it ends before the offset");
+    const void *bytes = regions[wanted->region].bytes;
+    const size_t total = bytes ? regions[wanted->region].total : 0;
+    if (wanted->offset > total) {
+        return H2AD_FAIL(ARGUMENT, "the piece passes the end");
     }
-    h2ad_board_cut_piece(regions[region].bytes, regions[region].total, request->piece.offset,
-                         &reply->piece);
+    reply->type = H2AD_PIECE;
+    for (uint32_t at = wanted->offset, sent = 0; at < total && sent < (uint32_t)wanted->count;
+         at += (uint32_t)reply->piece.length, sent++) {
+        h2ad_board_cut_piece(bytes, total, at, &reply->piece);
+        h2ad_board_send_aside(board);
+    }
+    reply->type = H2AD_REPLY | H2AD_READ;
+    reply->piece.total = (uint32_t)total;
     return H2AD_DONE;
 }

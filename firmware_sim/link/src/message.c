@@ -57,6 +57,7 @@ static void description(h2ad_wire *wire, h2ad_description *field) {
     wire_u16(wire, &field->full_scale);
     WIRE(wire, field->max_snapshots);
     wire_u8(wire, &field->max_looks, H2AD_MAX_BOARD_LOOKS);
+    WIRE(wire, field->buffer_bytes);
     WIRE(wire, field->tone_frequency);
     WIRE(wire, field->min_gain_db);
     WIRE(wire, field->max_gain_db);
@@ -227,12 +228,14 @@ static void request_body(h2ad_wire *wire, h2ad_message *message) {
         data(wire, &message->piece);
         break;
     case H2AD_WRITE:
+    case H2AD_PUSH:
         wire_u8(wire, &message->piece.region, UINT8_MAX);
         piece(wire, &message->piece);
         break;
     case H2AD_READ:
         wire_u8(wire, &message->piece.region, UINT8_MAX);
         WIRE(wire, message->piece.offset);
+        wire_u8(wire, &message->piece.count, UINT8_MAX);
         break;
     case H2AD_SET_GAIN:
         WIRE(wire, message->gain_db);
@@ -285,10 +288,16 @@ static void reply_body(h2ad_wire *wire, h2ad_message *message) {
         data(wire, &message->piece);
         break;
     case H2AD_REPLY | H2AD_WRITE:
+        settings(wire, &message->settings);
+        WIRE(wire, message->received);
+        break;
     case H2AD_REPLY | H2AD_SET_GAIN:
         settings(wire, &message->settings);
         break;
     case H2AD_REPLY | H2AD_READ:
+        WIRE(wire, message->piece.total);
+        break;
+    case H2AD_PIECE:
         piece(wire, &message->piece);
         break;
     case H2AD_REPLY | H2AD_CAPTURE:
@@ -340,6 +349,21 @@ H2AD_OWN_FRAME size_t h2ad_message_frame(h2ad_message *message, uint8_t *frame) 
     header(&wire, message);
     body(&wire, message);
     return wire.failed ? 0 : h2ad_frame_encode(bytes, sizeof bytes - wire.left, frame);
+}
+
+size_t h2ad_push_frames(h2ad_message *message, const uint8_t *bytes, size_t count, size_t size,
+                        uint8_t *frames) {
+    h2ad_piece *part = &message->piece;
+    size_t length = 0;
+    message->type = H2AD_PUSH;
+    for (size_t at = 0; at < count && size > 0 && size <= H2AD_MAX_PIECE; at += size) {
+        message->id = (uint16_t)(message->id % UINT16_MAX + 1);
+        part->length = count - at < size ? count - at : size;
+        memcpy(part->bytes, bytes + at, part->length);
+        length += h2ad_message_frame(message, frames + length);
+        part->offset += (uint32_t)part->length;
+    }
+    return length;
 }
 
 h2ad_failure_code h2ad_message_parse(h2ad_deframer *deframer, h2ad_message *message) {

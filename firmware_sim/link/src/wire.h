@@ -7,10 +7,6 @@
 #include <stdint.h>
 #include <string.h>
 
-#if defined(__BYTE_ORDER__) && __BYTE_ORDER__ != __ORDER_LITTLE_ENDIAN__
-#error "fields, samples and covariances are sent as they lie in a little-endian memory"
-#endif
-
 typedef struct h2ad_wire {
     uint8_t *at;
     size_t left;

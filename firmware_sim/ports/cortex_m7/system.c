@@ -100,5 +100,5 @@ h2ad_system start_system(void) {
     UART_CONTROL = TX_ENABLE | RX_ENABLE | RX_INTERRUPT_ENABLE;
     (void)UART_DATA; /* until this is read, QEMU may hold back what arrived before now */
     NVIC_ENABLE = 1U << UART_INTERRUPT % 32;
-    return (h2ad_system){NULL, receive, send, clock_ns, stack_used};
+    return (h2ad_system){NULL, receive, send, clock_ns, stack_used, RING_BYTES};
 }

@@ -3,7 +3,9 @@
 
 #include <errno.h>
 #include <poll.h>
+#include <sched.h>
 #include <string.h>
+#include <sys/ioctl.h>
 #include <termios.h>
 #include <time.h>
 #include <unistd.h>
@@ -11,12 +13,16 @@
 #include "base/arena.h"
 
 enum { NS_PER_MS = 1000000, NS_PER_S = 1000000000, BITS_A_BYTE = 10, BURSTS_A_SECOND = 200 };
+enum { QUEUE_BYTES = 16384, LINGER_NS = 100000 };
 
 /* One direction of the line. */
 typedef struct wire {
     uint64_t free_ns; /* when the bytes so far will have passed */
     uint64_t bytes;
     uint64_t stream; /* which random numbers damage it */
+    /* A system call takes longer than a frame, so each serves many. */
+    size_t first, end;
+    uint8_t queue[QUEUE_BYTES];
 } wire;
 
 struct h2ad_posix_port {
@@ -28,7 +34,9 @@ struct h2ad_posix_port {
     uint64_t boot_ns;
     int line, stop;
     h2ad_posix_end end;
-    bool resetting, mid_frame;
+    bool resetting;
+    bool more_waits; /* on a paced line, bytes follow the last ones received without a gap */
+    bool unanswered; /* on another, those were likely the middle of a burst */
     uint32_t frames_sent;
     wire in, out;
 };
@@ -104,32 +112,62 @@ static void note_failure(h2ad_posix_port *port, ssize_t done) {
     }
 }
 
-static size_t receive(void *context, uint8_t *bytes, size_t capacity, uint64_t wait_ns) {
-    h2ad_posix_port *port = context;
-    if (!await(port, POLLIN, wait_ns)) {
-        return 0;
-    }
-    const ssize_t count = read(port->line, bytes, capacity);
-    if (count <= 0) {
-        note_failure(port, count);
-        return 0;
-    }
-    pace(port, &port->in, (size_t)count, port->mid_frame);
-    port->mid_frame = (size_t)count == capacity && bytes[count - 1] != 0;
-    return damage(port, &port->in, bytes, (size_t)count);
-}
-
-static void write_all(h2ad_posix_port *port, const uint8_t *bytes, size_t count) {
-    while (count > 0 && !port->end) {
-        const ssize_t done = write(port->line, bytes, count);
+static void flush(h2ad_posix_port *port) {
+    wire *out = &port->out;
+    for (size_t at = 0; at < out->end && !port->end;) {
+        const ssize_t done = write(port->line, out->queue + at, out->end - at);
         if (done > 0) {
-            bytes += done;
-            count -= (size_t)done;
+            at += (size_t)done;
         } else {
             note_failure(port, done);
             await(port, POLLOUT, NS_PER_S);
         }
     }
+    out->end = 0;
+}
+
+/* A terminal hands a burst over 4 KB at a time, and to sleep in between takes four times as long.
+ * Even a poll() of no time would sleep, until the system's next handover. */
+static void linger(h2ad_posix_port *port) {
+    const uint64_t until = monotonic_ns() + LINGER_NS;
+    int count = 0;
+    while (ioctl(port->line, FIONREAD, &count) == 0 && count == 0 && monotonic_ns() < until) {
+        sched_yield();
+    }
+}
+
+static void refill(h2ad_posix_port *port, uint64_t wait_ns) {
+    wire *in = &port->in;
+    if (in->first == in->end && await(port, POLLIN, wait_ns)) {
+        const ssize_t count = read(port->line, in->queue, sizeof in->queue);
+        in->first = 0;
+        in->end = count > 0 ? (size_t)count : 0;
+        if (count <= 0) {
+            note_failure(port, count);
+        }
+    }
+}
+
+static size_t receive(void *context, uint8_t *bytes, size_t capacity, uint64_t wait_ns) {
+    h2ad_posix_port *port = context;
+    wire *in = &port->in;
+    if (wait_ns > 0) {
+        flush(port);
+    }
+    if (wait_ns > LINGER_NS && in->first == in->end && port->unanswered) {
+        linger(port);
+    }
+    refill(port, wait_ns);
+    const size_t count = in->end - in->first < capacity ? in->end - in->first : capacity;
+    memcpy(bytes, in->queue + in->first, count);
+    in->first += count;
+    port->unanswered = count > 0 && port->config.baud == 0;
+    if (port->config.baud != 0 && count > 0) {
+        refill(port, 0);
+        pace(port, in, count, port->more_waits);
+        port->more_waits = in->first < in->end;
+    }
+    return damage(port, in, bytes, count);
 }
 
 /* Rewrite a frame as other firmware would have sent it. */
@@ -156,6 +194,7 @@ static void send_frame(void *context, const uint8_t *frame, size_t length) {
     h2ad_posix_port *port = context;
     const h2ad_line_faults *faults = &port->config.faults;
     port->frames_sent++;
+    port->unanswered = false;
     port->resetting |= faults->reset != 0 && port->frames_sent == faults->reset;
     if (faults->unplug != 0 && port->frames_sent == faults->unplug) {
         port->end = H2AD_UNPLUGGED;
@@ -164,6 +203,7 @@ static void send_frame(void *context, const uint8_t *frame, size_t length) {
         return;
     }
     uint8_t bytes[H2AD_MAX_FRAME];
+    const bool more_follows = length > H2AD_MAX_PIECE && port->config.baud == 0;
     memcpy(bytes, frame, length);
     if (faults->protocol != 0 || faults->revision != 0 || faults->arithmetic) {
         length = impersonate(faults, bytes, length);
@@ -171,13 +211,18 @@ static void send_frame(void *context, const uint8_t *frame, size_t length) {
     if (faults->delay > 0.0) {
         await(port, 0, (uint64_t)(faults->delay * NS_PER_S));
     }
-    length = damage(port, &port->out, bytes, length);
+    wire *out = &port->out;
+    length = damage(port, out, bytes, length);
     const size_t burst =
         port->config.baud ? 1 + port->config.baud / BITS_A_BYTE / BURSTS_A_SECOND : length;
     for (size_t at = 0; at < length && !port->end; at += burst) {
         const size_t count = length - at < burst ? length - at : burst;
-        pace(port, &port->out, count, at > 0);
-        write_all(port, bytes + at, count);
+        pace(port, out, count, at > 0);
+        memcpy(out->queue + out->end, bytes + at, count);
+        out->end += count;
+        if (!more_follows || out->end > QUEUE_BYTES / 4) {
+            flush(port);
+        }
     }
 }
 
@@ -198,7 +243,8 @@ static h2ad_error boot(h2ad_posix_port *port) {
                                                                : h2ad_general_methods;
     config.schedules = h2ad_board_schedules();
     config.store_calibration = store_calibration;
-    config.system = (h2ad_system){port, receive, send_frame, clock_ns, NULL};
+    config.system =
+        (h2ad_system){port, receive, send_frame, clock_ns, NULL, config.system.buffer_bytes};
     port->boot_ns = monotonic_ns();
     port->resetting = false;
     h2ad_error error = h2ad_simulation_init(&port->config.simulation, port->radio_memory,
@@ -249,6 +295,7 @@ h2ad_posix_end h2ad_posix_serve(h2ad_posix_port *port, int line, int stop) {
     port->line = line;
     port->stop = stop;
     port->end = H2AD_SERVING;
+    port->in.first = port->in.end = port->out.end = 0;
     while (!port->end) {
         h2ad_board_poll(port->board);
         if (port->resetting && boot(port) != H2AD_SUCCESS) {

@@ -21,8 +21,8 @@ typedef struct h2ad_line_faults {
 
 /* What it points to must stay in place. */
 typedef struct h2ad_posix_config {
-    h2ad_board_config
-        board; /* the caller sets array, isa, codes, looks, frequency, texts and the samples */
+    /* The caller sets array, isa, codes, looks, frequency, texts, samples and buffer_bytes. */
+    h2ad_board_config board;
     h2ad_simulation simulation;
     h2ad_line_faults faults;
     h2ad_radio_faults radio_faults;

@@ -20,6 +20,9 @@ typedef struct h2ad_system {
     uint64_t (*clock_ns)(void *context);
     /* Optional: the most stack used so far, in bytes. */
     size_t (*stack_used)(void *context);
+    /* Optional: the received bytes that the port holds without loss, however long `receive` is not
+     * called. A host sends that much ahead of the replies. With 0 it waits after each frame. */
+    uint32_t buffer_bytes;
 } h2ad_system;
 
 typedef struct h2ad_radio {

@@ -36,11 +36,13 @@ typedef enum h2ad_message_type {
     H2AD_SET_SCENE,
     H2AD_TUNE_TONE,
     H2AD_STORE_CALIBRATION,
+    H2AD_PUSH, /* a piece of a WRITE, which gets no reply */
     H2AD_COMMANDS,
 
     H2AD_REPLY = 0x80, /* added to the command */
     H2AD_STREAM_SAMPLES = 0xF0,
     H2AD_STREAM_BLOCK,
+    H2AD_PIECE, /* of a READ, ahead of its reply */
     H2AD_FAILURE = 0xFF
 } h2ad_message_type;
 
@@ -55,7 +57,7 @@ typedef enum h2ad_failure_code {
     H2AD_FAIL_UNSUPPORTED, /* this board lacks the hardware or the method */
     H2AD_FAIL_ORDER,       /* something else must come first */
     H2AD_FAIL_MEMORY,
-    H2AD_FAIL_ESTIMATOR,
+    H2AD_FAIL_ESTIMATOR, /* it refused the array or the options, or failed */
     H2AD_FAIL_HARDWARE
 } h2ad_failure_code;
 
@@ -96,6 +98,7 @@ typedef struct h2ad_description {
     int full_scale;             /* the ADC's largest sample */
     uint32_t max_snapshots;     /* of all looks together */
     int max_looks;
+    uint32_t buffer_bytes; /* of frames that a host may send ahead; 0 for one frame */
     double tone_frequency; /* cycles a snapshot; 0 if unknown */
     double min_gain_db, max_gain_db;
     double sample_rate, frequency; /* hertz; 0 if unknown */
@@ -115,6 +118,7 @@ typedef struct h2ad_piece {
     uint32_t total, offset;
     size_t length;
     uint8_t bytes[H2AD_MAX_PIECE];
+    int count; /* of pieces that a READ asks for */
 } h2ad_piece;
 
 typedef struct h2ad_estimator_choice {
@@ -135,16 +139,20 @@ typedef struct h2ad_acquisition {
 /* One block, and what was made of it. */
 typedef struct h2ad_report {
     uint32_t sequence; /* in its stream */
-    uint32_t block, snapshots, settings_serial;
+    uint32_t block;    /* counted from power-on; UINT32_MAX for samples that were written */
+    uint32_t snapshots, settings_serial;
     uint64_t capture_ns, plan_ns, compute_ns;
-    double clipped;
+    double clipped; /* the share of the samples */
     bool has_result;
     h2ad_result result;
 } h2ad_report;
 
 typedef struct h2ad_counters {
     uint64_t uptime_ns;
-    uint32_t frames, damaged, commands, repeats, failures, blocks, dropped, stack_bytes;
+    uint32_t frames, damaged;             /* that arrived whole, and that did not */
+    uint32_t commands, repeats, failures; /* run; asked for again; run and failed */
+    uint32_t blocks, dropped;
+    uint32_t stack_bytes; /* the most used; 0 if unknown */
     bool streaming;
 } h2ad_counters;
 
@@ -153,7 +161,7 @@ typedef struct h2ad_scene_source {
     h2ad_direction direction; /* in the middle of block `first` */
     h2ad_direction rate;      /* degrees a block */
     double snr_db, gamma, eta;
-    int waveform;
+    int waveform; /* 0 Gaussian, 1 tone, 2 QPSK; on a host also 3 16-QAM, 4 shaped QPSK, 5 FM */
     uint32_t first, end; /* it is there from block `first` to block `end` - 1 */
 } h2ad_scene_source;
 
@@ -184,6 +192,7 @@ typedef struct h2ad_message {
         h2ad_counters counters;
         h2ad_scenario scenario;
         uint32_t next_block;
+        uint32_t received; /* bytes of a WRITE, from its start */
         h2ad_failure failure;
     };
 } h2ad_message;
@@ -191,6 +200,12 @@ typedef struct h2ad_message {
 /* Fill `frame`, of H2AD_MAX_FRAME bytes, and return its length: 0 for an unknown type or a value
  * that its field cannot hold, which also spoils the message. */
 size_t h2ad_message_frame(h2ad_message *message, uint8_t *frame);
+
+/* Frame `count` bytes as PUSH messages, each with the next id but 0 and at most `size` bytes.
+ * `message` has the last id, and the region, total and offset, and all are moved on. `frames` holds
+ * H2AD_MAX_FRAME bytes for each. Returns their length. */
+size_t h2ad_push_frames(h2ad_message *message, const uint8_t *bytes, size_t count, size_t size,
+                        uint8_t *frames);
 
 /* Read the message of a whole frame. It fails with H2AD_FAIL_VERSION or H2AD_FAIL_MALFORMED, and
  * then only the header's four fields are set. */
