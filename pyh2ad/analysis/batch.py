@@ -40,6 +40,9 @@ class Batch:
     gain_db: float | None = None
     in_time: bool = False
     """With a band, `samples` are its own in time, at the rate of its width."""
+    codes: tuple[Sensor, ...] | None = None
+    """Each block's array, where their phases differ. `joining` takes such a batch apart or joins
+    its looks, so no user sees one."""
 
     @property
     def blocks(self) -> Samples:

@@ -1,9 +1,9 @@
 """Successive blocks of a recording as the looks of one."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import lru_cache
-from itertools import groupby
+from itertools import compress, groupby
 from typing import Any
 
 import numpy as np
@@ -23,15 +23,30 @@ def _rows(batch: Batch, rows: Any) -> dict[str, Any]:
     return {name: None if values is None else values[rows] for name, values in fields.items()}
 
 
+def _arrays(batch: Batch) -> Sequence[Sensor]:
+    return batch.codes or [batch.array] * len(batch)
+
+
 def apart(batches: Iterable[Batch]) -> Iterator[Batch]:
-    """Each look of a declared schedule as a batch of its own, with the array of its code."""
+    """Each run of blocks with one code as a batch of its own, and so each look of a schedule."""
     for batch in batches:
-        if (schedule := batch.array.schedule) is None:
+        if batch.codes is None and batch.array.schedule is None:
             yield batch
             continue
-        for row, number in enumerate(batch.numbers):
-            look = schedule[number % len(schedule)]
-            yield replace(batch, array=look, **_rows(batch, slice(row, row + 1)))
+        first = 0
+        for _, run in groupby(_arrays(batch), id):
+            array, *others = run
+            end = first + 1 + len(others)
+            if array.schedule is None:
+                yield replace(batch, array=array, codes=None, **_rows(batch, slice(first, end)))
+            else:
+                for row in range(first, end):
+                    look, rows = (
+                        array.schedule[batch.numbers[row] % array.looks],
+                        slice(row, row + 1),
+                    )
+                    yield replace(batch, array=look, codes=None, **_rows(batch, rows))
+            first = end
 
 
 def joined(batches: Iterable[Batch], looks: int) -> Iterator[Batch]:
@@ -47,7 +62,8 @@ def joined(batches: Iterable[Batch], looks: int) -> Iterator[Batch]:
                 used += len(whole.raw)
                 yield whole
             begun = batch.numbers // looks == (batch.numbers[-1] + 1) // looks
-            held = [replace(batch, **_rows(batch, begun))] if begun.any() else []
+            codes = tuple(compress(_arrays(batch), begun))
+            held = [replace(batch, codes=codes, **_rows(batch, begun))] if codes else []
     if not used:
         raise ValueError(
             f"the recording has no {looks} successive blocks of one length and one frequency, to "
@@ -82,7 +98,7 @@ def _merged(held: list[Batch]) -> Batch:
 
 def _whole(held: list[Batch], looks: int) -> Iterator[Batch]:
     merged = _merged(held)
-    arrays = [batch.array for batch in held for _ in range(len(batch))]
+    arrays = [array for batch in held for array in _arrays(batch)]
     firsts = np.flatnonzero(merged.numbers[: max(len(merged) - looks + 1, 0)] % looks == 0)
     firsts = firsts[merged.numbers[firsts + looks - 1] == merged.numbers[firsts] + looks - 1]
     for codes, run in groupby(firsts.tolist(), lambda first: tuple(arrays[first : first + looks])):
@@ -91,7 +107,7 @@ def _whole(held: list[Batch], looks: int) -> Iterator[Batch]:
         fields["numbers"], fields["clock"] = fields["numbers"] // looks, fields["clock"] / looks
         if merged.truth is not None:
             fields["truth"] = _middle(merged.truth[rows])
-        yield replace(merged, array=_scheduled(codes), **fields)
+        yield replace(merged, array=_scheduled(codes), codes=None, **fields)
 
 
 def _middle(truth: NDArray[Any]) -> NDArray[Any]:

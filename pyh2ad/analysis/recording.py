@@ -69,14 +69,15 @@ class _Piece(NamedTuple):
         return (
             (self.start, self.length) == (last.start + last.blocks * last.length, last.length)
             and ours.source is theirs.source
-            and ours.setting == theirs.setting
             and _outline(ours) == _outline(theirs)
         )
 
 
 def _outline(capture: Capture) -> tuple[Any, ...]:
+    """What the captures of one batch share. Their phases may differ."""
     sources = capture.truth and capture.truth.angles.shape
-    return sources, capture.bearing is None, capture.time is None
+    frequency, _, gain_db, geometry = capture.setting
+    return frequency, gain_db, geometry, sources, capture.bearing is None, capture.time is None
 
 
 class Recording:
@@ -331,6 +332,8 @@ class Recording:
         if self.looks > 1 or self.array.schedule is not None:
             self._require_look_length(snapshots)
             batches = joined(batches, self.looks)
+        else:
+            batches = apart(batches)
         narrow = self._tuning.narrowband or self._contents.narrowband
         offset = None if narrow else self.offset
         if options.get("full_scale") is None:
@@ -412,7 +415,14 @@ class Recording:
             self._tuning.remove_dc,
             self.alignment,
             head.setting.gain_db,
+            codes=self._codes(run),
         )
+
+    def _codes(self, run: list[_Piece]) -> tuple[Sensor, ...] | None:
+        if all(piece.capture.setting == run[0].capture.setting for piece in run):
+            return None
+        each = ([self._receiver(piece.capture.setting).array] * piece.blocks for piece in run)
+        return tuple(chain.from_iterable(each))
 
     def _times(
         self, run: list[_Piece], counts: list[int], starts: NDArray[Any], within: NDArray[Any]
