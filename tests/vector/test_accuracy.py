@@ -49,6 +49,13 @@ def test_mean_error(gate, setting, sources):
         gate.mean("error", errors, TARGETS[setting][sources])
 
 
+def test_of_twins_the_one_with_no_faded_source_is_reported(gate):
+    for blocks, seed in gate.rounds(109):
+        scenes, matrices = draw(SHARED, blocks, 4, seed)
+        found = Estimator(SHARED, sources=4).from_covariance(matrices, SNAPSHOTS)
+        gate.mean("error", scene_errors(found.angles, scenes.angles).mean(axis=1), 7.5)
+
+
 @pytest.mark.parametrize(("name", "least"), [("unknown", 0.97), ("shared", 0.79)])
 def test_counting_from_0_to_20_db(gate, name, least):
     run = Estimator(SENSORS[name])

@@ -89,6 +89,21 @@ def test_ordinary_hardware_widens_std(sources):
     assert np.median((found.systematic_std / found.std)[right, 0]) > 0.9
 
 
+def test_ordinary_hardware_is_no_echo():
+    _, x = field_scenes(200, 1, 8, SHARED.polarization, errors=1)
+    found = estimate(x, SHARED)
+    assert np.sum((found.status == "ok") & (found.count == 2)) <= 4
+
+
+@pytest.mark.parametrize("sources", [3, 4])
+def test_slight_errors_that_many_sources_take_up_widen_std(sources):
+    scenes, x = field_scenes(150, sources, 9, errors=0.3)
+    found = estimate(x, UNKNOWN, sources=sources)
+    ok = found.status == "ok"
+    assert ok.mean() > 0.5
+    assert np.sqrt(np.mean(deviates(found, scenes)[1][ok] ** 2)) < 1.35
+
+
 def test_channels_of_any_phase_are_seldom_ok():
     flaws = Flaws(seed=6, channel_phase_deg=180, redraw=True)
     scenes, _ = field_scenes(60, 1, 6)

@@ -3,7 +3,7 @@
 #include "decide/policy.h"
 #include "h2ad/elementary.h"
 #include "numerics/scalar.h"
-#include "vector/paths.h"
+#include "vector/findings.h"
 #include "vector/twins.h"
 
 enum { N = H2AD_FIELDS, MOST_CANDIDATES = 6 };
@@ -180,6 +180,7 @@ static void adopt(const candidates *list, double times, h2ad_account *account) {
     account->precision =
         h2ad_paths_precision(list->observation, &list->paths[0], times, result->sources);
     account->cost = list->cost[0];
+    account->plain = false;
     account->fit = paths.fit;
     account->fit.noise = h2ad_noise_power(&account->observation, h2ad_paths_columns(&paths));
     for (int k = 0; k < paths.sources; k++) {
@@ -198,6 +199,29 @@ static void adopt(const candidates *list, double times, h2ad_account *account) {
     if (result->status == H2AD_STATUS_OK && list->wanted == 0 && 2 * paths.sources > N) {
         result->status = H2AD_STATUS_AMBIGUOUS;
         result->reason = H2AD_REASON_COUNT;
+    }
+}
+
+/* Where these paths show errors in the channels, give the account the precision that they leave. */
+static void widen(const h2ad_observation *observation, const h2ad_paths *paths,
+                  h2ad_account *account) {
+    h2ad_result *result = account->result;
+    h2ad_precision precision;
+    h2ad_source wider[H2AD_VECTOR_MAX_SOURCES];
+    if (result->status != H2AD_STATUS_OK ||
+        !h2ad_precision_with_errors(observation, paths, &precision, wider)) {
+        return;
+    }
+    for (int k = 0; k < result->count; k++) {
+        const double ratio = account->precision.spread[k] / precision.spread[k];
+        if (ratio < 1.0) {
+            result->sources[k].std = wider[k].std;
+            result->sources[k].systematic = 1.0 - ratio * ratio;
+            account->precision.spread[k] = precision.spread[k];
+        }
+    }
+    if (h2ad_is_loose(observation, &account->precision, result->count)) {
+        result->status = H2AD_STATUS_AMBIGUOUS;
     }
 }
 
@@ -220,6 +244,7 @@ bool h2ad_account_for_paths(const h2ad_parents *parents, int wanted, h2ad_accoun
         return false;
     }
     adopt(&list, 1.0, account);
+    widen(observation, &list.paths[0], account);
     return true;
 }
 
@@ -312,6 +337,18 @@ bool h2ad_account_for_errors(const h2ad_parents *parents, int wanted, const h2ad
             error / (error + observation.model.channels * turning(excess, observation.snapshots));
     }
     return true;
+}
+
+void h2ad_widen_for_errors(const h2ad_observation *observation, h2ad_account *account) {
+    const int sources = account->result->count;
+    const double usual =
+        h2ad_chance_deviance(observation, h2ad_freedom_left(observation, sources), 1.0);
+    const bool loaded = account->observation.trace > observation->trace;
+    if (loaded || observation->snapshots * account->fit.deviance > usual) {
+        h2ad_paths paths = h2ad_paths_of(sources, &account->fit);
+        h2ad_measure_powers(observation, &paths);
+        widen(observation, &paths, account);
+    }
 }
 
 h2ad_reason h2ad_mismatch_reason(const h2ad_observation *observation, int sources) {

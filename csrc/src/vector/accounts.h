@@ -20,6 +20,7 @@ typedef struct h2ad_account {
     h2ad_vector_fit fit;
     h2ad_precision precision;
     double cost; /* nats: the deviance, and the price of all that was fitted */
+    bool plain;  /* the waves are independent and wholly polarized */
     h2ad_result *result;
 } h2ad_account;
 
@@ -39,6 +40,10 @@ bool h2ad_account_for_paths(const h2ad_parents *parents, int wanted, h2ad_accoun
 /* Those too, on a sensor whose responses have errors of a size that hardware may have. */
 bool h2ad_account_for_errors(const h2ad_parents *parents, int wanted, const h2ad_vector_work *work,
                              h2ad_account *account);
+
+/* A plain fit of several sources takes up most of what the channels' errors do, and moves by it.
+ * Where the rest shows in `observation`, which has no loading, widen `std` to match. */
+void h2ad_widen_for_errors(const h2ad_observation *observation, h2ad_account *account);
 
 /* Why no account holds. */
 h2ad_reason h2ad_mismatch_reason(const h2ad_observation *observation, int sources);

@@ -154,18 +154,27 @@ static void take_out_gaussian(moments *half, square *paired) {
     }
 }
 
-/* Set the cumulants to the mean of the first half's and this multiple of the second's. */
-static void combine(const moments *halves, double sign, h2ad_cumulants *cumulants) {
+static void find_energy(h2ad_cumulants *cumulants) {
     cumulants->energy = 0.0;
     for (int a = 0; a < M; a++) {
         for (int b = 0; b < M; b++) {
-            const double re = 0.5 * (halves[0].fourth.re[a][b] + sign * halves[1].fourth.re[a][b]);
-            const double im = 0.5 * (halves[0].fourth.im[a][b] + sign * halves[1].fourth.im[a][b]);
-            cumulants->re[a][b] = re;
-            cumulants->im[a][b] = im;
+            const double re = cumulants->re[a][b], im = cumulants->im[a][b];
             cumulants->energy += orders(a) * orders(b) * (re * re + im * im);
         }
     }
+}
+
+/* Set the cumulants to the mean of the first half's and this multiple of the second's. */
+static void combine(const moments *halves, double sign, h2ad_cumulants *cumulants) {
+    for (int a = 0; a < M; a++) {
+        for (int b = 0; b < M; b++) {
+            cumulants->re[a][b] =
+                0.5 * (halves[0].fourth.re[a][b] + sign * halves[1].fourth.re[a][b]);
+            cumulants->im[a][b] =
+                0.5 * (halves[0].fourth.im[a][b] + sign * halves[1].fourth.im[a][b]);
+        }
+    }
+    find_energy(cumulants);
 }
 
 /* Sum both halves. Return how many times more the pieces' covariances scatter than those of white
@@ -236,12 +245,7 @@ static double likeness(const h2ad_field_vector *first, const h2ad_field_vector *
 /* All of a beam on the wave but its scale. */
 static h2ad_beam beam_on(const h2ad_vector_model *model, const h2ad_wave *wave) {
     const h2ad_cumulants *cumulants = model->cumulants;
-    h2ad_field_vector response;
-    h2ad_wave_response(wave, response.re, response.im);
-    for (int i = 0; i < N; i++) {
-        response.re[i] *= model->gain[i];
-        response.im[i] *= model->gain[i];
-    }
+    const h2ad_field_vector response = h2ad_model_response(model, wave);
     h2ad_beam beam = {.unit = h2ad_fields_apply(&cumulants->whitener, &response)};
     double *re = beam.unit.re, *im = beam.unit.im;
     const double length = sqrt(sqrt(likeness(&beam.unit, &beam.unit))) + DBL_MIN;
@@ -360,12 +364,6 @@ void h2ad_follow_loading(h2ad_vector_model *model, h2ad_cumulants *place) {
     map_and_turn(&map, &half, &whole);
     memcpy(place->re, whole.re, sizeof whole.re);
     memcpy(place->im, whole.im, sizeof whole.im);
-    place->energy = 0.0;
-    for (int a = 0; a < M; a++) {
-        for (int b = 0; b < M; b++) {
-            place->energy += orders(a) * orders(b) *
-                             (whole.re[a][b] * whole.re[a][b] + whole.im[a][b] * whole.im[a][b]);
-        }
-    }
+    find_energy(place);
     model->cumulants = place;
 }

@@ -99,3 +99,10 @@ h2ad_fields h2ad_fields_adjoint(const h2ad_fields *matrix) {
     }
     return turned;
 }
+
+h2ad_fields h2ad_fields_sandwich(const h2ad_fields *outer, const h2ad_fields *inner) {
+    h2ad_fields turned = h2ad_fields_adjoint(outer), half;
+    h2ad_fields_multiply(inner, &turned, &half);
+    h2ad_fields_multiply(outer, &half, &turned);
+    return turned;
+}

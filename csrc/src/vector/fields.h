@@ -21,6 +21,8 @@ void h2ad_fields_add_diagonal(h2ad_fields *matrix, double value);
 void h2ad_fields_add_outer(h2ad_fields *matrix, double weight, const double *re, const double *im);
 void h2ad_fields_multiply(const h2ad_fields *left, const h2ad_fields *right, h2ad_fields *product);
 h2ad_fields h2ad_fields_adjoint(const h2ad_fields *matrix);
+/* outer * inner * outer^H */
+h2ad_fields h2ad_fields_sandwich(const h2ad_fields *outer, const h2ad_fields *inner);
 /* G M G, for the diagonal G of `gain`. */
 void h2ad_fields_scale(h2ad_fields *matrix, const double *gain);
 h2ad_field_vector h2ad_fields_apply(const h2ad_fields *matrix, const h2ad_field_vector *vector);

@@ -84,6 +84,7 @@ static void judge_modes(const workspace *work, h2ad_account *account) {
     result->alias_count = 0;
     memset(result->unpolarized, 0, sizeof result->unpolarized);
     account->cost = modes->cost[0] + count * h2ad_source_penalty(observation);
+    account->plain = true;
     account->fit = *h2ad_safest_mode(observation, modes, fitting);
     if (count == 0) {
         return;
@@ -183,14 +184,13 @@ static void doubt_the_count(h2ad_account *account) {
 }
 
 /* In the account's kind of noise. */
-static void fit_covariance(workspace *work, h2ad_account *account) {
+static void find_account(workspace *work, h2ad_account *account) {
     const int least = account->observation.least;
     const int given = account->observation.options->sources;
     const h2ad_vector_work *fitting = &work->search.fitting;
     fit_waves(work, account);
-    /* Doubtful sources that no eigenvalue shows may be the sensor's errors. */
-    if (!given && least > 0 && least < MANY && account->result->count > least &&
-        account->result->status == H2AD_STATUS_AMBIGUOUS) {
+    /* Sources that no eigenvalue shows may be the sensor's errors. */
+    if (!given && least > 0 && least < MANY && account->result->count > least && holds(account)) {
         find_parents(account, least, work);
         h2ad_account_for_errors(work->parents, given, fitting, account);
     }
@@ -225,6 +225,14 @@ static void fit_covariance(workspace *work, h2ad_account *account) {
         loaded.result->alias_count = 0;
         loaded.cost = DBL_MAX;
         replace(account, &loaded);
+    }
+}
+
+static void fit_covariance(workspace *work, h2ad_account *account) {
+    const h2ad_observation plain = account->observation;
+    find_account(work, account);
+    if (account->plain && account->result->status == H2AD_STATUS_OK) {
+        h2ad_widen_for_errors(&plain, account);
     }
 }
 

@@ -77,6 +77,18 @@ static inline int h2ad_wave_parameters(const h2ad_vector_model *model) {
     return model->polarization_known ? H2AD_JONES_RE : H2AD_WAVE_PARAMETERS;
 }
 
+/* At unit amplitude. */
+static inline h2ad_field_vector h2ad_model_response(const h2ad_vector_model *model,
+                                                    const h2ad_wave *wave) {
+    h2ad_field_vector response;
+    h2ad_wave_response(wave, response.re, response.im);
+    for (int i = 0; i < H2AD_FIELDS; i++) {
+        response.re[i] *= model->gain[i];
+        response.im[i] *= model->gain[i];
+    }
+    return response;
+}
+
 /* Bytes of work space, aligned as an arena aligns it. */
 H2AD_VARIANTS(size_t, h2ad_vector_descent_work, (void));
 

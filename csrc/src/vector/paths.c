@@ -2,16 +2,16 @@
  * sums of g h^H + h g^H, which are kept as 36 real numbers. */
 #include "vector/paths.h"
 
-#include "decide/policy.h"
 #include "h2ad/elementary.h"
 #include "numerics/cholesky.h"
+#include "numerics/products.h"
 #include "numerics/scalar.h"
 
 enum {
     N = H2AD_FIELDS,
     MOST = H2AD_VECTOR_MAX_SOURCES,
     ENTRIES = H2AD_FIELD_PAIRS,
-    MOST_PARAMETERS = ENTRIES, /* with more, nothing would be left to judge the fit by */
+    MOST_PARAMETERS = H2AD_PATH_PARAMETERS,
     MOST_ITERATIONS = 30
 };
 
@@ -20,12 +20,6 @@ enum {
 #define ROOT_TWO 1.4142135623730951
 
 typedef h2ad_field_vector vector;
-
-/* The parameters lie in this order: each source's moves, the entries of P, the noise's levels. */
-typedef struct normal_equations {
-    int count;
-    double information[MOST_PARAMETERS * MOST_PARAMETERS], descent[MOST_PARAMETERS];
-} normal_equations;
 
 h2ad_paths h2ad_paths_of(int sources, const h2ad_vector_fit *fit) {
     h2ad_paths paths = {.sources = sources};
@@ -37,7 +31,7 @@ h2ad_paths h2ad_paths_of(int sources, const h2ad_vector_fit *fit) {
     return paths;
 }
 
-static int first_column(const h2ad_paths *paths, int source) {
+int h2ad_first_column(const h2ad_paths *paths, int source) {
     int column = source;
     for (int k = 0; k < source; k++) {
         column += paths->partial[k];
@@ -46,20 +40,19 @@ static int first_column(const h2ad_paths *paths, int source) {
 }
 
 int h2ad_paths_columns(const h2ad_paths *paths) {
-    return first_column(paths, paths->sources);
+    return h2ad_first_column(paths, paths->sources);
 }
 
 /* Whether the entry of P in row c and column d <= c is fitted. */
 static bool is_free(const h2ad_paths *paths, int c, int d) {
     bool free = paths->correlated || c == d;
     for (int k = 0; !free && k < paths->sources; k++) {
-        free = paths->partial[k] && first_column(paths, k) == d && c == d + 1;
+        free = paths->partial[k] && h2ad_first_column(paths, k) == d && c == d + 1;
     }
     return free;
 }
 
-/* Two for the direction, and two for a polarization that neither the sensor nor P holds. */
-static int moves_of(const h2ad_observation *observation, const h2ad_paths *paths, int source) {
+int h2ad_moves_of(const h2ad_observation *observation, const h2ad_paths *paths, int source) {
     return observation->model.polarization_known || paths->partial[source] ? 2 : 4;
 }
 
@@ -71,19 +64,10 @@ int h2ad_paths_freedom(const h2ad_observation *observation, const h2ad_paths *pa
     const int n = observation->model.channels, columns = h2ad_paths_columns(paths);
     int freedom = n * n - observation->noise_levels - (paths->correlated ? columns * columns : 0);
     for (int k = 0; k < paths->sources; k++) {
-        freedom -= moves_of(observation, paths, k);
+        freedom -= h2ad_moves_of(observation, paths, k);
         freedom -= paths->correlated ? 0 : paths->partial[k] ? 4 : 1;
     }
     return freedom;
-}
-
-static h2ad_wave orthogonal(h2ad_wave wave) {
-    const h2ad_wave given = wave;
-    wave.re[0] = -given.re[1];
-    wave.im[0] = given.im[1];
-    wave.re[1] = given.re[0];
-    wave.im[1] = -given.im[0];
-    return wave;
 }
 
 static void add_to(vector *sum, double re, double im, const vector *term) {
@@ -103,7 +87,7 @@ static h2ad_wave moved(const h2ad_observation *observation, const h2ad_paths *pa
     if (observation->model.polarization_known && !paths->partial[source]) {
         return next;
     }
-    const h2ad_wave other = orthogonal(*wave);
+    const h2ad_wave other = h2ad_orthogonal_wave(*wave);
     vector field, shift;
     h2ad_wave_response(wave, field.re, field.im);
     h2ad_wave_response(&other, shift.re, shift.im);
@@ -111,8 +95,8 @@ static h2ad_wave moved(const h2ad_observation *observation, const h2ad_paths *pa
     double energy = 0.0;
     for (int axis = 0; axis < 2; axis++) {
         const double *along = axis ? next.f : next.t;
-        next.re[axis] = along[0] * field.re[0] + along[1] * field.re[1] + along[2] * field.re[2];
-        next.im[axis] = along[0] * field.im[0] + along[1] * field.im[1] + along[2] * field.im[2];
+        next.re[axis] = h2ad_real_dot(3, along, field.re);
+        next.im[axis] = h2ad_real_dot(3, along, field.im);
         energy += next.re[axis] * next.re[axis] + next.im[axis] * next.im[axis];
     }
     for (int axis = 0; axis < 2; axis++) {
@@ -123,12 +107,8 @@ static h2ad_wave moved(const h2ad_observation *observation, const h2ad_paths *pa
 }
 
 static void respond(const h2ad_vector_model *model, h2ad_wave wave, bool partial, vector *columns) {
-    for (int c = 0; c <= partial; c++, wave = orthogonal(wave)) {
-        h2ad_wave_response(&wave, columns[c].re, columns[c].im);
-        for (int i = 0; i < N; i++) {
-            columns[c].re[i] *= model->gain[i];
-            columns[c].im[i] *= model->gain[i];
-        }
+    for (int c = 0; c <= partial; c++, wave = h2ad_orthogonal_wave(wave)) {
+        columns[c] = h2ad_model_response(model, &wave);
     }
 }
 
@@ -137,7 +117,8 @@ static int find_columns(const h2ad_vector_model *model, const h2ad_paths *paths,
                         vector *weighted) {
     const int count = h2ad_paths_columns(paths);
     for (int k = 0; k < paths->sources; k++) {
-        respond(model, paths->fit.waves[k], paths->partial[k], columns + first_column(paths, k));
+        respond(model, paths->fit.waves[k], paths->partial[k],
+                columns + h2ad_first_column(paths, k));
     }
     for (int c = 0; c < count; c++) {
         weighted[c] = (vector){{0.0}, {0.0}};
@@ -147,14 +128,6 @@ static int find_columns(const h2ad_vector_model *model, const h2ad_paths *paths,
         }
     }
     return count;
-}
-
-/* outer * inner * outer^H */
-static h2ad_fields sandwich(const h2ad_fields *outer, const h2ad_fields *inner) {
-    h2ad_fields turned = h2ad_fields_adjoint(outer), half;
-    h2ad_fields_multiply(inner, &turned, &half);
-    h2ad_fields_multiply(outer, &half, &turned);
-    return turned;
 }
 
 void h2ad_measure_powers(const h2ad_observation *observation, h2ad_paths *paths) {
@@ -168,12 +141,12 @@ void h2ad_measure_powers(const h2ad_observation *observation, h2ad_paths *paths)
         rows.im[i] = -columns[i / N].im[i % N];
     }
     const h2ad_fields identity = h2ad_fields_identity();
-    h2ad_fields gram = sandwich(&rows, &identity);
+    h2ad_fields gram = h2ad_fields_sandwich(&rows, &identity);
     h2ad_fields_add_diagonal(&gram, 1e-6);
     h2ad_fields_invert(&gram, &inverse);
     h2ad_fields_multiply(&inverse, &rows, &solver);
     h2ad_fields_add_diagonal(&signal, -noise);
-    paths->power = sandwich(&solver, &signal);
+    paths->power = h2ad_fields_sandwich(&solver, &signal);
     for (int c = 0; c < N; c++) {
         paths->noise[c] = model->gain[c] > 0.0 ? noise : 1.0;
         for (int d = 0; d < c; d++) {
@@ -219,7 +192,7 @@ static double evaluate(const h2ad_vector_model *model, const h2ad_paths *paths,
     if (!h2ad_fields_whitener(whitener)) {
         return DBL_MAX;
     }
-    const h2ad_fields whitened = sandwich(whitener, &model->covariance);
+    const h2ad_fields whitened = h2ad_fields_sandwich(whitener, &model->covariance);
     double root = 1.0, excess = 0.0;
     for (int i = 0; i < N; i++) {
         root *= whitener->re[i * N + i];
@@ -236,7 +209,8 @@ static double evaluate(const h2ad_vector_model *model, const h2ad_paths *paths,
 static int slopes_by_moves(const h2ad_observation *observation, const h2ad_paths *paths, int source,
                            const h2ad_fields *whitener, const vector *columns,
                            const vector *weighted, double (*slopes)[ENTRIES]) {
-    const int first = first_column(paths, source), moves = moves_of(observation, paths, source);
+    const int first = h2ad_first_column(paths, source),
+              moves = h2ad_moves_of(observation, paths, source);
     for (int x = 0; x < moves; x++) {
         double step[4] = {0.0};
         vector nudged[2];
@@ -288,30 +262,44 @@ static int find_slopes(const h2ad_observation *observation, const h2ad_paths *pa
     return at + noise_parameters(observation);
 }
 
-static double dot(const double *first, const double *second) {
-    double sums[4] = {0.0};
-    for (int i = 0; i < ENTRIES; i += 4) {
-        for (int lane = 0; lane < 4; lane++) {
-            sums[lane] += first[i + lane] * second[i + lane];
+/* By the gain and the phase of each channel, which change A P A^H and not the noise. */
+static int slopes_by_errors(const h2ad_vector_model *model, const h2ad_paths *paths,
+                            const h2ad_fields *whitener, double (*slopes)[ENTRIES]) {
+    vector columns[MOST], weighted[MOST];
+    const int count = find_columns(model, paths, columns, weighted);
+    for (int i = 0; i < N; i++) {
+        vector signal = {{0.0}, {0.0}};
+        for (int c = 0; c < count; c++) {
+            add_to(&signal, columns[c].re[i], -columns[c].im[i], &weighted[c]);
+        }
+        signal = h2ad_fields_apply(whitener, &signal);
+        for (int phase = 0; phase < 2; phase++) {
+            vector channel = {{0.0}, {0.0}};
+            (phase ? channel.im : channel.re)[i] = 1.0;
+            channel = h2ad_fields_apply(whitener, &channel);
+            add_pair(&channel, &signal, *slopes++);
         }
     }
-    return (sums[0] + sums[2]) + (sums[1] + sums[3]);
+    return H2AD_CHANNEL_ERRORS;
 }
 
 static void linearise(const h2ad_observation *observation, const h2ad_paths *paths,
-                      const h2ad_fields *whitener, const double *residual, normal_equations *out) {
+                      const h2ad_fields *whitener, const double *residual, bool with_errors,
+                      h2ad_equations *out) {
     double slopes[MOST_PARAMETERS][ENTRIES] = {{0.0}};
-    const int n = out->count = find_slopes(observation, paths, whitener, slopes);
+    int n = find_slopes(observation, paths, whitener, slopes);
+    n += with_errors ? slopes_by_errors(&observation->model, paths, whitener, slopes + n) : 0;
+    out->count = n;
     for (int i = 0; i < n; i++) {
-        out->descent[i] = dot(slopes[i], residual);
+        out->descent[i] = h2ad_real_dot(ENTRIES, slopes[i], residual);
         for (int j = 0; j <= i; j++) {
-            out->information[i * n + j] = dot(slopes[i], slopes[j]);
+            out->information[i * n + j] = h2ad_real_dot(ENTRIES, slopes[i], slopes[j]);
         }
     }
 }
 
-static bool factor_damped(const normal_equations *equations, double damping, double floor,
-                          double *factor) {
+bool h2ad_factor_equations(const h2ad_equations *equations, double damping, double floor,
+                           double *factor) {
     const int n = equations->count;
     for (int i = 0; i < n; i++) {
         for (int j = 0; j <= i; j++) {
@@ -327,7 +315,7 @@ static h2ad_paths stepped(const h2ad_observation *observation, const h2ad_paths 
     h2ad_paths next = *paths;
     for (int k = 0; k < paths->sources; k++) {
         double move[4] = {0.0};
-        for (int x = 0; x < moves_of(observation, paths, k); x++) {
+        for (int x = 0; x < h2ad_moves_of(observation, paths, k); x++) {
             move[x] = h2ad_clamp(*step++, -LONGEST_STEP, LONGEST_STEP);
         }
         next.fit.waves[k] = moved(observation, paths, k, move);
@@ -352,20 +340,21 @@ static h2ad_paths stepped(const h2ad_observation *observation, const h2ad_paths 
 
 /* Until it expects to gain less than these nats, or a thousandth of what is left. */
 static void descend(const h2ad_observation *observation, double nats, h2ad_paths *paths) {
-    normal_equations equations = {0};
+    h2ad_equations equations;
+    equations.count = 0;
     h2ad_fields whitener;
     double residual[ENTRIES], factor[MOST_PARAMETERS * MOST_PARAMETERS], damping = 1e-3;
     paths->fit.deviance = evaluate(&observation->model, paths, &whitener, residual);
     bool lowered = paths->fit.deviance < DBL_MAX;
     for (int i = 0; i < MOST_ITERATIONS && paths->fit.deviance < DBL_MAX; i++) {
         if (lowered) {
-            linearise(observation, paths, &whitener, residual, &equations);
+            linearise(observation, paths, &whitener, residual, false, &equations);
         }
         double step[MOST_PARAMETERS], gain = 0.0;
-        if (!factor_damped(&equations, damping, 1e-3 * damping, factor)) {
+        if (!h2ad_factor_equations(&equations, damping, 1e-3 * damping, factor)) {
             return;
         }
-        memcpy(step, equations.descent, sizeof step);
+        memcpy(step, equations.descent, equations.count * sizeof *step);
         h2ad_cholesky_solve(equations.count, factor, step);
         for (int j = 0; j < equations.count; j++) {
             gain += 0.5 * (1.0 + 100.0 * damping) * step[j] * equations.descent[j];
@@ -399,93 +388,13 @@ void h2ad_fit_paths(const h2ad_observation *observation, h2ad_paths *paths) {
     }
 }
 
-/* A source's whole power, and the part of it that is polarized. */
-static double power_of(const h2ad_paths *paths, int source, double *polarized) {
-    const double *re = paths->power.re, *im = paths->power.im;
-    const int own = first_column(paths, source) * (N + 1), cross = own + N;
-    if (!paths->partial[source]) {
-        return *polarized = re[own];
-    }
-    const double gap = re[own] - re[cross + 1];
-    *polarized = sqrt(gap * gap + 4.0 * (re[cross] * re[cross] + im[cross] * im[cross]));
-    return re[own] + re[cross + 1];
-}
-
-static double mean_noise(const h2ad_vector_model *model, const h2ad_paths *paths) {
-    double noise = 0.0;
-    for (int i = 0; i < N; i++) {
-        const double gain = model->gain[i];
-        noise += gain > 0.0 ? paths->noise[i] / (gain * gain * model->channels) : 0.0;
-    }
-    return noise;
-}
-
-bool h2ad_paths_are_heard(const h2ad_observation *observation, const h2ad_paths *paths) {
-    const double faint =
-        H2AD_SURE_DEVIATES * mean_noise(&observation->model, paths) / sqrt(observation->snapshots);
-    bool heard = true;
-    for (int k = 0; k < paths->sources; k++) {
-        double polarized = 0.0;
-        const double power = power_of(paths, k, &polarized);
-        heard = heard && (paths->partial[k] ? power - polarized : 2.0 * power) > faint;
-    }
-    return heard;
-}
-
-/* The coherency matrix's first eigenvector. */
-static h2ad_wave polarized_part(const h2ad_paths *paths, int source) {
-    const double *re = paths->power.re, *im = paths->power.im;
-    const int own = first_column(paths, source) * (N + 1), cross = own + N;
-    const h2ad_wave first = paths->fit.waves[source], second = orthogonal(first);
-    h2ad_wave wave = first, mix;
-    h2ad_jones_minimise((h2ad_jones_form){-re[own], -re[cross + 1], -re[cross], im[cross]}, &mix);
-    for (int a = 0; a < 2; a++) {
-        wave.re[a] = mix.re[0] * first.re[a] - mix.im[0] * first.im[a] + mix.re[1] * second.re[a] -
-                     mix.im[1] * second.im[a];
-        wave.im[a] = mix.re[0] * first.im[a] + mix.im[0] * first.re[a] + mix.re[1] * second.im[a] +
-                     mix.im[1] * second.re[a];
-    }
-    return wave;
-}
-
-void h2ad_describe_paths(const h2ad_observation *observation, const h2ad_paths *paths,
-                         h2ad_result *result) {
-    const double noise = mean_noise(&observation->model, paths);
-    for (int k = 0; k < paths->sources; k++) {
-        double polarized = 0.0;
-        const double power = power_of(paths, k, &polarized);
-        h2ad_wave wave = paths->partial[k] ? polarized_part(paths, k) : paths->fit.waves[k];
-        wave.level = 0.5 * h2ad_log(h2ad_max(power / noise, 1e-10));
-        result->unpolarized[k] = (float)(power > polarized ? 1.0 - polarized / power : 0.0);
-        result->sources[k] = (h2ad_source){0};
-        h2ad_wave_describe(&wave, &result->sources[k]);
-    }
-}
-
-h2ad_precision h2ad_paths_precision(const h2ad_observation *observation, const h2ad_paths *paths,
-                                    double times, h2ad_source *sources) {
-    normal_equations equations;
+bool h2ad_paths_equations(const h2ad_observation *observation, const h2ad_paths *paths,
+                          bool with_errors, h2ad_equations *out) {
     h2ad_fields whitener;
-    double residual[ENTRIES], factor[MOST_PARAMETERS * MOST_PARAMETERS];
-    bool regular = evaluate(&observation->model, paths, &whitener, residual) < DBL_MAX;
+    double residual[ENTRIES];
+    const bool regular = evaluate(&observation->model, paths, &whitener, residual) < DBL_MAX;
     if (regular) {
-        linearise(observation, paths, &whitener, residual, &equations);
-        regular = factor_damped(&equations, 1e-12, 0.25 / observation->snapshots, factor);
+        linearise(observation, paths, &whitener, residual, with_errors, out);
     }
-    h2ad_precision precision = {{0.0}};
-    for (int k = 0, at = 0; k < paths->sources; at += moves_of(observation, paths, k++)) {
-        double variance[2] = {10.0, 10.0};
-        for (int x = 0; regular && x < 2; x++) {
-            double column[MOST_PARAMETERS] = {0.0};
-            column[at + x] = times / observation->snapshots;
-            h2ad_cholesky_solve(equations.count, factor, column);
-            variance[x] = column[at + x];
-        }
-        const double radius = fabs(paths->fit.waves[k].t[2]) + 1e-9;
-        sources[k].std =
-            (h2ad_direction){h2ad_min(H2AD_DEGREES_PER_RADIAN * sqrt(variance[1]) / radius, 180.0),
-                             h2ad_min(H2AD_DEGREES_PER_RADIAN * sqrt(variance[0]), 180.0)};
-        precision.spread[k] = sqrt(variance[0] + variance[1]);
-    }
-    return precision;
+    return regular;
 }

@@ -4,9 +4,6 @@
 #include "h2ad/elementary.h"
 #include "numerics/scalar.h"
 
-/* Before any data, a parameter is known to about two radians or nepers. */
-#define VAGUE_PRIOR 0.25
-
 /* The cumulants' errors are not quite independent of each other and of the covariance's. In
  * simulations the directions' variances are this many times what the sum of informations says. */
 #define SHARED_EVIDENCE 1.3
@@ -39,8 +36,8 @@ void h2ad_find_volumes(const h2ad_observation *observation, int sources, int cou
                        double *log_volumes) {
     h2ad_variances found[H2AD_MOST_MODES];
     H2AD_DISPATCH(observation->options->isa, h2ad_vector_variances)(
-        &observation->model, VAGUE_PRIOR / evidence_of(observation), sources, count, fits, found,
-        work->descent);
+        &observation->model, H2AD_VAGUE_PRIOR / evidence_of(observation), sources, count, fits,
+        found, work->descent);
     for (int i = 0; i < count; i++) {
         double swept = 1.0; /* a turn about z sweeps less of the sphere near a pole */
         for (int k = 0; observation->model.polarization_known && k < sources; k++) {
@@ -76,7 +73,7 @@ h2ad_precision h2ad_describe_fit(const h2ad_observation *observation, int count,
         }
     }
     const h2ad_variances found = invert(observation->options->isa, model, count, sources,
-                                        evidence_of(observation), VAGUE_PRIOR, work);
+                                        evidence_of(observation), H2AD_VAGUE_PRIOR, work);
     h2ad_precision precision = {{0.0}};
     for (int k = 0; k < count; k++) {
         const h2ad_direction std =

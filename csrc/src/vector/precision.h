@@ -4,6 +4,9 @@
 
 #include "vector/multistart.h"
 
+/* Before any data, a parameter is known to about two radians or nepers. */
+#define H2AD_VAGUE_PRIOR 0.25
+
 typedef struct h2ad_precision {
     /* Each source's root-mean-square error along a great circle, in radians. */
     double spread[H2AD_VECTOR_MAX_SOURCES];

@@ -1,21 +1,16 @@
 #include "vector/profile.h"
 
-#include "h2ad/elementary.h"
-#include "numerics/scalar.h"
+#include "numerics/tails.h"
 
 /* R / noise, for all of the fit's waves but one. */
-static void model_without(const double *gain, const h2ad_vector_fit *fit, int sources, int left_out,
-                          h2ad_fields *model) {
+static void model_without(const h2ad_vector_model *whole, const h2ad_vector_fit *fit, int sources,
+                          int left_out, h2ad_fields *model) {
     *model = h2ad_fields_identity();
     for (int k = 0; k < sources; k++) {
         if (k != left_out) {
-            double re[H2AD_FIELDS], im[H2AD_FIELDS];
-            h2ad_wave_response(&fit->waves[k], re, im);
-            for (int i = 0; i < H2AD_FIELDS; i++) {
-                re[i] *= gain[i];
-                im[i] *= gain[i];
-            }
-            h2ad_fields_add_outer(model, h2ad_exp(2.0 * fit->waves[k].level), re, im);
+            const h2ad_field_vector response = h2ad_model_response(whole, &fit->waves[k]);
+            h2ad_fields_add_outer(model, h2ad_exp(2.0 * fit->waves[k].level), response.re,
+                                  response.im);
         }
     }
 }
@@ -50,7 +45,7 @@ static double ratio_at(const h2ad_vector_sensor *sensor, const filter *sides,
 }
 
 static double gain_of(double ratio) {
-    return ratio > 1.0 ? ratio - 1.0 - h2ad_log(ratio) : 0.0;
+    return ratio > 1.0 ? h2ad_gamma_nats(ratio) : 0.0;
 }
 
 void h2ad_vector_profile(const h2ad_observation *observation, int sources,
@@ -60,10 +55,9 @@ void h2ad_vector_profile(const h2ad_observation *observation, int sources,
     for (int k = 0; k == 0 || k < sources; k++) {
         filter sides = {.noise = sources ? fit->noise : 1.0};
         h2ad_fields others;
-        model_without(observation->model.gain, fit, sources, k, &others);
+        model_without(&observation->model, fit, sources, k, &others);
         h2ad_fields_invert(&others, &sides.bottom);
-        h2ad_fields_multiply(&sides.bottom, &observation->model.covariance, &others);
-        h2ad_fields_multiply(&others, &sides.bottom, &sides.top);
+        sides.top = h2ad_fields_sandwich(&sides.bottom, &observation->model.covariance);
         h2ad_fields_scale(&sides.top, observation->model.gain);
         h2ad_fields_scale(&sides.bottom, observation->model.gain);
         const double own =

@@ -5,6 +5,7 @@
 
 #include "h2ad/elementary.h"
 #include "manifold/ray.h"
+#include "numerics/products.h"
 #include "numerics/scalar.h"
 
 void h2ad_aim_wave(double azimuth_turns, double radius, double height, h2ad_wave *wave) {
@@ -68,17 +69,18 @@ void h2ad_vector_steering(const h2ad_vector_sensor *sensor, h2ad_direction direc
     }
 }
 
-static double dot(int n, const double *first, const double *second) {
-    double sum = 0.0;
-    for (int i = 0; i < n; i++) {
-        sum += first[i] * second[i];
-    }
-    return sum;
+h2ad_wave h2ad_orthogonal_wave(h2ad_wave wave) {
+    const h2ad_wave given = wave;
+    wave.re[0] = -given.re[1];
+    wave.im[0] = given.im[1];
+    wave.re[1] = given.re[0];
+    wave.im[1] = -given.im[0];
+    return wave;
 }
 
 /* One step of Newton's method, which squares a slight error. */
 static void mend_length(int n, double *vector) {
-    const double scale = 1.5 - 0.5 * dot(n, vector, vector);
+    const double scale = 1.5 - 0.5 * h2ad_real_dot(n, vector, vector);
     for (int i = 0; i < n; i++) {
         vector[i] *= scale;
     }
@@ -86,7 +88,7 @@ static void mend_length(int n, double *vector) {
 
 void h2ad_mend_wave(bool polarization_known, h2ad_wave *wave) {
     mend_length(3, wave->f);
-    const double lean = dot(3, wave->t, wave->f);
+    const double lean = h2ad_real_dot(3, wave->t, wave->f);
     for (int i = 0; i < 3; i++) {
         wave->t[i] -= lean * wave->f[i];
     }
@@ -114,7 +116,7 @@ h2ad_direction h2ad_direction_beside(const h2ad_wave *wave, double down, double 
 
 static double chord(const double first[3], const double second[3]) {
     const double gap[3] = {first[0] - second[0], first[1] - second[1], first[2] - second[2]};
-    return sqrt(dot(3, gap, gap));
+    return sqrt(h2ad_real_dot(3, gap, gap));
 }
 
 double h2ad_wave_chord(const h2ad_wave *first, const h2ad_wave *second) {
@@ -181,8 +183,8 @@ void h2ad_wave_describe(const h2ad_wave *wave, h2ad_source *source) {
     /* The fit turns a wave's own axes freely, and gamma and eta refer to the standard ones. */
     const h2ad_wave axes = h2ad_wave_toward(source->direction);
     h2ad_wave_response(wave, re, im);
-    const double t_re = dot(3, axes.t, re), t_im = dot(3, axes.t, im);
-    const double f_re = dot(3, axes.f, re), f_im = dot(3, axes.f, im);
+    const double t_re = h2ad_real_dot(3, axes.t, re), t_im = h2ad_real_dot(3, axes.t, im);
+    const double f_re = h2ad_real_dot(3, axes.f, re), f_im = h2ad_real_dot(3, axes.f, im);
     source->gamma = H2AD_DEGREES_PER_RADIAN *
                     h2ad_atan2(sqrt(t_re * t_re + t_im * t_im), sqrt(f_re * f_re + f_im * f_im));
     source->eta =
@@ -196,11 +198,11 @@ h2ad_jones_form h2ad_wave_form(const h2ad_wave *wave, const h2ad_fields *matrix)
     h2ad_jones_form form = {0.0, 0.0, 0.0, 0.0};
     for (size_t i = 0; i < H2AD_FIELDS; i++) {
         const double *re = matrix->re + i * H2AD_FIELDS, *im = matrix->im + i * H2AD_FIELDS;
-        const double row_f = dot(H2AD_FIELDS, re, along_f);
-        form.tt += along_t[i] * dot(H2AD_FIELDS, re, along_t);
+        const double row_f = h2ad_real_dot(H2AD_FIELDS, re, along_f);
+        form.tt += along_t[i] * h2ad_real_dot(H2AD_FIELDS, re, along_t);
         form.ff += along_f[i] * row_f;
         form.tf_re += along_t[i] * row_f;
-        form.tf_im += along_t[i] * dot(H2AD_FIELDS, im, along_f);
+        form.tf_im += along_t[i] * h2ad_real_dot(H2AD_FIELDS, im, along_f);
     }
     return form;
 }

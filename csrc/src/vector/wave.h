@@ -41,6 +41,8 @@ h2ad_wave h2ad_wave_from(h2ad_direction direction, double gamma, double eta);
 h2ad_wave h2ad_wave_toward(h2ad_direction direction);
 /* With the sensor's polarization, or any if it assumes none. */
 h2ad_wave h2ad_wave_assumed(const h2ad_vector_sensor *sensor, h2ad_direction direction);
+/* With the orthogonal polarization. */
+h2ad_wave h2ad_orthogonal_wave(h2ad_wave wave);
 /* With the source's direction, polarization and SNR. */
 h2ad_wave h2ad_wave_of(const h2ad_source *source);
 /* The direction, polarization and SNR. */
