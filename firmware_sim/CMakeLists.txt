@@ -10,14 +10,16 @@ if(NOT TARGET h2ad_frontend)
   add_subdirectory(frontend EXCLUDE_FROM_ALL)
 endif()
 
-add_library(h2ad_link STATIC link/src/frame.c link/src/message.c)
+file(GLOB link CONFIGURE_DEPENDS link/src/*.c)
+file(GLOB board CONFIGURE_DEPENDS board/src/*.c)
+h2ad_keep_small(${link} ${board} ports/simulated/simulated.c)
+
+add_library(h2ad_link STATIC ${link})
 h2ad_strict(h2ad_link)
 target_include_directories(h2ad_link PUBLIC link/include)
 target_link_libraries(h2ad_link PUBLIC h2ad PRIVATE h2ad_internal)
 
-add_library(h2ad_firmware STATIC
-  board/src/alone.c board/src/loop.c board/src/measure.c board/src/schedules.c board/src/settings.c
-  board/src/setup.c board/src/stream.c board/src/transfer.c)
+add_library(h2ad_firmware STATIC ${board})
 add_library(h2ad::firmware ALIAS h2ad_firmware)
 h2ad_strict(h2ad_firmware)
 target_include_directories(h2ad_firmware PUBLIC board/include)
@@ -27,11 +29,6 @@ add_library(h2ad_simulated STATIC EXCLUDE_FROM_ALL ports/simulated/simulated.c)
 h2ad_strict(h2ad_simulated)
 target_include_directories(h2ad_simulated PUBLIC ports/simulated/include)
 target_link_libraries(h2ad_simulated PUBLIC h2ad_firmware h2ad_frontend)
-
-h2ad_keep_small(link/src/frame.c link/src/message.c
-  board/src/alone.c board/src/loop.c board/src/measure.c
-  board/src/schedules.c board/src/settings.c board/src/setup.c board/src/stream.c board/src/transfer.c
-  ports/simulated/simulated.c)
 
 if(UNIX)
   add_library(h2ad_posix STATIC EXCLUDE_FROM_ALL ports/posix/faults.c ports/posix/posix.c)

@@ -121,8 +121,9 @@ class Follower:
     def step(self) -> Update:
         steered, info = self._loop.aim, self.board.info
         if info.shifter_bits and (self._last is None or steered != self._last.steered):
-            step = 2 * np.pi / 2**info.shifter_bits
-            self.board.set_phases(self._search if steered is None else step * self._loop.codes())
+            self.board.set_phases(
+                self._search if steered is None else info.phases_of(self._loop.codes())
+            )
         if self._gain_db != self._loop.gain_db:
             self.board.set_gain(self._loop.gain_db)
             self._gain_db = self._loop.gain_db

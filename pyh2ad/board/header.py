@@ -9,7 +9,7 @@ import numpy as np
 from pyh2ad._abi import lib
 from pyh2ad.base.checks import positive_number, whole_number
 from pyh2ad.board.records import nearest_codes
-from pyh2ad.board.search import most_looks, search_phases
+from pyh2ad.board.search import search_phases
 from pyh2ad.sensors.sensor import Sensor
 
 VERSION = 1
@@ -66,7 +66,7 @@ def c_header(
             raise ValueError("this sensor has no phase shifters")
         bits = _USUAL_BITS if bits is None else bits
         bits = whole_number("shifter_bits", bits, 1, lib.H2AD_MAX_SHIFTER_BITS)
-        phases, most = array.phases_rad, most_looks(array)
+        phases, most = array.phases_rad, lib.h2ad_board_most_looks(array.antennas)
         if phases is None:
             phases = search_phases(array.with_calibration(None), bits, most)
         if (looks := phases.size // array.antennas) > most:

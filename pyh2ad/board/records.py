@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from pyh2ad._abi import ffi, lib
 from pyh2ad._core import Result
-from pyh2ad.base.checks import Complexes, real_array
+from pyh2ad.base.checks import Complexes, Reals, real_array
 from pyh2ad.board.arrays import from_description
 from pyh2ad.board.codec import PROTOCOL_VERSION, printable, text
 from pyh2ad.sensors.gains import Calibration
@@ -91,6 +91,10 @@ class Description:
         """Its array's runs of channels that share a phase reference."""
         return self.array.apertures
 
+    def phases_of(self, codes: NDArray[Any]) -> Reals:
+        """The radians of its shifters' codes."""
+        return np.asarray(2 * np.pi / 2**self.shifter_bits * codes)
+
     def unpack_covariance(self, data: bytes) -> Complexes:
         """Each aperture's square has real parts from the diagonal up, and imaginary ones below."""
         packed = np.frombuffer(data, "<f8")
@@ -98,10 +102,9 @@ class Description:
         for channels in self.apertures:
             size = channels.stop - channels.start
             square, packed = packed[: size * size].reshape(size, size), packed[size * size :]
-            lower = np.tril(square, -1)
-            matrix[channels, channels] = (
-                np.triu(square) + np.triu(square, 1).T + 1j * (lower - lower.T)
-            )
+            block, below = matrix[channels, channels], np.tri(size, k=-1, dtype=bool)
+            lower = np.where(below, square, 0)
+            block.real, block.imag = np.where(below, square.T, square), lower - lower.T
         return matrix
 
 
@@ -117,7 +120,7 @@ class Settings:
     def array(self) -> Sensor:
         changes: dict[str, Any] = {"calibration": self.calibration}
         if self.codes.any() or self.codes.ndim == 2:
-            changes["phases_rad"] = 2 * np.pi / 2**self.description.shifter_bits * self.codes
+            changes["phases_rad"] = self.description.phases_of(self.codes)
         return self.description.array.replace(**changes)
 
     @property

@@ -47,8 +47,3 @@ def search_phases(array: Sensor, bits: int, most_looks: int) -> Reals:
     if most_looks > 1 and has_aliases(array, bits):
         return search_codes(array, min(_LOOKS, most_looks), bits)
     return wide_code(array, bits)
-
-
-def most_looks(array: Sensor) -> int:
-    """As the firmware has room for."""
-    return min(max(1024 // array.antennas, 1), 32)

@@ -23,7 +23,6 @@ from pyh2ad.board.faults import with_faults
 from pyh2ad.board.link import DEFAULT_BAUD, DEFAULT_TIMEOUT_S
 from pyh2ad.board.records import nearest_codes
 from pyh2ad.board.scene import Scene, Source
-from pyh2ad.board.search import most_looks
 from pyh2ad.sensors.hybrid import PAPER_ARRAY
 from pyh2ad.sensors.sensor import Sensor
 from pyh2ad.simulation.flaws import LAST_SEED, Flaws
@@ -83,7 +82,8 @@ class _Firmware:
             board.array.calibration_im = self._keep(gains.imag.copy())
         if array.phases_rad is not None and bits:
             board.codes = self._keep(nearest_codes(array.phases_rad, bits))
-            board.looks = whole_number("a board's looks", array.looks, 1, most_looks(array))
+            most = lib.h2ad_board_most_looks(array.antennas)
+            board.looks = whole_number("a board's looks", array.looks, 1, most)
         reason = lib.h2ad_simulation_refusal(
             ffi.addressof(board.array), ffi.addressof(config.simulation)
         )

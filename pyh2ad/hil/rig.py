@@ -33,6 +33,16 @@ def decibels(power: ArrayLike) -> Reals:
     return np.asarray(10 * np.log10(np.maximum(power, 1e-12)))
 
 
+def upper_median(values: Reals) -> float:
+    return float(np.quantile(values, 0.5, method="higher"))
+
+
+def gains_of(array: Sensor) -> Complexes:
+    """Those of its calibration, or ones."""
+    known = array.calibration
+    return np.ones(array.channels, complex) if known is None else np.array(known.gains)
+
+
 def _channel_of(array: Sensor) -> NDArray[np.int_] | None:
     antennas = array._as_array()
     if (combiner := getattr(antennas, "combiner", None)) is None:
@@ -189,8 +199,13 @@ class Rig:
         return self.powers()
 
     def powers(self) -> Reals:
-        references = [aperture.start for aperture in self.info.apertures]
-        return self.board.correlate(references, self.snapshots)[0]
+        return self.correlate([aperture.start for aperture in self.info.apertures])[0]
+
+    def correlate(self, references: list[int], repeats: int = 1) -> tuple[Reals, Complexes]:
+        """`Board.correlate`, averaged over so many long blocks."""
+        blocks = [self.board.correlate(references, self.snapshots) for _ in range(repeats)]
+        power, product = (np.mean(part, axis=0) for part in zip(*blocks, strict=True))
+        return power, product
 
     def restore(self) -> None:
         """Leave the board as it was found."""

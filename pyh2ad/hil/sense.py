@@ -53,6 +53,6 @@ def _turns_backward(rig: Rig, beam: Reals, power: Reals) -> bool:
     readings = []
     for turn in (0, np.pi / 2):
         rig.board.set_phases(beam + turn * first[rig.channel_of])
-        levels, products = rig.board.correlate(references, rig.snapshots)
+        levels, products = rig.correlate(references)
         readings.append(products[channel] / np.sqrt(max(levels[channel] * levels.max(), 1e-9)))
     return bool((readings[1] * readings[0].conj()).imag > 0.1)

@@ -8,12 +8,12 @@ from itertools import cycle
 import numpy as np
 import pytest
 
-from pyh2ad import Array
+from pyh2ad import Array, estimate
 from pyh2ad.board import Board, Source
 from pyh2ad.board.header import c_header
 from pyh2ad.hil import HilRun
 from pyh2ad.live import Follower
-from support.boards import PATIENCE_S, patient_board
+from support.boards import PATIENCE_S, bits, patient_board
 from support.hil import UNHURRIED, said
 from support.manual import examples
 from support.native import cmake_build, require, run
@@ -67,6 +67,10 @@ def test_a_host_takes_over(image, full):
     with emulated(image, MACHINE) as port, Board(port, timeout=PATIENCE_S) as board:
         hil = HilRun(UNHURRIED)
         assert hil.test(board), said(hil)
+        first, second = board.capture(), board.capture()  # two pieces each
+        ours = estimate(first.samples, board.array)
+        assert bits(board.estimate(first.samples).result) == bits(ours)
+        assert (board.estimate(second.samples, samples=True).samples == second.samples).all()
         instructions = []
         for angle, snr_db in zip(
             np.linspace(0, 355, 100 if full else 5), cycle([-40, -15, -5, 0, 15])
@@ -75,4 +79,4 @@ def test_a_host_takes_over(image, full):
             instructions.append(round(1e9 * board.estimate().compute_s))
         stack = board.counters()["stack_bytes"]
     print(f"median {np.median(instructions):,.0f}, most {max(instructions):,}; stack {stack:,}")
-    assert board.link.resets == 0
+    assert board.link.resets == board.link.damaged == 0

@@ -16,11 +16,12 @@ from support.hil import UNHURRIED, emitter, run_on, said
 
 ULA = HybridArray.ula(5)
 VECTOR = VectorSensor()
+REAL_TONE = replace(UNHURRIED, stimulus=Stimulus("test-tone"))
 
 BENCHES = {
     "tone": (SMALL, {}),
     "emitter": (SMALL, emitter(-33.0)),
-    "real tone": (SMALL, {"bench": replace(UNHURRIED, stimulus=Stimulus("test-tone"))}),
+    "real tone": (SMALL, {"bench": REAL_TONE}),
     "uncalibrated": (SMALL, emitter(12.0) | {"calibrated": False}),
     "no tone": (SMALL, {"test_tone": False}),
     "coherent": (SMALL.replace(coherent=True), {}),
@@ -29,6 +30,7 @@ BENCHES = {
     "ula": (ULA, {}),
     "ula emitter": (ULA, emitter(23.0)),
     "vector": (VECTOR, {}),
+    "vector tone": (VectorSensor((70, -20), physical_h=True), {"bench": REAL_TONE}),
     "vector emitter": (VECTOR, emitter((50, 20), snr_db=20, polarization=(30, 60))),
 }
 
@@ -163,6 +165,17 @@ def test_another_revision_is_compared_within_a_tolerance():
 def test_bearings_far_from_the_bound_fail():
     flaws = replace(ordinary_flaws(SMALL), antenna_phase_deg=120)
     assert "bearings" in run_on(SMALL, flaws=flaws).failed
+
+
+def test_a_vector_sensor_on_its_tone_alone_can_fail_its_bearings(monkeypatch):
+    """This board leaves out the calibration that it is sent."""
+    flaws = replace(ordinary_flaws(VECTOR), channel_phase_deg=15)
+    assert run_on(VECTOR, bench=REAL_TONE, flaws=flaws).passed
+    write = Transfers.write
+    monkeypatch.setattr(
+        Transfers, "write", lambda self, region, data: write(self, region, data * (region != 1))
+    )
+    assert "bearings" in run_on(VECTOR, bench=REAL_TONE, flaws=flaws).failed
 
 
 def test_an_emitter_that_is_elsewhere_fails():

@@ -26,8 +26,7 @@ ARRAYS = {
     "paper": PAPER_ARRAY,
     "vector": VectorSensor(),
 }
-# To a vector sensor, a real board's test tone is no direction.
-BENCHES = [b for b in product(ARRAYS, ["scene", "tone", "emitter"]) if b != ("vector", "tone")]
+BENCHES = list(product(ARRAYS, ["scene", "tone", "emitter"]))
 FAULTS = {
     "conjugate": "I and Q are swapped",
     "skew=1,1": "channel 1 has a skew: it is 1 sample behind",

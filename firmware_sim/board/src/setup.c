@@ -7,7 +7,7 @@
 /* A small array has room for a long schedule, and a large one needs none. */
 enum { SCHEDULE_BYTES = 1024 };
 
-static size_t most_looks(size_t antennas) {
+size_t h2ad_board_most_looks(size_t antennas) {
     const size_t looks = antennas > 0 && antennas < SCHEDULE_BYTES ? SCHEDULE_BYTES / antennas : 1;
     return looks < H2AD_MAX_BOARD_LOOKS ? looks : H2AD_MAX_BOARD_LOOKS;
 }
@@ -25,7 +25,7 @@ static const char *hardware_refusal(const h2ad_board_config *config) {
     if (config->shifter_bits > 0 && (shifters == 0 || !config->radio.set_codes)) {
         return "phase shifters need antennas and set_codes";
     }
-    if ((size_t)config->looks > most_looks(shifters)) {
+    if ((size_t)config->looks > h2ad_board_most_looks(shifters)) {
         return "a schedule has at most 32 looks and 1,024 codes";
     }
     if (config->radio.begin_capture && (!config->radio.end_capture || !config->spare_samples ||
@@ -73,7 +73,7 @@ const char *h2ad_board_refusal(const h2ad_board_config *config) {
 static h2ad_board *lay_out(const h2ad_array *array, h2ad_arena *arena) {
     const size_t channels = (size_t)h2ad_array_channels(array);
     const size_t antennas = (size_t)h2ad_array_antennas(array);
-    const size_t code_bytes = antennas * most_looks(antennas);
+    const size_t code_bytes = antennas * h2ad_board_most_looks(antennas);
     const size_t calibration_bytes = sizeof(double) * (1 + 2 * channels);
     h2ad_board *board = h2ad_take(arena, sizeof *board);
     uint8_t *codes = h2ad_take(arena, code_bytes);
@@ -113,7 +113,7 @@ h2ad_error h2ad_board_init(const h2ad_board_config *config, void *memory, size_t
     made->config = *config;
     made->antennas = config->shifter_bits > 0 ? made->antennas : 0;
     made->looks = 1;
-    made->max_looks = most_looks(made->antennas);
+    made->max_looks = h2ad_board_most_looks(made->antennas);
     made->config.looks = config->looks > 1 ? config->looks : 1;
     if (config->array.general) {
         made->general = *config->array.general;

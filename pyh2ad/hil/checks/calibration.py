@@ -4,7 +4,7 @@ import numpy as np
 
 from pyh2ad.base.checks import Complexes, Reals
 from pyh2ad.hil.outcome import CannotRun, Finding, Outcome
-from pyh2ad.hil.rig import Rig
+from pyh2ad.hil.rig import Rig, gains_of
 
 _MISSING = "the board needs a calibration and has none"
 _STALE = "the board's calibration does not fit its channels"
@@ -31,7 +31,7 @@ def check(rig: Rig) -> Outcome:
         return Outcome("the board has one, which the bearings test")
     if rig.gains is None or rig.deaf or rig.miswired:
         raise CannotRun("it needs every channel to be heard, and rightly wired")
-    left = rig.gains / (1 if own is None else np.array(own.gains))
+    left = rig.gains / gains_of(rig.found_array)
     trials = [left]
     if not rig.uses_tone:
         array = rig.board.array

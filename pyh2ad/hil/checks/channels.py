@@ -6,7 +6,7 @@ from pyh2ad.base.checks import Complexes, Reals
 from pyh2ad.base.words import channel_list
 from pyh2ad.calibration.fit import Measurement, fit_channels
 from pyh2ad.hil.outcome import CannotRun, Finding, Outcome
-from pyh2ad.hil.rig import Rig, complex_samples, decibels
+from pyh2ad.hil.rig import Rig, complex_samples, decibels, upper_median
 from pyh2ad.sensors.gains import Calibration
 
 _NOISE_SNAPSHOTS = 192
@@ -18,11 +18,7 @@ _MOST_CLIPPED = 0.001
 
 def _usual(levels_db: Reals) -> float:
     """The median of the channels that are alive, even if only one of two is."""
-    return float(np.median(levels_db[levels_db > _upper_median(levels_db) + _DEAF_DB]))
-
-
-def _upper_median(values: Reals) -> float:
-    return float(np.quantile(values, 0.5, method="higher"))
+    return float(np.median(levels_db[levels_db > upper_median(levels_db) + _DEAF_DB]))
 
 
 def _own_noise(z: Complexes) -> Reals:
@@ -110,7 +106,7 @@ def check(rig: Rig) -> Outcome:
         raise CannotRun(rig.unfit)
     total = block.covariance / block.snapshots - np.outer(offset, offset.conj())
     signal = total - np.diag(noise)
-    snr_db = float(decibels(_upper_median(signal.diagonal().real / np.maximum(noise, 1))))
+    snr_db = float(decibels(upper_median(signal.diagonal().real / np.maximum(noise, 1))))
     if snr_db < 0:
         return Outcome("", _unheard(rig, noise_db))
 

@@ -19,14 +19,14 @@ def _readings(rig: Rig, references: list[int], routed: bool) -> Iterator[tuple[R
         for index, channel in enumerate(references):
             rig.board.set_test_tone(True, channel)
             own = rig.spread(np.arange(len(references)) == index)
-            power, product = rig.board.correlate(references, rig.snapshots)
+            power, product = rig.correlate(references)
             yield power * own, product * own
         return
     # Half a turn of either side reverses what a null leaves, even with a stuck shifter on the
     # other side. A leak stays as it is.
     for turns in itertools.product((0, np.pi), repeat=2):
         rig.board.set_phases(rig.aim() + rig.nulls(~live) + np.where(live, *turns)[rig.channel_of])
-        yield rig.board.correlate(references, rig.snapshots)
+        yield rig.correlate(references)
 
 
 def _leaks(rig: Rig, routed: bool) -> Reals:

@@ -15,7 +15,7 @@ from pyh2ad.base.checks import Complexes, Reals
 from pyh2ad.base.words import channel_list
 from pyh2ad.board.records import nearest_codes
 from pyh2ad.hil.outcome import CannotRun, Finding, Outcome
-from pyh2ad.hil.rig import Rig, decibels
+from pyh2ad.hil.rig import Rig, decibels, upper_median
 from pyh2ad.hil.sense import REVERSED
 
 # A change's standard error, as a share of one antenna's g, and how many blocks may bring it there.
@@ -50,9 +50,8 @@ class _Meter:
     ) -> tuple[Complexes, Reals]:
         """Each channel over its reference, and the standard error of a difference of two."""
         rig = self.rig
-        rig.board.set_phases(np.bitwise_xor(self.codes, toggles) * (2 * np.pi / 2**self.bits))
-        blocks = [rig.board.correlate(references, rig.snapshots) for _ in range(repeats)]
-        power, correlation = (np.mean(part, axis=0) for part in zip(*blocks, strict=True))
+        rig.board.set_phases(rig.info.phases_of(np.bitwise_xor(self.codes, toggles)))
+        power, correlation = rig.correlate(references, repeats)
         scale = np.maximum(rig.spread(power[references]), 1e-9)
         ratio = correlation / scale
         variance = np.maximum(power / scale - np.abs(ratio) ** 2, 1e-18)
@@ -106,7 +105,7 @@ class _Meter:
     def expected(self) -> Complexes:
         """exp(-jp) for each antenna and bit."""
         toggled = self.codes[:, None] ^ (1 << np.arange(self.bits))
-        return np.asarray(np.exp(-2j * np.pi * (toggled - self.codes[:, None]) / 2**self.bits))
+        return np.asarray(np.exp(-1j * self.rig.info.phases_of(toggled - self.codes[:, None])))
 
 
 def _fault(
@@ -145,7 +144,7 @@ def check(rig: Rig) -> Outcome:
         if np.isinf(error) or (channel in rig.deaf and sizes.max() < 2 * _NOISE_MARGIN * error):
             untested.append(channel)
             continue
-        scale = max(found.share[antennas[0]], np.quantile(sizes, 0.5, method="higher"), 1e-12)
+        scale = max(found.share[antennas[0]], upper_median(sizes), 1e-12)
         for antenna in antennas:
             level = abs(g[antenna]) / scale
             if text := _fault(rig, level, turns[antenna], expected[antenna], error / scale):

@@ -29,8 +29,7 @@ def _references(rig: Rig, z: Complexes) -> list[int]:
 
 def _against(rig: Rig, references: list[int], repeats: int) -> tuple[Complexes, Reals]:
     """Each channel's product with its reference, and the variance of that one's phase."""
-    blocks = [rig.board.correlate(references, rig.snapshots) for _ in range(repeats)]
-    power, product = (np.mean(part, axis=0) for part in zip(*blocks, strict=True))
+    power, product = rig.correlate(references, repeats)
     both = np.maximum(power * rig.spread(power[references]), 1e-9)
     coherence = np.clip(np.abs(product) ** 2 / both, 1e-9, 1)
     return product, (1 / coherence - 1) / (2 * repeats * rig.snapshots)

@@ -6,11 +6,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from pyh2ad._core import Result
-from pyh2ad.base.checks import Reals
-from pyh2ad.board import Source
+from pyh2ad.base.checks import Complexes, Reals
+from pyh2ad.base.samples import as_pairs
+from pyh2ad.board import Block, Source
 from pyh2ad.estimation.estimator import Estimator
 from pyh2ad.hil.outcome import CannotRun
-from pyh2ad.hil.rig import Rig, complex_samples
+from pyh2ad.hil.rig import Rig, complex_samples, gains_of
 from pyh2ad.sensors.codes import beam_code, wide_code
 from pyh2ad.sensors.polarization import PAPER_POLARIZATION
 from pyh2ad.sensors.sensor import Sensor
@@ -51,19 +52,25 @@ def _search_code(rig: Rig) -> Reals | None:
     return wide_code(rig.info.array, bits) if bits else None
 
 
-def _on_board(rig: Rig, truth: Reals, snapshots: int, options: dict[str, Any]) -> Point:
-    block = rig.board.estimate(snapshots=snapshots, sources=1)
+def _polarized(rig: Rig) -> dict[str, Any]:
+    """The options of a source that the host makes up."""
+    array = rig.info.array
+    return {"polarization": array.polarization or PAPER_POLARIZATION} if array.polarized else {}
+
+
+def _point(truth: Reals, block: Block, options: dict[str, Any]) -> Point:
     assert block.result is not None
     return Point(truth, block.result, block.array, block.result.snr_db, options)
 
 
+def _on_board(rig: Rig, truth: Reals, snapshots: int, options: dict[str, Any]) -> Point:
+    return _point(truth, rig.board.estimate(snapshots=snapshots, sources=1), options)
+
+
 def _simulated(rig: Rig, snapshots: int) -> Iterator[Point]:
     """Move the scene's source. It is weak, so that noise outweighs a large board's own errors."""
-    array = rig.info.array
-    options: dict[str, Any] = {}
-    snr_db = -5.0 if array.channels >= 8 else 0.0
-    if array.polarized:
-        snr_db, options = 10.0, {"polarization": array.polarization or PAPER_POLARIZATION}
+    array, options = rig.info.array, _polarized(rig)
+    snr_db = 10.0 if array.polarized else -5.0 if array.channels >= 8 else 0.0
     rig.silence()
     rig.board.set_phases(_search_code(rig))
     for truth in rig.steps(_spread(rig, _POINTS)):
@@ -107,26 +114,37 @@ def _electronic(rig: Rig, snapshots: int) -> Iterator[Point]:
         rig.board.set_phases(wide - ramp)
         block = rig.board.covariance(snapshots=snapshots)
         assert block.covariance is not None
-        set_phases = 2 * np.pi / 2**rig.info.shifter_bits * block.settings.codes
-        array = block.array.replace(phases_rad=set_phases + ramp)
+        array = block.array.replace(phases_rad=rig.info.phases_of(block.settings.codes) + ramp)
         found = Estimator(array, sources=1).from_covariance(block.covariance, snapshots)
         stretch = 1.0 if rig.uses_tone else np.linalg.norm(_bends(rig, stated)) / _bends(rig, truth)
         yield Point(truth, found, array, found.snr_db, {}, stretch)
 
 
+def _mixer(rig: Rig, direction: Reals, options: dict[str, Any]) -> Complexes:
+    """A matrix that gives the tone a source's response, and leaves white noise white."""
+    array = rig.board.array
+    if not array.collocated:
+        return np.diag(np.exp(1j * _wavefront(rig, direction)))
+    # These channels differ in strength too, so it is the Householder reflection between the two.
+    tone, wanted = rig.response(array), array.steering(direction, **options)
+    scale = np.linalg.norm(tone) / np.linalg.norm(wanted)
+    normal = tone + scale * np.exp(1j * np.angle(np.vdot(wanted, tone))) * wanted
+    mirror = np.eye(len(tone)) - 2 * np.outer(normal, normal.conj()) / np.vdot(normal, normal)
+    return np.asarray(mirror * np.outer(gains_of(array), 1 / gains_of(array)))
+
+
 def _digital(rig: Rig, snapshots: int) -> Iterator[Point]:
-    """A tone in phase at every antenna is no direction to a ring. So the host turns each channel's
-    samples by that antenna's share of a wavefront, and the board estimates from those."""
-    if rig.info.array.collocated or rig.info.array.antennas > rig.info.array.channels:
+    """A tone in phase at every antenna is no direction to a ring, or to a vector sensor. So the
+    host turns the samples into those of a direction, and the board estimates from those."""
+    if rig.info.array.antennas > rig.info.array.channels:
         raise CannotRun("to this sensor the test tone is no direction: give --bench an emitter")
+    options = _polarized(rig)
     for truth in rig.steps(_spread(rig, _SLOW_POINTS)):
         samples = rig.board.capture(snapshots).samples
         assert samples is not None
-        z = complex_samples(samples) * np.exp(1j * _wavefront(rig, truth))[:, None]
-        pairs = np.rint(np.stack([z.real, z.imag], axis=-1)).clip(-(2**15), 2**15 - 1)
-        block = rig.board.estimate(pairs.astype(np.int16), sources=1)
-        assert block.result is not None
-        yield Point(truth, block.result, block.array, block.result.snr_db, {})
+        z = _mixer(rig, truth, options) @ complex_samples(samples)
+        pairs = np.rint(as_pairs(z)).clip(-(2**15), 2**15 - 1)
+        yield _point(truth, rig.board.estimate(pairs.astype(np.int16), sources=1), options)
 
 
 def _fixed(rig: Rig, snapshots: int) -> Iterator[Point]:

@@ -7,7 +7,7 @@ from pyh2ad.base.checks import Complexes
 from pyh2ad.base.words import channel_list
 from pyh2ad.hil.checks import crosstalk
 from pyh2ad.hil.outcome import CannotRun, Finding, Outcome
-from pyh2ad.hil.rig import Rig, decibels
+from pyh2ad.hil.rig import Rig, decibels, gains_of
 
 Sources = NDArray[np.int_]
 """For each channel, whose antennas it carries."""
@@ -54,9 +54,7 @@ def _by_geometry(rig: Rig, outcome: Outcome) -> Sources:
             "without shifters or a test tone for each channel, this needs an emitter that "
             "reaches every channel: describe one in a --bench file"
         )
-    known = rig.found_array.calibration
-    expected = rig.response(rig.board.array)
-    gains = rig.gains / (1 if known is None else np.array(known.gains))
+    expected, gains = rig.response(rig.board.array), rig.gains / gains_of(rig.found_array)
     limit = _COLLOCATED_MISFIT if rig.info.array.collocated else _SPREAD_MISFIT
     sources = np.arange(len(gains))
     for run in rig.info.apertures:
@@ -67,7 +65,7 @@ def _by_geometry(rig: Rig, outcome: Outcome) -> Sources:
         nearest = np.where(misfit.min(axis=1) < limit, run.start + misfit.argmin(axis=1), _UNKNOWN)
         sources[run] = np.where(misfit.diagonal() < limit, sources[run], nearest)
     wrong = set(np.flatnonzero(sources != np.arange(len(gains))).tolist()) - rig.deaf
-    if wrong and known is None:
+    if wrong and rig.found_array.calibration is None:
         raise CannotRun(
             f"{channel_list(wrong)} may be miswired or merely uncalibrated: load a calibration"
         )
@@ -80,8 +78,7 @@ def _by_geometry(rig: Rig, outcome: Outcome) -> Sources:
 
 def _mirrored(rig: Rig, raw: Complexes, expected: Complexes, limit: float) -> bool:
     """Whether the conjugate of what the channels give is what they should."""
-    known = rig.found_array.calibration
-    seen = raw.conj() / (1 if known is None else np.array(known.gains))
+    seen = raw.conj() / gains_of(rig.found_array)
     misfits = []
     for run in rig.info.apertures:
         fitted = (

@@ -48,6 +48,9 @@ const char *h2ad_board_refusal(const h2ad_board_config *config);
  * scratch, or a covariance; a request that needs more fails with H2AD_FAIL_MEMORY. */
 size_t h2ad_board_bytes(const h2ad_array *array);
 
+/* The most looks of a schedule, with this many shifters. */
+size_t h2ad_board_most_looks(size_t antennas);
+
 /* Build the board in `memory`, which must then stay in place, and set the radio's codes and gain,
  * with the test tone off. H2AD_ERROR_UNSUPPORTED means that the radio did not take them. */
 h2ad_error h2ad_board_init(const h2ad_board_config *config, void *memory, size_t bytes,
