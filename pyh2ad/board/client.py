@@ -188,8 +188,7 @@ class Board:
         request = {"snapshots": count, "reference_count": len(within), "references": within}
 
         def work() -> bytes:
-            self._session.inject(None)
-            self._link.request(lib.H2AD_COVARIANCE, acquisition=request)
+            self._session.acquire(lib.H2AD_COVARIANCE, request)
             return self._session.read(lib.H2AD_REGION_COVARIANCE)
 
         means = np.frombuffer(self._session.run(work), "<f8").reshape(-1, 3) / count
@@ -276,7 +275,7 @@ class Board:
             raise ValueError(f"a block is ({sizes}, snapshots, 2), not {block.shape}")
         if snapshots not in (None, self._snapshots(block.shape[-2])):
             raise ValueError(f"snapshots is {snapshots}, but the block has {block.shape[-2]}")
-        return block.astype("<i2").tobytes()
+        return block.astype("<i2", copy=False).tobytes()
 
     def _estimator(self, method: str | None = None, **given: Any) -> dict[str, Any]:
         method = self.info.methods[0] if method is None else method
@@ -306,8 +305,7 @@ class Board:
         def work() -> Block:
             if estimator is not None:
                 session.set_estimator(estimator)
-            session.inject(injected)
-            reply = self._link.request(command, acquisition=request)
+            reply = session.acquire(command, request, injected)
             block = Block.read(reply.report, session.settings)
             if with_samples:
                 block.samples = session.settings.unpack_samples(

@@ -58,6 +58,8 @@ class Link:
         self.counters = LinkCounters()
         self.on_event: Callable[[Message], None] | None = None
         """Gets the messages of a stream."""
+        self.written = 0, 0
+        """From the reply to a WRITE that nobody awaited: its id, and the bytes received."""
         self._log, self._opened = log, monotonic()
         self._port: Port | None = None
         self._down = "the link is closed"
@@ -91,10 +93,10 @@ class Link:
         self._session = (self._session + secrets.randbelow(0xFFFE)) % 0xFFFF + 1
         return self.request(lib.H2AD_HELLO)
 
-    def request(self, command: int, /, **body: Any) -> Message:
+    def request(self, command: int, ahead_s: float = 0.0, /, **body: Any) -> Message:
         self._id = codec.next_id(self._id)
         self._send(command, codec.encode(command, self._session, self._id, **body))
-        return self.reply_to((self._id,))
+        return self.reply_to((self._id,), ahead_s)
 
     def fetch(self, region: int, offset: int, count: int) -> tuple[int, dict[int, bytes]]:
         """A region's size, and by their offsets those of `count` pieces that arrived."""
@@ -106,6 +108,7 @@ class Link:
         pushes, frame, self._id = codec.encode_burst(
             self._session, self._id, region, data, start, stop, size
         )
+        self.written = 0, 0
         self.counters.requests -= (start - stop) // size
         self._send(lib.H2AD_WRITE, frame, pushes)
         return self._id
@@ -212,6 +215,8 @@ class Link:
                 self._pieces[message.piece.offset] = codec.piece_bytes(message)
             elif message.id == self._id or message.type != lib.H2AD_FAILURE:
                 self._reply = message  # the last request meets any failure that lasts
+        elif message.type == lib.H2AD_REPLY | lib.H2AD_WRITE:
+            self.written = message.id, message.received
 
     def _diagnosis(self, command: int, received: int) -> str | None:
         if self._echoed:

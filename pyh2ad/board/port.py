@@ -63,12 +63,7 @@ class Port:
     ) -> None:
         self.name = name
         try:
-            self._serial = serial.serial_for_url(name, baud, do_not_open=True)
-            # These can be waited for and then read at once. A socket's in_waiting is at most 1.
-            self._selectable = isinstance(self._serial, protocol_socket.Serial) or (
-                os.name == "posix" and isinstance(self._serial, serial.Serial)
-            )
-            self._serial.timeout = 0 if self._selectable else _POLL_S
+            self._serial = serial.serial_for_url(name, baud, do_not_open=True, timeout=_POLL_S)
             if not name.startswith("rfc2217://"):  # which supports neither
                 self._serial.write_timeout = write_timeout_s
                 self._serial.exclusive = True
@@ -78,10 +73,17 @@ class Port:
                 self._serial.open()
         except _OPEN_ERRORS as error:
             raise LinkError(f"cannot open {name}: {_why_not_open(error)}") from error
+        # pyserial's calls take as long as a fast board's answer, so they serve only the rest.
+        plain = type(self._serial) in (serial.Serial, protocol_socket.Serial)
+        self._descriptor = self._serial.fileno() if plain and os.name == "posix" else None
 
     def write(self, data: bytes) -> None:
         try:
-            self._serial.write(data)
+            if self._descriptor is not None:
+                with suppress(BlockingIOError):
+                    data = data[os.write(self._descriptor, data) :]
+            if data:
+                self._serial.write(data)
         except serial.SerialTimeoutException as error:
             raise LinkError(f"{self.name} takes no bytes: has the board hung?") from error
         except _PORT_ERRORS as error:
@@ -89,12 +91,15 @@ class Port:
 
     def read(self) -> bytes:
         """What has arrived, or else what arrives within 20 ms."""
-        port = self._serial
         try:
-            if self._selectable:
-                return port.read(_BULK_BYTES) if select([port], [], [], _POLL_S)[0] else b""
-            first = port.read(1)
-            return first and first + port.read(port.in_waiting)
+            if self._descriptor is None:
+                first = self._serial.read(1)
+                return first and first + self._serial.read(self._serial.in_waiting)
+            if not select([self._descriptor], [], [], _POLL_S)[0]:
+                return b""
+            if data := os.read(self._descriptor, _BULK_BYTES):
+                return data
+            raise OSError("the port was ready, but had nothing")
         except _PORT_ERRORS as error:
             if self._is_present():
                 raise LinkError(f"another program is reading {self.name}: {_CLOSE_IT}") from error

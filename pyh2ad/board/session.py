@@ -100,12 +100,19 @@ class Session:
             self.link.request(lib.H2AD_SET_ESTIMATOR, estimator=choice)
             self._estimator = choice
 
-    def inject(self, samples: bytes | None) -> None:
-        """Have the board hold these samples, sent only once; None before it captures others."""
-        held, self._injected = self._injected, None
-        if samples is not None and samples != held:
-            self._transfers.write(lib.H2AD_REGION_SAMPLES, samples)
-        self._injected = samples
+    def acquire(
+        self, command: int, acquisition: dict[str, Any], samples: bytes | None = None
+    ) -> Message:
+        """Run a command on a new capture, or on these samples, which are sent only once."""
+        if samples != self._injected:
+            self._injected = None
+            if samples is not None:
+                reply = self._transfers.write_and_request(
+                    lib.H2AD_REGION_SAMPLES, samples, command, acquisition=acquisition
+                )
+                self._injected = samples
+                return reply
+        return self.link.request(command, acquisition=acquisition)
 
     def _note(self, reply: Message, **changes: Any) -> None:
         self.settings = replace(self.settings, gain_db=reply.settings.gain_db, **changes)

@@ -78,13 +78,12 @@ class Stream:
         self._expected = self._announced = 0
         self._waiting.clear()
         self._pieces_of = -1
-        self._session.inject(None)
         if self._estimator is not None:
             self._session.set_estimator(self._estimator)
         # Blocks may come before the reply, if its first copy is lost.
         link.on_event = self._collect
         try:
-            link.request(lib.H2AD_START_STREAM, acquisition=self._acquisition)
+            self._session.acquire(lib.H2AD_START_STREAM, self._acquisition)
         except BoardError:
             link.on_event = None
             raise

@@ -7,8 +7,10 @@ from itertools import count
 import numpy as np
 import pytest
 
+from pyh2ad import estimate
 from pyh2ad._abi import ffi, lib
 from pyh2ad.board import Board, BoardError, LinkError, link, timing, transfers
+from support.boards import bits
 from support.own_port import Port, Radio
 
 FAULTS = {
@@ -76,7 +78,9 @@ def connect(monkeypatch):
 def crosses_whole(board, seed, snapshots=160):
     """Each block is as long as the last, so that a piece left over from that one would fit."""
     x = np.random.default_rng(seed).integers(-300, 300, (8, snapshots, 2), np.int16)
-    return (board.estimate(x, samples=True, method="esprit", sources=1).samples == x).all()
+    block = board.estimate(x, samples=True, method="esprit", sources=1)
+    ours = estimate(x, board.array, "esprit", 1, full_scale=board.info.full_scale)
+    return (block.samples == x).all() and bits(block.result) == bits(ours)
 
 
 @pytest.mark.parametrize("buffer_bytes", [0, 200, 512, 2048, 2200, 4096, 20_000])
@@ -90,19 +94,21 @@ def test_a_board_is_never_sent_more_than_it_holds(connect, buffer_bytes):
         assert line.most_waiting < lib.H2AD_MAX_FRAME
 
 
-@pytest.mark.parametrize("buffer_bytes", [0, 2048, 4400, 1 << 20])
+@pytest.mark.parametrize(
+    ("buffer_bytes", "snapshots"), [(0, 160), (2048, 20), (2048, 160), (4400, 160), (1 << 20, 160)]
+)
 @pytest.mark.parametrize("fault", ["drop", "flip", "cut", "repeat", "repeat later", "reset"])
-def test_a_fault_in_any_one_frame_changes_no_byte(connect, buffer_bytes, fault):
+def test_a_fault_in_any_one_frame_changes_no_byte(connect, buffer_bytes, snapshots, fault):
     line, board = connect(buffer_bytes)
     for at in count():
         frames = count()
         board.reconnect()  # which forgets the losses so far, so that bursts are long again
         line.fault = lambda frames=frames, at=at: fault if next(frames) == at else "none"
-        assert crosses_whole(board, at)
+        assert crosses_whole(board, at, snapshots)
         line.fault = lambda: "none"
         if next(frames) <= at:
             break
-    assert at > 15
+    assert at >= 10
     assert (board.link.resets > 0) == (fault == "reset")
 
 
@@ -115,6 +121,14 @@ def test_many_faults_change_no_byte_and_waste_little(connect, buffer_bytes):
     assert board.link.retries > 50
     assert max(board.link.bytes_sent, board.link.bytes_received) < 1.7 * 20 * 8 * 512 * 4
     assert line.most_waiting <= buffer_bytes
+
+
+def test_a_burst_that_is_lost_whole_does_not_give_the_last_blocks_bearing(connect):
+    line, board = connect(1 << 20)
+    assert crosses_whole(board, 0)
+    frames = count()
+    line.fault = lambda: "drop" if next(frames) < 6 else "none"  # five pieces, and their WRITE
+    assert crosses_whole(board, 1)
 
 
 def test_a_line_that_passes_only_short_frames_is_given_up(connect):
@@ -130,7 +144,7 @@ def test_a_line_that_passes_only_short_frames_is_given_up(connect):
 def test_a_refused_write_leaves_the_link_in_step(connect):
     _, board = connect(2048)
     with pytest.raises(BoardError, match="whole snapshots"):
-        board._session.inject(bytes(9999))
+        board._session.acquire(lib.H2AD_ESTIMATE, {}, bytes(9999))
     assert crosses_whole(board, 0)
 
 

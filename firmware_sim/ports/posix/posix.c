@@ -13,7 +13,7 @@
 #include "base/arena.h"
 
 enum { NS_PER_MS = 1000000, NS_PER_S = 1000000000, BITS_A_BYTE = 10, BURSTS_A_SECOND = 200 };
-enum { QUEUE_BYTES = 16384, LINGER_NS = 100000 };
+enum { QUEUE_BYTES = 16384, LINGER_NS = 200000, REST_FOR_LATENESS = 20 };
 
 /* One direction of the line. */
 typedef struct wire {
@@ -31,12 +31,11 @@ struct h2ad_posix_port {
     size_t radio_bytes, general_bytes, board_bytes;
     h2ad_split flash; /* a stored calibration */
     h2ad_board *board;
-    uint64_t boot_ns;
+    uint64_t boot_ns, rest_until_ns;
     int line, stop;
     h2ad_posix_end end;
     bool resetting;
     bool more_waits; /* on a paced line, bytes follow the last ones received without a gap */
-    bool unanswered; /* on another, those were likely the middle of a burst */
     uint32_t frames_sent;
     wire in, out;
 };
@@ -126,13 +125,20 @@ static void flush(h2ad_posix_port *port) {
     out->end = 0;
 }
 
-/* A terminal hands a burst over 4 KB at a time, and to sleep in between takes four times as long.
- * Even a poll() of no time would sleep, until the system's next handover. */
+/* A terminal hands bytes over 4 KB at a time, and to wake an idle processor for each takes longer
+ * than the work. Even a poll() of no time would sleep. On a busy machine, where a yield is long,
+ * this rests. */
 static void linger(h2ad_posix_port *port) {
-    const uint64_t until = monotonic_ns() + LINGER_NS;
+    uint64_t now = monotonic_ns();
+    const uint64_t until = now + LINGER_NS;
     int count = 0;
-    while (ioctl(port->line, FIONREAD, &count) == 0 && count == 0 && monotonic_ns() < until) {
+    while (now >= port->rest_until_ns && now < until && ioctl(port->line, FIONREAD, &count) == 0 &&
+           count == 0) {
         sched_yield();
+        now = monotonic_ns();
+    }
+    if (now > until) {
+        port->rest_until_ns = now + REST_FOR_LATENESS * (now - until);
     }
 }
 
@@ -154,14 +160,13 @@ static size_t receive(void *context, uint8_t *bytes, size_t capacity, uint64_t w
     if (wait_ns > 0) {
         flush(port);
     }
-    if (wait_ns > LINGER_NS && in->first == in->end && port->unanswered) {
+    if (wait_ns > LINGER_NS && in->first == in->end && port->config.baud == 0) {
         linger(port);
     }
     refill(port, wait_ns);
     const size_t count = in->end - in->first < capacity ? in->end - in->first : capacity;
     memcpy(bytes, in->queue + in->first, count);
     in->first += count;
-    port->unanswered = count > 0 && port->config.baud == 0;
     if (port->config.baud != 0 && count > 0) {
         refill(port, 0);
         pace(port, in, count, port->more_waits);
@@ -194,7 +199,6 @@ static void send_frame(void *context, const uint8_t *frame, size_t length) {
     h2ad_posix_port *port = context;
     const h2ad_line_faults *faults = &port->config.faults;
     port->frames_sent++;
-    port->unanswered = false;
     port->resetting |= faults->reset != 0 && port->frames_sent == faults->reset;
     if (faults->unplug != 0 && port->frames_sent == faults->unplug) {
         port->end = H2AD_UNPLUGGED;
