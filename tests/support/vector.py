@@ -41,17 +41,16 @@ def draw(sensor, count, sources, seed, **options):
     return scenes, observed(scenes, 10 * seed + sources)
 
 
-def numpy_music(sources, points=4000):
-    """The speed baseline: MUSIC on a fixed grid of the sphere, each peak refined on finer ones."""
+def _null_search(sources, points=4000):
+    """The deepest nulls of a function of responses, on a fixed grid and then on finer ones."""
     index = np.arange(points) + 0.5
     grid = np.array([index * 137.50776405 % 360, np.degrees(np.arcsin(2 * index / points - 1))])
     columns = manifold(*grid)
     pointing = np.cross(columns[:3], columns[3:].conj(), axis=0).real
     stencil = np.mgrid[-1:1:7j, -1:1:7j].reshape(2, -1)
 
-    def search(matrix):
-        noise = np.linalg.eigh(matrix)[1][:, :-sources].conj().T
-        depth = np.sum(np.abs(noise @ columns) ** 2, axis=0)
+    def search(depth_of):
+        depth = depth_of(columns)
         found = []
         for _ in range(sources):
             peak = depth.argmin()
@@ -59,11 +58,46 @@ def numpy_music(sources, points=4000):
             best = grid[:, peak]
             for reach in 3.0 / 3 ** np.arange(5):
                 near = best[:, None] + reach * stencil
-                best = near[:, np.sum(np.abs(noise @ manifold(*near)) ** 2, axis=0).argmin()]
+                best = near[:, depth_of(manifold(*near)).argmin()]
             found.append(best)
         return np.array(found)
 
     return search
+
+
+def numpy_music(sources):
+    """The speed baseline: MUSIC on a covariance."""
+    search = _null_search(sources)
+
+    def music(matrix):
+        noise = np.linalg.eigh(matrix)[1][:, :-sources].conj().T
+        return search(lambda columns: np.sum(np.abs(noise @ columns) ** 2, axis=0))
+
+    return music
+
+
+def numpy_fourth_order_music(sources):
+    """The baseline for digital sources: MUSIC on the cumulants of the whitened samples."""
+    search = _null_search(sources)
+    first, second = np.tril_indices(6)
+    weights = np.where(first == second, 1, np.sqrt(2))[:, None]
+
+    def music(x):
+        whitener = np.linalg.inv(np.linalg.cholesky(x @ x.conj().T / x.shape[1]))
+        z = whitener @ x
+        products = z[first] * z[second]
+        moments = products @ products.conj().T / x.shape[1]
+        cumulants = weights * moments * weights.T - 2 * np.eye(len(first))
+        signal = (weights * np.linalg.eigh(cumulants)[1][:, :sources]).conj().T  # kurtosis < 0
+
+        def depth_of(columns):
+            u = whitener @ columns
+            heard = np.sum(np.abs(signal @ (u[first] * u[second])) ** 2, axis=0)
+            return -heard / np.sum(np.abs(u) ** 2, axis=0) ** 2
+
+        return search(depth_of)
+
+    return music
 
 
 def gaussian(random, *shape):

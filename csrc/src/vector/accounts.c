@@ -341,8 +341,9 @@ bool h2ad_account_for_errors(const h2ad_parents *parents, int wanted, const h2ad
 
 void h2ad_widen_for_errors(const h2ad_observation *observation, h2ad_account *account) {
     const int sources = account->result->count;
-    const double usual =
-        h2ad_chance_deviance(observation, h2ad_freedom_left(observation, sources), 1.0);
+    /* One source takes up little of them. */
+    const double usual = h2ad_chance_deviance(observation, h2ad_freedom_left(observation, sources),
+                                              sources > 1 ? 1.0 : H2AD_SUSPECT_DEVIATES);
     const bool loaded = account->observation.trace > observation->trace;
     if (loaded || observation->snapshots * account->fit.deviance > usual) {
         h2ad_paths paths = h2ad_paths_of(sources, &account->fit);

@@ -232,10 +232,11 @@ static void anneal(search *state) {
         load_stage(next, state);
         descend_stage(0, 0.01, state);
     }
+    /* Cumulants leave no long valleys. */
     const h2ad_descent descent = {.tolerance = 0.03 / observation->snapshots,
                                   .slack = 0.002,
                                   .damping = 0.01,
-                                  .iterations = 10};
+                                  .iterations = observation->model.cumulants ? 6 : 10};
     h2ad_vector_descend_from(observation, &descent, state->sources, state->count, state->fits,
                              state->work);
 }
@@ -284,9 +285,9 @@ void h2ad_vector_search(const h2ad_observation *observation, int sources,
     search state = {.observation = observation, .work = work, .sources = sources, .fits = starts};
     run_round(size, twins, fewer, fewer ? sources - 1 : 0, &state, modes);
     /* A poor fit earns more rounds while they help, unless the eigenvalues allow no better. */
-    double before = DBL_MAX;
+    double before = 0.0;
     for (int round = 1; possible && round < MOST_ROUNDS; round++) {
-        const bool helping = modes->cost[0] < 0.9 * before || state.made < 3 * size;
+        const bool helping = modes->cost[0] < 0.9 * before || state.made < 2 * size;
         if (modes->cost[0] <= 0.7 * limit || !helping) {
             break;
         }

@@ -2,7 +2,6 @@
  * unknown, the least over all polarizations is an eigenvalue of a 2 x 2 form (Ferrara and Parks).
  */
 #include "h2ad/elementary.h"
-#include "numerics/eigen.h"
 #include "numerics/scalar.h"
 #include "vector/appraise.h"
 #include "vector/methods.h"
@@ -20,7 +19,7 @@ enum {
 #define CELL (180.0 / ROWS)
 
 typedef struct null {
-    h2ad_direction direction;
+    h2ad_wave wave;
     double depth; /* a^H P a, for the projector P onto the noise subspace */
 } null;
 
@@ -30,9 +29,9 @@ typedef struct workspace {
     double *columns[3]; /* of the grid */
 } workspace;
 
-/* Each row's cosine and sine of the elevation. */
 typedef struct tables {
-    double cosine[ROWS], sine[ROWS];
+    double cosine[ROWS], sine[ROWS]; /* of each row's elevation */
+    h2ad_wave assumed;               /* for its polarization */
 } tables;
 
 static workspace take_workspace(const h2ad_plan *plan, h2ad_arena *scratch) {
@@ -58,15 +57,14 @@ static const char *refusal(const h2ad_array *array, const h2ad_options *options)
                : shared;
 }
 
-static double row_elevation(int row) {
-    return (row + 0.5) * CELL - 90.0;
-}
-
 static const void *plan_music(const h2ad_plan *plan, h2ad_arena *memory, h2ad_arena *scratch) {
     take_workspace(plan, scratch);
     tables *rows = h2ad_take(memory, sizeof *rows);
     for (int row = 0; rows && row < ROWS; row++) {
-        h2ad_cis(row_elevation(row) / 360.0, &rows->cosine[row], &rows->sine[row]);
+        h2ad_cis(((row + 0.5) * CELL - 90.0) / 360.0, &rows->cosine[row], &rows->sine[row]);
+    }
+    if (rows) {
+        rows->assumed = h2ad_wave_assumed(&plan->array.vector, (h2ad_direction){0});
     }
     return rows;
 }
@@ -84,11 +82,9 @@ static h2ad_error split_subspaces(const h2ad_plan *plan, const h2ad_covariance *
     const int counted = h2ad_min_int(h2ad_max_int(h2ad_eigenvalue_count(observation), 1),
                                      most_sources(observation->sensor));
     *count = plan->options.sources ? plan->options.sources : counted;
-    h2ad_fields *matrix = &observation->model.covariance, *signal = work->vectors;
-    double values[N];
-    error = H2AD_DISPATCH(plan->options.isa, h2ad_eigen)(
-        N, (h2ad_split){matrix->re, matrix->im}, *count, values, *count,
-        (h2ad_split){signal->re, signal->im}, work->fitting.eigen);
+    h2ad_fields *signal = work->vectors;
+    h2ad_observation copy = *observation;
+    error = h2ad_decompose(&copy, &work->fitting, *count, signal);
     *work->projector = h2ad_fields_identity();
     for (size_t k = 0; !error && k < (size_t)*count; k++) {
         h2ad_fields_add_outer(work->projector, -1.0, signal->re + k * N, signal->im + k * N);
@@ -103,24 +99,31 @@ static double least_value(h2ad_jones_form form) {
            sqrt(half * half + form.tf_re * form.tf_re + form.tf_im * form.tf_im);
 }
 
-static double depth_at(const h2ad_vector_sensor *sensor, const h2ad_fields *projector,
-                       h2ad_direction direction) {
-    const h2ad_wave wave = h2ad_wave_assumed(sensor, direction);
+static null null_at(const h2ad_vector_sensor *sensor, const h2ad_fields *projector,
+                    h2ad_wave wave) {
     const h2ad_jones_form form = h2ad_wave_form(&wave, projector);
-    return sensor->polarization_known ? h2ad_jones_value(form, &wave) : least_value(form);
+    return (null){wave,
+                  sensor->polarization_known ? h2ad_jones_value(form, &wave) : least_value(form)};
+}
+
+static inline double sum_series(const double terms[5], const tables *rows, int row) {
+    const double c = rows->cosine[row], s = rows->sine[row];
+    return terms[0] + terms[1] * c + terms[2] * s + terms[3] * (c * c - s * s) +
+           terms[4] * (2.0 * c * s);
 }
 
 /* Along a meridian the form is a trigonometric polynomial of degree 2 in the elevation, so five
  * samples give all of it. */
 static void scan_column(const h2ad_plan *plan, const h2ad_fields *projector, int column,
-                        double *depths) {
+                        double *restrict depths) {
     static const double COSINES[5] = {1.0, 0.30901699437494742, -0.80901699437494742,
                                       -0.80901699437494742, 0.30901699437494742};
     static const double SINES[5] = {0.0, 0.95105651629515357, 0.58778525229247313,
                                     -0.58778525229247313, -0.95105651629515357};
     const tables *rows = plan->tables;
     const bool known = plan->array.vector.polarization_known;
-    h2ad_wave wave = h2ad_wave_assumed(&plan->array.vector, (h2ad_direction){column * CELL, 0.0});
+    h2ad_wave wave = rows->assumed;
+    h2ad_aim_wave(column * CELL / 360.0, 1.0, 0.0, &wave);
     double series[4][5] = {{0.0}};
     for (int i = 0; i < 5; i++) {
         wave.t[0] = SINES[i] * wave.f[1];
@@ -134,16 +137,13 @@ static void scan_column(const h2ad_plan *plan, const h2ad_fields *projector, int
             series[at / 5][at % 5] += 0.4 * parts[at / 5] * basis[at % 5];
         }
     }
-    for (int row = 0; row < ROWS; row++) {
-        const double c = rows->cosine[row], s = rows->sine[row];
-        double parts[4];
-        for (int part = 0; part < 4; part++) {
-            const double *terms = series[part];
-            parts[part] = terms[0] + terms[1] * c + terms[2] * s + terms[3] * (c * c - s * s) +
-                          terms[4] * (2.0 * c * s);
-        }
-        const double least = least_value((h2ad_jones_form){parts[0], parts[1], parts[2], parts[3]});
-        depths[row] = known ? parts[0] : least;
+    for (int row = 0; known && row < ROWS; row++) {
+        depths[row] = sum_series(series[0], rows, row);
+    }
+    for (int row = 0; !known && row < ROWS; row++) {
+        depths[row] = least_value(
+            (h2ad_jones_form){sum_series(series[0], rows, row), sum_series(series[1], rows, row),
+                              sum_series(series[2], rows, row), sum_series(series[3], rows, row)});
     }
 }
 
@@ -172,6 +172,7 @@ static bool is_lowest(const double *before, const double *here, const double *af
 
 static int scan(const h2ad_plan *plan, const workspace *work, null *nulls) {
     double *before = work->columns[0], *here = work->columns[1], *after = work->columns[2];
+    const tables *rows = plan->tables;
     int count = 0;
     scan_column(plan, work->projector, COLUMNS - 1, before);
     scan_column(plan, work->projector, 0, here);
@@ -179,8 +180,10 @@ static int scan(const h2ad_plan *plan, const workspace *work, null *nulls) {
         scan_column(plan, work->projector, (column + 1) % COLUMNS, after);
         for (int row = 0; row < ROWS; row++) {
             if (is_lowest(before, here, after, row)) {
-                count =
-                    insert((null){{column * CELL, row_elevation(row)}, here[row]}, count, nulls);
+                null found = {rows->assumed, here[row]};
+                h2ad_aim_wave(column * CELL / 360.0, rows->cosine[row], rows->sine[row],
+                              &found.wave);
+                count = insert(found, count, nulls);
             }
         }
         double *spare = before;
@@ -191,26 +194,20 @@ static int scan(const h2ad_plan *plan, const workspace *work, null *nulls) {
     return count;
 }
 
-/* The null at an offset from `centre`, in radians along its t and f. */
-static null null_beside(const h2ad_vector_sensor *sensor, const h2ad_fields *projector,
-                        const h2ad_wave *centre, double down, double across) {
-    const h2ad_direction direction = h2ad_direction_beside(centre, down, across);
-    return (null){direction, depth_at(sensor, projector, direction)};
-}
-
 /* Newton's method on a shrinking stencil in the tangent plane. A step that fails gives way to the
  * stencil's best point. */
 static null refine(const h2ad_vector_sensor *sensor, const h2ad_fields *projector, null best) {
     static const double STENCIL[6][2] = {{1, 0}, {-1, 0}, {0, 1}, {0, -1}, {1, 1}, {-1, -1}};
     double size = 0.25 * CELL / H2AD_DEGREES_PER_RADIAN;
-    best.depth = depth_at(sensor, projector, best.direction);
+    best = null_at(sensor, projector, best.wave);
     for (int iteration = 0; iteration < 24 && size > 1e-5; iteration++) {
-        const h2ad_wave centre = h2ad_wave_toward(best.direction);
+        const h2ad_wave centre = best.wave;
         const double middle = best.depth;
         double rise[6], moved = 0.0;
         for (int i = 0; i < 6; i++) {
             const null point =
-                null_beside(sensor, projector, &centre, size * STENCIL[i][0], size * STENCIL[i][1]);
+                null_at(sensor, projector,
+                        h2ad_wave_beside(centre, size * STENCIL[i][0], size * STENCIL[i][1]));
             rise[i] = point.depth - middle;
             if (point.depth < best.depth) {
                 best = point;
@@ -224,7 +221,8 @@ static null refine(const h2ad_vector_sensor *sensor, const h2ad_fields *projecto
         if (xx > 0.0 && determinant > 1e-200) {
             const double down = (yy * x - xy * y) / determinant,
                          across = (xx * y - xy * x) / determinant;
-            const null point = null_beside(sensor, projector, &centre, size * down, size * across);
+            const null point =
+                null_at(sensor, projector, h2ad_wave_beside(centre, size * down, size * across));
             if (point.depth < best.depth) {
                 best = point;
                 moved = fabs(down) + fabs(across);
@@ -235,10 +233,10 @@ static null refine(const h2ad_vector_sensor *sensor, const h2ad_fields *projecto
     return best;
 }
 
-static bool is_repeat(h2ad_direction direction, const h2ad_result *result) {
+static bool is_repeat(const null *nulls, int index) {
     bool repeat = false;
-    for (int k = 0; k < result->count; k++) {
-        repeat = repeat || h2ad_direction_chord(direction, result->sources[k].direction) <
+    for (int i = 0; i < index; i++) {
+        repeat = repeat || h2ad_wave_chord(&nulls[index].wave, &nulls[i].wave) <
                                0.5 / H2AD_DEGREES_PER_RADIAN;
     }
     return repeat;
@@ -259,18 +257,21 @@ static h2ad_error estimate(const h2ad_plan *plan, h2ad_looks *looks, h2ad_arena 
     for (int i = 0; i < count; i++) {
         null found = refine(observation.sensor, work.projector, coarse[i]);
         /* The deepest nulls in the view come first, unless one beyond it is 10 dB deeper. */
-        found.depth = fabs(found.depth) *
-                      (h2ad_outside_view(&plan->options, found.direction) > CELL ? 10.0 : 1.0);
+        found.depth =
+            fabs(found.depth) *
+            (h2ad_outside_view(&plan->options, h2ad_wave_direction(&found.wave)) > CELL ? 10.0
+                                                                                        : 1.0);
         insert(found, i, nulls);
     }
     for (int i = 0; i < count && result->count < wanted; i++) {
-        if (!is_repeat(nulls[i].direction, result)) {
-            result->sources[result->count++].direction = nulls[i].direction;
+        if (!is_repeat(nulls, i)) {
+            result->sources[result->count++].direction = h2ad_wave_direction(&nulls[i].wave);
         }
     }
     /* Too few nulls: some hold more than one source. */
     for (int k = 0; result->count < wanted; k++) {
-        result->sources[result->count++].direction = nulls[count ? k % count : 0].direction;
+        result->sources[result->count++].direction =
+            h2ad_wave_direction(&nulls[count ? k % count : 0].wave);
     }
     h2ad_assess_directions(&observation, &work.fitting, result);
     return H2AD_SUCCESS;
@@ -284,7 +285,8 @@ static h2ad_error spectrum(const h2ad_plan *plan, h2ad_looks *looks, h2ad_arena 
     const h2ad_error error =
         split_subspaces(plan, &looks->covariance, &work, &observation, &sources);
     for (size_t i = 0; !error && i < count; i++) {
-        const double depth = depth_at(observation.sensor, work.projector, directions[i]);
+        const h2ad_wave wave = h2ad_wave_assumed(observation.sensor, directions[i]);
+        const double depth = null_at(observation.sensor, work.projector, wave).depth;
         level_db[i] = -H2AD_DB_PER_NEPER * h2ad_log(h2ad_max(depth, 1e-14));
     }
     return error;

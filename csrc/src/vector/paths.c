@@ -82,8 +82,7 @@ static void add_to(vector *sum, double re, double im, const vector *term) {
 static h2ad_wave moved(const h2ad_observation *observation, const h2ad_paths *paths, int source,
                        const double step[4]) {
     const h2ad_wave *wave = &paths->fit.waves[source];
-    h2ad_wave next =
-        h2ad_wave_assumed(observation->sensor, h2ad_direction_beside(wave, step[0], step[1]));
+    h2ad_wave next = h2ad_wave_beside(*wave, step[0], step[1]);
     if (observation->model.polarization_known && !paths->partial[source]) {
         return next;
     }
@@ -372,8 +371,11 @@ static void descend(const h2ad_observation *observation, double nats, h2ad_paths
 
 void h2ad_fit_paths(const h2ad_observation *observation, h2ad_paths *paths) {
     const double noise = observation->eigenvalues[observation->model.channels - 1];
-    for (int k = 0; k < paths->sources; k++) {
-        paths->fit.waves[k] = moved(observation, paths, k, (const double[4]){0.0});
+    for (int k = 0; observation->model.polarization_known && k < paths->sources; k++) {
+        h2ad_wave *wave = &paths->fit.waves[k];
+        if (!paths->partial[k]) {
+            *wave = h2ad_wave_assumed(observation->sensor, h2ad_wave_direction(wave));
+        }
     }
     /* Loading widens the valleys, as in the search. */
     for (double loading = 0.03 * observation->trace;; loading *= 0.03) {

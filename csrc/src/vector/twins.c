@@ -82,15 +82,12 @@ static void split(const h2ad_result *result, int k, int axis, h2ad_vector_fit *s
     for (int j = 0; j < result->count; j++) {
         start->waves[j] = h2ad_wave_of(&result->sources[j]);
     }
-    const h2ad_wave whole = start->waves[k];
     double down, across;
     h2ad_cis(0.5 * axis / SPLIT_AXES, &down, &across);
-    h2ad_source half = result->sources[k];
-    half.snr_db -= 3.0;
-    half.direction = h2ad_direction_beside(&whole, 0.15 * down, 0.15 * across);
-    start->waves[k] = h2ad_wave_of(&half);
-    half.direction = h2ad_direction_beside(&whole, -0.15 * down, -0.15 * across);
-    start->waves[result->count] = h2ad_wave_of(&half);
+    h2ad_wave half = start->waves[k];
+    half.level -= 1.5 / H2AD_DB_PER_NEPER;
+    start->waves[k] = h2ad_wave_beside(half, 0.15 * down, 0.15 * across);
+    start->waves[result->count] = h2ad_wave_beside(half, -0.15 * down, -0.15 * across);
 }
 
 /* Whether each source has nine tenths of its power in the first one's polarization. */

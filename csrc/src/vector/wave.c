@@ -8,15 +8,19 @@
 #include "numerics/products.h"
 #include "numerics/scalar.h"
 
-void h2ad_aim_wave(double azimuth_turns, double radius, double height, h2ad_wave *wave) {
-    double cosine, sine;
-    h2ad_cis(azimuth_turns, &cosine, &sine);
+static void set_axes(double cosine, double sine, double radius, double height, h2ad_wave *wave) {
     wave->t[0] = height * cosine;
     wave->t[1] = height * sine;
     wave->t[2] = -radius;
     wave->f[0] = -sine;
     wave->f[1] = cosine;
     wave->f[2] = 0.0;
+}
+
+void h2ad_aim_wave(double azimuth_turns, double radius, double height, h2ad_wave *wave) {
+    double cosine, sine;
+    h2ad_cis(azimuth_turns, &cosine, &sine);
+    set_axes(cosine, sine, radius, height, wave);
 }
 
 h2ad_wave h2ad_wave_toward(h2ad_direction direction) {
@@ -102,16 +106,23 @@ h2ad_direction h2ad_direction_of(const double vector[3]) {
 }
 
 h2ad_direction h2ad_wave_direction(const h2ad_wave *wave) {
-    return h2ad_direction_beside(wave, 0.0, 0.0);
-}
-
-h2ad_direction h2ad_direction_beside(const h2ad_wave *wave, double down, double across) {
     double pointing[3];
     h2ad_wave_pointing(wave, pointing);
-    for (int i = 0; i < 3; i++) {
-        pointing[i] += down * wave->t[i] + across * wave->f[i];
-    }
     return h2ad_direction_of(pointing);
+}
+
+h2ad_wave h2ad_wave_beside(h2ad_wave wave, double down, double across) {
+    double to[3];
+    h2ad_wave_pointing(&wave, to);
+    for (int i = 0; i < 3; i++) {
+        to[i] += down * wave.t[i] + across * wave.f[i];
+    }
+    const double radius = sqrt(to[0] * to[0] + to[1] * to[1]);
+    const double length = sqrt(h2ad_real_dot(3, to, to));
+    const bool pole = radius < 1e-100;
+    set_axes(pole ? 1.0 : to[0] / radius, pole ? 0.0 : to[1] / radius, radius / length,
+             to[2] / length, &wave);
+    return wave;
 }
 
 static double chord(const double first[3], const double second[3]) {
@@ -124,11 +135,6 @@ double h2ad_wave_chord(const h2ad_wave *first, const h2ad_wave *second) {
     h2ad_wave_pointing(first, here);
     h2ad_wave_pointing(second, there);
     return chord(here, there);
-}
-
-double h2ad_direction_chord(h2ad_direction first, h2ad_direction second) {
-    const h2ad_wave waves[2] = {h2ad_wave_toward(first), h2ad_wave_toward(second)};
-    return h2ad_wave_chord(&waves[0], &waves[1]);
 }
 
 h2ad_pairing h2ad_pair_waves(int count, const h2ad_wave *first, int others,

@@ -55,10 +55,10 @@ void h2ad_wave_response(const h2ad_wave *wave, double *re, double *im);
 /* For a vector of any length, zero included. */
 h2ad_direction h2ad_direction_of(const double vector[3]);
 h2ad_direction h2ad_wave_direction(const h2ad_wave *wave);
-/* At an offset in the tangent plane, along the wave's t and f. */
-h2ad_direction h2ad_direction_beside(const h2ad_wave *wave, double down, double across);
+/* Moved in the tangent plane, along its t and f. It then has the standard axes, and on those the
+ * Jones vector that it had. */
+h2ad_wave h2ad_wave_beside(h2ad_wave wave, double down, double across);
 double h2ad_wave_chord(const h2ad_wave *first, const h2ad_wave *second);
-double h2ad_direction_chord(h2ad_direction first, h2ad_direction second);
 
 typedef struct h2ad_pairing {
     int partner[H2AD_MOST_WAVES];
