@@ -21,6 +21,7 @@ _OPEN_ERRORS: tuple[type[Exception], ...] = (*_PORT_ERRORS, ValueError)
 
 _POLL_S = 0.02
 _BULK_BYTES = 65536
+_MOST_REFUSALS = 50
 _BUSY = "it is busy: close the other program that has it open, such as a terminal or ModemManager"
 _CLOSE_IT = "close any terminal or logger that has it open, or stop ModemManager"
 _FORBIDDEN = "permission denied: join the group that owns it, usually dialout, and log in again"
@@ -79,11 +80,16 @@ class Port:
 
     def write(self, data: bytes) -> None:
         try:
-            if self._descriptor is not None:
-                with suppress(BlockingIOError):
-                    data = data[os.write(self._descriptor, data) :]
-            if data:
-                self._serial.write(data)
+            rest, refusals = memoryview(data), 0
+            # A pseudo-terminal takes 8 KB at a time, and has room again sooner than a sleep ends.
+            while rest and self._descriptor is not None and refusals < _MOST_REFUSALS:
+                try:
+                    rest, refusals = rest[os.write(self._descriptor, rest) :], 0
+                except BlockingIOError:
+                    refusals += 1
+                    os.sched_yield()
+            if rest:
+                self._serial.write(rest)
         except serial.SerialTimeoutException as error:
             raise LinkError(f"{self.name} takes no bytes: has the board hung?") from error
         except _PORT_ERRORS as error:
