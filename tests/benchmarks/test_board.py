@@ -23,6 +23,8 @@ SENT = [to_int16(X), to_int16(X.conj())]
 def test_an_estimate(race, source, budget, method):
     blocks = cycle(SENT if source == "sent" else [None])
     with simulated_board() as board:
+        if source == "sent":
+            board.load_calibration(None)  # these samples are not from its own channels
         race(lambda: board.estimate(next(blocks), method=method, sources=1), BASELINE, budget)
 
 
