@@ -24,14 +24,14 @@ static inline double h2ad_trace(int n, const double *re) {
 /* Of any length, in four partial sums. */
 static inline double h2ad_real_dot(int n, const double *a, const double *b) {
     double sums[4] = {0.0};
-    int i = 0;
-    for (; i + 4 <= n; i += 4) {
+    const int whole = n - n % 4;
+    for (int i = 0; i < whole; i += 4) {
         for (int l = 0; l < 4; l++) {
             sums[l] += a[i + l] * b[i + l];
         }
     }
     double sum = (sums[0] + sums[2]) + (sums[1] + sums[3]);
-    for (; i < n; i++) {
+    for (int i = whole; i < n; i++) {
         sum += a[i] * b[i];
     }
     return sum;

@@ -55,12 +55,19 @@ static double scatter_of(const h2ad_observation *observation, const h2ad_modes *
            (squares - sum * sum / modes->sources);
 }
 
-double h2ad_gain_of_a_peer(const h2ad_observation *observation, const h2ad_count_work *work) {
+bool h2ad_peer_gains(const h2ad_observation *observation, double nats,
+                     const h2ad_count_work *work) {
     const h2ad_modes *fewer = work->chosen;
     const h2ad_observation tied = h2ad_with_like_powers(observation);
-    h2ad_find_modes(&tied, fewer->sources + 1, fewer->fits, work, work->other);
-    return fewer->cost[0] + scatter_of(&tied, fewer) - scatter_of(observation, fewer) -
-           work->other->cost[0];
+    const double needed =
+        fewer->cost[0] + scatter_of(&tied, fewer) - scatter_of(observation, fewer) - nats;
+    h2ad_modes *larger = work->other;
+    h2ad_find_modes(&tied, fewer->sources + 1, fewer->fits, work, larger);
+    if (larger->cost[0] > needed && larger->cost[0] < needed + H2AD_MOST_POLISH) {
+        h2ad_polish_modes(&tied, &work->fitting, work->starts, larger);
+        larger->polished = false; /* without the prior */
+    }
+    return larger->cost[0] < needed;
 }
 
 /* Chance adds a faint source, which may lie anywhere, far more readily than it halves one. So a
@@ -72,7 +79,7 @@ static bool peer_pays(const h2ad_observation *observation, double penalty,
         SHARES[h2ad_min_int(work->chosen->sources, H2AD_VECTOR_MAX_SOURCES - 1)] * penalty;
     return observation->model.cumulants &&
            work->chosen->cost[0] - work->other->cost[0] >= 0.5 * price &&
-           h2ad_gain_of_a_peer(observation, work) >= price;
+           h2ad_peer_gains(observation, price, work);
 }
 
 void h2ad_grow_modes(const h2ad_observation *observation, h2ad_count_work *work) {

@@ -22,9 +22,9 @@ void h2ad_grow_modes(const h2ad_observation *observation, h2ad_count_work *work)
 /* With a prior that the sources' powers are within a few decibels. */
 h2ad_observation h2ad_with_like_powers(const h2ad_observation *observation);
 
-/* The nats that the chosen fit gains by one more source about as strong as the others. Those fits
- * are left in `other`. */
-double h2ad_gain_of_a_peer(const h2ad_observation *observation, const h2ad_count_work *work);
+/* Whether the chosen fit gains these nats by one more source about as strong as the others. Those
+ * fits are left in `other`. */
+bool h2ad_peer_gains(const h2ad_observation *observation, double nats, const h2ad_count_work *work);
 
 /* `fewer` is as for h2ad_vector_search(), and `sources` may be 0. */
 void h2ad_find_modes(const h2ad_observation *observation, int sources, const h2ad_vector_fit *fewer,

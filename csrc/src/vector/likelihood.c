@@ -68,7 +68,7 @@ static bool may_be_six(const h2ad_observation *observation, const h2ad_count_wor
         return counted;
     }
     const double share = counted && observation->model.polarization_known ? 0.1 : 0.45;
-    return h2ad_gain_of_a_peer(observation, search) > share * h2ad_source_penalty(observation);
+    return h2ad_peer_gains(observation, share * h2ad_source_penalty(observation), search);
 }
 
 /* The verdict on the chosen modes. */

@@ -13,7 +13,6 @@ _Static_assert(ALIAS_STARTS + TWIN_STARTS <= H2AD_MOST_STARTS, "a round's starts
 
 /* Nats behind the best at which a fit no longer matters. */
 #define HOPELESS 15.0
-#define WORTH_POLISHING 8.0   /* a rival's 5, and more than a polish gains */
 #define FIRST_LOADING 0.02    /* of the trace */
 #define MOST_COARSE_RANGE 1e4 /* of the trace over the least eigenvalue */
 
@@ -209,7 +208,7 @@ static void add_starts(int count, h2ad_vector_fit parent, int inherited, search 
         h2ad_vector_fit *start = &state->fits[state->count++];
         const int kept = inherited == sources || (inherited && i % 2 == 1) ? sources - 1 : 0;
         *start = parent;
-        if (inherited == sources) {
+        if (kept && inherited == sources) {
             start->waves[state->made % sources] = parent.waves[kept];
         }
         h2ad_start_scattered(&over, state->made, kept, start);
@@ -294,7 +293,7 @@ void h2ad_vector_search(const h2ad_observation *observation, int sources,
         before = modes->cost[0];
         run_round(size, 0, &modes->fits[0], sources, &state, modes);
     }
-    drop_beyond(WORTH_POLISHING, modes);
+    drop_beyond(H2AD_VECTOR_RIVAL + H2AD_MOST_POLISH, modes);
 }
 
 void h2ad_polish_modes(const h2ad_observation *observation, const h2ad_vector_work *work,

@@ -6,10 +6,15 @@
 
 enum { H2AD_MOST_MODES = 16, H2AD_MOST_STARTS = 48 };
 
+/* Nats within which another fit is about as good: odds of 150 to 1. */
+#define H2AD_VECTOR_RIVAL 5.0
+/* Nats that a polish seldom gains. */
+#define H2AD_MOST_POLISH 3.0
+
 /* Distinct local optima, by ascending cost. */
 typedef struct h2ad_modes {
     int sources, count;
-    bool polished;                /* or else they are some hundredths of a nat above their optima */
+    bool polished;                /* or else they are a little above their optima */
     double cost[H2AD_MOST_MODES]; /* nats: the deviance, and the price of leaving the view */
     h2ad_vector_fit fits[H2AD_MOST_MODES];
 } h2ad_modes;

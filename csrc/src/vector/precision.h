@@ -27,9 +27,6 @@ void h2ad_find_volumes(const h2ad_observation *observation, int sources, int cou
  */
 bool h2ad_is_loose(const h2ad_observation *observation, const h2ad_precision *precision, int count);
 
-/* Nats within which another fit is about as good: odds of 150 to 1. */
-#define H2AD_VECTOR_RIVAL 5.0
-
 /* The chord beyond which another direction is not this source's, given its spread. */
 double h2ad_reach(double spread);
 

@@ -23,21 +23,30 @@ void h2ad_aim_wave(double azimuth_turns, double radius, double height, h2ad_wave
     set_axes(cosine, sine, radius, height, wave);
 }
 
+/* All but the polarization. A board's simulator links this, so it is written for little flash. */
+static inline void face(h2ad_direction direction, h2ad_wave *wave) {
+    double radius, height, cosine, sine;
+    h2ad_cis(direction.angle / 360.0, &cosine, &sine);
+    h2ad_cis(direction.elevation / 360.0, &radius, &height);
+    set_axes(cosine, sine, radius, height, wave);
+    wave->im[1] = wave->level = 0.0;
+}
+
 h2ad_wave h2ad_wave_toward(h2ad_direction direction) {
     h2ad_wave wave = {.re = {0.0, 1.0}};
-    double radius, height;
-    h2ad_cis(direction.elevation / 360.0, &radius, &height);
-    h2ad_aim_wave(direction.angle / 360.0, radius, height, &wave);
+    face(direction, &wave);
     return wave;
 }
 
 h2ad_wave h2ad_wave_from(h2ad_direction direction, double gamma, double eta) {
-    h2ad_wave wave = h2ad_wave_toward(direction);
-    double along_t, cos_eta, sin_eta;
-    h2ad_cis(gamma / 360.0, &wave.re[1], &along_t);
-    h2ad_cis(eta / 360.0, &cos_eta, &sin_eta);
-    wave.re[0] = along_t * cos_eta;
-    wave.im[0] = along_t * sin_eta;
+    h2ad_wave wave;
+    double along_t, along_f, cosine, sine;
+    face(direction, &wave);
+    h2ad_cis(gamma / 360.0, &along_f, &along_t);
+    h2ad_cis(eta / 360.0, &cosine, &sine);
+    wave.re[0] = along_t * cosine;
+    wave.im[0] = along_t * sine;
+    wave.re[1] = along_f;
     return wave;
 }
 
@@ -155,7 +164,7 @@ h2ad_pairing h2ad_pair_waves(int count, const h2ad_wave *first, int others,
         }
     }
     /* For each set of taken partners, the least that the remaining waves add. */
-    double rest[SETS];
+    double rest[SETS] = {0.0};
     const unsigned all = (1U << (unsigned)others) - 1;
     for (unsigned taken = all + 1; taken-- > 0;) {
         const int i = MEMBERS[taken];
