@@ -4,6 +4,7 @@ import errno
 import os
 from contextlib import suppress
 from select import select
+from time import monotonic
 
 import serial
 from serial.urlhandler import protocol_socket
@@ -21,7 +22,7 @@ _OPEN_ERRORS: tuple[type[Exception], ...] = (*_PORT_ERRORS, ValueError)
 
 _POLL_S = 0.02
 _BULK_BYTES = 65536
-_MOST_REFUSALS = 50
+_EAGER_S = 0.001
 _BUSY = "it is busy: close the other program that has it open, such as a terminal or ModemManager"
 _CLOSE_IT = "close any terminal or logger that has it open, or stop ModemManager"
 _FORBIDDEN = "permission denied: join the group that owns it, usually dialout, and log in again"
@@ -80,13 +81,12 @@ class Port:
 
     def write(self, data: bytes) -> None:
         try:
-            rest, refusals = memoryview(data), 0
+            rest, until = memoryview(data), monotonic() + _EAGER_S
             # A pseudo-terminal takes 8 KB at a time, and has room again sooner than a sleep ends.
-            while rest and self._descriptor is not None and refusals < _MOST_REFUSALS:
+            while rest and self._descriptor is not None and monotonic() < until:
                 try:
-                    rest, refusals = rest[os.write(self._descriptor, rest) :], 0
+                    rest = rest[os.write(self._descriptor, rest) :]
                 except BlockingIOError:
-                    refusals += 1
                     os.sched_yield()
             if rest:
                 self._serial.write(rest)
