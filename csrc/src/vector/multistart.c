@@ -208,7 +208,7 @@ static void add_starts(int count, h2ad_vector_fit parent, int inherited, search 
         h2ad_vector_fit *start = &state->fits[state->count++];
         const int kept = inherited == sources || (inherited && i % 2 == 1) ? sources - 1 : 0;
         *start = parent;
-        if (kept && inherited == sources) {
+        if (sources > 1 && inherited == sources) {
             start->waves[state->made % sources] = parent.waves[kept];
         }
         h2ad_start_scattered(&over, state->made, kept, start);
