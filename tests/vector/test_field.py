@@ -104,6 +104,12 @@ def test_slight_errors_that_many_sources_take_up_widen_std(sources):
     assert np.sqrt(np.mean(deviates(found, scenes)[1][ok] ** 2)) < 1.35
 
 
+def test_ordinary_hardware_hides_a_fourth_source_of_one_polarization():
+    _, x = field_scenes(100, 4, 10, SHARED.polarization, errors=1)
+    found = estimate(x, SHARED)
+    assert np.sum((found.status == "ok") & (found.count == 3)) <= 2
+
+
 def test_channels_of_any_phase_are_seldom_ok():
     flaws = Flaws(seed=6, channel_phase_deg=180, redraw=True)
     scenes, _ = field_scenes(60, 1, 6)

@@ -202,6 +202,16 @@ static void adopt(const candidates *list, double times, h2ad_account *account) {
     }
 }
 
+/* Sources of one polarization fill five dimensions, so a fourth adds only a faint component, which
+ * errors in the channels hide. */
+static void doubt_under_errors(const h2ad_observation *observation, h2ad_result *result) {
+    if (result->status == H2AD_STATUS_OK && observation->options->sources == 0 &&
+        observation->model.polarization_known && 2 * result->count > N - 1) {
+        result->status = H2AD_STATUS_AMBIGUOUS;
+        result->reason = H2AD_REASON_COUNT;
+    }
+}
+
 /* Where these paths show errors in the channels, give the account the precision that they leave. */
 static void widen(const h2ad_observation *observation, const h2ad_paths *paths,
                   h2ad_account *account) {
@@ -223,6 +233,7 @@ static void widen(const h2ad_observation *observation, const h2ad_paths *paths,
     if (h2ad_is_loose(observation, &account->precision, result->count)) {
         result->status = H2AD_STATUS_AMBIGUOUS;
     }
+    doubt_under_errors(observation, result);
 }
 
 static candidates candidates_for(const h2ad_observation *observation, int wanted) {
@@ -331,6 +342,7 @@ bool h2ad_account_for_errors(const h2ad_parents *parents, int wanted, const h2ad
     }
     adopt(&list, freedom / (freedom - 2.0), account); /* Student's */
     account->cost = cost;
+    doubt_under_errors(&observation, account->result);
     for (int k = 0; k < account->result->count; k++) {
         const double excess = 2.0 * h2ad_exp(2.0 * account->fit.waves[k].level);
         account->result->sources[k].systematic =
