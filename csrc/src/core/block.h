@@ -6,10 +6,13 @@
 #include "base/lanes.h"
 #include "h2ad/covariance.h"
 
+static inline size_t h2ad_sample_bytes(const h2ad_block *block) {
+    return block->type == H2AD_INT16 ? 4 : block->type == H2AD_COMPLEX64 ? 8 : 16;
+}
+
 static inline const void *h2ad_sample_at(const h2ad_block *block, int channel, size_t snapshot) {
-    const size_t size = block->type == H2AD_INT16 ? 4 : block->type == H2AD_COMPLEX64 ? 8 : 16;
     const size_t stride = block->stride ? block->stride : block->snapshots;
-    return (const char *)block->samples + (channel * stride + snapshot) * size;
+    return (const char *)block->samples + (channel * stride + snapshot) * h2ad_sample_bytes(block);
 }
 
 /* How many of a channel's samples have an I or Q of at least this magnitude. */

@@ -25,58 +25,20 @@ int h2ad_layout_channels(const h2ad_layout *layout) {
     return channels;
 }
 
-/* Where the samples after these are likely to lie: the next run of each channel, or else the next
- * channels, or the next block of a batch. Asking for a little of that with each tile hides memory's
- * delay behind the arithmetic. A prefetch cannot fault, so a wrong guess is harmless. */
-typedef struct lookahead {
-    uintptr_t row;
-    size_t offset, length, step, rows;
-} lookahead;
-
-static void look_ahead(lookahead *ahead, size_t bytes) {
-#if defined(__x86_64__) || defined(__aarch64__)
-    for (size_t done = 0; done < bytes && ahead->rows > 0; done += 64) {
-        __builtin_prefetch((const void *)(ahead->row + ahead->offset), 0, 2);
-        ahead->offset += 64;
-        if (ahead->offset >= ahead->length) {
-            *ahead = (lookahead){ahead->row + ahead->step, 0, ahead->length, ahead->step,
-                                 ahead->rows - 1};
-        }
-    }
-#else
-    (void)ahead, (void)bytes;
-#endif
-}
-
-/* Add a run of snapshots to the lower triangle, in 2 by 2 tiles; the first run overwrites it. An
- * odd last channel is paired with itself. */
-static void add_tiles(h2ad_tile *tile, const h2ad_block *block, size_t first, h2ad_split sums) {
+/* Add a run of snapshots to the lower triangle; the first run overwrites it. After the last come
+ * the next channels, or the next block of a batch. */
+static void add_run(h2ad_kernel *kernel, const h2ad_block *block, size_t first, h2ad_split sums) {
     const size_t n = block->channels;
     const size_t left = block->snapshots - first;
-    const size_t count = left < H2AD_TILE_SNAPSHOTS ? left : H2AD_TILE_SNAPSHOTS;
+    const size_t count = left < H2AD_RUN_SNAPSHOTS ? left : H2AD_RUN_SNAPSHOTS;
     const char *start = h2ad_sample_at(block, 0, first);
-    const size_t step = n > 1 ? (const char *)h2ad_sample_at(block, 1, first) - start : 0;
-    const size_t length = (const char *)h2ad_sample_at(block, 0, first + count) - start;
-    const size_t share = 8 * length / (n + 2);
-    lookahead ahead = {(uintptr_t)start + (count < left ? length : n * step), 0, length, step, n};
-    for (size_t i = 0; i < n; i += 2) {
-        const size_t rows = i + 1 < n ? 2 : 1;
-        for (size_t j = 0; j <= i; j += 2) {
-            const size_t columns = j + 1 < n ? 2 : 1;
-            const void *channels[4] = {start + i * step, start + (i + rows - 1) * step,
-                                       start + j * step, start + (j + columns - 1) * step};
-            double found[8];
-            look_ahead(&ahead, share);
-            tile(channels, count, found);
-            for (size_t pair = 0; pair < 4; pair++) {
-                if (pair / 2 < rows && pair % 2 < columns) {
-                    const size_t at = (i + pair / 2) * n + j + pair % 2;
-                    sums.re[at] = found[2 * pair] + (first ? sums.re[at] : 0.0);
-                    sums.im[at] = found[2 * pair + 1] + (first ? sums.im[at] : 0.0);
-                }
-            }
-        }
+    const size_t step = block->stride * h2ad_sample_bytes(block);
+    const size_t next = count < left ? count * h2ad_sample_bytes(block) : n * step;
+    if (first == 0) {
+        memset(sums.re, 0, n * n * sizeof(double));
+        memset(sums.im, 0, n * n * sizeof(double));
     }
+    kernel(&(h2ad_run){start, step, n, count, (uintptr_t)start + next}, sums);
 }
 
 /* Float sums will do if no channel nears the ends of float's range, and the noise floor is at most
@@ -101,13 +63,13 @@ H2AD_OWN_FRAME static bool single_sufficed(int n, h2ad_split sums) {
 }
 
 /* A long block's first run is tried alone, so that little is summed twice. */
-static bool sum_in_single(h2ad_tile *tile, const h2ad_block *block, h2ad_split sums) {
-    if (H2AD_RINGS_ONLY || !tile || block->snapshots < LEAST_SINGLE_SNAPSHOTS) {
+static bool sum_in_single(h2ad_kernel *kernel, const h2ad_block *block, h2ad_split sums) {
+    if (H2AD_RINGS_ONLY || !kernel || block->snapshots < LEAST_SINGLE_SNAPSHOTS) {
         return false;
     }
-    for (size_t first = 0; first < block->snapshots; first += H2AD_TILE_SNAPSHOTS) {
-        add_tiles(tile, block, first, sums);
-        const bool last = block->snapshots - first <= H2AD_TILE_SNAPSHOTS;
+    for (size_t first = 0; first < block->snapshots; first += H2AD_RUN_SNAPSHOTS) {
+        add_run(kernel, block, first, sums);
+        const bool last = block->snapshots - first <= H2AD_RUN_SNAPSHOTS;
         if ((first == 0 || last) && !single_sufficed(block->channels, sums)) {
             return false;
         }
@@ -117,12 +79,12 @@ static bool sum_in_single(h2ad_tile *tile, const h2ad_block *block, h2ad_split s
 
 static void compute_aperture(const h2ad_kernels *kernels, const h2ad_block *block,
                              h2ad_split sums) {
-    h2ad_tile *const exact[] = {[H2AD_INT16] = kernels->int16,
-                                [H2AD_COMPLEX64] = kernels->complex64,
-                                [H2AD_COMPLEX128] = kernels->complex128};
+    h2ad_kernel *const exact[] = {[H2AD_INT16] = kernels->int16,
+                                  [H2AD_COMPLEX64] = kernels->complex64,
+                                  [H2AD_COMPLEX128] = kernels->complex128};
     if (block->type != H2AD_COMPLEX64 || !sum_in_single(kernels->complex64_single, block, sums)) {
-        for (size_t first = 0; first < block->snapshots; first += H2AD_TILE_SNAPSHOTS) {
-            add_tiles(exact[block->type], block, first, sums);
+        for (size_t first = 0; first < block->snapshots; first += H2AD_RUN_SNAPSHOTS) {
+            add_run(exact[block->type], block, first, sums);
         }
     }
     h2ad_mirror_lower(block->channels, sums);
@@ -213,8 +175,14 @@ h2ad_error h2ad_covariance_any_scale(h2ad_isa isa, const h2ad_block *block,
 
 double h2ad_clipped_share(h2ad_isa isa, const h2ad_block *block, double full_scale) {
     size_t count = 0;
-    for (int c = 0; c < block->channels; c++) {
-        count += H2AD_DISPATCH(isa, h2ad_count_clipped)(block, c, full_scale);
+    /* Channels with no gap between them are as one. */
+    h2ad_block joined = *block;
+    if (block->stride == 0 || block->stride == block->snapshots) {
+        joined.snapshots *= block->channels;
+        joined.channels = 1;
+    }
+    for (int c = 0; c < joined.channels; c++) {
+        count += H2AD_DISPATCH(isa, h2ad_count_clipped)(&joined, c, full_scale);
     }
     return count ? (double)count / ((double)block->snapshots * block->channels) : 0.0;
 }

@@ -29,8 +29,10 @@ static inline void load_two(const sample *at, sample *first, sample *second) {
 
 /* One pair of channels at a time. That leaves the registers to load two snapshots of each with one
  * LDRD, so a snapshot takes three instructions; more pairs, or inlining, make gcc spill. */
-__attribute__((noinline)) static void correlate(const sample *a, const sample *b, size_t snapshots,
-                                                double sums[2]) {
+__attribute__((noinline)) static void correlate(const void *first, const void *second,
+                                                size_t snapshots, double sums[2]) {
+    const sample *a = first;
+    const sample *b = second;
     int64_t re = 0, im = 0;
     for (; snapshots >= UNROLLED; snapshots -= UNROLLED, a += UNROLLED, b += UNROLLED) {
 #pragma GCC unroll 10
@@ -50,20 +52,12 @@ __attribute__((noinline)) static void correlate(const sample *a, const sample *b
     sums[1] = to_double(im);
 }
 
-static void tile_int16(const void *const channels[4], size_t snapshots, double sums[8]) {
+static void add_int16(const h2ad_run *run, h2ad_split sums) {
     /* LDRD faults off a word's boundary, and every channel lies as the first does. */
-    if ((uintptr_t)channels[0] % sizeof(sample) != 0) {
-        h2ad_kernels_generic.int16(channels, snapshots, sums);
-        return;
-    }
-    const bool on_diagonal = channels[0] == channels[2] && channels[1] == channels[3];
-    for (size_t pair = 0; pair < 4; pair++) {
-        if (pair == 2 && on_diagonal) { /* the conjugate of the pair before */
-            sums[4] = sums[2];
-            sums[5] = 0.0 - sums[3];
-        } else {
-            correlate(channels[pair / 2], channels[2 + pair % 2], snapshots, sums + 2 * pair);
-        }
+    if ((uintptr_t)run->start % sizeof(sample) != 0) {
+        h2ad_kernels_generic.int16(run, sums);
+    } else {
+        h2ad_add_pairs(correlate, run, sums);
     }
 }
 
@@ -85,6 +79,6 @@ size_t h2ad_count_clipped_arm_dsp(const int16_t *parts, size_t snapshots, double
     return count;
 }
 
-const h2ad_kernels h2ad_kernels_arm_dsp = {tile_int16, NULL, h2ad_tile_complex64,
-                                           h2ad_tile_complex128};
+const h2ad_kernels h2ad_kernels_arm_dsp = {add_int16, NULL, h2ad_add_complex64,
+                                           h2ad_add_complex128};
 #endif

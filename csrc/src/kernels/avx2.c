@@ -3,67 +3,73 @@
 #ifdef H2AD_HAVE_X86
 #include "kernels/x86_totals.h"
 
-typedef __m256 floats;
-typedef __m256d doubles;
-typedef __m256i ints;
+typedef __m256i vector;
+typedef struct sum {
+    __m256i ints;
+    __m256 floats;
+    __m256d doubles;
+} sum;
+enum { LINES = 2 };
 
-static inline __m256i first_words(size_t count) {
-    return _mm256_cmpgt_epi32(_mm256_set1_epi32((int)count),
-                              _mm256_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7));
-}
-
-static inline floats load_floats(const float *samples, size_t count) {
-    return count == 4 ? _mm256_loadu_ps(samples)
-                      : _mm256_maskload_ps(samples, first_words(2 * count));
-}
-static inline doubles load_doubles(const double *samples, size_t count) {
-    return count == 2 ? _mm256_loadu_pd(samples) : _mm256_setr_pd(samples[0], samples[1], 0, 0);
-}
-static inline doubles load_widened(const float *samples, size_t count) {
-    return _mm256_cvtps_pd(count == 2 ? _mm_loadu_ps(samples)
-                                      : _mm_setr_ps(samples[0], samples[1], 0, 0));
-}
-static inline ints load_ints(const int16_t *samples, size_t count) {
-    return count == 8 ? _mm256_loadu_si256((const void *)samples)
-                      : _mm256_maskload_epi32((const void *)samples, first_words(count));
+INLINE vector load_words(const void *samples, size_t count) {
+    const vector wanted = _mm256_cmpgt_epi32(_mm256_set1_epi32((int)count),
+                                             _mm256_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7));
+    return count == 8 ? _mm256_loadu_si256(samples) : _mm256_maskload_epi32(samples, wanted);
 }
 
-static inline floats swap_floats(floats x) {
-    return _mm256_permute_ps(x, 0xB1);
-}
-static inline doubles swap_doubles(doubles x) {
-    return _mm256_permute_pd(x, 0x5);
-}
-static inline ints high_bytes(ints x) {
-    return _mm256_srai_epi16(x, 8);
-}
-static inline ints low_bytes(ints x) {
-    return _mm256_and_si256(x, _mm256_set1_epi16(0xFF));
-}
-static inline ints rotate_ints(ints x) {
-    const ints order = _mm256_broadcastsi128_si256(
-        _mm_setr_epi8(2, 3, 0, 1, 6, 7, 4, 5, 10, 11, 8, 9, 14, 15, 12, 13));
-    return _mm256_sign_epi16(_mm256_shuffle_epi8(x, order), _mm256_set1_epi32(1 - 0x10000));
+INLINE vector load(format f, const void *samples, size_t count) {
+    if (f == WIDENED) {
+        return (vector)_mm256_cvtps_pd(count == 2 ? _mm_loadu_ps(samples)
+                                                  : (__m128)_mm_loadl_epi64(samples));
+    }
+    return load_words(samples, count * (f == INTS ? 1 : f == FLOATS ? 2 : 4));
 }
 
-static inline floats multiply_add_floats(floats a, floats b, floats s) {
-    return _mm256_fmadd_ps(a, b, s);
-}
-static inline doubles multiply_add_doubles(doubles a, doubles b, doubles s) {
-    return _mm256_fmadd_pd(a, b, s);
-}
-static inline ints multiply_add_ints(ints a, ints b, ints s) {
-    return _mm256_add_epi32(s, _mm256_madd_epi16(a, b));
+INLINE vector shift_down(vector x, int bits) {
+    return _mm256_srai_epi16(x, bits);
 }
 
-static inline void total_floats(const floats s[4], double totals[4]) {
-    total_floats_256(s, totals);
+INLINE vector rotate(format f, vector x) {
+    if (f == INTS) {
+        const vector order = _mm256_broadcastsi128_si256(
+            _mm_setr_epi8(2, 3, 0, 1, 6, 7, 4, 5, 10, 11, 8, 9, 14, 15, 12, 13));
+        return _mm256_sign_epi16(_mm256_shuffle_epi8(x, order), _mm256_set1_epi32(1 - 0x10000));
+    }
+    return f == FLOATS
+               ? _mm256_shuffle_epi32(x, 0xB1) ^ _mm256_set1_epi64x(INT64_MIN)
+               : _mm256_shuffle_epi32(x, 0x4E) ^ _mm256_setr_epi64x(0, INT64_MIN, 0, INT64_MIN);
 }
-static inline void total_doubles(const doubles s[4], double totals[4]) {
-    total_doubles_256(s, -1, totals);
+
+INLINE void multiply_add(format f, vector a, vector b, sum *s) {
+    if (f == INTS) {
+        s->ints = _mm256_add_epi32(s->ints, _mm256_madd_epi16(a, b));
+    } else if (f == FLOATS) {
+        s->floats = _mm256_fmadd_ps((__m256)a, (__m256)b, s->floats);
+    } else {
+        s->doubles = _mm256_fmadd_pd((__m256d)a, (__m256d)b, s->doubles);
+    }
 }
-static inline void total_ints(const ints s[4], double totals[4]) {
-    total_ints_256(s, totals);
+
+INLINE __m256d as_doubles(format f, sum s) {
+    if (f == INTS) {
+        return _mm256_cvtepi32_pd(_mm256_castsi256_si128(s.ints)) +
+               _mm256_cvtepi32_pd(_mm256_extracti128_si256(s.ints, 1));
+    }
+    return s.doubles;
+}
+
+INLINE void add_totals(format f, const sum s[4], double weight, double out[4]) {
+    if (f == FLOATS) {
+        const __m256 a = s[0].floats, b = s[1].floats, c = s[2].floats, d = s[3].floats;
+        const __m256 ab = _mm256_unpacklo_ps(a, b) + _mm256_unpackhi_ps(a, b);
+        const __m256 cd = _mm256_unpacklo_ps(c, d) + _mm256_unpackhi_ps(c, d);
+        add_four(total_floats(_mm256_shuffle_ps(ab, cd, 0x44) + _mm256_shuffle_ps(ab, cd, 0xEE)),
+                 weight, out);
+        return;
+    }
+    const __m256d wide[4] = {as_doubles(f, s[0]), as_doubles(f, s[1]), as_doubles(f, s[2]),
+                             as_doubles(f, s[3])};
+    add_four(total_doubles(wide), weight, out);
 }
 
 #include "kernels/simd_tiles.h"
