@@ -1,6 +1,7 @@
 cmake_minimum_required(VERSION 3.20)
 project(h2ad VERSION 0.1.0 LANGUAGES C)
 
+include(CheckCCompilerFlag)
 include(CMakePackageConfigHelpers)
 include(GNUInstallDirs)
 
@@ -42,10 +43,15 @@ function(h2ad_add_lanes target)
     return()
   endif()
   target_compile_definitions(${target} PRIVATE H2AD_HAVE_X86)
-  # The generic tuning copies lanes 16 bytes at a time, which stalls the wider loads that follow.
+  # Lanes that are copied in narrower pieces stall the wide loads that follow.
   set(AVX2_flags -mavx2 -mtune=znver2)
   set(AVX512_flags -mavx512f -mavx512dq -mavx512bw -mavx512vl
     -mtune=skylake-avx512 -mprefer-vector-width=512)
+  check_c_compiler_flag(-mmove-max=512 H2AD_WIDE_MOVES)
+  if(H2AD_WIDE_MOVES)
+    list(APPEND AVX2_flags -mmove-max=256 -mstore-max=256)
+    list(APPEND AVX512_flags -mmove-max=512 -mstore-max=512)
+  endif()
   foreach(isa AVX2 AVX512)
     string(TOLOWER ${target}_${isa} objects)
     add_library(${objects} OBJECT ${ARGN})
@@ -53,7 +59,7 @@ function(h2ad_add_lanes target)
     target_include_directories(${objects} PRIVATE $<TARGET_PROPERTY:${target},INCLUDE_DIRECTORIES>)
     target_compile_definitions(${objects} PRIVATE H2AD_HAVE_X86 H2AD_BUILD_${isa})
     target_compile_options(${objects} PRIVATE ${${isa}_flags}
-      $<$<C_COMPILER_ID:GNU>:-fno-loop-unroll-and-jam>)
+      $<$<C_COMPILER_ID:GNU>:-fno-loop-unroll-and-jam -fno-tree-loop-distribute-patterns>)
     target_sources(${target} PRIVATE $<TARGET_OBJECTS:${objects}>)
   endforeach()
 endfunction()

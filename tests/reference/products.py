@@ -30,10 +30,17 @@ def dot(a, b):
     return lane_sum([re for re, _ in products]), lane_sum([im for _, im in products])
 
 
+def add_conjugated(start, entries, x):
+    """start + entriesᴴ x, a product at a time, for as many as x has."""
+    re, im = start
+    for a, b in zip(entries, x, strict=False):
+        re, im = (re + a[0] * b[0]) + a[1] * b[1], (im + a[0] * b[1]) - a[1] * b[0]
+    return re, im
+
+
 def hermitian_product(matrix, x):
     """The leading len(x) by len(x) block times x."""
-    columns = [[conj_times(matrix[j][i], xj) for j, xj in enumerate(x)] for i in range(len(x))]
-    return [(total(re for re, _ in terms), total(im for _, im in terms)) for terms in columns]
+    return [add_conjugated((0.0, 0.0), [row[i] for row in matrix], x) for i in range(len(x))]
 
 
 def trace(matrix):

@@ -3,7 +3,7 @@ import math
 from reference.covariance import smooth
 from reference.eigen import dominant, eigen
 from reference.elementary import DEGREES, TWO_PI, atan2, cis, exp, log, normaliser
-from reference.products import conj_times, scaled, times, total, trace
+from reference.products import add_conjugated, scaled, times, trace
 from reference.roots import mirrored_roots
 
 
@@ -19,8 +19,7 @@ def music_lags(vectors):
     lags = [(0.0, 0.0)] * n
     for v in vectors:
         for lag in range(n):
-            terms = [conj_times(v[i + lag], v[i]) for i in range(n - lag)]
-            lags[lag] = tuple(lags[lag][k] - total(term[k] for term in terms) for k in (0, 1))
+            lags[lag] = add_conjugated(lags[lag], [(-re, -im) for re, im in v[lag:]], v)
     lags[0] = (lags[0][0] + n * (1.0 + 1e-12), lags[0][1])
     return lags
 

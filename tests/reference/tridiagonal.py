@@ -38,29 +38,28 @@ def largest(d, e, x):
 
 
 def ql_sweep(d, e, first, last):
+    """Here `e` holds squares."""
     half = 0.5 * (d[first + 1] - d[first])
-    reach = math.sqrt(half * half + e[first] * e[first])
-    shift = d[first] - e[first] * e[first] / (half - reach if half < 0 else half + reach)
-    pivot, bulge = d[last] - shift, e[last - 1]
+    reach = math.sqrt(half * half + e[first])
+    shift = d[first] - e[first] / (half - reach if half < 0 else half + reach)
+    gamma = d[last] - shift
+    pivot, cosine, sine = gamma * gamma, 1.0, 0.0
     for i in range(last - 1, first - 1, -1):
-        radius = math.sqrt(pivot * pivot + bulge * bulge)
-        c, s = (pivot / radius, bulge / radius) if radius > 1e-150 else (1.0, 0.0)
-        if i < last - 1:
-            e[i + 1] = radius
-        mixed = s * (d[i] - d[i + 1]) + 2.0 * c * e[i]
-        d[i + 1] += s * mixed
-        d[i] -= s * mixed
-        e[i] = c * mixed - e[i]
-        if i > first:
-            pivot, bulge = e[i], s * e[i - 1]
-            e[i - 1] *= c
+        both = pivot + e[i]
+        mixed = pivot * (d[i] - shift) - e[i] * gamma
+        following = mixed * mixed / (both * pivot) if pivot > 1e-100 else cosine * e[i]
+        e[i + 1] = sine * both
+        cosine, sine = pivot * (1.0 / both), e[i] * (1.0 / both)
+        d[i + 1] = gamma + (d[i] - mixed * (1.0 / both))
+        gamma, pivot = mixed * (1.0 / both), following
+    e[first], d[first] = sine * pivot, shift + gamma
 
 
 def values(d, e):
-    d, e = list(d), list(e)
+    d, e, least = list(d), [x * x for x in e], EPSILON * EPSILON
     for first in range(len(d)):
-        while abs(e[first]) > EPSILON:
-            ql_sweep(d, e, first, next(i for i in range(first, len(d)) if abs(e[i]) <= EPSILON))
+        while e[first] > least:
+            ql_sweep(d, e, first, next(i for i in range(first, len(d)) if e[i] <= least))
     return sorted(d, reverse=True)
 
 

@@ -21,6 +21,13 @@ enum { H2AD_ALIGNMENT = 64 };
 #define H2AD_OWN_FRAME
 #endif
 
+/* For a function whose constant arguments choose its code. */
+#ifdef __GNUC__
+#define H2AD_INLINE __attribute__((always_inline)) static inline
+#else
+#define H2AD_INLINE static inline
+#endif
+
 /* A long function in a header. A build for the least flash keeps one copy, and not one a file. */
 #if H2AD_RINGS_ONLY
 #define H2AD_SHARED __attribute__((weak))

@@ -19,14 +19,25 @@ enum { H2AD_LANES = 8 };
 #define H2AD_VECTORISED 0
 #endif
 
-/* A loop over the lanes, none of which may read what another writes. gcc vectorises it well only
- * if it is not unrolled first. */
+/* A loop over `count` elements, none of which may read what another writes. gcc vectorises it well
+ * only if it is not unrolled first. */
 #if defined(__GNUC__) && !defined(__clang__) && H2AD_VECTORISED
-#define H2AD_EACH_LANE(l)                                                                          \
-    _Pragma("GCC ivdep") _Pragma("GCC unroll 4") for (int l = 0; l < H2AD_LANES; l++)
+#define H2AD_EACH(l, count)                                                                        \
+    _Pragma("GCC ivdep") _Pragma("GCC unroll 4") for (int l = 0; l < (count); l++)
 #else
-#define H2AD_EACH_LANE(l) for (int l = 0; l < H2AD_LANES; l++)
+#define H2AD_EACH(l, count) for (int l = 0; l < (count); l++)
 #endif
+#define H2AD_EACH_LANE(l) H2AD_EACH(l, H2AD_LANES)
+
+/* The same for a few sums, which without vectors stay in registers only if it is unrolled. */
+#if H2AD_VECTORISED
+#define H2AD_UNROLLED H2AD_EACH
+#else
+#define H2AD_UNROLLED(l, count) _Pragma("GCC unroll 8") for (int l = 0; l < (count); l++)
+#endif
+
+/* How many elements to take at once, where that changes no result. */
+#define H2AD_AT_ONCE(vectorised, scalar) (H2AD_VECTORISED ? (vectorised) : (scalar))
 
 static inline size_t h2ad_padded(size_t count) {
     return (count + H2AD_LANES - 1) / H2AD_LANES * H2AD_LANES;

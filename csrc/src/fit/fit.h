@@ -83,6 +83,9 @@ h2ad_fit_space h2ad_take_fit_space(const h2ad_manifold *manifold, size_t sources
                                    h2ad_arena *scratch);
 h2ad_peaks h2ad_take_peaks(const h2ad_manifold *manifold, h2ad_arena *scratch);
 
+/* Keep a peak if it is among the highest. */
+void h2ad_insert_peak(h2ad_peaks *peaks, h2ad_peak peak);
+
 /* That look's part of the problem's `dead`. */
 const bool *h2ad_dead_in(const h2ad_problem *problem, int look);
 

@@ -7,6 +7,15 @@ h2ad_peaks h2ad_take_peaks(const h2ad_manifold *manifold, h2ad_arena *scratch) {
     return (h2ad_peaks){0, capacity, 0.0, h2ad_take(scratch, (capacity + 1U) * sizeof(h2ad_peak))};
 }
 
+void h2ad_insert_peak(h2ad_peaks *peaks, h2ad_peak peak) {
+    int place = peaks->count;
+    for (; place > 0 && peaks->peak[place - 1].gain < peak.gain; place--) {
+        peaks->peak[place] = peaks->peak[place - 1];
+    }
+    peaks->peak[place] = peak;
+    peaks->count = h2ad_min_int(peaks->count + 1, peaks->capacity);
+}
+
 h2ad_scan_space h2ad_take_scan_space(const h2ad_manifold *manifold, size_t sources,
                                      h2ad_arena *scratch) {
     const size_t points = h2ad_grid_points(manifold);

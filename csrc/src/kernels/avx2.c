@@ -11,13 +11,13 @@ typedef struct sum {
 } sum;
 enum { LINES = 2 };
 
-INLINE vector load_words(const void *samples, size_t count) {
+H2AD_INLINE vector load_words(const void *samples, size_t count) {
     const vector wanted = _mm256_cmpgt_epi32(_mm256_set1_epi32((int)count),
                                              _mm256_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7));
     return count == 8 ? _mm256_loadu_si256(samples) : _mm256_maskload_epi32(samples, wanted);
 }
 
-INLINE vector load(format f, const void *samples, size_t count) {
+H2AD_INLINE vector load(format f, const void *samples, size_t count) {
     if (f == WIDENED) {
         return (vector)_mm256_cvtps_pd(count == 2 ? _mm_loadu_ps(samples)
                                                   : (__m128)_mm_loadl_epi64(samples));
@@ -25,11 +25,11 @@ INLINE vector load(format f, const void *samples, size_t count) {
     return load_words(samples, count * (f == INTS ? 1 : f == FLOATS ? 2 : 4));
 }
 
-INLINE vector shift_down(vector x, int bits) {
+H2AD_INLINE vector shift_down(vector x, int bits) {
     return _mm256_srai_epi16(x, bits);
 }
 
-INLINE vector rotate(format f, vector x) {
+H2AD_INLINE vector rotate(format f, vector x) {
     if (f == INTS) {
         const vector order = _mm256_broadcastsi128_si256(
             _mm_setr_epi8(2, 3, 0, 1, 6, 7, 4, 5, 10, 11, 8, 9, 14, 15, 12, 13));
@@ -40,7 +40,7 @@ INLINE vector rotate(format f, vector x) {
                : _mm256_shuffle_epi32(x, 0x4E) ^ _mm256_setr_epi64x(0, INT64_MIN, 0, INT64_MIN);
 }
 
-INLINE void multiply_add(format f, vector a, vector b, sum *s) {
+H2AD_INLINE void multiply_add(format f, vector a, vector b, sum *s) {
     if (f == INTS) {
         s->ints = _mm256_add_epi32(s->ints, _mm256_madd_epi16(a, b));
     } else if (f == FLOATS) {
@@ -50,7 +50,7 @@ INLINE void multiply_add(format f, vector a, vector b, sum *s) {
     }
 }
 
-INLINE __m256d as_doubles(format f, sum s) {
+H2AD_INLINE __m256d as_doubles(format f, sum s) {
     if (f == INTS) {
         return _mm256_cvtepi32_pd(_mm256_castsi256_si128(s.ints)) +
                _mm256_cvtepi32_pd(_mm256_extracti128_si256(s.ints, 1));
@@ -58,7 +58,7 @@ INLINE __m256d as_doubles(format f, sum s) {
     return s.doubles;
 }
 
-INLINE void add_totals(format f, const sum s[4], double weight, double out[4]) {
+H2AD_INLINE void add_totals(format f, const sum s[4], double weight, double out[4]) {
     if (f == FLOATS) {
         const __m256 a = s[0].floats, b = s[1].floats, c = s[2].floats, d = s[3].floats;
         const __m256 ab = _mm256_unpacklo_ps(a, b) + _mm256_unpackhi_ps(a, b);

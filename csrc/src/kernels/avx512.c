@@ -11,12 +11,12 @@ typedef struct sum {
 } sum;
 enum { LINES = 4 };
 
-INLINE vector load_words(const void *samples, size_t count) {
+H2AD_INLINE vector load_words(const void *samples, size_t count) {
     return count == 16 ? _mm512_loadu_si512(samples)
                        : _mm512_maskz_loadu_epi32((__mmask16)((1U << count) - 1), samples);
 }
 
-INLINE vector load(format f, const void *samples, size_t count) {
+H2AD_INLINE vector load(format f, const void *samples, size_t count) {
     if (f == WIDENED) {
         return (vector)_mm512_cvtps_pd(
             count == 4 ? _mm256_loadu_ps(samples)
@@ -25,11 +25,11 @@ INLINE vector load(format f, const void *samples, size_t count) {
     return load_words(samples, count * (f == INTS ? 1 : f == FLOATS ? 2 : 4));
 }
 
-INLINE vector shift_down(vector x, int bits) {
+H2AD_INLINE vector shift_down(vector x, int bits) {
     return _mm512_srav_epi16(x, _mm512_set1_epi16((short)bits));
 }
 
-INLINE vector rotate(format f, vector x) {
+H2AD_INLINE vector rotate(format f, vector x) {
     if (f == INTS) {
         const vector swapped = _mm512_rol_epi32(x, 16);
         return _mm512_mask_sub_epi16(swapped, 0xAAAAAAAA, _mm512_setzero_si512(), swapped);
@@ -38,7 +38,7 @@ INLINE vector rotate(format f, vector x) {
                        : _mm512_shuffle_epi32(x, 0x4E) ^ _mm512_maskz_set1_epi64(0xAA, INT64_MIN);
 }
 
-INLINE void multiply_add(format f, vector a, vector b, sum *s) {
+H2AD_INLINE void multiply_add(format f, vector a, vector b, sum *s) {
     if (f == INTS) {
         s->ints = _mm512_add_epi32(s->ints, _mm512_madd_epi16(a, b));
     } else if (f == FLOATS) {
@@ -48,7 +48,7 @@ INLINE void multiply_add(format f, vector a, vector b, sum *s) {
     }
 }
 
-INLINE __m512d as_doubles(format f, sum s) {
+H2AD_INLINE __m512d as_doubles(format f, sum s) {
     if (f == INTS) {
         return _mm512_cvtepi32_pd(_mm512_castsi512_si256(s.ints)) +
                _mm512_cvtepi32_pd(_mm512_extracti64x4_epi64(s.ints, 1));
@@ -56,7 +56,7 @@ INLINE __m512d as_doubles(format f, sum s) {
     return s.doubles;
 }
 
-INLINE void add_totals(format f, const sum s[4], double weight, double out[4]) {
+H2AD_INLINE void add_totals(format f, const sum s[4], double weight, double out[4]) {
     if (f == FLOATS) {
         const __m512 a = s[0].floats, b = s[1].floats, c = s[2].floats, d = s[3].floats;
         const __m512 ab = _mm512_unpacklo_ps(a, b) + _mm512_unpackhi_ps(a, b);

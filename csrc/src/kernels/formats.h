@@ -1,4 +1,5 @@
-/* What a vector holds, for simd_tiles.h and the files that include it. */
+/* What a vector holds, for simd_tiles.h and the files that include it. It is always a constant,
+ * which inlining removes. */
 #ifndef H2AD_FORMATS_H
 #define H2AD_FORMATS_H
 
@@ -10,8 +11,5 @@ typedef enum format {
     WIDENED, /* complex64, loaded as doubles */
     DOUBLES
 } format;
-
-/* Every `format` is a constant, which inlining removes. */
-#define INLINE __attribute__((always_inline)) static inline
 
 #endif

@@ -14,7 +14,7 @@ typedef struct sum {
 } sum;
 enum { LINES = 4 };
 
-INLINE vector load(format f, const void *samples, size_t count) {
+H2AD_INLINE vector load(format f, const void *samples, size_t count) {
     if (f == WIDENED) {
         return (vector)vcvt_f64_f32(vld1_f32(samples));
     }
@@ -23,11 +23,11 @@ INLINE vector load(format f, const void *samples, size_t count) {
     return loaded;
 }
 
-INLINE vector shift_down(vector x, int bits) {
+H2AD_INLINE vector shift_down(vector x, int bits) {
     return (vector)vshlq_s16((int16x8_t)x, vdupq_n_s16((int16_t)-bits));
 }
 
-INLINE vector rotate(format f, vector x) {
+H2AD_INLINE vector rotate(format f, vector x) {
     if (f == INTS) {
         return (vector)vmulq_s16(vrev32q_s16((int16x8_t)x), (int16x8_t)vdupq_n_s32(1 - 0x10000));
     }
@@ -35,7 +35,7 @@ INLINE vector rotate(format f, vector x) {
                        : vextq_s64(x, x, 1) ^ (vector) { 0, INT64_MIN };
 }
 
-INLINE void multiply_add(format f, vector a, vector b, sum *s) {
+H2AD_INLINE void multiply_add(format f, vector a, vector b, sum *s) {
     if (f == INTS) {
         const int16x8_t x = (int16x8_t)a, y = (int16x8_t)b;
         s->ints = vmlal_high_s16(vmlal_s16(s->ints, vget_low_s16(x), vget_low_s16(y)), x, y);
@@ -46,7 +46,7 @@ INLINE void multiply_add(format f, vector a, vector b, sum *s) {
     }
 }
 
-INLINE void add_totals(format f, const sum s[4], double weight, double out[4]) {
+H2AD_INLINE void add_totals(format f, const sum s[4], double weight, double out[4]) {
 #pragma GCC unroll 4
     for (int i = 0; i < 4; i++) {
         out[i] += weight * (f == INTS     ? (double)vaddlvq_s32(s[i].ints)

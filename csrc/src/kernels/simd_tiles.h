@@ -41,17 +41,17 @@ typedef struct tile {
     const char *column[SIDE];
 } tile;
 
-INLINE size_t sample_bytes(format f) {
+H2AD_INLINE size_t sample_bytes(format f) {
     return f == INTS ? 4 : f == DOUBLES ? 16 : 8;
 }
 
 /* Samples a vector. */
-INLINE size_t width_of(format f) {
+H2AD_INLINE size_t width_of(format f) {
     return sizeof(vector) / sample_bytes(f == WIDENED ? DOUBLES : f);
 }
 
-INLINE void step(format f, const digits *d, const tile *at, size_t t, size_t count,
-                 sum s[LINES][SIDE]) {
+H2AD_INLINE void step(format f, const digits *d, const tile *at, size_t t, size_t count,
+                      sum s[LINES][SIDE]) {
     vector b[SIDE];
 #pragma GCC unroll 4
     for (int c = 0; c < at->columns; c++) {
@@ -73,13 +73,13 @@ INLINE void step(format f, const digits *d, const tile *at, size_t t, size_t cou
 }
 
 /* A load across two cache lines takes twice as long, so a short first step aligns the others. */
-INLINE size_t head_of(format f, const h2ad_run *run) {
+H2AD_INLINE size_t head_of(format f, const h2ad_run *run) {
     const size_t bytes = width_of(f) * sample_bytes(f);
     const bool worth = run->step % bytes == 0 && run->snapshots >= LEAST_ALIGNED * width_of(f);
     return worth ? (0U - (uintptr_t)run->start) % bytes / sample_bytes(f) : 0;
 }
 
-INLINE void add_tile(format f, const digits *d, const tile *at, const h2ad_run *run) {
+H2AD_INLINE void add_tile(format f, const digits *d, const tile *at, const h2ad_run *run) {
     const size_t snapshots = run->snapshots;
     sum s[LINES][SIDE];
 #pragma GCC unroll 16
@@ -103,7 +103,7 @@ INLINE void add_tile(format f, const digits *d, const tile *at, const h2ad_run *
 }
 
 /* Channels past the last repeat it. */
-INLINE tile tile_from(const h2ad_run *run, size_t first, int lines, int columns) {
+H2AD_INLINE tile tile_from(const h2ad_run *run, size_t first, int lines, int columns) {
     tile at = {.lines = lines, .columns = columns};
 #pragma GCC unroll 4
     for (int c = 0; c < columns; c++) {
@@ -115,8 +115,8 @@ INLINE tile tile_from(const h2ad_run *run, size_t first, int lines, int columns)
 
 /* A square on the diagonal is Hermitian, so one real square holds it: the real parts on and below
  * the diagonal, and the imaginary ones above. */
-INLINE void add_square(format f, const digits *d, const h2ad_run *run, size_t first, int side,
-                       h2ad_split sums) {
+H2AD_INLINE void add_square(format f, const digits *d, const h2ad_run *run, size_t first, int side,
+                            h2ad_split sums) {
     double square[SIDE][SIDE] = {{0.0}};
     tile at = tile_from(run, first, side < LINES ? side : LINES, side);
 #pragma GCC unroll 2
@@ -141,8 +141,8 @@ INLINE void add_square(format f, const digits *d, const h2ad_run *run, size_t fi
     }
 }
 
-INLINE void add_rows(format f, const digits *d, const h2ad_run *run, size_t first_row, int rows,
-                     size_t first_column, h2ad_split sums) {
+H2AD_INLINE void add_rows(format f, const digits *d, const h2ad_run *run, size_t first_row,
+                          int rows, size_t first_column, h2ad_split sums) {
     tile at = tile_from(run, first_column, 2 * rows, SIDE);
 #pragma GCC unroll 2
     for (int r = 0; r < rows; r++) {
@@ -161,7 +161,7 @@ typedef struct lookahead {
     size_t offset, rows;
 } lookahead;
 
-INLINE void look_ahead(const h2ad_run *run, size_t length, size_t bytes, lookahead *ahead) {
+H2AD_INLINE void look_ahead(const h2ad_run *run, size_t length, size_t bytes, lookahead *ahead) {
     const size_t end = ahead->offset + bytes < length ? ahead->offset + bytes : length;
     for (; ahead->rows > 0 && ahead->offset < end; ahead->offset += 64) {
         __builtin_prefetch((const void *)(ahead->row + ahead->offset), 0, 2);
@@ -171,7 +171,7 @@ INLINE void look_ahead(const h2ad_run *run, size_t length, size_t bytes, lookahe
     }
 }
 
-INLINE void add_triangle(format f, const digits *d, const h2ad_run *run, h2ad_split sums) {
+H2AD_INLINE void add_triangle(format f, const digits *d, const h2ad_run *run, h2ad_split sums) {
     const size_t n = run->channels;
     const size_t length = run->snapshots * sample_bytes(f);
     /* There are about n^2 / (4 LINES) tiles. */
@@ -210,7 +210,7 @@ static void add_complex128(const h2ad_run *run, h2ad_split sums) {
 }
 
 /* The bits that are set in any int16 of a vector. */
-INLINE unsigned any_bits(vector x) {
+H2AD_INLINE unsigned any_bits(vector x) {
     uint16_t parts[sizeof x / sizeof(uint16_t)];
     memcpy(parts, &x, sizeof x);
     unsigned bits = 0;

@@ -5,6 +5,8 @@
 #include "manifold/line_steering.h"
 #include "numerics/scalar.h"
 
+enum { LEAST_FOLDED = 6 };
+
 static h2ad_line_look outline(const h2ad_line_array *line, size_t first_group, size_t groups) {
     h2ad_line_look look = {.first_group = (int)first_group, .groups = (int)groups};
     for (size_t q = first_group; q < first_group + groups; q++) {
@@ -16,9 +18,8 @@ static h2ad_line_look outline(const h2ad_line_array *line, size_t first_group, s
     return look;
 }
 
-/* With room to read a whole block of antennas from the last one. */
-static size_t weight_count(const h2ad_line_look *look) {
-    return h2ad_padded(look->antennas) + H2AD_LANES;
+static size_t gain_count(const h2ad_line_look *look) {
+    return h2ad_padded(look->longest) * (look->groups == 1 ? 2 : 1);
 }
 
 static void fill_weights(int size, int subarrays, const double *phases_rad, h2ad_split weights) {
@@ -58,8 +59,7 @@ static bool repeats(h2ad_split weights, int count, int period) {
 
 static void fill_look(h2ad_line_tables *tables, h2ad_line_look *look, const double *phases_rad) {
     const h2ad_line_array *line = tables->line;
-    h2ad_clear(weight_count(look), look->weights);
-    h2ad_clear(h2ad_padded(look->longest), look->gain_lags);
+    h2ad_clear(gain_count(look), look->gain_lags);
     size_t first = 0;
     for (int q = look->first_group; q < look->first_group + look->groups; q++) {
         const int size = line->subarray_size[q];
@@ -70,6 +70,11 @@ static void fill_look(h2ad_line_tables *tables, h2ad_line_look *look, const doub
         first += (size_t)size * line->subarrays[q];
     }
     look->uniform = look->groups == 1 && tables->uniform[look->first_group];
+    const h2ad_split negative = h2ad_split_at(look->gain_lags, h2ad_padded(look->longest));
+    for (int d = 1; look->groups == 1 && d < look->longest; d++) {
+        negative.re[look->longest - d] = look->gain_lags.re[d];
+        negative.im[look->longest - d] = -look->gain_lags.im[d];
+    }
 }
 
 /* No direction has a position beyond this. */
@@ -102,6 +107,14 @@ static h2ad_span span(const h2ad_manifold *manifold, size_t row, bool distinct) 
 static h2ad_place grid_place(const h2ad_manifold *manifold, double row, double column) {
     (void)row;
     return confine(manifold, column / (double)manifold->columns);
+}
+
+static int unfold(const h2ad_manifold *manifold, int look, double turns, h2ad_place *places) {
+    const int size = ((const h2ad_line_tables *)manifold->tables)->look[look].longest;
+    for (int copy = 0; copy < size; copy++) {
+        places[copy] = confine(manifold, (turns + copy) / size);
+    }
+    return size;
 }
 
 static h2ad_place move(const h2ad_manifold *manifold, h2ad_place place, h2ad_step step) {
@@ -152,6 +165,7 @@ static h2ad_manifold outline_manifold(const h2ad_manifold_request *request) {
                               .sweep = H2AD_DISPATCH(request->isa, h2ad_line_sweep),
                               .span = span,
                               .grid_place = grid_place,
+                              .unfold = unfold,
                               .move = move,
                               .offset = offset,
                               .room = room,
@@ -204,6 +218,17 @@ static void plan_field(const h2ad_line_tables *tables, h2ad_manifold *manifold,
     manifold->field = field && tables->look->uniform ? field : NULL;
 }
 
+/* Folding pays where the grid is long, and each look's channels make a narrow peak. */
+static bool folds(const h2ad_line_array *line, int looks) {
+    int copies = 0;
+    bool all = looks == line->groups;
+    for (int q = 0; all && q < line->groups; q++) {
+        copies += line->subarray_size[q];
+        all = line->subarrays[q] >= LEAST_FOLDED;
+    }
+    return all && copies > 2 * looks && copies <= H2AD_MOST_COPIES;
+}
+
 h2ad_manifold h2ad_line_manifold(const h2ad_manifold_request *request, h2ad_arena *memory) {
     const h2ad_line_array *line = &request->array->line;
     const int looks = request->layout.apertures;
@@ -212,14 +237,16 @@ h2ad_manifold h2ad_line_manifold(const h2ad_manifold_request *request, h2ad_aren
     h2ad_line_tables *stored = h2ad_take(memory, sizeof *stored);
     h2ad_line_tables tables = {.line = line};
     tables.look = h2ad_take(memory, looks * sizeof *tables.look);
+    bool uniform = true;
     int antennas = 0; /* the most of one look */
     for (int a = 0, first = 0; a < looks; a++) {
         h2ad_line_look look = outline(line, a * groups, groups);
-        look.weights = h2ad_take_split(memory, weight_count(&look));
-        look.gain_lags = h2ad_take_split(memory, h2ad_padded(look.longest));
+        look.weights = h2ad_take_split(memory, look.antennas);
+        look.gain_lags = h2ad_take_split(memory, gain_count(&look));
         if (stored) {
             fill_look(&tables, &look, line->phases_rad ? line->phases_rad + first : NULL);
             tables.look[a] = look;
+            uniform &= look.uniform;
         }
         first += look.antennas;
         manifold.widest = look.padded > manifold.widest ? look.padded : manifold.widest;
@@ -233,9 +260,13 @@ h2ad_manifold h2ad_line_manifold(const h2ad_manifold_request *request, h2ad_aren
     manifold.distinct = distinct_sources(line, looks);
     manifold.beam = 1.0 / antennas;
     manifold.cells = h2ad_max(h2ad_min(2.0 * line->spacing, 1.0) * antennas, 1.0);
-    manifold.memo = 2 * h2ad_padded(antennas);
-    manifold.work =
-        h2ad_column_length(&manifold) + h2ad_row_length(antennas, manifold.lobes) + manifold.lobes;
+    if (folds(line, looks)) {
+        tables.folded_fft = h2ad_fft_plan(request->density * manifold.widest, memory);
+        manifold.folded_points = uniform ? tables.folded_fft.points : 0;
+    }
+    tables.lags = h2ad_doubly_padded(antennas) + (groups == 1 ? H2AD_LANES : 0);
+    manifold.memo = 2 * (tables.lags + (groups == 1 ? looks * manifold.widest : 0));
+    manifold.work = manifold.widest + h2ad_row_length(antennas, manifold.lobes);
     plan_field(&tables, &manifold, memory);
     manifold.tables = stored;
     if (stored) {

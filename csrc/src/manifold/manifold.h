@@ -8,7 +8,7 @@
 #include "h2ad/estimator.h"
 #include "numerics/form.h"
 
-enum { H2AD_MOST_AXES = 2, H2AD_GRID_STRETCH = 32, H2AD_FIELD_SHAPES = 3 };
+enum { H2AD_MOST_AXES = 2, H2AD_GRID_STRETCH = 32, H2AD_FIELD_SHAPES = 3, H2AD_MOST_COPIES = 64 };
 
 /* Where a source is, in numbers that only its manifold reads. */
 typedef struct h2ad_place {
@@ -37,8 +37,11 @@ typedef struct h2ad_sweep {
     const h2ad_place *places;
     size_t count;
     h2ad_split memo, work;
-    /* The second form is the identity, and `memo` is as an earlier sweep of the first left it. */
+    /* `memo` is as an earlier sweep of this look's forms left it. Only whether each is the identity
+     * is read of them. The second must be, unless the manifold folds. */
     bool repeated;
+    bool rough;  /* errors of 1e-5 of a form's mean will do */
+    bool folded; /* on the look's folded grid, and with some factor that both forms share */
 } h2ad_sweep;
 
 typedef struct h2ad_correlations {
@@ -63,8 +66,11 @@ struct h2ad_manifold {
     double kinship; /* a channel's error is alike for places this close; 0 for everywhere */
     size_t rows, columns; /* of the grid; the columns are a multiple of H2AD_GRID_STRETCH */
     double pitch;         /* the longest step between its neighbouring points */
-    size_t memo, work;    /* entries of those parts of a sweep */
-    bool in_place;        /* a sweep is done with its forms and work before it writes any value */
+    /* Where a look's responses differ only by a factor, one point of a short, closed grid stands
+     * for them all. This many points, a power of two; or 0. The looks then share one memo. */
+    size_t folded_points;
+    size_t memo, work; /* entries of those parts of a sweep */
+    bool in_place;     /* a sweep is done with its forms and work before it writes any value */
     /* For each pair of channels, row by row below the diagonal, their correlation in noise from the
      * whole sphere, from the whole horizon, and from a leak between the nearest antennas. It is
      * null unless they are bare antennas, and `diffuse` says that there is room for it. */
@@ -87,6 +93,10 @@ struct h2ad_manifold {
 
     /* The place in view that is nearest to a point of the grid, or between its points. */
     h2ad_place (*grid_place)(const h2ad_manifold *manifold, double row, double column);
+
+    /* The places in view that lie so many turns around a look's folded grid. Returns their number,
+     * which for all the looks is at most H2AD_MOST_COPIES. */
+    int (*unfold)(const h2ad_manifold *manifold, int look, double turns, h2ad_place *places);
 
     /* It stops at the edge of the view. */
     h2ad_place (*move)(const h2ad_manifold *manifold, h2ad_place place, h2ad_step step);

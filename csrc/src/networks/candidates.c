@@ -43,7 +43,7 @@ static void describe_group(scene *s, int q, h2ad_split matrix) {
     const int n = s->line->subarrays[q];
     const double level = h2ad_trace(n, matrix.re) / fit->noise;
     const double root_snapshots = sqrt(s->snapshots);
-    h2ad_sum_diagonals(n, matrix, n * fit->noise, s->lags[q]);
+    h2ad_beam_lags(n, matrix, n * fit->noise, s->lags[q]);
     s->constant[q][EIGENVALUE] = compress(root_snapshots * (fit->eigen_share * level - 1.0));
     s->constant[q][ROOT] = compress(root_snapshots * (fit->wave_share * level - 1.0));
     s->constant[q][FIT] = (float)h2ad_clamp(fit->wave_share / (fit->eigen_share + 1e-9), 0.0, 1.0);

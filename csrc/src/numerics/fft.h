@@ -20,9 +20,9 @@ h2ad_fft h2ad_fft_plan(size_t points, h2ad_arena *memory);
 /* One transform evaluates two polynomials, into the grid's real and imaginary parts. */
 typedef enum h2ad_part { H2AD_REAL = 0, H2AD_IMAGINARY } h2ad_part;
 
-/* For each part, add the sum of c[d] z^d over |d| < count, where c[-d] = conj(c[d]), to the input
- * in `grid`, which starts as zeros. */
-H2AD_VARIANTS(void, h2ad_fft_add,
+/* Make `grid` the input that stands, in each part, for the sum of c[d] z^d over |d| < count, where
+ * c[-d] = conj(c[d]). */
+H2AD_VARIANTS(void, h2ad_fft_load,
               (const h2ad_fft *fft, const int counts[2], const h2ad_split c[2], h2ad_split grid));
 
 /* Replace the input by its values at z = exp(2 pi j n / points). */

@@ -82,23 +82,6 @@ H2AD_SHARED void h2ad_dots(size_t padded, size_t count, h2ad_split v, h2ad_split
     }
 }
 
-static inline void h2ad_clear(size_t padded, h2ad_split x) {
-    for (size_t i = 0; i < padded; i += H2AD_LANES) {
-        H2AD_EACH_LANE(l) {
-            x.re[i + l] = x.im[i + l] = 0.0;
-        }
-    }
-}
-
-static inline void h2ad_copy(size_t padded, h2ad_split from, h2ad_split to) {
-    for (size_t i = 0; i < padded; i += H2AD_LANES) {
-        H2AD_EACH_LANE(l) {
-            to.re[i + l] = from.re[i + l];
-            to.im[i + l] = from.im[i + l];
-        }
-    }
-}
-
 /* out = matrix x */
 H2AD_SHARED void h2ad_apply(const h2ad_hermitian *matrix, h2ad_split x, h2ad_split out) {
     const size_t stride = matrix->stride;
@@ -166,6 +149,39 @@ static inline void h2ad_form_column(const h2ad_form *form, int k, size_t first, 
         h2ad_weighted_column(form, k, column);
     } else {
         h2ad_plain_column(form, k, first, column);
+    }
+}
+
+/* lags[d] is the sum of the diagonal that lies d above the main one, with zeros after the last.
+ * `work` has twice the padded entries. */
+static inline void h2ad_form_lags(const h2ad_form *form, h2ad_split work, h2ad_split lags) {
+    const h2ad_hermitian *base = &form->base;
+    const int n = base->size;
+    h2ad_clear(base->stride, lags);
+    if (form->whitener || form->muted) {
+        for (int k = 0; k < n; k++) {
+            h2ad_weighted_column(form, k, work);
+            for (int d = 0; d < n - k; d++) {
+                lags.re[d] += work.re[k + d];
+                lags.im[d] -= work.im[k + d];
+            }
+        }
+        return;
+    }
+    lags.re[0] = n;
+    if (base->matrix.re) {
+        h2ad_sum_diagonals(n, base->stride, base->matrix, lags);
+    }
+    /* Each term is a weight, and two vectors. */
+    const int own = base->matrix.re ? 0 : base->rank;
+    for (int j = 0; j < own + form->rank * (form->y.re ? 2 : 1); j++) {
+        const size_t at = (j < own ? j : (j - own) % form->rank) * base->stride;
+        const h2ad_split other = form->y.re ? form->y : form->u;
+        const bool swapped = j >= own + form->rank;
+        const h2ad_split left = j < own ? base->vectors : swapped ? other : form->u;
+        const h2ad_split right = j < own ? base->vectors : swapped ? form->u : other;
+        h2ad_add_correlation(n, j < own ? base->weights[j] : -1.0, h2ad_split_at(left, at),
+                             h2ad_split_at(right, at), work, lags);
     }
 }
 

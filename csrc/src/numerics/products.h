@@ -37,6 +37,23 @@ static inline double h2ad_real_dot(int n, const double *a, const double *b) {
     return sum;
 }
 
+static inline void h2ad_clear(size_t padded, h2ad_split x) {
+    for (size_t i = 0; i < padded; i += H2AD_LANES) {
+        H2AD_EACH_LANE(l) {
+            x.re[i + l] = x.im[i + l] = 0.0;
+        }
+    }
+}
+
+static inline void h2ad_copy(size_t padded, h2ad_split from, h2ad_split to) {
+    for (size_t i = 0; i < padded; i += H2AD_LANES) {
+        H2AD_EACH_LANE(l) {
+            to.re[i + l] = from.re[i + l];
+            to.im[i + l] = from.im[i + l];
+        }
+    }
+}
+
 /* a^H b */
 H2AD_SHARED h2ad_complex h2ad_dot(size_t padded, h2ad_split a, h2ad_split b) {
     double re[H2AD_LANES] = {0};
@@ -50,29 +67,70 @@ H2AD_SHARED h2ad_complex h2ad_dot(size_t padded, h2ad_split a, h2ad_split b) {
     return (h2ad_complex){h2ad_lane_sum(re), h2ad_lane_sum(im)};
 }
 
-/* out[i] = sum over j < rows of matrix[j * stride + i] x[j]. The flags are constants, which
- * inlining removes: `conjugate` the matrix, and `add` to what `out` holds. */
-H2AD_SHARED void h2ad_product(size_t padded, int rows, size_t stride, h2ad_split matrix,
-                              h2ad_split x, h2ad_split out, bool conjugate, bool add) {
-    for (size_t i = 0; i < padded; i += H2AD_LANES) {
-        double re[H2AD_LANES] = {0};
-        double im[H2AD_LANES] = {0};
-        for (int j = 0; j < rows; j++) {
-            const h2ad_split row = h2ad_split_at(matrix, j * stride + i);
-            const double x_re = x.re[j];
-            const double x_im = x.im[j];
-            H2AD_EACH_LANE(l) {
-                const double row_im = conjugate ? -row.im[l] : row.im[l];
-                re[l] += row.re[l] * x_re - row_im * x_im;
-                im[l] += row.re[l] * x_im + row_im * x_re;
+/* Sums that stay in registers: so many spans of so many. */
+enum { H2AD_SPAN = H2AD_AT_ONCE(H2AD_LANES, H2AD_LANES / 2), H2AD_MOST_SPANS = H2AD_AT_ONCE(2, 1) };
+
+typedef struct h2ad_sums {
+    double re[H2AD_SPAN], im[H2AD_SPAN];
+} h2ad_sums;
+
+/* That many spans of the entries below. Each product is added alone: one instruction, on Arm. */
+H2AD_INLINE void h2ad_product_part(int spans, int rows, size_t stride, h2ad_split matrix,
+                                   h2ad_split x, h2ad_split out, bool conjugate, bool add) {
+    h2ad_sums sums[H2AD_MOST_SPANS];
+#pragma GCC unroll 4
+    for (int r = 0; r < spans; r++) {
+        H2AD_UNROLLED(l, H2AD_SPAN) {
+            sums[r].re[l] = add ? out.re[r * H2AD_SPAN + l] : 0.0;
+            sums[r].im[l] = add ? out.im[r * H2AD_SPAN + l] : 0.0;
+        }
+    }
+    for (int j = 0; j < rows; j++, matrix = h2ad_split_at(matrix, stride)) {
+        const h2ad_complex factor = {x.re[j], x.im[j]};
+#pragma GCC unroll 4
+        for (int r = 0; r < spans; r++) {
+            H2AD_UNROLLED(l, H2AD_SPAN) {
+                const double re = matrix.re[r * H2AD_SPAN + l];
+                const double im = matrix.im[r * H2AD_SPAN + l];
+                const h2ad_complex part = {sums[r].re[l] + re * factor.re,
+                                           sums[r].im[l] + re * factor.im};
+                sums[r].re[l] = conjugate ? part.re + im * factor.im : part.re - im * factor.im;
+                sums[r].im[l] = conjugate ? part.im - im * factor.re : part.im + im * factor.re;
             }
         }
-        H2AD_EACH_LANE(l) {
-            out.re[i + l] = add ? out.re[i + l] + re[l] : re[l];
-            out.im[i + l] = add ? out.im[i + l] + im[l] : im[l];
+    }
+#pragma GCC unroll 4
+    for (int r = 0; r < spans; r++) {
+        H2AD_UNROLLED(l, H2AD_SPAN) {
+            out.re[r * H2AD_SPAN + l] = sums[r].re[l];
+            out.im[r * H2AD_SPAN + l] = sums[r].im[l];
         }
     }
 }
+
+/* out[i] = sum over j < rows of matrix[j * stride + i] x[j]. The flags are constants, which
+ * inlining removes: `conjugate` the matrix, and `add` to what `out` holds. */
+H2AD_INLINE void h2ad_inline_product(size_t padded, int rows, size_t stride, h2ad_split matrix,
+                                     h2ad_split x, h2ad_split out, bool conjugate, bool add) {
+    const size_t widest = (size_t)H2AD_MOST_SPANS * H2AD_SPAN;
+    size_t i = 0;
+    for (; i + widest <= padded; i += widest) {
+        h2ad_product_part(H2AD_MOST_SPANS, rows, stride, h2ad_split_at(matrix, i), x,
+                          h2ad_split_at(out, i), conjugate, add);
+    }
+    if (H2AD_VECTORISED && i < padded) {
+        h2ad_product_part(1, rows, stride, h2ad_split_at(matrix, i), x, h2ad_split_at(out, i),
+                          conjugate, add);
+    }
+}
+
+/* Each instruction set needs a copy of its own, and a board only one. */
+#if H2AD_VECTORISED
+#define h2ad_product h2ad_inline_product
+#else
+void h2ad_product(size_t padded, int rows, size_t stride, h2ad_split matrix, h2ad_split x,
+                  h2ad_split out, bool conjugate, bool add);
+#endif
 
 /* For a Hermitian matrix, its product with x. */
 static inline void h2ad_adjoint_product(size_t padded, int rows, size_t stride, h2ad_split matrix,
@@ -83,6 +141,36 @@ static inline void h2ad_adjoint_product(size_t padded, int rows, size_t stride, 
 static inline void h2ad_add_product(size_t padded, int rows, size_t stride, h2ad_split matrix,
                                     h2ad_split x, h2ad_split out) {
     h2ad_product(padded, rows, stride, matrix, x, out, false, true);
+}
+
+/* lags[d] += weight times the sum over k of x[k] conj(y[k + d]), for d < n. `work` has twice the
+ * padded entries. */
+static inline void h2ad_add_correlation(int n, double weight, h2ad_split x, h2ad_split y,
+                                        h2ad_split work, h2ad_split lags) {
+    const size_t padded = h2ad_padded(n);
+    h2ad_clear(2 * padded, work);
+    for (int i = 0; i < n; i++) {
+        work.re[i] = weight * y.re[i];
+        work.im[i] = weight * y.im[i];
+    }
+    for (size_t d = 0; d < padded; d += H2AD_LANES) {
+        h2ad_product(H2AD_LANES, n - (int)d, 1, h2ad_split_at(work, d), x, h2ad_split_at(lags, d),
+                     true, true);
+    }
+}
+
+/* lags[d] is the sum of the diagonal that lies d above the main one. */
+static inline void h2ad_sum_diagonals(int n, size_t stride, h2ad_split matrix, h2ad_split lags) {
+    for (int d = 0; d < n; d++) {
+        double re = 0.0;
+        double im = 0.0;
+        for (int j = 0; j + d < n; j++) {
+            re += matrix.re[j * (stride + 1) + d];
+            im += matrix.im[j * (stride + 1) + d];
+        }
+        lags.re[d] = re;
+        lags.im[d] = im;
+    }
 }
 
 /* Copy an n by n matrix into rows of h2ad_padded(n), with zeros in the padding. */

@@ -44,44 +44,48 @@ bool h2ad_tridiagonal_largest(h2ad_tridiagonal matrix, double upper, double *val
     return false;
 }
 
-/* One implicit QL sweep over rows first to last, with Wilkinson's shift from the first two. */
+/* Under this, the square of an entry beside the diagonal moves no eigenvalue past its rounding. */
+static const double NEGLIGIBLE = DBL_EPSILON * DBL_EPSILON;
+
+/* One QL sweep over rows first to last, with Wilkinson's shift from the first two. It is Pal,
+ * Walker and Kahan's, which takes no roots: `e` holds squares. Each row waits for one division
+ * only. */
 static void ql_sweep(double *d, double *e, int first, int last) {
     const double half = 0.5 * (d[first + 1] - d[first]);
-    const double reach = sqrt(half * half + e[first] * e[first]);
-    const double shift =
-        d[first] - e[first] * e[first] / (half < 0.0 ? half - reach : half + reach);
-    double pivot = d[last] - shift;
-    double bulge = e[last - 1];
+    const double reach = sqrt(half * half + e[first]);
+    const double shift = d[first] - e[first] / (half < 0.0 ? half - reach : half + reach);
+    double gamma = d[last] - shift;
+    double pivot = gamma * gamma;
+    double cosine = 1.0, sine = 0.0; /* squared */
     for (int i = last - 1; i >= first; i--) {
-        const double radius = sqrt(pivot * pivot + bulge * bulge);
-        const double c = radius > 1e-150 ? pivot / radius : 1.0;
-        const double s = radius > 1e-150 ? bulge / radius : 0.0;
-        if (i < last - 1) {
-            e[i + 1] = radius;
-        }
-        const double mixed = s * (d[i] - d[i + 1]) + 2.0 * c * e[i];
-        d[i + 1] += s * mixed;
-        d[i] -= s * mixed;
-        e[i] = c * mixed - e[i];
-        if (i > first) {
-            pivot = e[i];
-            bulge = s * e[i - 1];
-            e[i - 1] *= c;
-        }
+        const double sum = pivot + e[i];
+        const double inverse = 1.0 / sum;
+        const double mixed = pivot * (d[i] - shift) - e[i] * gamma;
+        const double next = pivot > 1e-100 ? mixed * mixed / (sum * pivot) : cosine * e[i];
+        e[i + 1] = sine * sum;
+        cosine = pivot * inverse;
+        sine = e[i] * inverse;
+        d[i + 1] = gamma + (d[i] - mixed * inverse);
+        gamma = mixed * inverse;
+        pivot = next;
     }
+    e[first] = sine * pivot;
+    d[first] = shift + gamma;
 }
 
 bool h2ad_tridiagonal_values(h2ad_tridiagonal matrix, double *values, double *work) {
     const int n = matrix.n;
-    memcpy(values, matrix.diagonal, n * sizeof(double));
-    memcpy(work, matrix.beside, n * sizeof(double));
+    for (int i = 0; i < n; i++) {
+        values[i] = matrix.diagonal[i];
+        work[i] = matrix.beside[i] * matrix.beside[i];
+    }
     for (int first = 0; first < n; first++) {
-        for (int sweep = 0; fabs(work[first]) > DBL_EPSILON; sweep++) {
+        for (int sweep = 0; work[first] > NEGLIGIBLE; sweep++) {
             if (sweep == QL_SWEEPS) {
                 return false;
             }
             int last = first + 1;
-            while (fabs(work[last]) > DBL_EPSILON) {
+            while (work[last] > NEGLIGIBLE) {
                 last++;
             }
             ql_sweep(values, work, first, last);

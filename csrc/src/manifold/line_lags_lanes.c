@@ -1,0 +1,157 @@
+/* The lags of a^H H a, for subarrays whose phases differ: each channel's weights, correlated with
+ * its row of H times every later antenna's weight. */
+#include "manifold/line.h"
+
+/* A channel, with its group, its number in the group, and its first antenna. */
+typedef struct channel {
+    int index, group, subarray, antenna;
+} channel;
+
+typedef struct task {
+    const h2ad_line_array *line;
+    const h2ad_line_look *look;
+    const h2ad_form *form;
+    h2ad_split column, row, lags;
+} task;
+
+static channel next_channel(const h2ad_line_array *line, channel c) {
+    const bool last = c.subarray + 1 == line->subarrays[c.group];
+    return (channel){c.index + 1, c.group + last, last ? 0 : c.subarray + 1,
+                     c.antenna + line->subarray_size[c.group]};
+}
+
+static void load_column(const task *t, channel c) {
+    h2ad_form_column(t->form, c.index, (size_t)c.index / H2AD_LANES * H2AD_LANES, t->column);
+}
+
+/* Add a channel's row, from its diagonal on. */
+static void add_row(const task *t, channel c) {
+    load_column(t, c);
+    for (const int first = c.antenna; c.index < t->look->channels; c = next_channel(t->line, c)) {
+        const h2ad_complex h = {t->column.re[c.index], t->column.im[c.index]};
+        const h2ad_split w = h2ad_split_at(t->look->weights, c.antenna);
+        const h2ad_split row = h2ad_split_at(t->row, c.antenna - first);
+        const int size = t->line->subarray_size[c.group];
+        H2AD_EACH(m, size) {
+            row.re[m] += h.re * w.re[m] + h.im * w.im[m];
+            row.im[m] += h.re * w.im[m] - h.im * w.re[m];
+        }
+    }
+}
+
+/* Channels with the same weights add their rows first. Returns the channel after those. */
+static channel add_alike(const task *t, channel c, bool alike) {
+    const int size = t->line->subarray_size[c.group];
+    const int antennas = t->look->antennas - c.antenna;
+    const size_t length = h2ad_padded((size_t)antennas + size + H2AD_LANES);
+    const h2ad_split mirror = h2ad_split_at(t->row, length);
+    h2ad_clear(length, t->row);
+    for (int m = 0; m < size; m++) {
+        mirror.re[m] = t->look->weights.re[c.antenna + m];
+        mirror.im[m] = -t->look->weights.im[c.antenna + m];
+    }
+    do {
+        add_row(t, c);
+        c = next_channel(t->line, c);
+    } while (alike && c.subarray > 0);
+    h2ad_product(h2ad_padded(antennas), size, 1, t->row, mirror, t->lags, false, true);
+    return c;
+}
+
+/* The same in single precision, which takes half as long. */
+
+typedef struct singles {
+    float *re, *im;
+} singles;
+
+enum { WIDTH = H2AD_AT_ONCE(2 * H2AD_LANES, 1), SPAN = H2AD_AT_ONCE(4 * H2AD_LANES, H2AD_LANES) };
+
+/* Each channel writes whole blocks, and the next one overwrites the excess. */
+static void spread_row(const task *t, channel c, singles weights, singles row) {
+    const int size = t->line->subarray_size[c.group];
+    const h2ad_split column = t->column;
+    singles w = {weights.re + c.antenna, weights.im + c.antenna};
+    load_column(t, c);
+    for (const int channels = t->look->channels; c.index < channels; c.subarray = 0, c.group++) {
+        const int step = t->line->subarray_size[c.group];
+        for (const int end = c.index + t->line->subarrays[c.group] - c.subarray; c.index < end;
+             c.index++, w.re += step, w.im += step, row.re += step, row.im += step) {
+            const float re = (float)column.re[c.index];
+            const float im = (float)column.im[c.index];
+            for (int m = 0; m < step; m += WIDTH) {
+                H2AD_EACH(l, WIDTH) {
+                    const float w_re = w.re[m + l];
+                    const float w_im = w.im[m + l];
+                    row.re[m + l] = re * w_re + im * w_im;
+                    row.im[m + l] = re * w_im - im * w_re;
+                }
+            }
+        }
+    }
+    for (int m = 0; m < size + SPAN; m += WIDTH) {
+        H2AD_EACH(l, WIDTH) {
+            row.re[m + l] = row.im[m + l] = 0.0F;
+        }
+    }
+}
+
+/* `width` lags gain the row's correlation with the taps. */
+H2AD_INLINE void correlate(int width, int size, singles taps, singles row, h2ad_split lags) {
+    float re[SPAN], im[SPAN];
+    H2AD_UNROLLED(l, width) {
+        re[l] = im[l] = 0.0F;
+    }
+    for (int m = 0; m < size; m++, row.re++, row.im++) {
+        const float tap_re = taps.re[m];
+        const float tap_im = taps.im[m];
+        H2AD_UNROLLED(l, width) {
+            re[l] = (re[l] + row.re[l] * tap_re) + row.im[l] * tap_im;
+            im[l] = (im[l] + row.im[l] * tap_re) - row.re[l] * tap_im;
+        }
+    }
+    H2AD_UNROLLED(l, width) {
+        lags.re[l] += re[l];
+        lags.im[l] += im[l];
+    }
+}
+
+static void add_rough(const task *t, channel c, singles weights, singles row) {
+    const int size = t->line->subarray_size[c.group];
+    const int antennas = t->look->antennas - c.antenna;
+    const singles taps = {weights.re + c.antenna, weights.im + c.antenna};
+    spread_row(t, c, weights, row);
+    int d = 0;
+    for (; d + (H2AD_VECTORISED ? WIDTH : 0) < antennas; d += SPAN) {
+        correlate(SPAN, size, taps, (singles){row.re + d, row.im + d}, h2ad_split_at(t->lags, d));
+    }
+    if (H2AD_VECTORISED && d < antennas) {
+        correlate(WIDTH, size, taps, (singles){row.re + d, row.im + d}, h2ad_split_at(t->lags, d));
+    }
+}
+
+void H2AD_VARIANT(h2ad_line_lags)(const h2ad_manifold *manifold, const h2ad_line_look *look,
+                                  const h2ad_form *form, const h2ad_sweep *sweep, h2ad_split lags) {
+    const h2ad_line_tables *tables = manifold->tables;
+    const task t = {
+        tables->line, look, form, sweep->work, h2ad_split_at(sweep->work, manifold->widest), lags};
+    /* The singles share the row's memory: two of them to each of its entries. */
+    const size_t length = h2ad_row_length(look->antennas, look->longest);
+    const singles row = {(float *)t.row.re, (float *)t.row.im};
+    const singles weights = {row.re + length, row.im + length};
+    bool narrowed = false;
+    h2ad_clear(tables->lags, lags);
+    for (channel c = {0, look->first_group, 0, 0}; c.index < look->channels;) {
+        if (tables->uniform[c.group] || !sweep->rough) {
+            c = add_alike(&t, c, tables->uniform[c.group]);
+            narrowed = false;
+            continue;
+        }
+        for (size_t i = 0; !narrowed && i < length; i++) {
+            weights.re[i] = i < (size_t)look->antennas ? (float)look->weights.re[i] : 0.0F;
+            weights.im[i] = i < (size_t)look->antennas ? (float)look->weights.im[i] : 0.0F;
+        }
+        narrowed = true;
+        add_rough(&t, c, weights, row);
+        c = next_channel(t.line, c);
+    }
+}
