@@ -6,8 +6,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
-/* A build for a ring may leave out the code for lines, flat arrays, combiners, patterns, the
- * likelihood's spectrum and sums in single precision. */
+/* A build for a ring may leave out the code for lines, flat arrays, combiners, patterns and the
+ * likelihood's spectrum. */
 #ifndef H2AD_RINGS_ONLY
 #define H2AD_RINGS_ONLY 0
 #endif

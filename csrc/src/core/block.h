@@ -22,9 +22,12 @@ H2AD_VARIANTS(size_t, h2ad_count_clipped,
 /* Each channel's sum, times `scale`. */
 H2AD_VARIANTS(void, h2ad_sum_channels, (const h2ad_block *block, double scale, h2ad_split sums));
 
+/* The same of complex64 samples, in single precision. */
+H2AD_VARIANTS(void, h2ad_sum_singles, (const h2ad_block *block, double scale, h2ad_split sums));
+
 typedef struct h2ad_extremes {
-    double least, most;
-    size_t count; /* of the I and Q that equal either */
+    int64_t least, most; /* in the order of the values */
+    size_t count;        /* of the I and Q that equal either */
 } h2ad_extremes;
 
 /* Of a channel's I and Q; with `outer`, of those strictly between its two values. */
@@ -32,8 +35,9 @@ H2AD_VARIANTS(h2ad_extremes, h2ad_find_extremes,
               (const h2ad_block *block, int channel, const h2ad_extremes *outer));
 
 /* As h2ad_covariance_compute(). Where that overflows, it sets `scale` to a power of two and takes
- * the samples times that. */
+ * the samples times that. Unless they are null, `sums` get each channel's, times the scale, over
+ * the root of the snapshots. */
 h2ad_error h2ad_covariance_any_scale(h2ad_isa isa, const h2ad_block *block,
-                                     h2ad_covariance *covariance, double *scale);
+                                     h2ad_covariance *covariance, double *scale, h2ad_split sums);
 
 #endif

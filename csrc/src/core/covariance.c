@@ -64,7 +64,7 @@ H2AD_OWN_FRAME static bool single_sufficed(int n, h2ad_split sums) {
 
 /* A long block's first run is tried alone, so that little is summed twice. */
 static bool sum_in_single(h2ad_kernel *kernel, const h2ad_block *block, h2ad_split sums) {
-    if (H2AD_RINGS_ONLY || !kernel || block->snapshots < LEAST_SINGLE_SNAPSHOTS) {
+    if (!kernel || block->snapshots < LEAST_SINGLE_SNAPSHOTS) {
         return false;
     }
     for (size_t first = 0; first < block->snapshots; first += H2AD_RUN_SNAPSHOTS) {
@@ -77,17 +77,22 @@ static bool sum_in_single(h2ad_kernel *kernel, const h2ad_block *block, h2ad_spl
     return true;
 }
 
-static void compute_aperture(const h2ad_kernels *kernels, const h2ad_block *block,
-                             h2ad_split sums) {
+/* The channels' `totals` come next, while their samples are still in the cache. */
+static void compute_aperture(h2ad_isa isa, const h2ad_kernels *kernels, const h2ad_block *block,
+                             h2ad_split sums, h2ad_split totals) {
     h2ad_kernel *const exact[] = {[H2AD_INT16] = kernels->int16,
                                   [H2AD_COMPLEX64] = kernels->complex64,
                                   [H2AD_COMPLEX128] = kernels->complex128};
-    if (block->type != H2AD_COMPLEX64 || !sum_in_single(kernels->complex64_single, block, sums)) {
-        for (size_t first = 0; first < block->snapshots; first += H2AD_RUN_SNAPSHOTS) {
-            add_run(exact[block->type], block, first, sums);
-        }
+    const bool single = H2AD_VECTORISED && block->type == H2AD_COMPLEX64 &&
+                        sum_in_single(kernels->complex64_single, block, sums);
+    for (size_t first = 0; !single && first < block->snapshots; first += H2AD_RUN_SNAPSHOTS) {
+        add_run(exact[block->type], block, first, sums);
     }
     h2ad_mirror_lower(block->channels, sums);
+    if (totals.re) {
+        (single ? H2AD_DISPATCH(isa, h2ad_sum_singles) : H2AD_DISPATCH(isa, h2ad_sum_channels))(
+            block, 1.0 / sqrt((double)block->snapshots), totals);
+    }
 }
 
 static h2ad_error check_arguments(const h2ad_block *block, const h2ad_covariance *covariance) {
@@ -101,8 +106,8 @@ static h2ad_error check_arguments(const h2ad_block *block, const h2ad_covariance
     return H2AD_SUCCESS;
 }
 
-h2ad_error h2ad_covariance_compute(h2ad_isa isa, const h2ad_block *block,
-                                   h2ad_covariance *covariance) {
+static h2ad_error compute(h2ad_isa isa, const h2ad_block *block, h2ad_covariance *covariance,
+                          h2ad_split totals) {
     const h2ad_kernels *kernels = h2ad_kernels_for(isa);
     const h2ad_error error = kernels ? check_arguments(block, covariance) : H2AD_ERROR_UNSUPPORTED;
     if (error) {
@@ -113,10 +118,16 @@ h2ad_error h2ad_covariance_compute(h2ad_isa isa, const h2ad_block *block,
     for (int a = 0, first = 0; a < covariance->layout.apertures; a++, first += aperture.channels) {
         aperture.samples = h2ad_sample_at(block, first, 0);
         aperture.channels = covariance->layout.channels[a];
-        compute_aperture(kernels, &aperture, h2ad_aperture(covariance, a));
+        compute_aperture(isa, kernels, &aperture, h2ad_aperture(covariance, a),
+                         totals.re ? h2ad_split_at(totals, first) : totals);
     }
     covariance->snapshots = (double)block->snapshots;
     return h2ad_finite(h2ad_covariance_trace(covariance)) ? H2AD_SUCCESS : H2AD_ERROR_NOT_FINITE;
+}
+
+h2ad_error h2ad_covariance_compute(h2ad_isa isa, const h2ad_block *block,
+                                   h2ad_covariance *covariance) {
+    return compute(isa, block, covariance, H2AD_NO_SPLIT);
 }
 
 /* The largest I or Q, or NaN if there is one. */
@@ -153,8 +164,8 @@ static void sum_scaled(const h2ad_block *block, int first, int n, double scale, 
 }
 
 h2ad_error h2ad_covariance_any_scale(h2ad_isa isa, const h2ad_block *block,
-                                     h2ad_covariance *covariance, double *scale) {
-    const h2ad_error error = h2ad_covariance_compute(isa, block, covariance);
+                                     h2ad_covariance *covariance, double *scale, h2ad_split sums) {
+    const h2ad_error error = compute(isa, block, covariance, sums);
     const bool out_of_range =
         error == H2AD_ERROR_NOT_FINITE || (!error && h2ad_covariance_trace(covariance) < 1e-250);
     if (H2AD_RINGS_ONLY || !out_of_range || block->type != H2AD_COMPLEX128) {
@@ -169,6 +180,9 @@ h2ad_error h2ad_covariance_any_scale(h2ad_isa isa, const h2ad_block *block,
     for (int a = 0, first = 0; peak > 0.0 && a < layout->apertures;
          first += layout->channels[a++]) {
         sum_scaled(block, first, layout->channels[a], *scale, h2ad_aperture(covariance, a));
+    }
+    if (sums.re) {
+        H2AD_DISPATCH(isa, h2ad_sum_channels)(block, *scale / sqrt(covariance->snapshots), sums);
     }
     return H2AD_SUCCESS;
 }

@@ -6,11 +6,47 @@
 #include "core/method.h"
 #include "numerics/scalar.h"
 
+h2ad_looks h2ad_take_looks(const h2ad_plan *plan, h2ad_arena *arena) {
+    const h2ad_options *options = &plan->options;
+    h2ad_looks looks = {.covariance = h2ad_take_covariance(arena, &plan->layout)};
+    looks.mean = h2ad_take_split(arena, plan->channels);
+    if (H2AD_RINGS_ONLY || !options->method->decomposes || options->smoothing) {
+        return looks;
+    }
+    looks.known = h2ad_take(arena, plan->layout.apertures * sizeof *looks.known);
+    for (int a = 0; a < plan->layout.apertures; a++) {
+        const int n = plan->layout.channels[a];
+        const int room = h2ad_min_int(options->sources ? options->sources : H2AD_MAX_SOURCES, n);
+        const h2ad_split vectors = h2ad_take_split(arena, (size_t)room * n);
+        if (looks.known) {
+            looks.known[a].room = room;
+            looks.known[a].vector = vectors;
+        }
+    }
+    return looks;
+}
+
+void h2ad_keep_eigenpairs(int n, const h2ad_eigenpairs *found, h2ad_eigenpairs *kept) {
+    kept->values = found->values;
+    kept->vectors = h2ad_min_int(found->vectors, kept->room);
+    kept->dominant = found->dominant;
+    memcpy(kept->value, found->value, found->values * sizeof(double));
+    memcpy(kept->vector.re, found->vector.re, (size_t)kept->vectors * n * sizeof(double));
+    memcpy(kept->vector.im, found->vector.im, (size_t)kept->vectors * n * sizeof(double));
+}
+
+static void forget_eigenpairs(h2ad_looks *looks) {
+    for (int a = 0; looks->known && a < looks->covariance.layout.apertures; a++) {
+        looks->known[a].values = looks->known[a].vectors = 0;
+    }
+}
+
 static void normalise(h2ad_isa isa, bool with_means, h2ad_looks *looks) {
     const double factor = sqrt(h2ad_normalise(isa, &looks->covariance));
     const size_t channels = with_means ? h2ad_layout_channels(&looks->covariance.layout) : 0;
     H2AD_DISPATCH(isa, h2ad_scale)(channels, factor, looks->mean.re);
     H2AD_DISPATCH(isa, h2ad_scale)(channels, factor, looks->mean.im);
+    forget_eigenpairs(looks);
 }
 
 static void finish_looks(const h2ad_plan *plan, bool with_means, h2ad_looks *looks) {
@@ -41,15 +77,11 @@ h2ad_error h2ad_looks_of_block(const h2ad_plan *plan, const h2ad_block *block, b
                                h2ad_arena *scratch, h2ad_looks *looks) {
     const h2ad_options *options = &plan->options;
     double scale = 1.0;
-    *looks = h2ad_take_looks(scratch, &plan->layout);
-    const h2ad_error error =
-        h2ad_covariance_any_scale(options->isa, block, &looks->covariance, &scale);
+    *looks = h2ad_take_looks(plan, scratch);
+    const h2ad_error error = h2ad_covariance_any_scale(
+        options->isa, block, &looks->covariance, &scale, wanted ? looks->mean : H2AD_NO_SPLIT);
     if (error) {
         return error;
-    }
-    if (wanted) {
-        H2AD_DISPATCH(options->isa, h2ad_sum_channels)(
-            block, scale / sqrt((double)block->snapshots), looks->mean);
     }
     normalise(options->isa, wanted, looks);
     finish_looks(plan, wanted, looks);
@@ -60,10 +92,11 @@ h2ad_error h2ad_looks_of_block(const h2ad_plan *plan, const h2ad_block *block, b
 
 h2ad_error h2ad_looks_of_covariance(const h2ad_plan *plan, const h2ad_covariance *covariance,
                                     h2ad_arena *scratch, h2ad_looks *looks) {
-    *looks = h2ad_take_looks(scratch, &plan->layout);
+    *looks = h2ad_take_looks(plan, scratch);
     const h2ad_error error =
         h2ad_import_covariance(plan->options.isa, covariance, &looks->covariance);
     if (!error) {
+        forget_eigenpairs(looks);
         finish_looks(plan, false, looks);
     }
     return error;

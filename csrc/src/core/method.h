@@ -25,9 +25,10 @@ struct h2ad_plan {
 struct h2ad_method {
     const char *name;
     h2ad_kind kind;
-    bool groupwise; /* reads each group's own covariance, even on a coherent array */
-    bool general;   /* serves general arrays too */
-    bool smooths;   /* takes the `smoothing` option */
+    bool groupwise;  /* reads each group's own covariance, even on a coherent array */
+    bool general;    /* serves general arrays too */
+    bool decomposes; /* takes the looks' eigenvectors, which it shares with the verdict */
+    bool smooths;    /* takes the `smoothing` option */
 
     /* NULL if the method can serve this valid array with these options, or else the reason. */
     const char *(*refusal)(const h2ad_array *array, const h2ad_options *options);

@@ -103,7 +103,7 @@ static void build(const h2ad_array *array, const h2ad_options *options, h2ad_are
         array->functions->adopt(plan, memory);
     }
     h2ad_arena scratch = h2ad_arena_over(NULL);
-    h2ad_take_looks(&scratch, &plan->layout);
+    h2ad_take_looks(plan, &scratch);
     h2ad_arena centring = scratch;
     h2ad_take_split(&centring, H2AD_MEAN_WORK * h2ad_padded(plan->channels));
     plan->tables = options->method->plan(plan, memory, &scratch);

@@ -77,19 +77,67 @@ static inline h2ad_complex sum_floating(const void *samples, h2ad_sample_type ty
                                    : (h2ad_complex){re * scale, im * scale};
 }
 
+/* As precise as a covariance in single precision. */
+static h2ad_complex sum_singles(const float *parts, size_t snapshots) {
+    enum { SINGLES = 2 * WIDTH };
+    h2ad_complex sum = {0.0, 0.0};
+    for (size_t first = 0; first < snapshots; first += H2AD_RUN_SNAPSHOTS) {
+        const size_t left = snapshots - first;
+        const size_t end = 2 * (first + (left < H2AD_RUN_SNAPSHOTS ? left : H2AD_RUN_SNAPSHOTS));
+        float lanes[WIDTH] = {0};
+        size_t i = 2 * first;
+        for (; i + SINGLES <= end; i += SINGLES) {
+            H2AD_EACH(l, WIDTH) {
+                lanes[l] += parts[i + l] + parts[i + WIDTH + l];
+            }
+        }
+        if (i + WIDTH <= end) {
+            H2AD_EACH(l, WIDTH) {
+                lanes[l] += parts[i + l];
+            }
+            i += WIDTH;
+        }
+        float half[H2AD_LANES];
+        H2AD_EACH_LANE(l) {
+            half[l] = lanes[l] + lanes[l + H2AD_LANES];
+        }
+        sum.re += (half[0] + half[4]) + (half[2] + half[6]);
+        sum.im += (half[1] + half[5]) + (half[3] + half[7]);
+        for (; i < end; i += 2) {
+            sum = (h2ad_complex){sum.re + parts[i], sum.im + parts[i + 1]};
+        }
+    }
+    return sum;
+}
+
+void H2AD_VARIANT(h2ad_sum_singles)(const h2ad_block *block, double scale, h2ad_split sums) {
+    for (int c = 0; c < block->channels; c++) {
+        const h2ad_complex sum = sum_singles(h2ad_sample_at(block, c, 0), block->snapshots);
+        sums.re[c] = sum.re * scale;
+        sums.im[c] = sum.im * scale;
+    }
+}
+
+static inline bool little_endian(void) {
+    const uint16_t one = 1;
+    return *(const unsigned char *)&one;
+}
+
 /* 2^15 samples keep the sums within 32 bits. */
 static h2ad_complex sum_int16(const int16_t *parts, size_t snapshots, double scale) {
     double sums[2] = {0.0, 0.0};
     for (size_t first = 0; first < snapshots; first += 1U << 15U) {
         const size_t last = snapshots - first > 1U << 15U ? first + (1U << 15U) : snapshots;
-        int32_t re = 0;
-        int32_t im = 0;
+        int32_t low = 0;
+        int32_t high = 0;
         for (size_t t = first; t < last; t++) {
-            re += parts[2 * t];
-            im += parts[2 * t + 1];
+            uint32_t both; /* as one word, I and Q need no sorting into vectors of their own */
+            memcpy(&both, parts + 2 * t, sizeof both);
+            low += (int32_t)(both << 16U) >> 16;
+            high += (int32_t)both >> 16;
         }
-        sums[0] += re;
-        sums[1] += im;
+        sums[0] += little_endian() ? low : high;
+        sums[1] += little_endian() ? high : low;
     }
     return (h2ad_complex){sums[0] * scale, sums[1] * scale};
 }
@@ -107,61 +155,48 @@ void H2AD_VARIANT(h2ad_sum_channels)(const h2ad_block *block, double scale, h2ad
     }
 }
 
-/* Each lane's highest value below `bound`, and how often it came. */
-typedef struct summit {
-    double value[H2AD_LANES], count[H2AD_LANES];
-} summit;
-
-static inline void climb(summit *s, int l, double x, double bound) {
-    x = x < bound ? x : -DBL_MAX;
-    s->count[l] = x > s->value[l] ? 1.0 : x == s->value[l] ? s->count[l] + 1.0 : s->count[l];
-    s->value[l] = h2ad_max(x, s->value[l]);
+/* Integers in the order of the values, since only their extremes vectorise. */
+static inline int32_t key_of_single(float x) {
+    int32_t bits;
+    memcpy(&bits, &x, sizeof bits);
+    return bits < 0 ? -(bits & INT32_MAX) : bits;
 }
 
-static double top_of(const summit *s, size_t *count) {
-    double top = -DBL_MAX;
-    for (int l = 0; l < H2AD_LANES; l++) {
-        top = h2ad_max(top, s->value[l]);
-    }
-    for (int l = 0; l < H2AD_LANES; l++) {
-        *count += s->value[l] == top && top > -DBL_MAX ? (size_t)s->count[l] : 0;
-    }
-    return top;
+static inline int64_t key_of_double(double x) {
+    int64_t bits;
+    memcpy(&bits, &x, sizeof bits);
+    return bits < 0 ? -(bits & INT64_MAX) : bits;
 }
 
-static inline h2ad_extremes extremes_of(const void *samples, h2ad_sample_type type, size_t parts,
-                                        double above, double below) {
-    summit high;
-    summit low;
-    H2AD_EACH_LANE(l) {
-        high.value[l] = low.value[l] = -DBL_MAX;
-        high.count[l] = low.count[l] = 0.0;
+/* First the extremes, and then how often they come. Rails are rare, and so are `outer` ones. */
+#define FIND_EXTREMES(type, most_of_type, key)                                                     \
+    type least = (most_of_type), most = -(most_of_type);                                           \
+    uint32_t count = 0;                                                                            \
+    for (size_t i = 0; !outer && i < parts; i++) {                                                 \
+        least = (key) < least ? (key) : least;                                                     \
+        most = (key) > most ? (key) : most;                                                        \
+    }                                                                                              \
+    for (size_t i = 0; outer && i < parts; i++) {                                                  \
+        const bool within = (key) > outer->least && (key) < outer->most;                           \
+        least = within && (key) < least ? (key) : least;                                           \
+        most = within && (key) > most ? (key) : most;                                              \
+    }                                                                                              \
+    for (size_t i = 0; i < parts; i++) {                                                           \
+        count += ((key) == least) + ((key) == most);                                               \
+    }                                                                                              \
+    return (h2ad_extremes) {                                                                       \
+        least, most, count                                                                         \
     }
-    size_t i = 0;
-    for (; i + H2AD_LANES <= parts; i += H2AD_LANES) {
-        H2AD_EACH_LANE(l) {
-            climb(&high, l, part_at(samples, type, i + l), below);
-            climb(&low, l, -part_at(samples, type, i + l), -above);
-        }
-    }
-    for (; i < parts; i++) {
-        climb(&high, 0, part_at(samples, type, i), below);
-        climb(&low, 0, -part_at(samples, type, i), -above);
-    }
-    h2ad_extremes found = {.count = 0};
-    found.most = top_of(&high, &found.count);
-    found.least = -top_of(&low, &found.count);
-    return found;
-}
 
 h2ad_extremes H2AD_VARIANT(h2ad_find_extremes)(const h2ad_block *block, int channel,
                                                const h2ad_extremes *outer) {
     const void *samples = h2ad_sample_at(block, channel, 0);
     const size_t parts = 2 * block->snapshots;
-    const double above = outer ? outer->least : -DBL_MAX;
-    const double below = outer ? outer->most : DBL_MAX;
-    return block->type == H2AD_INT16 ? extremes_of(samples, H2AD_INT16, parts, above, below)
-           : block->type == H2AD_COMPLEX64
-               ? extremes_of(samples, H2AD_COMPLEX64, parts, above, below)
-               : extremes_of(samples, H2AD_COMPLEX128, parts, above, below);
+    if (block->type == H2AD_INT16) {
+        FIND_EXTREMES(int32_t, INT32_MAX, ((const int16_t *)samples)[i]);
+    }
+    if (block->type == H2AD_COMPLEX64) {
+        FIND_EXTREMES(int32_t, INT32_MAX, key_of_single(((const float *)samples)[i]));
+    }
+    FIND_EXTREMES(int64_t, INT64_MAX, key_of_double(((const double *)samples)[i]));
 }

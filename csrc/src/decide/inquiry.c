@@ -92,7 +92,7 @@ void h2ad_inquiry_open(h2ad_inquiry *inquiry, h2ad_looks *looks) {
         }
         inquiry->noise_gain[look] = 1.0;
     }
-    h2ad_find_signals(inquiry);
+    h2ad_share_signals(inquiry, floor);
 }
 
 static h2ad_hermitian identity_of(const h2ad_inquiry *inquiry, int look) {

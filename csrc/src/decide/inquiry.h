@@ -127,6 +127,9 @@ void h2ad_inquiry_open(h2ad_inquiry *inquiry, h2ad_looks *looks);
 /* The signals are then out of date. */
 void h2ad_set_roughness(h2ad_inquiry *inquiry, double times);
 
+/* Fill in the signals, from looks that lack only this `floor` of being as the method has them. */
+void h2ad_share_signals(h2ad_inquiry *inquiry, double floor);
+
 /* Fill in the signals, from the looks as they are now. */
 void h2ad_find_signals(h2ad_inquiry *inquiry);
 

@@ -1,14 +1,12 @@
 /* Least squares of each signal eigenvector on a model's responses. */
 #include "decide/evidence.h"
 
-#include "numerics/inverse.h"
-
 typedef struct look {
-    size_t sources, padded;
+    size_t sources, padded, stride; /* the last is the inverse's */
     h2ad_split responses, fitted;
     h2ad_split field;   /* the sources' correlation across the antennas, which their errors have */
     h2ad_split inverse; /* of A^H A */
-    h2ad_split factor, beams;
+    h2ad_split beams;
     h2ad_projection out;
 } look;
 
@@ -16,6 +14,7 @@ typedef struct look {
 static void fill_field(const h2ad_manifold *manifold, const h2ad_model *model, h2ad_split gram,
                        h2ad_split field) {
     const size_t k = model->count;
+    const size_t stride = h2ad_inverse_stride(k);
     for (size_t i = 0; i < k; i++) {
         for (size_t j = 0; j < i; j++) {
             const double apart =
@@ -23,10 +22,10 @@ static void fill_field(const h2ad_manifold *manifold, const h2ad_model *model, h
                     ? h2ad_distance(manifold, model->source[i].place, model->source[j].place) /
                           manifold->kinship
                     : 0.0;
-            const double scale =
-                1.0 / ((1.0 + apart * apart) * sqrt(gram.re[i * k + i] * gram.re[j * k + j]));
-            field.re[i * k + j] = gram.re[i * k + j] * scale;
-            field.im[i * k + j] = gram.im[i * k + j] * scale;
+            const double scale = 1.0 / ((1.0 + apart * apart) * sqrt(gram.re[i * (stride + 1)] *
+                                                                     gram.re[j * (stride + 1)]));
+            field.re[i * k + j] = gram.re[j * stride + i] * scale;
+            field.im[i * k + j] = gram.im[j * stride + i] * scale;
         }
     }
 }
@@ -54,7 +53,7 @@ static void measure_waveforms(const look *l, const h2ad_hermitian *covariance, d
     double columns[2][H2AD_MAX_SOURCES];
     double *cross = l->out.cross;
     for (size_t i = 0; i < k; i++) {
-        const h2ad_split z = h2ad_split_at(l->inverse, i * k);
+        const h2ad_split z = h2ad_split_at(l->inverse, i * l->stride);
         h2ad_apply(covariance, h2ad_split_at(l->beams, i * l->padded), l->fitted);
         h2ad_dots(l->padded, i + 1, l->beams, l->fitted, (h2ad_split){columns[0], columns[1]});
         l->out.power[i] = columns[0][i] / noise - z.re[i];
@@ -92,25 +91,24 @@ static void project_component(const look *l, h2ad_split vector, h2ad_component *
 /* A loading keeps responses that coincide in this look apart. Their leverage is then vast. */
 static void invert_gram(const h2ad_inquiry *inquiry, const h2ad_model *model, const look *l) {
     const size_t k = l->sources;
-    const h2ad_split factor = l->factor;
     bool regular = false;
     double loading = 1e-11;
     while (!regular && loading < 10.0) {
-        h2ad_gram(l->padded, k, l->responses, factor);
+        h2ad_gram(l->padded, k, l->responses, l->inverse);
         for (size_t i = 0; i < k; i++) {
-            factor.re[i * k + i] = factor.re[i * k + i] * (1.0 + loading) + 1e-20;
-            l->out.energy[i] = factor.re[i * k + i];
+            double *entry = &l->inverse.re[i * (l->stride + 1)];
+            l->out.energy[i] = *entry = *entry * (1.0 + loading) + 1e-20;
         }
-        fill_field(inquiry->problem.manifold, model, factor, l->field);
-        regular = h2ad_inverse_factor(k, factor);
+        fill_field(inquiry->problem.manifold, model, l->inverse, l->field);
+        regular = h2ad_invert(k, l->stride, l->inverse, l->out.pivot) &&
+                  h2ad_independent(k, l->out.energy, l->out.pivot);
         loading *= 1e4;
     }
-    h2ad_inverse_columns(k, factor, l->inverse);
     for (size_t i = 0; i < k; i++) {
-        l->out.pivot[i] = 1.0 / (factor.re[i * k + i] * factor.re[i * k + i]);
-        l->out.leverage[i] = l->inverse.re[i * k + i];
+        l->out.leverage[i] = l->inverse.re[i * (l->stride + 1)];
         l->out.component_power[i] = 0.0;
-        h2ad_product(l->padded, (int)k, l->padded, l->responses, h2ad_split_at(l->inverse, i * k),
+        h2ad_product(l->padded, (int)k, l->padded, l->responses,
+                     h2ad_split_at(l->inverse, i * l->stride),
                      h2ad_split_at(l->beams, i * l->padded), false, false);
     }
 }
@@ -123,11 +121,11 @@ void H2AD_VARIANT(h2ad_project)(const h2ad_inquiry *inquiry, const h2ad_model *m
         const h2ad_signal_space *signal = &inquiry->signals.look[index];
         const look l = {.sources = k,
                         .padded = h2ad_look_entries(problem->manifold, index),
+                        .stride = h2ad_inverse_stride(k),
                         .responses = space->responses,
                         .fitted = space->product,
                         .field = space->slopes,
                         .inverse = space->inverse,
-                        .factor = space->cross,
                         .beams = space->weights,
                         .out = h2ad_projection_of(inquiry, index, k)};
         for (size_t i = 0; i < k; i++) {

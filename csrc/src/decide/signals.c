@@ -20,9 +20,8 @@ typedef struct look {
     int n;
     h2ad_split matrix;
     double trace, snapshots;
-    double least;                        /* no smaller eigenvalue is a signal */
-    int known;                           /* of the values */
-    double values[H2AD_MAX_SOURCES + 1]; /* descending */
+    double least;          /* no smaller eigenvalue is a signal */
+    h2ad_eigenpairs pairs; /* as far as they have been found */
 } look;
 
 /* Marchenko and Pastur's edge, and Tracy and Widom's widths beyond it. */
@@ -36,7 +35,7 @@ double h2ad_noise_edge(double dimensions, double snapshots) {
 static noise noise_beyond(const look *l, int rank) {
     double energy = l->trace;
     for (int j = 0; j < rank; j++) {
-        energy -= l->values[j];
+        energy -= l->pairs.value[j];
     }
     return (noise){h2ad_max(energy, 1e-12 * l->trace),
                    (l->n - rank) * h2ad_max(l->snapshots - rank, 0.0) / l->snapshots};
@@ -45,9 +44,10 @@ static noise noise_beyond(const look *l, int rank) {
 /* Whether eigenvalue j is more than this noise, which is itself an estimate. */
 static bool significant(const look *l, int j, noise rest) {
     const double snapshots = l->snapshots - j;
-    const double times = l->values[j] * rest.dimensions / rest.energy * l->snapshots / snapshots;
+    const double times =
+        l->pairs.value[j] * rest.dimensions / rest.energy * l->snapshots / snapshots;
     const double bulk = 1.0 + sqrt((l->n - j) / snapshots);
-    if (l->values[j] < l->least || snapshots < 1.0 || !(times > bulk * bulk)) {
+    if (l->pairs.value[j] < l->least || snapshots < 1.0 || !(times > bulk * bulk)) {
         return false;
     }
     return h2ad_fisher_nats(snapshots, rest.dimensions * l->snapshots, times) >
@@ -64,7 +64,7 @@ static bool spherical(const look *l, int rank, double squares) {
         return true;
     }
     const double purity =
-        (squares - (rank ? l->values[0] * l->values[0] : 0.0)) / (energy * energy);
+        (squares - (rank ? l->pairs.value[0] * l->pairs.value[0] : 0.0)) / (energy * energy);
     const double measured = (d * purity - 1.0) / (d - h2ad_min(purity, 1.0)); /* 1 / T */
     return measured * t < 1.0 + H2AD_SUSPECT_DEVIATES * sqrt(2.0 / (d * d - 1.0));
 }
@@ -91,21 +91,25 @@ static int plain_rank(look *l, noise others, h2ad_signal_space *space, double *w
     if (spherical(l, 0, squares)) {
         return louder(l, noise_beyond(l, 0), others) ? -1 : 0;
     }
-    const bool one = H2AD_DISPATCH(l->isa, h2ad_dominant_eigenpair)(l->n, l->matrix, l->values,
-                                                                    space->vectors, work) &&
-                     spherical(l, 1, squares) && !louder(l, noise_beyond(l, 1), others);
+    if (l->pairs.values == 0) {
+        l->pairs.dominant = H2AD_DISPATCH(l->isa, h2ad_dominant_eigenpair)(
+            l->n, l->matrix, l->pairs.value, space->vectors, work);
+        l->pairs.values = l->pairs.vectors = l->pairs.dominant;
+    }
+    const bool one =
+        l->pairs.dominant && spherical(l, 1, squares) && !louder(l, noise_beyond(l, 1), others);
     return one ? significant(l, 0, noise_beyond(l, 1)) : -1;
 }
 
 /* Up to the last eigenvalue that is more than noise. Sources may fill a small look, and then the
  * noise of the `others` must tell. */
 static int full_rank(const look *l, noise others) {
-    int rank = h2ad_min_int(l->known, l->n - 1);
+    int rank = h2ad_min_int(l->pairs.values, l->n - 1);
     while (rank > 0 && !significant(l, rank - 1, noise_beyond(l, rank))) {
         rank--;
     }
     if (louder(l, noise_beyond(l, rank), others)) {
-        while (rank < l->known && significant(l, rank, others)) {
+        while (rank < l->pairs.values && significant(l, rank, others)) {
             rank++;
         }
     }
@@ -121,37 +125,69 @@ static void pad_in_place(int rows, size_t n, double *part) {
     }
 }
 
+/* The rank from all the largest eigenvalues, with that many vectors. */
+static int counted_rank(look *l, noise others, double *work) {
+    const int wanted = h2ad_min_int(l->n, H2AD_MAX_SOURCES + 1);
+    h2ad_eigenpairs *pairs = &l->pairs;
+    const int known = pairs->values == wanted ? full_rank(l, others) : -1;
+    if (known >= 0 && known <= pairs->vectors) {
+        return known;
+    }
+    const bool converged = !H2AD_DISPATCH(l->isa, h2ad_eigen)(l->n, l->matrix, wanted, pairs->value,
+                                                              0, H2AD_NO_SPLIT, work);
+    pairs->dominant = false;
+    pairs->values = converged ? wanted : 0;
+    const int rank = converged ? full_rank(l, others) : 0;
+    pairs->vectors = h2ad_min_int(rank, H2AD_MAX_SOURCES);
+    H2AD_DISPATCH(l->isa, h2ad_eigenvectors)(l->n, pairs->vectors, pairs->vector, work);
+    return rank;
+}
+
+/* With the white noise that the verdict adds to a look, or without it. */
+static void lift(double floor, h2ad_eigenpairs *pairs) {
+    for (int j = 0; j < pairs->values; j++) {
+        pairs->value[j] += floor;
+    }
+}
+
 /* Fill in the look's rank, vectors and unscaled values, and return the noise that they leave. */
-static noise decompose(h2ad_inquiry *inquiry, int index, double least, noise others) {
+static noise decompose(h2ad_inquiry *inquiry, int index, double least, noise others, double floor) {
     h2ad_signal_space *space = &inquiry->signals.look[index];
     look l = {.isa = inquiry->problem.isa,
               .n = h2ad_look_size(inquiry, index),
               .matrix = h2ad_aperture(&inquiry->looks->covariance, index),
               .snapshots = inquiry->snapshots,
-              .least = least};
+              .least = least,
+              .pairs = {.room = H2AD_MAX_SOURCES, .vector = space->vectors}};
+    h2ad_eigenpairs *shared =
+        floor > 0.0 && inquiry->looks->known ? &inquiry->looks->known[index] : NULL;
+    if (shared) {
+        h2ad_keep_eigenpairs(l.n, shared, &l.pairs);
+        lift(floor, &l.pairs);
+    }
     l.trace = h2ad_trace(l.n, l.matrix.re);
-    l.known = h2ad_min_int(l.n, H2AD_MAX_SOURCES + 1);
     space->squares = sum_of_squares(&l);
     int rank = l.snapshots < 2.0 ? 0 : plain_rank(&l, others, space, inquiry->eigen_work);
     if (rank < 0) {
         inquiry->signals.plain = false;
-        const bool converged = !H2AD_DISPATCH(l.isa, h2ad_eigen)(
-            l.n, l.matrix, l.known, l.values, 0, H2AD_NO_SPLIT, inquiry->eigen_work);
-        rank = converged ? full_rank(&l, others) : 0;
+        rank = counted_rank(&l, others, inquiry->eigen_work);
         /* Once the room is full, noise that was fitted may be made of further sources. */
         inquiry->signals.overflowed |=
             inquiry->problem.whiteners || inquiry->roughness > 1.0
                 ? rank >= H2AD_MAX_SOURCES
                 : rank > H2AD_MAX_SOURCES &&
-                      l.values[H2AD_MAX_SOURCES] > H2AD_DISTORTION * l.values[0];
+                      l.pairs.value[H2AD_MAX_SOURCES] > H2AD_DISTORTION * l.pairs.value[0];
         rank = h2ad_min_int(rank, H2AD_MAX_SOURCES);
-        H2AD_DISPATCH(l.isa, h2ad_eigenvectors)(l.n, rank, space->vectors, inquiry->eigen_work);
+    }
+    if (shared && shared->vectors == 0) {
+        h2ad_keep_eigenpairs(l.n, &l.pairs, shared);
+        lift(-floor, shared);
     }
     space->rank = rank;
     pad_in_place(rank, l.n, space->vectors.re);
     pad_in_place(rank, l.n, space->vectors.im);
     for (int j = 0; j < rank; j++) {
-        space->component[j] = (h2ad_component){.value = l.values[j]};
+        space->component[j] = (h2ad_component){.value = l.pairs.value[j]};
     }
     return noise_beyond(&l, rank);
 }
@@ -175,7 +211,7 @@ static void describe(h2ad_component *component, int channels, int rank,
     component->gain = snapshots * h2ad_gamma_nats(component->value);
 }
 
-void h2ad_find_signals(h2ad_inquiry *inquiry) {
+void h2ad_share_signals(h2ad_inquiry *inquiry, double floor) {
     h2ad_signals *signals = &inquiry->signals;
     const double snapshots = inquiry->snapshots * inquiry->roughness;
     const double trace = h2ad_covariance_trace(&inquiry->looks->covariance);
@@ -193,8 +229,9 @@ void h2ad_find_signals(h2ad_inquiry *inquiry) {
             const int n = h2ad_look_size(inquiry, l);
             if ((n == largest) == (pass == 0)) {
                 const double own = h2ad_trace(n, h2ad_aperture(&inquiry->looks->covariance, l).re);
-                const noise rest = decompose(
-                    inquiry, l, h2ad_max(H2AD_DYNAMIC_RANGE * trace, harmonics * own), others);
+                const noise rest =
+                    decompose(inquiry, l, h2ad_max(H2AD_DYNAMIC_RANGE * trace, harmonics * own),
+                              others, floor);
                 all = (noise){all.energy + rest.energy, all.dimensions + rest.dimensions};
             }
         }
@@ -219,4 +256,8 @@ void h2ad_find_signals(h2ad_inquiry *inquiry) {
             ? 0.0
             : snapshots * (channels * h2ad_log(trace / (channels * signals->noise)) -
                            h2ad_sum_of_logs(values) + (channels - signals->total - all.dimensions));
+}
+
+void h2ad_find_signals(h2ad_inquiry *inquiry) {
+    h2ad_share_signals(inquiry, 0.0);
 }

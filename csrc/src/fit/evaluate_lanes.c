@@ -7,7 +7,6 @@
 #include "fit/fit.h"
 
 #include "h2ad/elementary.h"
-#include "numerics/inverse.h"
 #include "numerics/tails.h"
 
 /* Sums over the looks. Those that hold R wait for the noise level, which comes last. */
@@ -26,7 +25,7 @@ typedef struct sums {
 /* One look's part of the work space. */
 typedef struct part {
     const h2ad_fit_space *space;
-    size_t count, axes, padded;
+    size_t count, axes, padded, stride; /* the last is the inverse's */
     const h2ad_hermitian *data;
 } part;
 
@@ -36,20 +35,21 @@ static size_t source_of(const part *p, size_t slope) {
 }
 
 /* Row j of the inverse gets column j of Z. */
-static bool invert_gram(const part *p, sums *s) {
+H2AD_OWN_FRAME static bool invert_gram(const part *p, sums *s) {
     const size_t k = p->count;
-    const h2ad_split factor = p->space->cross;
-    h2ad_gram(p->padded, k, p->space->responses, factor);
+    const h2ad_split gram = p->space->inverse;
+    double diagonal[H2AD_MAX_SOURCES];
+    double pivots[H2AD_MAX_SOURCES];
+    h2ad_gram(p->padded, k, p->space->responses, gram);
     for (size_t i = 0; i < k; i++) {
-        factor.re[i * k + i] = factor.re[i * k + i] * (1.0 + 1e-13) + s->ridge[i];
+        double *entry = &gram.re[i * (p->stride + 1)];
+        diagonal[i] = *entry = *entry * (1.0 + 1e-13) + s->ridge[i];
     }
-    if (!h2ad_inverse_factor(k, factor)) {
+    if (!h2ad_invert(k, p->stride, gram, pivots) || !h2ad_independent(k, diagonal, pivots)) {
         return false;
     }
-    h2ad_inverse_columns(k, factor, p->space->inverse);
     for (size_t j = 0; j < k; j++) {
-        h2ad_add_log(&s->determinant,
-                     1.0 / (factor.re[j * k + j] * factor.re[j * k + j] * s->ridge[j]));
+        h2ad_add_log(&s->determinant, pivots[j] / s->ridge[j]);
     }
     return true;
 }
@@ -60,7 +60,7 @@ static void form_beams(const part *p) {
     const size_t k = p->count;
     for (size_t i = 0; i < k; i++) {
         h2ad_product(p->padded, (int)k, p->padded, space->responses,
-                     h2ad_split_at(space->inverse, i * k),
+                     h2ad_split_at(space->inverse, i * p->stride),
                      h2ad_split_at(space->weights, i * p->padded), false, false);
     }
     for (size_t j = 0; j < k * p->axes; j++) {
@@ -107,7 +107,7 @@ H2AD_OWN_FRAME static void add_data_terms(const part *p, const h2ad_model *model
     const h2ad_split waveform = {columns[0], columns[1]};
     for (size_t j = 0; j < k; j++) {
         const h2ad_split beam = h2ad_split_at(space->weights, j * p->padded);
-        const h2ad_split z = h2ad_split_at(space->inverse, j * k);
+        const h2ad_split z = h2ad_split_at(space->inverse, j * p->stride);
         h2ad_apply(p->data, beam, space->product);
         s->explained +=
             h2ad_dot(p->padded, h2ad_split_at(p->space->responses, j * p->padded), space->product)
@@ -146,8 +146,8 @@ static void add_model_terms(const part *p, const h2ad_model *model, sums *s) {
     for (size_t i = 0; i < k; i++) {
         double *by_power = p->space->information + (m + i) * (m + k);
         for (size_t j = 0; j < k; j++) {
-            const double re = (i == j ? model->source[i].power : 0.0) - z.re[j * k + i];
-            const double im = -z.im[j * k + i];
+            const double re = (i == j ? model->source[i].power : 0.0) - z.re[j * p->stride + i];
+            const double im = -z.im[j * p->stride + i];
             for (size_t column = j * p->axes; column < (j + 1) * p->axes; column++) {
                 const size_t at = column * k + i;
                 by_power[column] -= 2.0 * (re * x.re[at] + im * x.im[at]) * s->ridge[i];
@@ -156,7 +156,7 @@ static void add_model_terms(const part *p, const h2ad_model *model, sums *s) {
                 by_power[m + j] += (re * re + im * im) * (s->ridge[i] * s->ridge[j]);
             }
         }
-        s->noise_share[m + i] += 1.0 - z.re[i * k + i] * s->ridge[i];
+        s->noise_share[m + i] += 1.0 - z.re[i * (p->stride + 1)] * s->ridge[i];
     }
 }
 
@@ -210,7 +210,8 @@ bool H2AD_VARIANT(h2ad_evaluate)(const h2ad_problem *problem, h2ad_model *model,
     memset(space->curvature, 0, k * axes * k * axes * sizeof(double));
     memset(space->information, 0, n * n * sizeof(double));
     for (int a = 0; a < manifold->layout.apertures; a++) {
-        const part p = {space, k, axes, problem->data[a].stride, &problem->data[a]};
+        const part p = {
+            space, k, axes, problem->data[a].stride, h2ad_inverse_stride(k), &problem->data[a]};
         for (size_t i = 0; i < k; i++) {
             h2ad_respond(problem, a, model->source[i].place,
                          h2ad_split_at(space->responses, i * p.padded),

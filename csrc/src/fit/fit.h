@@ -9,6 +9,7 @@
 #define H2AD_FIT_H
 
 #include "manifold/manifold.h"
+#include "numerics/inverse.h"
 #include "numerics/scalar.h"
 
 enum { H2AD_MOST_PARAMETERS = (H2AD_MOST_AXES + 1) * H2AD_MAX_SOURCES };
@@ -97,15 +98,28 @@ static inline int h2ad_parameters(const h2ad_problem *problem, const h2ad_model 
     return (problem->manifold->axes + 1) * model->count;
 }
 
-/* The lower triangle of A^H A, for `count` responses that lie one after another. */
+/* The transpose of A^H A, for `count` responses that lie one after another, in the rows that
+ * h2ad_invert() takes. So row j of its inverse is column j of (A^H A)^-1. */
 static inline void h2ad_gram(size_t padded, size_t count, h2ad_split responses, h2ad_split gram) {
+    const size_t stride = h2ad_inverse_stride(count);
     for (size_t i = 0; i < count; i++) {
-        const h2ad_split row = h2ad_split_at(gram, i * count);
+        const h2ad_split row = h2ad_split_at(gram, i * stride);
+        h2ad_clear(H2AD_AT_ONCE(stride, 0), row);
         h2ad_dots(padded, i + 1, responses, h2ad_split_at(responses, i * padded), row);
         for (size_t j = 0; j < i; j++) {
-            row.im[j] = -row.im[j];
+            gram.re[j * stride + i] = row.re[j];
+            gram.im[j * stride + i] = -row.im[j];
         }
     }
+}
+
+/* Whether the pivots of a Gram matrix are more than the rounding of its `diagonal`. */
+static inline bool h2ad_independent(size_t count, const double *diagonal, const double *pivots) {
+    bool all = true;
+    for (size_t i = 0; i < count; i++) {
+        all &= pivots[i] > 1e-14 * diagonal[i];
+    }
+    return all;
 }
 
 /* Fill the model's ratio, noise, worths and misfits, and the gradient and the Fisher information of

@@ -52,7 +52,7 @@ h2ad_fit_space h2ad_take_fit_space(const h2ad_manifold *manifold, size_t sources
     space.weights = h2ad_take_split(scratch, sources * manifold->widest);
     space.product = h2ad_take_split(scratch, manifold->widest);
     space.error = h2ad_take_split(scratch, manifold->widest);
-    space.inverse = h2ad_take_split(scratch, sources * sources);
+    space.inverse = h2ad_take_split(scratch, sources * h2ad_inverse_stride(sources));
     space.cross = h2ad_take_split(scratch, slopes * sources);
     h2ad_arena between = *scratch;
     space.between = h2ad_take_doubles(&between, spare);

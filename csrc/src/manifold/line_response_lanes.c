@@ -44,45 +44,32 @@ static void equal_gains(const h2ad_subarrays *run, h2ad_complex z, gains *g) {
     }
 }
 
-/* The weight of antenna m in each of eight subarrays from `first` on; past the run's end, 0. */
-static inline void load_taps(const h2ad_subarrays *run, size_t first, size_t m, octet *taps) {
+/* Subarrays that differ. The slopes stay zero unless they are `wanted`. With `stored`, all eight
+ * have their weights at hand. */
+H2AD_INLINE void own_gains(const h2ad_subarrays *run, size_t first, h2ad_complex z, bool wanted,
+                           bool stored, gains *g) {
     const size_t size = run->size;
-    if (run->weights.re && first + H2AD_LANES <= (size_t)run->count) {
-        const h2ad_split tap = h2ad_split_at(run->weights, first * size + m);
-        H2AD_EACH_LANE(l) {
-            taps->re[l] = tap.re[l * size];
-            taps->im[l] = tap.im[l * size];
-        }
-        return;
-    }
-    *taps = (octet){{0}, {0}};
-    for (size_t l = 0; l < H2AD_LANES && first + l < (size_t)run->count; l++) {
-        const h2ad_complex weight = weight_of(run, (first + l) * size + m);
-        taps->re[l] = weight.re;
-        taps->im[l] = weight.im;
-    }
-}
-
-/* Subarrays that differ. The slopes stay zero unless they are `wanted`. */
-static void own_gains(const h2ad_subarrays *run, size_t first, h2ad_complex z, bool wanted,
-                      gains *g) {
     octet value = {{0}, {0}};
     octet slope = {{0}, {0}};
-    for (size_t m = run->size; m-- > 0;) {
-        octet taps;
-        load_taps(run, first, m, &taps);
-        if (wanted) {
-            H2AD_EACH_LANE(l) {
-                const double re = slope.re[l] + value.re[l];
-                const double im = slope.im[l] + value.im[l];
-                slope.re[l] = re * z.re - im * z.im;
-                slope.im[l] = re * z.im + im * z.re;
-            }
+    for (size_t m = size; m-- > 0;) {
+        octet taps = {{0}, {0}};
+        for (size_t l = 0; !stored && l < H2AD_LANES && first + l < (size_t)run->count; l++) {
+            const h2ad_complex weight = weight_of(run, (first + l) * size + m);
+            taps.re[l] = weight.re;
+            taps.im[l] = weight.im;
         }
+        const h2ad_split tap =
+            stored ? h2ad_split_at(run->weights, first * size + m) : run->weights;
         H2AD_EACH_LANE(l) {
-            const double re = value.re[l];
-            value.re[l] = (re * z.re + taps.re[l]) - value.im[l] * z.im;
-            value.im[l] = (re * z.im + taps.im[l]) + value.im[l] * z.re;
+            const h2ad_complex before = {value.re[l], value.im[l]};
+            const h2ad_complex turned =
+                h2ad_times((h2ad_complex){slope.re[l] + before.re, slope.im[l] + before.im}, z);
+            slope.re[l] = wanted ? turned.re : 0.0;
+            slope.im[l] = wanted ? turned.im : 0.0;
+            value.re[l] =
+                (before.re * z.re + (stored ? tap.re[l * size] : taps.re[l])) - before.im * z.im;
+            value.im[l] =
+                (before.re * z.im + (stored ? tap.im[l * size] : taps.im[l])) + before.im * z.re;
         }
     }
     *g = (gains){value, slope};
@@ -99,14 +86,18 @@ static h2ad_complex power_of(h2ad_complex z, unsigned exponent) {
 
 /* first * step^l in lane l, by doubling. Returns step^8. */
 static h2ad_complex fill_powers(h2ad_complex first, h2ad_complex step, octet *powers) {
-    powers->re[0] = first.re;
-    powers->im[0] = first.im;
-    for (int done = 1; done < H2AD_LANES; done *= 2, step = h2ad_times(step, step)) {
-        for (int l = 0; l < done; l++) {
-            const h2ad_complex next =
-                h2ad_times((h2ad_complex){powers->re[l], powers->im[l]}, step);
-            powers->re[done + l] = next.re;
-            powers->im[done + l] = next.im;
+    static const double BITS[3][H2AD_LANES] = {
+        {0, 1, 0, 1, 0, 1, 0, 1}, {0, 0, 1, 1, 0, 0, 1, 1}, {0, 0, 0, 0, 1, 1, 1, 1}};
+    H2AD_EACH_LANE(l) {
+        powers->re[l] = first.re;
+        powers->im[l] = first.im;
+    }
+    for (int bit = 0; bit < 3; bit++, step = h2ad_times(step, step)) {
+        H2AD_EACH_LANE(l) {
+            const h2ad_complex own = {powers->re[l], powers->im[l]};
+            const h2ad_complex next = h2ad_times(own, step);
+            powers->re[l] = BITS[bit][l] > 0.0 ? next.re : own.re;
+            powers->im[l] = BITS[bit][l] > 0.0 ? next.im : own.im;
         }
     }
     return step;
@@ -133,8 +124,10 @@ void H2AD_VARIANT(h2ad_subarrays_respond)(const h2ad_subarrays *run, h2ad_comple
     gains g;
     const h2ad_complex stride = fill_powers(power_of(z, run->first), power_of(z, size), &phase);
     for (int k = 0; k < run->count; k += H2AD_LANES) {
-        if (!run->alike) {
-            own_gains(run, k, z, slope.re != NULL, &g);
+        if (!run->alike && H2AD_VECTORISED && run->weights.re && k + H2AD_LANES <= run->count) {
+            own_gains(run, k, z, true, true, &g);
+        } else if (!run->alike) {
+            own_gains(run, k, z, slope.re != NULL, false, &g);
         } else if (k == 0) {
             equal_gains(run, z, &g);
         }

@@ -68,8 +68,7 @@ static double load(crowd *c, size_t channel, h2ad_complex gain) {
             c->factor.im[i * n + j] = entry.im;
         }
     }
-    h2ad_pad_rows((int)n, c->factor.re, c->padded.re);
-    h2ad_pad_rows((int)n, c->factor.im, c->padded.im);
+    h2ad_pad_rows((int)n, (int)n, c->factor, c->padded);
     problem->data[0] = (h2ad_hermitian){h2ad_padded(n), (int)n, .matrix = c->padded};
     problem->trace = h2ad_trace((int)n, c->factor.re);
     double ratio = (double)n * h2ad_log(problem->trace / (double)n);

@@ -38,8 +38,7 @@ static h2ad_error algorithm_1(const h2ad_plan *plan, h2ad_looks *looks, h2ad_are
     const h2ad_line_array *line = &plan->array.line;
     const workspace work = take_workspace(line, &scratch);
     const bool weighted = plan->options.method == &h2ad_crlb_weighted;
-    const h2ad_error error =
-        h2ad_root_groups(plan, &looks->covariance, weighted, scratch, work.fits);
+    const h2ad_error error = h2ad_root_groups(plan, looks, weighted, scratch, work.fits);
     if (error) {
         return error;
     }
@@ -75,13 +74,14 @@ static const void *make_plan(const h2ad_plan *plan, h2ad_arena *memory, h2ad_are
 
 static h2ad_error spectrum(const h2ad_plan *plan, h2ad_looks *looks, h2ad_arena scratch,
                            const h2ad_direction *directions, size_t count, double *level_db) {
-    return h2ad_rooting_spectrum(plan, &looks->covariance, 1, scratch, directions, count, level_db);
+    return h2ad_rooting_spectrum(plan, looks, 1, scratch, directions, count, level_db);
 }
 
 #define FUSION(text)                                                                               \
     {.name = (text),                                                                               \
      .kind = H2AD_LINE_ARRAY,                                                                      \
      .groupwise = true,                                                                            \
+     .decomposes = true,                                                                           \
      .refusal = refusal,                                                                           \
      .plan = make_plan,                                                                            \
      .estimate = algorithm_1,                                                                      \

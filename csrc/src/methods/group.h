@@ -6,16 +6,17 @@
 #include "core/method.h"
 #include "methods/subspace.h"
 
-/* Without a covariance it serves to size the scratch. */
-static inline h2ad_group h2ad_group_of(const h2ad_plan *plan, const h2ad_covariance *covariance,
-                                       int aperture, int sources) {
+/* Without looks it serves to size the scratch. */
+static inline h2ad_group h2ad_group_of(const h2ad_plan *plan, const h2ad_looks *looks, int aperture,
+                                       int sources) {
     return (h2ad_group){.isa = plan->options.isa,
                         .channels = plan->layout.channels[aperture],
                         .matrix =
-                            covariance ? h2ad_aperture(covariance, aperture) : (h2ad_split){0},
-                        .snapshots = covariance ? covariance->snapshots : 1.0,
+                            looks ? h2ad_aperture(&looks->covariance, aperture) : (h2ad_split){0},
+                        .snapshots = looks ? looks->covariance.snapshots : 1.0,
                         .smoothing = plan->options.smoothing,
-                        .sources = sources};
+                        .sources = sources,
+                        .known = looks && looks->known ? &looks->known[aperture] : NULL};
 }
 
 #endif

@@ -44,7 +44,7 @@ h2ad_error h2ad_estimate_by_phases(const h2ad_plan *plan, const h2ad_manifold *m
     if (count == 0) {
         return H2AD_SUCCESS;
     }
-    const h2ad_group group = h2ad_group_of(plan, &looks->covariance, 0, count);
+    const h2ad_group group = h2ad_group_of(plan, looks, 0, count);
     double phases[H2AD_MAX_SOURCES];
     h2ad_arena own = scratch;
     const h2ad_error error = find(plan, &group, &own, phases);

@@ -6,6 +6,10 @@
 #include "numerics/roots.h"
 #include "numerics/scalar.h"
 
+/* A root as near the circle as a wave's own needs a vector within 43 degrees of another wave. One
+ * that misses the first wave by under this share is further than that from all outside its lobe. */
+static const double LONE_MISFIT = 0.15;
+
 double h2ad_music_null(int window, h2ad_split lags, double re, double im) {
     double sum_re = 0.0;
     double sum_im = 0.0;
@@ -44,8 +48,9 @@ h2ad_split h2ad_plan_guesses(int window, h2ad_arena *memory) {
 }
 
 /* Turn the guesses to the phase of the first lag. The depth of the null there, over its curvature,
- * tells how far inside the circle a lone source's root lies. */
-static void start_roots(int window, h2ad_split lags, h2ad_split guesses, h2ad_split roots) {
+ * tells how far inside the circle a lone source's root lies. Returns the share of one vector that
+ * is no wave of that phase. */
+static double start_roots(int window, h2ad_split lags, h2ad_split guesses, h2ad_split roots) {
     const double n = window;
     const double size = sqrt(lags.re[1] * lags.re[1] + lags.im[1] * lags.im[1]);
     const double re = size > 1e-100 ? -lags.re[1] / size : 1.0;
@@ -54,10 +59,11 @@ static void start_roots(int window, h2ad_split lags, h2ad_split guesses, h2ad_sp
         roots.re[k] = guesses.re[k] * re - guesses.im[k] * im;
         roots.im[k] = guesses.re[k] * im + guesses.im[k] * re;
     }
-    const double depth = sqrt(12.0 * h2ad_music_null(window, lags, re, im) / (n * (n * n - 1.0)));
-    const double radius = 1.0 / (1.0 + depth);
+    const double null = h2ad_music_null(window, lags, re, im);
+    const double radius = 1.0 / (1.0 + sqrt(12.0 * null / (n * (n * n - 1.0))));
     roots.re[0] = radius * re;
     roots.im[0] = radius * im;
+    return null / n;
 }
 
 h2ad_error h2ad_music_roots(h2ad_isa isa, const h2ad_subspace *subspace, h2ad_split guesses,
@@ -69,8 +75,9 @@ h2ad_error h2ad_music_roots(h2ad_isa isa, const h2ad_subspace *subspace, h2ad_sp
     if (!scratch->base) {
         return H2AD_SUCCESS;
     }
-    start_roots(subspace->window, lags, guesses, *roots);
-    return H2AD_DISPATCH(isa, h2ad_mirrored_roots)(pairs, lags, wanted, *roots, work);
+    const double misfit = start_roots(subspace->window, lags, guesses, *roots);
+    const bool alone = subspace->count == 1 && wanted == 1 && misfit < LONE_MISFIT;
+    return H2AD_DISPATCH(isa, h2ad_mirrored_roots)(pairs, lags, wanted, alone, *roots, work);
 }
 
 double h2ad_root_phase(double re, double im) {
@@ -104,7 +111,7 @@ h2ad_error h2ad_group_roots(h2ad_isa isa, const h2ad_covariance *group, int sour
         return H2AD_ERROR_ARGUMENT;
     }
     const h2ad_group problem = {
-        isa, group->layout.channels[0], {NULL, NULL}, group->snapshots, smoothing, sources};
+        isa, group->layout.channels[0], {NULL, NULL}, group->snapshots, smoothing, sources, NULL};
     if (sources < 1 || h2ad_group_refusal(problem.channels, smoothing, sources) || wanted < 1 ||
         wanted >= h2ad_window(&problem)) {
         return H2AD_ERROR_ARGUMENT;

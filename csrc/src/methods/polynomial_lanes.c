@@ -10,14 +10,15 @@ h2ad_split H2AD_VARIANT(h2ad_music_lags)(const h2ad_subspace *subspace, h2ad_are
     const int n = subspace->window;
     const size_t padded = h2ad_padded(n);
     const h2ad_split lags = h2ad_take_split(scratch, padded);
-    const h2ad_split work = h2ad_take_split(scratch, 2 * padded);
+    const h2ad_split work = h2ad_take_split(scratch, 3 * padded);
     if (!scratch->base) {
         return lags;
     }
     h2ad_clear(padded, lags);
     for (int k = 0; k < subspace->count; k++) {
         const h2ad_split vector = h2ad_split_at(subspace->vectors, (size_t)k * n);
-        h2ad_add_correlation(n, -1.0, vector, vector, work, lags);
+        h2ad_pad_rows(1, n, vector, work);
+        h2ad_add_correlation(n, -1.0, vector, work, h2ad_split_at(work, padded), lags);
     }
     lags.re[0] += n * (1.0 + LIFT);
     return lags;

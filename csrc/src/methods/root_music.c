@@ -58,12 +58,12 @@ const h2ad_rooting_tables *h2ad_plan_rooting(const h2ad_plan *plan, int sources,
     return tables;
 }
 
-h2ad_error h2ad_root_groups(const h2ad_plan *plan, const h2ad_covariance *covariance, bool whole,
+h2ad_error h2ad_root_groups(const h2ad_plan *plan, const h2ad_looks *looks, bool whole,
                             h2ad_arena scratch, h2ad_group_fit *fits) {
     const h2ad_rooting_tables *tables = plan->tables;
     h2ad_error error = H2AD_SUCCESS;
     for (int q = 0; !error && q < plan->layout.apertures; q++) {
-        const h2ad_group group = h2ad_group_of(plan, covariance, q, 1);
+        const h2ad_group group = h2ad_group_of(plan, looks, q, 1);
         h2ad_arena own = scratch;
         h2ad_subspace subspace;
         error = root_group(&group, tables->guesses[q], &own, &subspace, &fits[q].phase);
@@ -86,12 +86,12 @@ void h2ad_judge_one(const h2ad_plan *plan, double angle, h2ad_looks *looks, h2ad
     }
 }
 
-h2ad_error h2ad_rooting_spectrum(const h2ad_plan *plan, const h2ad_covariance *covariance,
-                                 int sources, h2ad_arena scratch, const h2ad_direction *directions,
-                                 size_t count, double *level_db) {
+h2ad_error h2ad_rooting_spectrum(const h2ad_plan *plan, const h2ad_looks *looks, int sources,
+                                 h2ad_arena scratch, const h2ad_direction *directions, size_t count,
+                                 double *level_db) {
     const h2ad_line_array *line = &plan->array.line;
     for (int q = 0; q < line->groups; q++) {
-        const h2ad_group group = h2ad_group_of(plan, covariance, q, sources);
+        const h2ad_group group = h2ad_group_of(plan, looks, q, sources);
         h2ad_arena own = scratch;
         h2ad_subspace subspace;
         const h2ad_error error = h2ad_signal_subspace(&group, &own, &subspace);
@@ -141,14 +141,14 @@ static h2ad_error spectrum(const h2ad_plan *plan, h2ad_looks *looks, h2ad_arena 
                            const h2ad_direction *directions, size_t count, double *level_db) {
     const h2ad_rooting_tables *tables = plan->tables;
     const int sources = h2ad_subspace_rank(plan, tables->manifold, looks, scratch);
-    return h2ad_rooting_spectrum(plan, &looks->covariance,
-                                 h2ad_min_int(sources, h2ad_most_phases(plan)), scratch, directions,
-                                 count, level_db);
+    return h2ad_rooting_spectrum(plan, looks, h2ad_min_int(sources, h2ad_most_phases(plan)),
+                                 scratch, directions, count, level_db);
 }
 
 const h2ad_method h2ad_root_music = {.name = "root-music",
                                      .kind = H2AD_LINE_ARRAY,
                                      .groupwise = true,
+                                     .decomposes = true,
                                      .smooths = true,
                                      .refusal = refusal,
                                      .plan = make_plan,

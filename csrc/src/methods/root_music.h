@@ -19,7 +19,7 @@ const h2ad_rooting_tables *h2ad_plan_rooting(const h2ad_plan *plan, int sources,
                                              h2ad_arena *memory, h2ad_arena *scratch);
 
 /* Fill one fit a group, for one source: its phase, and if the `whole` is wanted the rest. */
-h2ad_error h2ad_root_groups(const h2ad_plan *plan, const h2ad_covariance *covariance, bool whole,
+h2ad_error h2ad_root_groups(const h2ad_plan *plan, const h2ad_looks *looks, bool whole,
                             h2ad_arena scratch, h2ad_group_fit *fits);
 
 /* The verdict on the one angle that a method found from those. */
@@ -27,8 +27,8 @@ void h2ad_judge_one(const h2ad_plan *plan, double angle, h2ad_looks *looks, h2ad
                     h2ad_result *result);
 
 /* The inverse of the groups' summed MUSIC nulls. */
-h2ad_error h2ad_rooting_spectrum(const h2ad_plan *plan, const h2ad_covariance *covariance,
-                                 int sources, h2ad_arena scratch, const h2ad_direction *directions,
-                                 size_t count, double *level_db);
+h2ad_error h2ad_rooting_spectrum(const h2ad_plan *plan, const h2ad_looks *looks, int sources,
+                                 h2ad_arena scratch, const h2ad_direction *directions, size_t count,
+                                 double *level_db);
 
 #endif

@@ -3,6 +3,7 @@
  * by the ratio of those matrices' traces. */
 #include "methods/sbl.h"
 
+#include "numerics/inverse.h"
 #include "numerics/scalar.h"
 
 enum { MOST_ROUNDS = 100 };
@@ -94,37 +95,6 @@ static void build_model(const learner *l, size_t n, h2ad_split responses, h2ad_s
     }
 }
 
-/* Gauss-Jordan elimination in place, which needs no pivoting for a positive definite matrix. */
-static void invert(size_t n, h2ad_split matrix) {
-    const size_t stride = h2ad_padded(n);
-    for (size_t k = 0; k < n; k++) {
-        const h2ad_split top = h2ad_split_at(matrix, k * stride);
-        const double pivot = 1.0 / top.re[k];
-        /* The extra 1 clears column k, so that the inverse's own column can take its place. */
-        top.re[k] += 1.0;
-        top.im[k] = 0.0;
-        for (size_t j = 0; j < stride; j += H2AD_LANES) {
-            H2AD_EACH_LANE(l) {
-                top.re[j + l] *= pivot;
-                top.im[j + l] *= pivot;
-            }
-        }
-        for (size_t i = 0; i < n; i++) {
-            const h2ad_split row = h2ad_split_at(matrix, i * stride);
-            const h2ad_complex factor = {row.re[k], row.im[k]};
-            for (size_t j = 0; i != k && j < stride; j += H2AD_LANES) {
-                H2AD_EACH_LANE(l) {
-                    const double re = top.re[j + l];
-                    const double im = top.im[j + l];
-                    row.re[j + l] -= factor.re * re - factor.im * im;
-                    row.im[j + l] -= factor.re * im + factor.im * re;
-                }
-            }
-        }
-        top.re[k] = pivot;
-    }
-}
-
 /* Add a look's two forms to the sums. */
 static void add_forms(const learner *l, int look, h2ad_split first, h2ad_split second) {
     const h2ad_manifold *manifold = &l->dictionary->manifold;
@@ -169,7 +139,7 @@ static double weigh(const learner *l) {
         const size_t stride = h2ad_padded(n);
         const h2ad_split data = data_of(l, look);
         build_model(l, n, responses, l->inverse);
-        invert(n, l->inverse);
+        h2ad_invert(n, stride, l->inverse, NULL);
         for (size_t i = 0; i < n; i++) {
             const h2ad_split own = h2ad_split_at(l->inverse, i * stride);
             const h2ad_split out = h2ad_split_at(l->sandwich, i * stride);

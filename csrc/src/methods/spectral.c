@@ -80,8 +80,7 @@ static h2ad_error estimate(const h2ad_plan *plan, h2ad_looks *looks, h2ad_arena 
         return H2AD_SUCCESS;
     }
     h2ad_classical spectrum = {.kind = kind_of(&plan->options), .manifold = &t->manifold};
-    const h2ad_error error =
-        h2ad_spectrum_prepare(plan, &looks->covariance, result->count, &scratch, &spectrum);
+    const h2ad_error error = h2ad_spectrum_prepare(plan, looks, result->count, &scratch, &spectrum);
     if (!error) {
         h2ad_direction peaks[H2AD_MAX_SOURCES];
         h2ad_spectrum_peaks(&spectrum, result->count, peaks);
@@ -96,8 +95,7 @@ static h2ad_error levels(const h2ad_plan *plan, h2ad_looks *looks, h2ad_arena sc
     h2ad_classical spectrum = {.kind = kind_of(&plan->options), .manifold = &t->manifold};
     const int sources =
         spectrum.kind == H2AD_MUSIC ? h2ad_subspace_rank(plan, t->likelihood, looks, scratch) : 1;
-    const h2ad_error error =
-        h2ad_spectrum_prepare(plan, &looks->covariance, sources, &scratch, &spectrum);
+    const h2ad_error error = h2ad_spectrum_prepare(plan, looks, sources, &scratch, &spectrum);
     if (!error) {
         h2ad_spectrum_levels(&spectrum, directions, count, level_db);
     }
@@ -109,6 +107,7 @@ static h2ad_error levels(const h2ad_plan *plan, h2ad_looks *looks, h2ad_arena sc
      .kind = H2AD_LINE_ARRAY,                                                                      \
      .general = true,                                                                              \
      .smooths = true,                                                                              \
+     .decomposes = true,                                                                           \
      .refusal = refusal,                                                                           \
      .plan = make_plan,                                                                            \
      .estimate = estimate,                                                                         \

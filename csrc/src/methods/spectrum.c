@@ -11,15 +11,6 @@ enum { MOST_CANDIDATES = 40, ZOOMS = 4 };
 /* The most steps along one axis that a ridge is followed for each along the other. */
 static const double LONGEST_DRIFT = 4.0;
 
-static void pad(int rows, size_t columns, h2ad_split from, h2ad_split to) {
-    const size_t stride = h2ad_padded(columns);
-    h2ad_clear(rows * stride, to);
-    for (size_t row = 0; row < (size_t)rows; row++) {
-        memcpy(to.re + row * stride, from.re + row * columns, columns * sizeof(double));
-        memcpy(to.im + row * stride, from.im + row * columns, columns * sizeof(double));
-    }
-}
-
 /* With the least diagonal loading that gives an inverse: few snapshots give none without. */
 static void invert(size_t n, h2ad_split matrix, h2ad_split factor, h2ad_split inverse) {
     double loading = 1e-10 * (h2ad_trace((int)n, matrix.re) + 1e-20) / (double)n;
@@ -59,7 +50,7 @@ static h2ad_error make_form(const h2ad_group *group, int a, h2ad_arena *scratch,
         }
     }
     if (!error && storage.re) {
-        pad(rows, n, source, storage);
+        h2ad_pad_rows(rows, (int)n, source, storage);
         h2ad_form *form = &spectrum->form[a];
         *form = (h2ad_form){.base = {.stride = h2ad_padded(n), .size = (int)n}};
         form->rank = music ? rows : 0;
@@ -70,8 +61,8 @@ static h2ad_error make_form(const h2ad_group *group, int a, h2ad_arena *scratch,
     return error;
 }
 
-h2ad_error h2ad_spectrum_prepare(const h2ad_plan *plan, const h2ad_covariance *covariance,
-                                 int sources, h2ad_arena *scratch, h2ad_classical *spectrum) {
+h2ad_error h2ad_spectrum_prepare(const h2ad_plan *plan, const h2ad_looks *looks, int sources,
+                                 h2ad_arena *scratch, h2ad_classical *spectrum) {
     const size_t points = h2ad_grid_points(spectrum->manifold);
     spectrum->sweep = h2ad_take_sweep(spectrum->manifold, scratch);
     spectrum->values = h2ad_take_split(scratch, points);
@@ -80,7 +71,7 @@ h2ad_error h2ad_spectrum_prepare(const h2ad_plan *plan, const h2ad_covariance *c
     h2ad_arena most = *scratch;
     h2ad_error error = H2AD_SUCCESS;
     for (int a = 0; !error && a < plan->layout.apertures; a++) {
-        h2ad_group group = h2ad_group_of(plan, covariance, a, sources);
+        h2ad_group group = h2ad_group_of(plan, looks, a, sources);
         group.sources = h2ad_min_int(sources, h2ad_window(&group) - 1);
         h2ad_arena work;
         spectrum->memo[a] =

@@ -24,8 +24,8 @@ typedef struct h2ad_classical {
 
 /* Fill in a spectrum whose kind and manifold are set. MUSIC takes that many `sources`. With a
  * `scratch` that only counts there is no covariance. */
-h2ad_error h2ad_spectrum_prepare(const h2ad_plan *plan, const h2ad_covariance *covariance,
-                                 int sources, h2ad_arena *scratch, h2ad_classical *spectrum);
+h2ad_error h2ad_spectrum_prepare(const h2ad_plan *plan, const h2ad_looks *looks, int sources,
+                                 h2ad_arena *scratch, h2ad_classical *spectrum);
 
 /* The directions of the `count` highest peaks. If there are fewer, the highest is repeated. */
 void h2ad_spectrum_peaks(const h2ad_classical *spectrum, int count, h2ad_direction *peaks);

@@ -52,6 +52,16 @@ static void smooth(const h2ad_group *group, h2ad_split out) {
     h2ad_mirror_lower(group->smoothing, out);
 }
 
+/* As many vectors as there is room for. Beyond the first value, the others come at no cost. */
+static bool decompose(h2ad_isa isa, int n, h2ad_split matrix, double *work, h2ad_eigenpairs *out) {
+    out->vectors = out->room;
+    out->values = out->room == 1 ? 1 : h2ad_min_int(n, H2AD_MAX_SOURCES + 1);
+    out->dominant = out->room == 1 && H2AD_DISPATCH(isa, h2ad_dominant_eigenpair)(
+                                          n, matrix, out->value, out->vector, work);
+    return out->dominant || !H2AD_DISPATCH(isa, h2ad_eigen)(n, matrix, out->values, out->value,
+                                                            out->vectors, out->vector, work);
+}
+
 h2ad_error h2ad_signal_subspace(const h2ad_group *group, h2ad_arena *scratch,
                                 h2ad_subspace *subspace) {
     const int window = h2ad_window(group);
@@ -68,21 +78,17 @@ h2ad_error h2ad_signal_subspace(const h2ad_group *group, h2ad_arena *scratch,
     if (group->smoothing) {
         smooth(group, subspace->matrix);
     }
-    double values[H2AD_MAX_SOURCES];
-    const bool dominant =
-        most == 1 && H2AD_DISPATCH(group->isa, h2ad_dominant_eigenpair)(
-                         window, subspace->matrix, values, subspace->vectors, work);
-    if (!dominant && H2AD_DISPATCH(group->isa, h2ad_eigen)(window, subspace->matrix, most, values,
-                                                           0, subspace->vectors, work)) {
+    h2ad_eigenpairs found = {.room = most, .vector = subspace->vectors};
+    if (group->known && group->known->vectors >= most) {
+        h2ad_keep_eigenpairs(window, group->known, &found);
+    } else if (!decompose(group->isa, window, subspace->matrix, work, &found)) {
         return H2AD_ERROR_CONVERGENCE;
+    } else if (group->known) {
+        h2ad_keep_eigenpairs(window, &found, group->known);
     }
     subspace->trace = h2ad_trace(window, subspace->matrix.re);
-    for (int k = 0; k < subspace->count; k++) {
-        subspace->energy += values[k];
-    }
-    if (!dominant) {
-        H2AD_DISPATCH(group->isa, h2ad_eigenvectors)(window, subspace->count, subspace->vectors,
-                                                     work);
+    for (int k = 0; k < most; k++) {
+        subspace->energy += found.value[k];
     }
     return H2AD_SUCCESS;
 }

@@ -2,8 +2,7 @@
 #ifndef H2AD_SUBSPACE_H
 #define H2AD_SUBSPACE_H
 
-#include "base/arena.h"
-#include "h2ad/common.h"
+#include "core/looks.h"
 
 /* One aperture of a prepared covariance, and how to treat it. */
 typedef struct h2ad_group {
@@ -11,8 +10,9 @@ typedef struct h2ad_group {
     int channels;
     h2ad_split matrix;
     double snapshots;
-    int smoothing; /* the window; 0 for none */
-    int sources;   /* at least 1, and fewer than the window */
+    int smoothing;          /* the window; 0 for none */
+    int sources;            /* at least 1, and fewer than the window */
+    h2ad_eigenpairs *known; /* of the matrix; NULL if none are kept */
 } h2ad_group;
 
 typedef struct h2ad_subspace {

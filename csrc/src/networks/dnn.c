@@ -112,8 +112,9 @@ static h2ad_error spectral_features(h2ad_isa isa, double *s, double *work, float
     return H2AD_SUCCESS;
 }
 
-static h2ad_error features_dnn(const h2ad_plan *plan, const h2ad_covariance *covariance,
-                               h2ad_arena scratch, float *features) {
+static h2ad_error features_dnn(const h2ad_plan *plan, const h2ad_looks *looks, h2ad_arena scratch,
+                               float *features) {
+    const h2ad_covariance *covariance = &looks->covariance;
     h2ad_moments moments;
     h2ad_moments_fit(plan->tables, covariance, &moments);
     const h2ad_frame frame = h2ad_moments_align(&moments);
@@ -189,8 +190,9 @@ static h2ad_network_shape shape_paper(const h2ad_plan *plan) {
 }
 
 /* The upper triangle row by row, as real and imaginary parts, over the trace. */
-static h2ad_error features_paper(const h2ad_plan *plan, const h2ad_covariance *covariance,
-                                 h2ad_arena scratch, float *features) {
+static h2ad_error features_paper(const h2ad_plan *plan, const h2ad_looks *looks, h2ad_arena scratch,
+                                 float *features) {
+    const h2ad_covariance *covariance = &looks->covariance;
     (void)scratch;
     const double trace = h2ad_covariance_trace(covariance);
     const double scale = trace > 0.0 ? 1.0 / trace : 0.0;

@@ -37,11 +37,11 @@ static const void *make_plan(const h2ad_plan *plan, h2ad_arena *memory, h2ad_are
     return tables;
 }
 
-static h2ad_error find_candidates(const h2ad_plan *plan, const h2ad_covariance *covariance,
+static h2ad_error find_candidates(const h2ad_plan *plan, const h2ad_looks *looks,
                                   h2ad_arena *scratch, workspace *work) {
     const h2ad_line_array *line = &plan->array.line;
     *work = take_workspace(line, scratch);
-    const h2ad_error error = h2ad_root_groups(plan, covariance, true, *scratch, work->fits);
+    const h2ad_error error = h2ad_root_groups(plan, looks, true, *scratch, work->fits);
     double *angles = work->angles;
     for (int q = 0; !error && q < line->groups; angles += h2ad_group_rows(line, q++)) {
         work->counts[q] = h2ad_candidates(h2ad_pitch(line, q), work->fits[q].phase, angles);
@@ -54,13 +54,13 @@ static h2ad_network_shape shape_mbdnn(const h2ad_plan *plan) {
     return (h2ad_network_shape){rows * h2ad_candidate_columns(&plan->array.line), rows};
 }
 
-static h2ad_error features_mbdnn(const h2ad_plan *plan, const h2ad_covariance *covariance,
-                                 h2ad_arena scratch, float *features) {
+static h2ad_error features_mbdnn(const h2ad_plan *plan, const h2ad_looks *looks, h2ad_arena scratch,
+                                 float *features) {
     workspace work;
-    const h2ad_error error = find_candidates(plan, covariance, &scratch, &work);
+    const h2ad_error error = find_candidates(plan, looks, &scratch, &work);
     if (!error) {
         const h2ad_candidate_table table = {work.fits, work.angles, work.counts};
-        h2ad_describe_candidates(&plan->array.line, covariance, &table, &scratch, features);
+        h2ad_describe_candidates(&plan->array.line, &looks->covariance, &table, &scratch, features);
     }
     return error;
 }
@@ -116,11 +116,11 @@ static h2ad_network_shape shape_paper(const h2ad_plan *plan) {
 }
 
 /* Each group's candidates in degrees, ascending. A group with one too few repeats its last. */
-static h2ad_error features_paper(const h2ad_plan *plan, const h2ad_covariance *covariance,
-                                 h2ad_arena scratch, float *features) {
+static h2ad_error features_paper(const h2ad_plan *plan, const h2ad_looks *looks, h2ad_arena scratch,
+                                 float *features) {
     const h2ad_line_array *line = &plan->array.line;
     workspace work;
-    const h2ad_error error = find_candidates(plan, covariance, &scratch, &work);
+    const h2ad_error error = find_candidates(plan, looks, &scratch, &work);
     const double *angles = work.angles;
     for (int q = 0; !error && q < line->groups; angles += h2ad_group_rows(line, q++)) {
         for (int i = 0; i < paper_inputs(line, q); i++) {
@@ -140,6 +140,7 @@ static h2ad_error finish_paper(const h2ad_plan *plan, h2ad_looks *looks, h2ad_ar
     {.name = (text),                                                                               \
      .kind = H2AD_LINE_ARRAY,                                                                      \
      .groupwise = true,                                                                            \
+     .decomposes = true,                                                                           \
      .refusal = refusal,                                                                           \
      .plan = make_plan,                                                                            \
      .estimate = h2ad_needs_network}

@@ -50,7 +50,7 @@ static h2ad_error begin(const h2ad_plan *plan, const h2ad_block *block,
     if (!error && block && plan->array.kind == H2AD_LINE_ARRAY) {
         h2ad_find_clipping(plan, block, looks);
     }
-    return error ? error : network_of(plan)->features(plan, &looks->covariance, arena, features);
+    return error ? error : network_of(plan)->features(plan, looks, arena, features);
 }
 
 h2ad_error h2ad_network_features(const h2ad_plan *plan, const h2ad_block *block, void *scratch,
@@ -88,7 +88,7 @@ h2ad_error h2ad_network_finish(const h2ad_plan *plan, const float *outputs, int 
     }
     h2ad_arena arena = h2ad_arena_over(scratch);
     const h2ad_pending *pending = h2ad_take_pending(&arena);
-    h2ad_looks looks = h2ad_take_looks(&arena, &plan->layout);
+    h2ad_looks looks = h2ad_take_looks(plan, &arena);
     looks.covariance.snapshots = pending->looks.covariance.snapshots;
     looks.clipped = pending->looks.clipped;
     looks.centred = pending->looks.centred;

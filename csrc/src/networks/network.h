@@ -5,13 +5,13 @@
 #include "core/method.h"
 #include "h2ad/networks.h"
 
-/* Both halves get the same covariance and the same scratch, so what the first leaves there the
+/* Both halves get the same looks and the same scratch, so what the first leaves there the
  * second finds. */
 typedef struct h2ad_network {
     h2ad_method method; /* its `estimate` is h2ad_needs_network */
     h2ad_network_shape (*shape)(const h2ad_plan *plan);
-    h2ad_error (*features)(const h2ad_plan *plan, const h2ad_covariance *covariance,
-                           h2ad_arena scratch, float *features);
+    h2ad_error (*features)(const h2ad_plan *plan, const h2ad_looks *looks, h2ad_arena scratch,
+                           float *features);
     /* `result` arrives with its count, and no aliases. `outputs` are finite. */
     h2ad_error (*finish)(const h2ad_plan *plan, h2ad_looks *looks, h2ad_arena scratch,
                          const float *outputs, h2ad_result *result);

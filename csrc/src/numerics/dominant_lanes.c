@@ -11,6 +11,9 @@ enum { WARM_UP_STEPS = 2, MOST_STEPS = 32 };
 /* The widest spread of the other eigenvalues, over the largest one's lead, that is worth trying. */
 static const double MOST_SPREAD = 0.7;
 
+/* Noise turns the vector by about that ratio, so this share of it is precise enough. */
+static const double TOLERANCE = 1e-5;
+
 typedef struct iteration {
     int n;
     size_t padded;
@@ -93,8 +96,9 @@ bool H2AD_VARIANT(h2ad_dominant_eigenpair)(int n, h2ad_split matrix, double *val
         h2ad_dot(padded, it.product, it.product).re / length - quotient * quotient;
     const double ratio = spread / lead;
     const double rate = ratio / (1.0 + sqrt(1.0 - ratio * ratio));
+    const double tolerance = TOLERANCE * ratio;
     double error = 2.0 * sqrt(h2ad_max(residual, 0.0) + rounding) / (lead - spread);
-    for (int i = 0; i < MOST_STEPS && error > 1e-10; i++) {
+    for (int i = 0; i < MOST_STEPS && error > tolerance; i++) {
         step(&it, others, 1.0 / lead, i == 0 ? 0.0 : (i == 1 ? 0.5 : 0.25) * ratio * ratio);
         multiply(&it);
         error *= rate;

@@ -152,8 +152,7 @@ void H2AD_VARIANT(h2ad_eigenvectors)(int n, int count, h2ad_split vectors, doubl
 h2ad_error H2AD_VARIANT(h2ad_eigen)(int n, h2ad_split matrix, int value_count, double *values,
                                     int vector_count, h2ad_split vectors, double *work) {
     const reduction r = lay_out(n, work);
-    h2ad_pad_rows(n, matrix.re, r.matrix.re);
-    h2ad_pad_rows(n, matrix.im, r.matrix.im);
+    h2ad_pad_rows(n, n, matrix, r.matrix);
     reduce(&r);
 
     const double bound = norm_bound(r.tridiagonal);

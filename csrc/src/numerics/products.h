@@ -143,19 +143,22 @@ static inline void h2ad_add_product(size_t padded, int rows, size_t stride, h2ad
     h2ad_product(padded, rows, stride, matrix, x, out, false, true);
 }
 
-/* lags[d] += weight times the sum over k of x[k] conj(y[k + d]), for d < n. `work` has twice the
- * padded entries. */
+/* lags[d] += weight times the sum over k of x[k] conj(y[k + d]), for d < n. `y` is padded with
+ * zeros, and `work` has twice the padded entries. */
 static inline void h2ad_add_correlation(int n, double weight, h2ad_split x, h2ad_split y,
                                         h2ad_split work, h2ad_split lags) {
     const size_t padded = h2ad_padded(n);
-    h2ad_clear(2 * padded, work);
-    for (int i = 0; i < n; i++) {
-        work.re[i] = weight * y.re[i];
-        work.im[i] = weight * y.im[i];
+    for (size_t i = 0; i < padded; i += H2AD_LANES) {
+        H2AD_EACH_LANE(l) {
+            work.re[i + l] = weight * y.re[i + l];
+            work.im[i + l] = weight * y.im[i + l];
+            work.re[padded + i + l] = work.im[padded + i + l] = 0.0;
+        }
     }
-    for (size_t d = 0; d < padded; d += H2AD_LANES) {
-        h2ad_product(H2AD_LANES, n - (int)d, 1, h2ad_split_at(work, d), x, h2ad_split_at(lags, d),
-                     true, true);
+    const size_t span = (size_t)H2AD_AT_ONCE(2, 1) * H2AD_LANES;
+    for (size_t d = 0; d < padded; d += span) {
+        h2ad_product(padded - d < span ? padded - d : span, n - (int)d, 1, h2ad_split_at(work, d),
+                     x, h2ad_split_at(lags, d), true, true);
     }
 }
 
@@ -173,21 +176,19 @@ static inline void h2ad_sum_diagonals(int n, size_t stride, h2ad_split matrix, h
     }
 }
 
-/* Copy an n by n matrix into rows of h2ad_padded(n), with zeros in the padding. */
-static inline void h2ad_pad_rows(int n, const double *restrict from, double *restrict to) {
+/* Copy rows of n entries into rows of h2ad_padded(n), with zeros in the padding. */
+static inline void h2ad_pad_rows(int rows, int n, h2ad_split from, h2ad_split to) {
     const size_t stride = h2ad_padded(n);
     const int whole = n - n % H2AD_LANES;
-    for (int row = 0; row < n; row++, from += n, to += stride) {
-        for (int i = 0; i < whole; i += H2AD_LANES) {
-            H2AD_EACH_LANE(l) {
-                to[i + l] = from[i + l];
-            }
+    for (int row = 0; row < rows; row++) {
+        h2ad_copy(whole, from, to);
+        h2ad_clear(stride - whole, h2ad_split_at(to, whole));
+        H2AD_EACH(i, n - whole) {
+            to.re[whole + i] = from.re[whole + i];
+            to.im[whole + i] = from.im[whole + i];
         }
-        if (whole < n) {
-            H2AD_EACH_LANE(l) {
-                to[whole + l] = whole + l < n ? from[whole + l] : 0.0;
-            }
-        }
+        from = h2ad_split_at(from, n);
+        to = h2ad_split_at(to, stride);
     }
 }
 
@@ -196,8 +197,7 @@ static inline h2ad_split h2ad_padded_matrix(int n, h2ad_split matrix, h2ad_split
     if (n % H2AD_LANES == 0) {
         return matrix;
     }
-    h2ad_pad_rows(n, matrix.re, spare.re);
-    h2ad_pad_rows(n, matrix.im, spare.im);
+    h2ad_pad_rows(n, n, matrix, spare);
     return spare;
 }
 

@@ -15,8 +15,9 @@ static inline size_t h2ad_roots_work(int m) {
 /* `lags` holds c[0..m]. `roots`, h2ad_padded(m) long, holds distinct guesses inside the circle, and
  * gets the roots. Its first `wanted` are then those nearest the circle, in order and good to about
  * 1e-10; the rest are only good enough to be ruled out. Without convergence they are the last
- * iterates, still finite. */
+ * iterates, still finite. With `alone`, the first guess is known to lead to the one that is wanted,
+ * and the others are left out. */
 H2AD_VARIANTS(h2ad_error, h2ad_mirrored_roots,
-              (int m, h2ad_split lags, int wanted, h2ad_split roots, double *work));
+              (int m, h2ad_split lags, int wanted, bool alone, h2ad_split roots, double *work));
 
 #endif

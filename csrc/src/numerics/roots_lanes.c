@@ -71,15 +71,15 @@ static inline void repulsion(int m, h2ad_split roots, const lanes *z, lanes *sum
 
 /* Move eight roots. `radius` gets each one's squared modulus, and `doubt` the square of the larger
  * of Aberth's step and Newton's: either alone can be small far from a root. */
-static inline void advance(int m, h2ad_split lags, h2ad_split roots, int first, double *radius,
-                           double *doubt) {
+static inline void advance(int m, int sought, h2ad_split lags, h2ad_split roots, int first,
+                           double *radius, double *doubt) {
     lanes z, p, slope, sum;
     H2AD_EACH_LANE(l) {
         z.re[l] = roots.re[first + l];
         z.im[l] = roots.im[first + l];
     }
     evaluate(m, lags, &z, &p, &slope);
-    repulsion(m, roots, &z, &sum);
+    repulsion(sought, roots, &z, &sum);
     H2AD_EACH_LANE(l) {
         const double d_re = slope.re[l] - (p.re[l] * sum.re[l] - p.im[l] * sum.im[l]);
         const double d_im = slope.im[l] - (p.re[l] * sum.im[l] + p.im[l] * sum.re[l]);
@@ -138,8 +138,8 @@ static bool settled(int m, int wanted, const double *radius, const double *doubt
     return all;
 }
 
-h2ad_error H2AD_VARIANT(h2ad_mirrored_roots)(int m, h2ad_split lags, int wanted, h2ad_split roots,
-                                             double *work) {
+h2ad_error H2AD_VARIANT(h2ad_mirrored_roots)(int m, h2ad_split lags, int wanted, bool alone,
+                                             h2ad_split roots, double *work) {
     double *radius = work;
     double *doubt = work + h2ad_padded(m);
     /* Each vanishing outer lag, as from a dead end channel, is a root at 0. */
@@ -147,6 +147,8 @@ h2ad_error H2AD_VARIANT(h2ad_mirrored_roots)(int m, h2ad_split lags, int wanted,
     while (live > 0 && fabs(lags.re[live]) + fabs(lags.im[live]) <= 1e-16 * lags.re[0]) {
         live--;
     }
+    const int degree = live;
+    live = h2ad_min_int(live, alone ? 1 : m);
     wanted = h2ad_min_int(wanted, live);
     bool converged = live == 0;
     for (int sweep = 1; sweep <= MOST_SWEEPS && !converged; sweep++) {
@@ -154,7 +156,7 @@ h2ad_error H2AD_VARIANT(h2ad_mirrored_roots)(int m, h2ad_split lags, int wanted,
             roots.re[i] = roots.im[i] = 0.0;
         }
         for (int first = 0; first < live; first += H2AD_LANES) {
-            advance(live, lags, roots, first, radius, doubt);
+            advance(degree, live, lags, roots, first, radius, doubt);
         }
         const bool close = separated(live, radius, doubt);
         if (close || sweep == MOST_SWEEPS) {

@@ -50,8 +50,7 @@ static void store(const h2ad_survey *survey, const h2ad_covariance *covariance, 
         if (layout->apertures == 1 && (code->whitener.scale || code->whitener.matrix.re)) {
             h2ad_whiten(&code->whitener, matrix, H2AD_NO_SPLIT);
         }
-        h2ad_pad_rows(stored.size, matrix.re, stored.matrix.re);
-        h2ad_pad_rows(stored.size, matrix.im, stored.matrix.im);
+        h2ad_pad_rows(stored.size, stored.size, matrix, stored.matrix);
     }
 }
 

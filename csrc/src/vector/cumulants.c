@@ -78,7 +78,7 @@ static bool find_whitening(const h2ad_plan *plan, const h2ad_looks *looks,
     h2ad_covariance raw = {.layout = plan->layout, .re = sums.re, .im = sums.im};
     h2ad_field_vector mean = {{0.0}, {0.0}};
     double scale = 1.0, power = 0.0;
-    if (h2ad_covariance_any_scale(plan->options.isa, block, &raw, &scale)) {
+    if (h2ad_covariance_any_scale(plan->options.isa, block, &raw, &scale, H2AD_NO_SPLIT)) {
         return false;
     }
     if (looks->centred) {
