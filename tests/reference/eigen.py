@@ -90,7 +90,7 @@ def dominant(matrix):
     ratio = spread / lead
     error = 2.0 * math.sqrt(max(residual, 0.0) + rounding) / (lead - spread)
     for momentum in [0.0, 0.5] + [0.25] * 30:
-        if error <= 1e-10:
+        if error <= 1e-5 * ratio:
             break
         x, before, product = step(others, 1.0 / lead, momentum * ratio * ratio)
         error *= ratio / (1.0 + math.sqrt(1.0 - ratio * ratio))

@@ -56,7 +56,9 @@ def log(x):
     if 2 * mantissa <= 1.4142135623730951:
         mantissa, exponent = 2 * mantissa, exponent - 1
     s = (mantissa - 1.0) / (mantissa + 1.0)
-    half = s + s * (s * s) * horner([1 / k for k in range(21, 1, -2)], s * s)
+    square = s * s
+    even, odd = (horner([1 / k for k in range(top, 1, -4)], square * square) for top in (19, 21))
+    half = s + s * square * (even + square * odd)
     return exponent * LN2_HIGH + (2.0 * half + exponent * LN2_LOW)
 
 

@@ -34,7 +34,7 @@ def ring_guess(k, n):
     return tuple(radius * part for part in cis(turns))
 
 
-def guesses(lags):
+def guesses(lags, lone):
     n = len(lags)
     size = math.sqrt(lags[1][0] * lags[1][0] + lags[1][1] * lags[1][1])
     turn = (-lags[1][0] / size, lags[1][1] / size)
@@ -44,12 +44,13 @@ def guesses(lags):
     null = max(lags[0][0] + 2.0 * value[0], 1e-13 * n)
     radius = 1.0 / (1.0 + math.sqrt(12.0 * null / (n * (n * n - 1.0))))
     ring = [times(ring_guess(k, n), turn) for k in range(1, n - 1)]
-    return [(radius * turn[0], radius * turn[1]), *ring]
+    return [(radius * turn[0], radius * turn[1])] + ([] if lone and null / n < 0.15 else ring)
 
 
 def roots(matrix, sources=1, smoothing=None, wanted=None):
     lags = music_lags(signal_subspace(matrix, sources, smoothing))
-    return mirrored_roots(lags, guesses(lags), wanted or len(lags) - 1)
+    wanted = wanted or len(lags) - 1
+    return mirrored_roots(lags, guesses(lags, lone=sources == wanted == 1), wanted)
 
 
 def root_music(matrix, sources=1, smoothing=None):

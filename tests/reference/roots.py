@@ -53,6 +53,7 @@ def advance(lags, roots, z):
 
 
 def mirrored_roots(lags, guesses, wanted):
+    """The roots that the guesses lead to, which may be fewer than all."""
     state = [Iterate(z) for z in guesses]
     for _ in range(200):
         for first in range(0, len(state), LANES):

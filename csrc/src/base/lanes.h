@@ -43,6 +43,12 @@ static inline size_t h2ad_padded(size_t count) {
     return (count + H2AD_LANES - 1) / H2AD_LANES * H2AD_LANES;
 }
 
+/* Each lane's number. An int in a loop over doubles would halve the width of its vectors. */
+static inline double h2ad_lane_number(int lane) {
+    static const double NUMBERS[H2AD_LANES] = {0, 1, 2, 3, 4, 5, 6, 7};
+    return NUMBERS[lane];
+}
+
 static inline double h2ad_lane_sum(const double lanes[H2AD_LANES]) {
     return ((lanes[0] + lanes[4]) + (lanes[2] + lanes[6])) +
            ((lanes[1] + lanes[5]) + (lanes[3] + lanes[7]));

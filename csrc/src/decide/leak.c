@@ -17,10 +17,10 @@ static void extend(int m, h2ad_complex reflection, h2ad_complex *taps) {
 /* The mean correlation of channels m apart. With `powers` they may differ, else all have `level`.
  */
 static h2ad_complex lag_of(const h2ad_leftover *r, const double *powers, double level, int m) {
-    h2ad_complex sum = {0.0, 0.0};
-    for (int c = m; c < r->n; c++) {
+    h2ad_complex sum = powers ? (h2ad_complex){0.0, 0.0} : h2ad_leftover_lag(r, m);
+    for (int c = m; powers && c < r->n; c++) {
         const h2ad_complex entry = h2ad_leftover_entry(r, c, c - m);
-        const double scale = powers ? 1.0 / sqrt(powers[c] * powers[c - m]) : 1.0;
+        const double scale = 1.0 / sqrt(powers[c] * powers[c - m]);
         sum = (h2ad_complex){sum.re + entry.re * scale, sum.im + entry.im * scale};
     }
     return (h2ad_complex){sum.re / ((r->n - m) * level), sum.im / ((r->n - m) * level)};

@@ -30,6 +30,24 @@ h2ad_complex h2ad_leftover_entry(const h2ad_leftover *r, size_t row, size_t colu
     return (h2ad_complex){re, im};
 }
 
+h2ad_complex h2ad_leftover_lag(const h2ad_leftover *r, size_t below) {
+    const size_t n = r->n;
+    h2ad_complex sum = {0.0, 0.0};
+    for (size_t at = below * n; at < n * n; at += n + 1) {
+        sum = (h2ad_complex){sum.re + r->matrix.re[at], sum.im + r->matrix.im[at]};
+    }
+    for (int j = 0; j < r->rank; j++) {
+        const h2ad_split v = h2ad_split_at(r->vectors, j * r->stride);
+        h2ad_complex own = {0.0, 0.0};
+        for (size_t c = below; c < n; c++) {
+            own.re += v.re[c] * v.re[c - below] + v.im[c] * v.im[c - below];
+            own.im += v.im[c] * v.re[c - below] - v.re[c] * v.im[c - below];
+        }
+        sum = (h2ad_complex){sum.re - r->signal[j] * own.re, sum.im - r->signal[j] * own.im};
+    }
+    return sum;
+}
+
 int h2ad_most_factors(int channels) {
     int factors = 0;
     while ((channels - factors - 1) * (channels - factors - 1) >= channels) {

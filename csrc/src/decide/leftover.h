@@ -18,6 +18,9 @@ void h2ad_set_leftover(const h2ad_inquiry *inquiry, int look, int rank, h2ad_lef
 
 h2ad_complex h2ad_leftover_entry(const h2ad_leftover *r, size_t row, size_t column);
 
+/* The sum of its entries that lie this far below the diagonal. */
+h2ad_complex h2ad_leftover_lag(const h2ad_leftover *r, size_t below);
+
 /* The nats that it loses by taking the look's other components for white noise. */
 double h2ad_loss_of(const h2ad_inquiry *inquiry, int look, const h2ad_leftover *r);
 

@@ -178,6 +178,7 @@ static void finish(const h2ad_problem *problem, h2ad_model *model, const sums *s
     }
     for (size_t i = 0; i < k; i++) {
         model->source[i].worth = s->own[i] * precision + h2ad_log(s->shrink[i]);
+        model->source[i].variance = 0.0F;
         model->source[i].least = (float)h2ad_min(s->weakest[i] * precision, FLT_MAX);
         const double worst =
             h2ad_max(misfit(s->weakest[i] * precision), misfit(s->strongest[i] * precision));

@@ -22,15 +22,15 @@ typedef struct h2ad_arrival {
     double power; /* over the noise, at one antenna */
     double worth; /* what the ratio would lose without it */
     /* A search holds many models on a board's stack, so these are single. */
-    float misfit;  /* what it would gain if its power were free in the worst look */
-    float least;   /* its power as the look that hears least of it has it, over `power` */
-    bool doubtful; /* another peak could stand in for it */
+    float misfit;   /* what it would gain if its power were free in the worst look */
+    float least;    /* its power as the look that hears least of it has it, over `power` */
+    float variance; /* for one snapshot, of a lone source on one axis that was refined; or 0 */
+    bool doubtful;  /* another peak could stand in for it */
 } h2ad_arrival;
 
 typedef struct h2ad_model {
     int count;
     double ratio, noise;
-    double slack; /* the ratio that its last step was expected to gain */
     h2ad_arrival source[H2AD_MAX_SOURCES];
 } h2ad_model;
 

@@ -8,11 +8,11 @@
 /* Below this, a gain is near enough to its quadratic term. */
 static const double SMALL_GAIN = 0.15;
 
-enum { STRETCH = H2AD_GRID_STRETCH };
+enum { STRETCH = H2AD_GRID_STRETCH, LONG_GRID = 16 * STRETCH };
 
-/* Whether no point of a stretch can gain `least`, which is small. With a power free in each look,
- * it would gain at most (x - 1)^2 / 2 there, for x = q / (s noise). Fitting the noise makes that C
- * / (C - L) times as much, and the rest is a margin of 2. */
+/* Whether no point of a stretch can gain `least`, which is at most a fifth of the channels. With a
+ * power free in each look, it would gain at most (x - 1)^2 / 2 there, for x = q / (s noise).
+ * Fitting the noise makes that C / (C - L) times as much, and the rest is a margin of 2. */
 static bool barren(const h2ad_problem *problem, double energy, size_t first, double least) {
     const size_t apertures = problem->manifold->layout.apertures;
     const double precision = problem->channels / energy;
@@ -39,6 +39,48 @@ static void score_nothing(const h2ad_problem *problem, size_t first) {
     for (size_t i = first; i < first + STRETCH; i++) {
         problem->scan.grid.re[i] = 0.0;
         memcpy(problem->scan.grid.im + i, &nothing, sizeof nothing);
+    }
+}
+
+/* The point whose beams hold the most energy, or one nearly as good. */
+static size_t loudest_point(const h2ad_problem *problem) {
+    enum { EVERY = 2 };
+    const size_t points = h2ad_grid_points(problem->manifold);
+    const size_t all = points * problem->manifold->layout.apertures;
+    size_t loudest = 0;
+    double most = 0.0;
+    for (size_t point = 0; point < points; point += EVERY) {
+        double sum = 0.0;
+        for (size_t at = point; at < all; at += points) {
+            sum += problem->scan.grid.re[at];
+        }
+        if (sum > most) {
+            loudest = point;
+            most = sum;
+        }
+    }
+    return loudest;
+}
+
+/* Score each stretch that could gain `least`. In a long grid without that, one loud point shows
+ * what a peak needs to be listed. */
+static void score_grid(const h2ad_problem *problem, double energy, double least) {
+    const size_t points = h2ad_grid_points(problem->manifold);
+    size_t done = points;
+    if (!(least > 0.0) && points >= LONG_GRID) {
+        const size_t loudest = loudest_point(problem);
+        done = loudest / STRETCH * STRETCH;
+        H2AD_VARIANT(h2ad_score)(problem, energy, done);
+        if (h2ad_in_view(problem->manifold, loudest)) {
+            least = h2ad_least_listed(problem, problem->scan.grid.re[loudest]);
+        }
+    }
+    for (size_t first = 0; first < points; first += STRETCH) {
+        if (first != done && least > 0.0 && barren(problem, energy, first, least)) {
+            score_nothing(problem, first);
+        } else if (first != done) {
+            H2AD_VARIANT(h2ad_score)(problem, energy, first);
+        }
     }
 }
 
@@ -93,7 +135,6 @@ static double sweep_looks(const h2ad_problem *problem, const h2ad_model *model,
 void H2AD_VARIANT(h2ad_find_peaks)(const h2ad_problem *problem, const h2ad_model *model,
                                    double least, h2ad_peaks *peaks) {
     const h2ad_manifold *manifold = problem->manifold;
-    const size_t points = h2ad_grid_points(manifold);
     h2ad_sweep sweep = problem->scan.sweep;
     h2ad_form forms[2];
     sweep.rough = true;
@@ -110,13 +151,7 @@ void H2AD_VARIANT(h2ad_find_peaks)(const h2ad_problem *problem, const h2ad_model
             manifold->sweep(manifold, look, forms, &sweep, h2ad_look_grid(problem, look));
         }
     }
-    for (size_t first = 0; first < points; first += STRETCH) {
-        if (least > 0.0 && least < SMALL_GAIN && barren(problem, energy, first, least)) {
-            score_nothing(problem, first);
-        } else {
-            H2AD_VARIANT(h2ad_score)(problem, energy, first);
-        }
-    }
+    score_grid(problem, energy, least < SMALL_GAIN ? least : 0.0);
     h2ad_summits summits = {.manifold = problem->manifold,
                             .levels = problem->scan.grid.re,
                             .floor = least < SMALL_GAIN ? 0.5 * h2ad_max(least, 0.0) : 0.0};

@@ -11,12 +11,18 @@ enum { MOST_STEPS = 40, MOST_RETREATS = 4 };
 static const double LONGEST_MOVE = 0.4;
 static const double DEEPEST_CUT = 0.9;
 
+/* Marquardt's damping: each retreat stiffens the steps that follow, and a whole step eases them. */
+static const double FIRST_DAMPING = 0.01;
+static const double STIFFENING = 4.0;
+static const double RELIEF = 0.5;
+
 typedef struct step {
     double change[H2AD_MOST_PARAMETERS];
     h2ad_place place[H2AD_MAX_SOURCES]; /* where it starts */
     double power[H2AD_MAX_SOURCES];
     double noise; /* its relative change */
     double gain;  /* expected */
+    bool restrained;
 } step;
 
 /* Factor the information, with as little added to its diagonal as makes it positive. */
@@ -35,33 +41,37 @@ static bool factor(const h2ad_fit_space *space, size_t n) {
     return false;
 }
 
-/* Stiffen each parameter that would go too far alone, or out of the view. */
-static void restrain(const h2ad_problem *problem, const h2ad_model *model) {
+/* Stiffen each parameter that would go too far alone, or out of the view. True if any would. */
+static bool restrain(const h2ad_problem *problem, const h2ad_model *model, double damping) {
     const h2ad_fit_space *space = &problem->fit;
     const h2ad_manifold *manifold = problem->manifold;
     const size_t n = h2ad_parameters(problem, model);
     size_t at = 0;
+    bool any = false;
     for (int i = 0; i < model->count; i++) {
         for (int axis = 0; axis < manifold->axes; axis++, at++) {
             const double pull = space->gradient[at];
             const double room = manifold->room(manifold, model->source[i].place, axis, pull > 0.0);
             const double reach = h2ad_min(LONGEST_MOVE * manifold->beam, room + 1e-15);
             double *by_place = &space->information[at * (n + 1)];
-            *by_place = h2ad_max(*by_place, fabs(pull) / reach);
+            any |= fabs(pull) > *by_place * reach;
+            *by_place = h2ad_max(*by_place, fabs(pull) / reach) * (1.0 + damping);
         }
     }
     for (; at < n; at++) {
         double *by_power = &space->information[at * (n + 1)];
-        *by_power = h2ad_max(*by_power, -space->gradient[at] / DEEPEST_CUT);
+        any |= -space->gradient[at] > *by_power * DEEPEST_CUT;
+        *by_power = h2ad_max(*by_power, -space->gradient[at] / DEEPEST_CUT) * (1.0 + damping);
     }
+    return any;
 }
 
 static bool propose(const h2ad_problem *problem, const h2ad_model *model, const double *noise_share,
-                    step *next) {
+                    double damping, step *next) {
     const h2ad_fit_space *space = &problem->fit;
     const size_t n = h2ad_parameters(problem, model);
     const size_t m = n - model->count;
-    restrain(problem, model);
+    next->restrained = restrain(problem, model, damping);
     if (!factor(space, n)) {
         return false;
     }
@@ -111,34 +121,47 @@ double h2ad_gain_bound(const h2ad_problem *problem, double gain) {
 
 /* Take as much of the step as gains anything, or else none. */
 static bool advance(const h2ad_problem *problem, h2ad_model *model, const step *next,
-                    double *noise_share) {
+                    double *noise_share, double *damping) {
     const double before = model->ratio;
     double share = 1.0;
     for (int retreat = 0; retreat < MOST_RETREATS; retreat++, share *= 0.35) {
         move(problem, next, share, model);
         if (H2AD_DISPATCH(problem->isa, h2ad_evaluate)(problem, model, noise_share) &&
             model->ratio > before) {
+            *damping *= retreat ? 1.0 : RELIEF;
             return true;
         }
+        *damping = h2ad_max(*damping * STIFFENING, FIRST_DAMPING);
     }
     move(problem, next, 0.0, model);
     H2AD_DISPATCH(problem->isa, h2ad_evaluate)(problem, model, noise_share);
     return false;
 }
 
+/* The last step's information is as good as a further evaluation's, unless it was stiffened. */
+static void keep_variance(const h2ad_problem *problem, bool unbiased, h2ad_model *model) {
+    const h2ad_manifold *manifold = problem->manifold;
+    if (unbiased && h2ad_parameters(problem, model) == 2) {
+        const double variance =
+            h2ad_spread_of(manifold, 2, problem->fit.factor, 0, 1.0).variance[0];
+        const bool useful = variance > FLT_MIN && variance < manifold->beam * manifold->beam;
+        model->source[0].variance = useful ? (float)variance : 0.0F;
+    }
+}
+
 void h2ad_refine(const h2ad_problem *problem, h2ad_model *model, double tolerance,
                  double hopeless) {
     double noise_share[H2AD_MOST_PARAMETERS];
-    model->slack = 0.0;
     if (!H2AD_DISPATCH(problem->isa, h2ad_evaluate)(problem, model, noise_share)) {
         model->ratio = H2AD_NO_RATIO;
         return;
     }
     /* Below this the ratio's own rounding would decide. */
     tolerance = h2ad_max(tolerance, 1e-15 * problem->trace / model->noise);
+    double damping = 0.0;
     for (int count = 0; count < MOST_STEPS; count++) {
         step next;
-        if (!propose(problem, model, noise_share, &next)) {
+        if (!propose(problem, model, noise_share, damping, &next)) {
             return;
         }
         if (model->ratio + h2ad_gain_bound(problem, 2.0 * next.gain) < hopeless) {
@@ -148,10 +171,10 @@ void h2ad_refine(const h2ad_problem *problem, h2ad_model *model, double toleranc
         if (next.gain < tolerance) {
             move(problem, &next, 1.0, model);
             model->ratio += next.gain;
-            model->slack = next.gain;
+            keep_variance(problem, damping == 0.0 && !next.restrained, model);
             return;
         }
-        if (!advance(problem, model, &next, noise_share)) {
+        if (!advance(problem, model, &next, noise_share, &damping)) {
             return;
         }
     }
@@ -180,6 +203,10 @@ void h2ad_place_errors(const h2ad_problem *problem, const h2ad_model *model, dou
     const size_t n = scale > 0.0 ? places : places + model->count;
     const double unit = scale > 0.0 ? scale : 1.0 / problem->snapshots;
     const double view = manifold->beam * manifold->cells;
+    if (scale == 0.0 && n == 2 && model->source[0].variance > 0.0F) {
+        errors[0] = (h2ad_spread){{model->source[0].variance * unit, 0.0}, 0.0};
+        return;
+    }
     double column[H2AD_MOST_PARAMETERS];
     h2ad_model at = *model;
     bool known = H2AD_DISPATCH(problem->isa, h2ad_evaluate)(problem, &at, column);

@@ -46,10 +46,21 @@ static bool on_a_slope(const h2ad_summits *s, size_t at, int column) {
            column + 1 < (int)s->manifold->columns && (level[-1] >= *level || level[1] > *level);
 }
 
+enum { RUN = 8 };
+
+static double highest(const double levels[RUN]) {
+    return h2ad_max(h2ad_max(h2ad_max(levels[0], levels[4]), h2ad_max(levels[2], levels[6])),
+                    h2ad_max(h2ad_max(levels[1], levels[5]), h2ad_max(levels[3], levels[7])));
+}
+
 bool h2ad_next_summit(h2ad_summits *s) {
     const h2ad_manifold *manifold = s->manifold;
     const size_t points = h2ad_grid_points(manifold);
     for (size_t at = s->next; at < points; at++) {
+        /* Most of a grid is low. Its rows are a multiple of this long. */
+        while (at % RUN == 0 && at + RUN < points && highest(s->levels + at) <= s->floor) {
+            at += RUN;
+        }
         if (!(s->levels[at] > s->floor)) {
             continue;
         }
@@ -70,6 +81,13 @@ bool h2ad_next_summit(h2ad_summits *s) {
         }
     }
     return false;
+}
+
+bool h2ad_in_view(const h2ad_manifold *manifold, size_t point) {
+    const h2ad_span span = manifold->span(manifold, point / manifold->columns, false);
+    const int column = (int)(point % manifold->columns);
+    const int signed_column = column > span.last ? column - (int)manifold->columns : column;
+    return signed_column >= span.first && signed_column <= span.last;
 }
 
 h2ad_vertex h2ad_vertex_of(double before, double after, double reach) {

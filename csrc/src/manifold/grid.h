@@ -20,6 +20,8 @@ typedef struct h2ad_summits {
 /* Go on to the next point in view that is higher than its neighbours in view. False at the end. */
 bool h2ad_next_summit(h2ad_summits *summits);
 
+bool h2ad_in_view(const h2ad_manifold *manifold, size_t point);
+
 /* The place that lies these shares of a grid step from the summit, along its row and across it. */
 static inline h2ad_place h2ad_summit_place(const h2ad_summits *summits, h2ad_step shares) {
     return summits->manifold->grid_place(summits->manifold, summits->row + shares.along[1],

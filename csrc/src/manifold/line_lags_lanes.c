@@ -2,6 +2,8 @@
  * its row of H times every later antenna's weight. */
 #include "manifold/line.h"
 
+#include <string.h>
+
 /* A channel, with its group, its number in the group, and its first antenna. */
 typedef struct channel {
     int index, group, subarray, antenna;
@@ -13,6 +15,10 @@ typedef struct task {
     const h2ad_form *form;
     h2ad_split column, row, lags;
 } task;
+
+static channel first_channel(const task *t) {
+    return (channel){0, t->look->first_group, 0, 0};
+}
 
 static channel next_channel(const h2ad_line_array *line, channel c) {
     const bool last = c.subarray + 1 == line->subarrays[c.group];
@@ -64,18 +70,22 @@ typedef struct singles {
     float *re, *im;
 } singles;
 
+static singles singles_at(singles array, size_t offset) {
+    return (singles){array.re + offset, array.im + offset};
+}
+
 enum { WIDTH = H2AD_AT_ONCE(2 * H2AD_LANES, 1), SPAN = H2AD_AT_ONCE(4 * H2AD_LANES, H2AD_LANES) };
 
 /* Each channel writes whole blocks, and the next one overwrites the excess. */
 static void spread_row(const task *t, channel c, singles weights, singles row) {
     const int size = t->line->subarray_size[c.group];
     const h2ad_split column = t->column;
-    singles w = {weights.re + c.antenna, weights.im + c.antenna};
+    singles w = singles_at(weights, c.antenna);
     load_column(t, c);
     for (const int channels = t->look->channels; c.index < channels; c.subarray = 0, c.group++) {
         const int step = t->line->subarray_size[c.group];
         for (const int end = c.index + t->line->subarrays[c.group] - c.subarray; c.index < end;
-             c.index++, w.re += step, w.im += step, row.re += step, row.im += step) {
+             c.index++, w = singles_at(w, step), row = singles_at(row, step)) {
             const float re = (float)column.re[c.index];
             const float im = (float)column.im[c.index];
             for (int m = 0; m < step; m += WIDTH) {
@@ -96,10 +106,11 @@ static void spread_row(const task *t, channel c, singles weights, singles row) {
 }
 
 /* `width` lags gain the row's correlation with the taps. */
-H2AD_INLINE void correlate(int width, int size, singles taps, singles row, h2ad_split lags) {
+H2AD_INLINE void correlate(int width, int size, singles taps, singles row, singles lags) {
     float re[SPAN], im[SPAN];
     H2AD_UNROLLED(l, width) {
-        re[l] = im[l] = 0.0F;
+        re[l] = lags.re[l];
+        im[l] = lags.im[l];
     }
     for (int m = 0; m < size; m++, row.re++, row.im++) {
         const float tap_re = taps.re[m];
@@ -110,22 +121,54 @@ H2AD_INLINE void correlate(int width, int size, singles taps, singles row, h2ad_
         }
     }
     H2AD_UNROLLED(l, width) {
-        lags.re[l] += re[l];
-        lags.im[l] += im[l];
+        lags.re[l] = re[l];
+        lags.im[l] = im[l];
     }
 }
 
-static void add_rough(const task *t, channel c, singles weights, singles row) {
+static void add_channel(const task *t, channel c, singles weights, singles row, singles lags) {
     const int size = t->line->subarray_size[c.group];
     const int antennas = t->look->antennas - c.antenna;
-    const singles taps = {weights.re + c.antenna, weights.im + c.antenna};
+    const singles taps = singles_at(weights, c.antenna);
     spread_row(t, c, weights, row);
     int d = 0;
-    for (; d + (H2AD_VECTORISED ? WIDTH : 0) < antennas; d += SPAN) {
-        correlate(SPAN, size, taps, (singles){row.re + d, row.im + d}, h2ad_split_at(t->lags, d));
+    for (; d + H2AD_AT_ONCE(WIDTH, 0) < antennas; d += SPAN) {
+        correlate(SPAN, size, taps, singles_at(row, d), singles_at(lags, d));
     }
     if (H2AD_VECTORISED && d < antennas) {
-        correlate(WIDTH, size, taps, (singles){row.re + d, row.im + d}, h2ad_split_at(t->lags, d));
+        correlate(WIDTH, size, taps, singles_at(row, d), singles_at(lags, d));
+    }
+}
+
+/* Set the lags to those of the groups whose subarrays differ. The singles borrow the memory of the
+ * row and of the lags themselves, two to each entry. */
+static void rough_lags(const task *t, const bool *uniform) {
+    const int antennas = t->look->antennas;
+    const int length = (int)h2ad_row_length(antennas, t->look->longest);
+    const int count = (int)h2ad_doubly_padded(antennas);
+    const singles row = {(float *)t->row.re, (float *)t->row.im};
+    const singles weights = singles_at(row, length);
+    const singles lags = {(float *)t->lags.re, (float *)t->lags.im};
+    H2AD_EACH(i, antennas) {
+        weights.re[i] = (float)t->look->weights.re[i];
+        weights.im[i] = (float)t->look->weights.im[i];
+    }
+    H2AD_EACH(i, WIDTH) {
+        weights.re[antennas + i] = weights.im[antennas + i] = 0.0F;
+    }
+    H2AD_EACH(i, count) {
+        lags.re[i] = lags.im[i] = 0.0F;
+    }
+    for (channel c = first_channel(t); c.index < t->look->channels; c = next_channel(t->line, c)) {
+        if (!uniform[c.group]) {
+            add_channel(t, c, weights, row, lags);
+        }
+    }
+    memcpy(row.re, lags.re, count * sizeof(float));
+    memcpy(row.im, lags.im, count * sizeof(float));
+    H2AD_EACH(i, count) {
+        t->lags.re[i] = row.re[i];
+        t->lags.im[i] = row.im[i];
     }
 }
 
@@ -134,24 +177,13 @@ void H2AD_VARIANT(h2ad_line_lags)(const h2ad_manifold *manifold, const h2ad_line
     const h2ad_line_tables *tables = manifold->tables;
     const task t = {
         tables->line, look, form, sweep->work, h2ad_split_at(sweep->work, manifold->widest), lags};
-    /* The singles share the row's memory: two of them to each of its entries. */
-    const size_t length = h2ad_row_length(look->antennas, look->longest);
-    const singles row = {(float *)t.row.re, (float *)t.row.im};
-    const singles weights = {row.re + length, row.im + length};
-    bool narrowed = false;
-    h2ad_clear(tables->lags, lags);
-    for (channel c = {0, look->first_group, 0, 0}; c.index < look->channels;) {
-        if (tables->uniform[c.group] || !sweep->rough) {
-            c = add_alike(&t, c, tables->uniform[c.group]);
-            narrowed = false;
-            continue;
-        }
-        for (size_t i = 0; !narrowed && i < length; i++) {
-            weights.re[i] = i < (size_t)look->antennas ? (float)look->weights.re[i] : 0.0F;
-            weights.im[i] = i < (size_t)look->antennas ? (float)look->weights.im[i] : 0.0F;
-        }
-        narrowed = true;
-        add_rough(&t, c, weights, row);
-        c = next_channel(t.line, c);
+    if (sweep->rough) {
+        rough_lags(&t, tables->uniform);
+    } else {
+        h2ad_clear(h2ad_padded(look->antennas), lags);
+    }
+    for (channel c = first_channel(&t); c.index < look->channels;) {
+        const bool uniform = tables->uniform[c.group];
+        c = uniform || !sweep->rough ? add_alike(&t, c, uniform) : next_channel(t.line, c);
     }
 }

@@ -88,19 +88,19 @@ static h2ad_complex power_of(h2ad_complex z, unsigned exponent) {
 static h2ad_complex fill_powers(h2ad_complex first, h2ad_complex step, octet *powers) {
     static const double BITS[3][H2AD_LANES] = {
         {0, 1, 0, 1, 0, 1, 0, 1}, {0, 0, 1, 1, 0, 0, 1, 1}, {0, 0, 0, 0, 1, 1, 1, 1}};
+    const h2ad_complex second = h2ad_times(first, step);
+    const h2ad_complex twice = h2ad_times(step, step);
+    const h2ad_complex fourfold = h2ad_times(twice, twice);
     H2AD_EACH_LANE(l) {
-        powers->re[l] = first.re;
-        powers->im[l] = first.im;
+        const h2ad_complex low = {BITS[0][l] > 0.0 ? second.re : first.re,
+                                  BITS[0][l] > 0.0 ? second.im : first.im};
+        const h2ad_complex middle = {BITS[1][l] > 0.0 ? twice.re : 1.0, BITS[1][l] * twice.im};
+        const h2ad_complex high = {BITS[2][l] > 0.0 ? fourfold.re : 1.0, BITS[2][l] * fourfold.im};
+        const h2ad_complex power = h2ad_times(h2ad_times(low, middle), high);
+        powers->re[l] = power.re;
+        powers->im[l] = power.im;
     }
-    for (int bit = 0; bit < 3; bit++, step = h2ad_times(step, step)) {
-        H2AD_EACH_LANE(l) {
-            const h2ad_complex own = {powers->re[l], powers->im[l]};
-            const h2ad_complex next = h2ad_times(own, step);
-            powers->re[l] = BITS[bit][l] > 0.0 ? next.re : own.re;
-            powers->im[l] = BITS[bit][l] > 0.0 ? next.im : own.im;
-        }
-    }
-    return step;
+    return h2ad_times(fourfold, fourfold);
 }
 
 static void store(const octet *from, int count, h2ad_split to) {
@@ -136,7 +136,7 @@ void H2AD_VARIANT(h2ad_subarrays_respond)(const h2ad_subarrays *run, h2ad_comple
         octet d;
         H2AD_EACH_LANE(l) {
             const h2ad_complex turn = {phase.re[l], phase.im[l]};
-            const double distance = from_middle + l * size;
+            const double distance = from_middle + h2ad_lane_number(l) * size;
             const h2ad_complex value =
                 h2ad_times(turn, (h2ad_complex){g.value.re[l], g.value.im[l]});
             const h2ad_complex within =

@@ -37,19 +37,30 @@ double h2ad_asin(double x) {
     return h2ad_atan2(sine, sqrt((1.0 - sine) * (1.0 + sine)));
 }
 
+/* A normal x > 0 is this times 2^exponent, from just above 1 / sqrt(2) to sqrt(2). */
+static double near_one(double x, int *exponent) {
+    uint64_t bits;
+    memcpy(&bits, &x, sizeof bits);
+    const uint64_t biased = (bits + 0x00095F619980C432U) >> 52U;
+    *exponent = (int)biased - 1023;
+    bits -= (biased - 1023U) << 52U;
+    memcpy(&x, &bits, sizeof x);
+    return x;
+}
+
 double h2ad_log(double x) {
-    static const double SERIES[] = {1.0 / 21.0, 1.0 / 19.0, 1.0 / 17.0, 1.0 / 15.0, 1.0 / 13.0,
-                                    1.0 / 11.0, 1.0 / 9.0,  1.0 / 7.0,  1.0 / 5.0,  1.0 / 3.0};
-    const double normal = h2ad_clamp(x, DBL_MIN, DBL_MAX);
-    int exponent = h2ad_exponent(normal);
-    double mantissa = normal * h2ad_power_of_two(1 - exponent) * 0.5;
-    const bool high = mantissa > 1.4142135623730951;
-    mantissa *= high ? 0.5 : 1.0;
-    exponent += high;
+    /* Its odd terms and its even ones, which need not wait for each other. */
+    static const double ODD[] = {1.0 / 21.0, 1.0 / 17.0, 1.0 / 13.0, 1.0 / 9.0, 1.0 / 5.0};
+    static const double EVEN[] = {1.0 / 19.0, 1.0 / 15.0, 1.0 / 11.0, 1.0 / 7.0, 1.0 / 3.0};
+    int exponent;
+    const double mantissa = near_one(h2ad_clamp(x, DBL_MIN, DBL_MAX), &exponent);
     /* log m = 2 atanh((m - 1) / (m + 1)) */
     const double s = (mantissa - 1.0) / (mantissa + 1.0);
     const double square = s * s;
-    const double half = s + s * square * h2ad_horner(SERIES, H2AD_COUNT(SERIES), square);
+    const double fourth = square * square;
+    const double half = s + s * square *
+                                (h2ad_horner(EVEN, H2AD_COUNT(EVEN), fourth) +
+                                 square * h2ad_horner(ODD, H2AD_COUNT(ODD), fourth));
     return exponent * LN2_HIGH + (2.0 * half + exponent * LN2_LOW);
 }
 

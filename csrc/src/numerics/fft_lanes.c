@@ -17,13 +17,14 @@ typedef struct pairs {
 static void combine(const int counts[2], const h2ad_split c[2], int first, pairs *p) {
     const h2ad_split a = h2ad_split_at(c[0], first < counts[0] ? first : 0);
     const h2ad_split b = h2ad_split_at(c[1], first < counts[1] ? first : 0);
-    const int a_left = counts[0] - first;
-    const int b_left = counts[1] - first;
+    const double a_left = counts[0] - first;
+    const double b_left = counts[1] - first;
     H2AD_EACH_LANE(l) {
+        const double lane = h2ad_lane_number(l);
         const h2ad_complex x = {a.re[l], a.im[l]};
         const h2ad_complex y = {b.re[l], b.im[l]};
-        const double a_re = l < a_left ? x.re : 0.0, a_im = l < a_left ? x.im : 0.0;
-        const double b_re = l < b_left ? y.re : 0.0, b_im = l < b_left ? y.im : 0.0;
+        const double a_re = lane < a_left ? x.re : 0.0, a_im = lane < a_left ? x.im : 0.0;
+        const double b_re = lane < b_left ? y.re : 0.0, b_im = lane < b_left ? y.im : 0.0;
         p->sum_re[l] = a_re - b_im;
         p->sum_im[l] = a_im + b_re;
         p->difference_re[l] = a_re + b_im;
