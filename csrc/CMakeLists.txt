@@ -81,7 +81,8 @@ h2ad_add_lanes(h2ad ${lanes})
 file(GLOB cold src/decide/*.c src/manifold/diffuse.c src/manifold/line.c src/core/array.c src/core/plan.c src/fit/space.c
   src/manifold/grid.c src/methods/*.c)
 list(REMOVE_ITEM cold ${lanes})
-h2ad_keep_small(${cold})
+# Only then does gcc use the instruction that multiplies singles and adds them, unfused.
+h2ad_keep_small(${cold} src/manifold/line_lags_lanes.c)
 if(TARGET h2ad_avx2)
   set_source_files_properties(src/kernels/avx2.c PROPERTIES COMPILE_OPTIONS "-mavx2;-mfma")
   set_source_files_properties(src/kernels/avx512.c PROPERTIES

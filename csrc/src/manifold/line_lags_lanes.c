@@ -2,8 +2,6 @@
  * its row of H times every later antenna's weight. */
 #include "manifold/line.h"
 
-#include <string.h>
-
 /* A channel, with its group, its number in the group, and its first antenna. */
 typedef struct channel {
     int index, group, subarray, antenna;
@@ -74,7 +72,13 @@ static singles singles_at(singles array, size_t offset) {
     return (singles){array.re + offset, array.im + offset};
 }
 
-enum { WIDTH = H2AD_AT_ONCE(2 * H2AD_LANES, 1), SPAN = H2AD_AT_ONCE(4 * H2AD_LANES, H2AD_LANES) };
+/* A vector of singles, and as many as leave their four sums in registers. */
+enum { WIDTH = H2AD_AT_ONCE(2 * H2AD_LANES, 1) };
+#ifdef H2AD_BUILD_AVX512
+enum { SPAN = 2 * WIDTH };
+#else
+enum { SPAN = H2AD_AT_ONCE(WIDTH, 4) };
+#endif
 
 /* Each channel writes whole blocks, and the next one overwrites the excess. */
 static void spread_row(const task *t, channel c, singles weights, singles row) {
@@ -105,38 +109,51 @@ static void spread_row(const task *t, channel c, singles weights, singles row) {
     }
 }
 
-/* `width` lags gain the row's correlation with the taps. */
-H2AD_INLINE void correlate(int width, int size, singles taps, singles row, singles lags) {
-    float re[SPAN], im[SPAN];
+/* `width` lags gain the row's correlation with the taps. A load that is not aligned is slow, so
+ * each serves two taps: the even ones sum into the first lags, and the odd ones into the second,
+ * where they lie an entry late. */
+H2AD_INLINE void correlate(int width, int size, singles taps, singles row, singles even,
+                           singles odd) {
+    float even_re[SPAN], even_im[SPAN], odd_re[SPAN], odd_im[SPAN];
     H2AD_UNROLLED(l, width) {
-        re[l] = lags.re[l];
-        im[l] = lags.im[l];
+        even_re[l] = even.re[l];
+        even_im[l] = even.im[l];
+        odd_re[l] = odd.re[l];
+        odd_im[l] = odd.im[l];
     }
-    for (int m = 0; m < size; m++, row.re++, row.im++) {
-        const float tap_re = taps.re[m];
-        const float tap_im = taps.im[m];
+    int m = 0;
+    for (; m + 1 < size; m += 2) {
+        const float re[] = {taps.re[m], taps.re[m + 1]};
+        const float im[] = {taps.im[m], taps.im[m + 1]};
         H2AD_UNROLLED(l, width) {
-            re[l] = (re[l] + row.re[l] * tap_re) + row.im[l] * tap_im;
-            im[l] = (im[l] + row.im[l] * tap_re) - row.re[l] * tap_im;
+            even_re[l] = (even_re[l] + row.re[m + l] * re[0]) + row.im[m + l] * im[0];
+            even_im[l] = (even_im[l] + row.im[m + l] * re[0]) - row.re[m + l] * im[0];
+            odd_re[l] = (odd_re[l] + row.re[m + l] * re[1]) + row.im[m + l] * im[1];
+            odd_im[l] = (odd_im[l] + row.im[m + l] * re[1]) - row.re[m + l] * im[1];
         }
     }
+    const float re = m < size ? taps.re[m] : 0.0F;
+    const float im = m < size ? taps.im[m] : 0.0F;
     H2AD_UNROLLED(l, width) {
-        lags.re[l] = re[l];
-        lags.im[l] = im[l];
+        even.re[l] = (even_re[l] + row.re[m + l] * re) + row.im[m + l] * im;
+        even.im[l] = (even_im[l] + row.im[m + l] * re) - row.re[m + l] * im;
+        odd.re[l] = odd_re[l];
+        odd.im[l] = odd_im[l];
     }
 }
 
-static void add_channel(const task *t, channel c, singles weights, singles row, singles lags) {
+static void add_channel(const task *t, channel c, singles weights, singles row, singles even,
+                        singles odd) {
     const int size = t->line->subarray_size[c.group];
     const int antennas = t->look->antennas - c.antenna;
     const singles taps = singles_at(weights, c.antenna);
     spread_row(t, c, weights, row);
     int d = 0;
-    for (; d + H2AD_AT_ONCE(WIDTH, 0) < antennas; d += SPAN) {
-        correlate(SPAN, size, taps, singles_at(row, d), singles_at(lags, d));
+    for (; d + (SPAN == 2 * WIDTH ? WIDTH : 0) < antennas; d += SPAN) {
+        correlate(SPAN, size, taps, singles_at(row, d), singles_at(even, d), singles_at(odd, d));
     }
-    if (H2AD_VECTORISED && d < antennas) {
-        correlate(WIDTH, size, taps, singles_at(row, d), singles_at(lags, d));
+    if (SPAN == 2 * WIDTH && d < antennas) {
+        correlate(WIDTH, size, taps, singles_at(row, d), singles_at(even, d), singles_at(odd, d));
     }
 }
 
@@ -156,16 +173,20 @@ static void rough_lags(const task *t, const bool *uniform) {
     H2AD_EACH(i, WIDTH) {
         weights.re[antennas + i] = weights.im[antennas + i] = 0.0F;
     }
-    H2AD_EACH(i, count) {
+    H2AD_EACH(i, 2 * count) {
         lags.re[i] = lags.im[i] = 0.0F;
     }
     for (channel c = first_channel(t); c.index < t->look->channels; c = next_channel(t->line, c)) {
         if (!uniform[c.group]) {
-            add_channel(t, c, weights, row, lags);
+            add_channel(t, c, weights, row, lags, singles_at(lags, count));
         }
     }
-    memcpy(row.re, lags.re, count * sizeof(float));
-    memcpy(row.im, lags.im, count * sizeof(float));
+    H2AD_EACH(i, count - 1) {
+        row.re[i] = lags.re[i] + lags.re[count + i + 1];
+        row.im[i] = lags.im[i] + lags.im[count + i + 1];
+    }
+    row.re[count - 1] = lags.re[count - 1];
+    row.im[count - 1] = lags.im[count - 1];
     H2AD_EACH(i, count) {
         t->lags.re[i] = row.re[i];
         t->lags.im[i] = row.im[i];

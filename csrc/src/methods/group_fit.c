@@ -9,14 +9,6 @@
 /* The variance of a phase that could be anything. */
 static const double UNKNOWN_PHASE = 1.0 / 12.0;
 
-void h2ad_beam_lags(int n, h2ad_split matrix, double divisor, h2ad_split lags) {
-    h2ad_sum_diagonals(n, n, matrix, lags);
-    for (int lag = 0; lag < n; lag++) {
-        lags.re[lag] /= divisor;
-        lags.im[lag] /= divisor;
-    }
-}
-
 /* The variance is Stoica and Nehorai's, for MUSIC. */
 void h2ad_fit_wave(const h2ad_group *group, const h2ad_subspace *subspace, h2ad_arena *scratch,
                    h2ad_group_fit *fit) {
@@ -27,8 +19,8 @@ void h2ad_fit_wave(const h2ad_group *group, const h2ad_subspace *subspace, h2ad_
     }
     h2ad_complex z;
     h2ad_cis(fit->phase / 360.0, &z.re, &z.im);
-    h2ad_beam_lags(group->channels, group->matrix, n, lags);
-    const double captured = h2ad_music_null(group->channels, lags, z.re, z.im);
+    h2ad_sum_diagonals(group->channels, group->channels, group->matrix, lags);
+    const double captured = h2ad_music_null(group->channels, lags, z.re, z.im) / n;
     const double trace = subspace->trace + 1e-100;
     fit->noise = h2ad_max(trace - captured, 1e-15 * trace) / (n - 1.0);
     fit->power = h2ad_max(captured - fit->noise, 1e-6 * fit->noise) / n;

@@ -13,10 +13,6 @@ typedef struct h2ad_group_fit {
     double eigen_share, wave_share; /* of the trace: in the first eigenvector, and in the wave */
 } h2ad_group_fit;
 
-/* The sums along a Hermitian matrix's diagonals, over `divisor`. With h2ad_music_null() they give
- * a^H R a. */
-void h2ad_beam_lags(int n, h2ad_split matrix, double divisor, h2ad_split lags);
-
 /* Fill in the rest of `fit` from its phase. `scratch` may only count. */
 void h2ad_fit_wave(const h2ad_group *group, const h2ad_subspace *subspace, h2ad_arena *scratch,
                    h2ad_group_fit *fit);

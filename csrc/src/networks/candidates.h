@@ -4,6 +4,7 @@
 #define H2AD_CANDIDATES_H
 
 #include "manifold/line_steering.h"
+#include "manifold/manifold.h"
 #include "methods/group_fit.h"
 #include "numerics/scalar.h"
 
@@ -32,9 +33,10 @@ static inline double h2ad_turns_to_nearest(const h2ad_group_fit *fit, double pit
     return turns - h2ad_round(turns);
 }
 
-/* Rows without a candidate are zeros. With a `scratch` that only counts, it reads only `line`. */
-void h2ad_describe_candidates(const h2ad_line_array *line, const h2ad_covariance *covariance,
-                              const h2ad_candidate_table *table, h2ad_arena *scratch,
-                              float *features);
+/* Rows without a candidate are zeros. With a `scratch` that only counts, it reads only `line` and
+ * the manifold's sizes. */
+void h2ad_describe_candidates(const h2ad_line_array *line, const h2ad_manifold *manifold,
+                              const h2ad_covariance *covariance, const h2ad_candidate_table *table,
+                              h2ad_arena *scratch, float *features);
 
 #endif

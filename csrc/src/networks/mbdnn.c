@@ -31,7 +31,10 @@ static const void *make_plan(const h2ad_plan *plan, h2ad_arena *memory, h2ad_are
     h2ad_take_pending(scratch);
     take_workspace(&plan->array.line, scratch);
     h2ad_arena describing = *scratch;
-    h2ad_describe_candidates(&plan->array.line, NULL, NULL, &describing, NULL);
+    h2ad_arena counting = h2ad_arena_over(NULL);
+    const h2ad_manifold sizes = h2ad_manifold_plan(
+        &(h2ad_manifold_request){&plan->array, plan->layout, plan->options.isa, 0}, &counting);
+    h2ad_describe_candidates(&plan->array.line, &sizes, NULL, NULL, &describing, NULL);
     const void *tables = h2ad_plan_rooting(plan, 1, plan->options.sources, memory, scratch);
     h2ad_cover(scratch, &describing);
     return tables;
@@ -60,7 +63,9 @@ static h2ad_error features_mbdnn(const h2ad_plan *plan, const h2ad_looks *looks,
     const h2ad_error error = find_candidates(plan, looks, &scratch, &work);
     if (!error) {
         const h2ad_candidate_table table = {work.fits, work.angles, work.counts};
-        h2ad_describe_candidates(&plan->array.line, &looks->covariance, &table, &scratch, features);
+        const h2ad_rooting_tables *tables = plan->tables;
+        h2ad_describe_candidates(&plan->array.line, tables->manifold, &looks->covariance, &table,
+                                 &scratch, features);
     }
     return error;
 }
