@@ -16,6 +16,13 @@ def lane_sum(terms):
     return ((p[0] + p[4]) + (p[2] + p[6])) + ((p[1] + p[5]) + (p[3] + p[7]))
 
 
+def real_dot(a, b):
+    terms = [x * y for x, y in zip(a, b, strict=True)]
+    whole = len(terms) - len(terms) % 4
+    p = [total(terms[lane:whole:4]) for lane in range(4)]
+    return total([(p[0] + p[2]) + (p[1] + p[3]), *terms[whole:]])
+
+
 def times(a, b):
     return a[0] * b[0] - a[1] * b[1], a[0] * b[1] + a[1] * b[0]
 

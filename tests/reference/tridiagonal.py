@@ -2,7 +2,7 @@
 
 import math
 
-from reference.products import total
+from reference.products import real_dot
 
 EPSILON = 2.0**-52
 
@@ -104,9 +104,9 @@ def solve_upper(upper, x):
 
 def orthonormalise(x, earlier):
     for vector in earlier * 2:
-        overlap = total(a * b for a, b in zip(vector, x, strict=True))
+        overlap = real_dot(vector, x)
         x = [b - overlap * a for a, b in zip(vector, x, strict=True)]
-    scale = 1.0 / math.sqrt(total(a * a for a in x))
+    scale = 1.0 / math.sqrt(real_dot(x, x))
     return [a * scale for a in x]
 
 

@@ -1,5 +1,6 @@
 #include "numerics/tridiagonal.h"
 
+#include "numerics/products.h"
 #include "numerics/scalar.h"
 
 enum { LAGUERRE_STEPS = 24, QL_SWEEPS = 60 };
@@ -149,25 +150,17 @@ static void solve_upper(int n, factors lu, double *x) {
     }
 }
 
-static double dot(int n, const double *a, const double *b) {
-    double sum = 0.0;
-    for (int i = 0; i < n; i++) {
-        sum += a[i] * b[i];
-    }
-    return sum;
-}
-
 /* Make row k a unit vector at right angles to the rows before it. Twice is enough (Kahan). */
 static void orthonormalise(int n, int k, double *vectors) {
     double *x = vectors + (size_t)k * n;
     for (int j = 0; j < 2 * k; j++) {
         const double *earlier = vectors + (size_t)(j % k) * n;
-        const double overlap = dot(n, earlier, x);
+        const double overlap = h2ad_real_dot(n, earlier, x);
         for (int i = 0; i < n; i++) {
             x[i] -= overlap * earlier[i];
         }
     }
-    const double scale = 1.0 / sqrt(h2ad_max(dot(n, x, x), DBL_MIN));
+    const double scale = 1.0 / sqrt(h2ad_max(h2ad_real_dot(n, x, x), DBL_MIN));
     for (int i = 0; i < n; i++) {
         x[i] *= scale;
     }
