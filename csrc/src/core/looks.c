@@ -10,13 +10,13 @@ h2ad_looks h2ad_take_looks(const h2ad_plan *plan, h2ad_arena *arena) {
     const h2ad_options *options = &plan->options;
     h2ad_looks looks = {.covariance = h2ad_take_covariance(arena, &plan->layout)};
     looks.mean = h2ad_take_split(arena, plan->channels);
-    if (H2AD_RINGS_ONLY || !options->method->decomposes || options->smoothing) {
+    if (H2AD_RINGS_ONLY || options->method->vectors == 0 || options->smoothing) {
         return looks;
     }
     looks.known = h2ad_take(arena, plan->layout.apertures * sizeof *looks.known);
     for (int a = 0; a < plan->layout.apertures; a++) {
         const int n = plan->layout.channels[a];
-        const int room = h2ad_min_int(options->sources ? options->sources : H2AD_MAX_SOURCES, n);
+        const int room = h2ad_min_int(options->sources ? options->sources : options->method->vectors, n);
         const h2ad_split vectors = h2ad_take_split(arena, (size_t)room * n);
         if (looks.known) {
             looks.known[a].room = room;

@@ -27,8 +27,9 @@ struct h2ad_method {
     h2ad_kind kind;
     bool groupwise;  /* reads each group's own covariance, even on a coherent array */
     bool general;    /* serves general arrays too */
-    bool decomposes; /* takes the looks' eigenvectors, which it shares with the verdict */
     bool smooths;    /* takes the `smoothing` option */
+    /* The most eigenvectors that it takes of a look. It shares them with the verdict. */
+    uint8_t vectors;
 
     /* NULL if the method can serve this valid array with these options, or else the reason. */
     const char *(*refusal)(const h2ad_array *array, const h2ad_options *options);

@@ -9,9 +9,6 @@ static const double PEER = 0.6;
 /* A new source has displaced one that is left with this share of its worth. */
 static const double DISPLACED = 0.1;
 
-/* The ratio that a fit which is only passed through may leave ungained. */
-static const double PASSING_FIT = 2.0;
-
 void h2ad_refit(const h2ad_inquiry *inquiry, h2ad_model *model) {
     if (model->count == 0) {
         *model = (h2ad_model){.noise = inquiry->problem.trace / inquiry->problem.channels};
@@ -45,13 +42,14 @@ static int next_look_alike(const h2ad_inquiry *inquiry, const h2ad_peaks *peaks,
 
 /* The highest peak, or the look-alike that refines to a higher one. */
 static void take_best(const h2ad_inquiry *inquiry, h2ad_peaks *peaks, const h2ad_model *base,
-                      double tolerance, h2ad_model *model) {
+                      h2ad_model *model) {
     model->ratio = H2AD_NO_RATIO;
     for (int i = 0; i >= 0; i = next_look_alike(inquiry, peaks, 0, i, model->ratio - peaks->base)) {
         h2ad_peak *peak = &peaks->peak[i];
         h2ad_model trial = *base;
         trial.count++;
-        h2ad_try_peak(inquiry, base->count, peak, tolerance, model->ratio, &trial);
+        h2ad_try_peak(inquiry, base->count, peak, h2ad_tolerance(inquiry, base), model->ratio,
+                      &trial);
         *model = trial.ratio > model->ratio ? trial : *model;
     }
 }
@@ -65,12 +63,6 @@ static int count_peers(const h2ad_inquiry *inquiry, const h2ad_peaks *peaks, int
         count++;
     }
     return count;
-}
-
-/* A fit that several more sources will follow is only a start for theirs. */
-static double tolerance_for(const h2ad_inquiry *inquiry, int room, const h2ad_model *model) {
-    const bool passing = room >= H2AD_PASSING_ROOM && inquiry->view == H2AD_COVARIANCES;
-    return passing ? PASSING_FIT : h2ad_tolerance(inquiry, model);
 }
 
 bool h2ad_add_sources(h2ad_inquiry *inquiry, int room, double least, h2ad_model *model) {
@@ -89,9 +81,9 @@ bool h2ad_add_sources(h2ad_inquiry *inquiry, int room, double least, h2ad_model 
             (h2ad_arrival){.place = peaks->peak[i].place, .power = peaks->peak[i].power};
     }
     if (peers > 0) {
-        h2ad_refine(problem, &trial, tolerance_for(inquiry, room - peers, &trial), H2AD_NO_RATIO);
+        h2ad_refit(inquiry, &trial);
     } else {
-        take_best(inquiry, peaks, model, tolerance_for(inquiry, room - 1, model), &trial);
+        take_best(inquiry, peaks, model, &trial);
     }
     *model = trial.ratio > H2AD_NO_RATIO ? trial : *model;
     return trial.ratio > H2AD_NO_RATIO;

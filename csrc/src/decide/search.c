@@ -149,10 +149,6 @@ static void grow(h2ad_inquiry *inquiry, h2ad_fit *fit) {
     }
     if (reweighted) {
         h2ad_return_to(inquiry, fit);
-    } else if (fit->model.count > 0 &&
-               fit->model.count + H2AD_PASSING_ROOM <= h2ad_min_int(inquiry->signals.most, most)) {
-        h2ad_refit(inquiry, &fit->model);
-        h2ad_consider(inquiry, fit);
     }
 }
 

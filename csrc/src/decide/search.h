@@ -35,9 +35,6 @@ void h2ad_return_to(h2ad_inquiry *inquiry, h2ad_fit *fit);
 #define H2AD_COARSE_FIT 0.1
 #define H2AD_FINE_FIT 0.02
 
-/* A fit is only passed through while the eigenvalues show this many more sources. */
-enum { H2AD_PASSING_ROOM = 3 };
-
 /* The least gain of the ratio that is worth another step. */
 static inline double h2ad_tolerance(const h2ad_inquiry *inquiry, const h2ad_model *model) {
     return (model->count > 3 ? 2.0 * H2AD_COARSE_FIT : H2AD_FINE_FIT) / inquiry->problem.snapshots;
@@ -50,8 +47,7 @@ void h2ad_try_peak(const h2ad_inquiry *inquiry, int source, const h2ad_peak *pea
                    double hopeless, h2ad_model *model);
 
 /* Add the best source, or up to `room` that stand out alike, and refine. With none that could gain
- * `least` nats, return false and leave the model alone. With H2AD_PASSING_ROOM left, it refines
- * only roughly. */
+ * `least` nats, return false and leave the model alone. */
 bool h2ad_add_sources(h2ad_inquiry *inquiry, int room, double least, h2ad_model *model);
 
 /* The same for one source, where no fit explains the signal. */

@@ -148,7 +148,7 @@ static h2ad_error spectrum(const h2ad_plan *plan, h2ad_looks *looks, h2ad_arena 
 const h2ad_method h2ad_root_music = {.name = "root-music",
                                      .kind = H2AD_LINE_ARRAY,
                                      .groupwise = true,
-                                     .decomposes = true,
+                                     .vectors = H2AD_MAX_SOURCES,
                                      .smooths = true,
                                      .refusal = refusal,
                                      .plan = make_plan,

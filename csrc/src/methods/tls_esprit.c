@@ -88,7 +88,7 @@ static const void *make_plan(const h2ad_plan *plan, h2ad_arena *memory, h2ad_are
 const h2ad_method h2ad_tls_esprit = {.name = "tls-esprit",
                                      .kind = H2AD_LINE_ARRAY,
                                      .groupwise = true,
-                                     .decomposes = true,
+                                     .vectors = H2AD_MAX_SOURCES,
                                      .smooths = true,
                                      .refusal = h2ad_shifting_refusal,
                                      .plan = make_plan,
