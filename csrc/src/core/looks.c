@@ -16,7 +16,8 @@ h2ad_looks h2ad_take_looks(const h2ad_plan *plan, h2ad_arena *arena) {
     looks.known = h2ad_take(arena, plan->layout.apertures * sizeof *looks.known);
     for (int a = 0; a < plan->layout.apertures; a++) {
         const int n = plan->layout.channels[a];
-        const int room = h2ad_min_int(options->sources ? options->sources : options->method->vectors, n);
+        const int room =
+            h2ad_min_int(options->sources ? options->sources : options->method->vectors, n);
         const h2ad_split vectors = h2ad_take_split(arena, (size_t)room * n);
         if (looks.known) {
             looks.known[a].room = room;

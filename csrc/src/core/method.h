@@ -25,9 +25,9 @@ struct h2ad_plan {
 struct h2ad_method {
     const char *name;
     h2ad_kind kind;
-    bool groupwise;  /* reads each group's own covariance, even on a coherent array */
-    bool general;    /* serves general arrays too */
-    bool smooths;    /* takes the `smoothing` option */
+    bool groupwise; /* reads each group's own covariance, even on a coherent array */
+    bool general;   /* serves general arrays too */
+    bool smooths;   /* takes the `smoothing` option */
     /* The most eigenvectors that it takes of a look. It shares them with the verdict. */
     uint8_t vectors;
 

@@ -125,6 +125,11 @@
 /* A standard error of more than this share of a beam, or this many degrees, is no bearing. */
 #define H2AD_WIDEST_ERROR 0.5
 #define H2AD_WIDEST_DEGREES 20.0
+/* This many given sources, in over half of the dimensions, are unresolved if their last eigenvalue
+ * has under these nats, and under this share of the middle one's energy. */
+#define H2AD_LEAST_SHIFTING 8
+#define H2AD_CROWD_NATS 100.0
+#define H2AD_CROWD_SHARE 0.02
 /* Another method agrees within this many standard errors, or these degrees on the same peak. */
 #define H2AD_AGREEMENT 5.0
 #define H2AD_AGREEMENT_DEGREES 0.7

@@ -3,6 +3,7 @@
 enum {
     MOST_ROUNDS = 10,
     FEW_CHANNELS = 8,
+    CROWD = 5,
     PATIENCE = 5 /* sources that are tried together before any of them is believed */
 };
 
@@ -231,13 +232,9 @@ static bool beyond_rivals(const h2ad_inquiry *inquiry) {
     return beyond;
 }
 
-/* Then a fit that starts from the hints, and leaves nothing, needs no scan. */
-static bool follow_hints(h2ad_inquiry *inquiry, h2ad_finding *finding) {
+/* Fit the hints, and return whether the ideal model then leaves nothing. */
+static bool follow_hints(h2ad_inquiry *inquiry, h2ad_fit *fit) {
     const h2ad_manifold *manifold = inquiry->problem.manifold;
-    h2ad_fit *fit = &finding->fit;
-    if (!inquiry->hints || !beyond_rivals(inquiry)) {
-        return false;
-    }
     double energy = 0.0;
     for (int look = 0; look < h2ad_look_count(inquiry); look++) {
         energy += inquiry->signals.look[look].component[inquiry->given / 2].energy;
@@ -262,9 +259,7 @@ static bool follow_hints(h2ad_inquiry *inquiry, h2ad_finding *finding) {
     if (fit->model.ratio == H2AD_NO_RATIO) {
         return false;
     }
-    h2ad_weigh(inquiry, fit);
-    finding->rivals.count = 0;
-    finding->rivals.doubt = 0.0;
+    h2ad_consider(inquiry, fit);
     return fit->evidence.ideal;
 }
 
@@ -303,13 +298,22 @@ void h2ad_search(h2ad_inquiry *inquiry, h2ad_finding *finding) {
     const bool subspaces_alone = subspaces && impure;
     inquiry->recorded = 0;
     inquiry->wrong_gains = H2AD_NO_RATIO;
-    if (!impure && follow_hints(inquiry, finding)) {
+    const bool sure = inquiry->hints && !impure && beyond_rivals(inquiry);
+    /* A crowd is slow to gather, so even doubtful hints are the better start. */
+    const bool crowd = inquiry->hints && !impure && inquiry->given >= CROWD &&
+                       inquiry->signals.most > inquiry->given / 2 && h2ad_look_count(inquiry) == 1;
+    const bool followed = (sure || crowd) && follow_hints(inquiry, fit);
+    if (followed && sure) {
+        finding->rivals.count = 0;
+        finding->rivals.doubt = 0.0;
         return;
     }
-    fit->model.count = 0;
-    h2ad_view_covariances(inquiry, fit);
-    h2ad_refit(inquiry, &fit->model);
-    h2ad_consider(inquiry, fit);
+    if (!followed) {
+        fit->model.count = 0;
+        h2ad_view_covariances(inquiry, fit);
+        h2ad_refit(inquiry, &fit->model);
+        h2ad_consider(inquiry, fit);
+    }
     if (!subspaces_alone) {
         explore(inquiry, finding);
         recall(inquiry, finding);

@@ -63,6 +63,22 @@ static bool may_be_fuller(const h2ad_inquiry *inquiry, const h2ad_fit *fit) {
            (fit->evidence.flawed > 0.5 || fit->evidence.strays || fades_into_noise(inquiry));
 }
 
+/* A crowd whose last eigenvalue is all but lost in the noise can shift as a whole. Its fit then
+ * spreads the sources evenly, and so looks far more precise than it is. */
+static bool may_have_shifted(const h2ad_inquiry *inquiry, const h2ad_fit *fit) {
+    const h2ad_signal_space *space = inquiry->signals.look;
+    const int count = fit->model.count;
+    const int channels = inquiry->problem.channels;
+    if (inquiry->given < H2AD_LEAST_SHIFTING || 2 * count <= channels ||
+        h2ad_look_count(inquiry) > 1 || space->rank <= count / 2) {
+        return false;
+    }
+    const h2ad_component hidden = {.energy = sqrt(channels / inquiry->snapshots)};
+    const h2ad_component *last = space->rank < count ? &hidden : &space->component[count - 1];
+    return last->gain < H2AD_CROWD_NATS &&
+           last->energy < H2AD_CROWD_SHARE * space->component[count / 2].energy;
+}
+
 /* What is wrong with the best fit of any count. */
 static h2ad_reason judge(h2ad_inquiry *inquiry, h2ad_finding *finding) {
     const h2ad_evidence *evidence = &finding->fit.evidence;
@@ -83,9 +99,10 @@ static h2ad_reason judge(h2ad_inquiry *inquiry, h2ad_finding *finding) {
     if (count > 1 && inquiry->wrong_gains > evidence->total - lead) {
         return H2AD_REASON_GAINS;
     }
-    return aliased                             ? H2AD_REASON_ALIAS
-           : recount || count < inquiry->given ? H2AD_REASON_COUNT
-                                               : H2AD_REASON_NONE;
+    return aliased                                    ? H2AD_REASON_ALIAS
+           : recount || count < inquiry->given        ? H2AD_REASON_COUNT
+           : may_have_shifted(inquiry, &finding->fit) ? H2AD_REASON_UNRESOLVED
+                                                      : H2AD_REASON_NONE;
 }
 
 H2AD_OWN_FRAME static void report(h2ad_inquiry *inquiry, const h2ad_finding *finding,

@@ -5,7 +5,7 @@
 #include "manifold/line_steering.h"
 #include "numerics/scalar.h"
 
-enum { LEAST_FOLDED = 6 };
+enum { LEAST_FOLDED = 6, LONG_LINE = 9 };
 
 static h2ad_line_look outline(const h2ad_line_array *line, size_t first_group, size_t groups) {
     h2ad_line_look look = {.first_group = (int)first_group, .groups = (int)groups};
@@ -194,12 +194,14 @@ static bool lobes_meet(const h2ad_line_array *line) {
     return meet;
 }
 
-/* A uniform line's responses are Vandermonde vectors, and so independent. */
+/* A uniform line's responses are Vandermonde vectors, and so independent. On a short one, ordinary
+ * errors could hide that. */
 static int distinct_sources(const h2ad_line_array *line, int looks) {
     if (looks < line->groups || !h2ad_groups_uniform(line) || lobes_meet(line)) {
         return 0;
     }
-    return line->groups == 1 ? line->subarrays[0] / 2 : 1;
+    const int n = line->subarrays[0];
+    return line->groups > 1 ? 1 : n >= LONG_LINE ? n - 1 : n / 2;
 }
 
 /* Shifters that differ would turn the correlations, which are real. A line's leaks are left to the

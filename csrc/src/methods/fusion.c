@@ -81,7 +81,7 @@ static h2ad_error spectrum(const h2ad_plan *plan, h2ad_looks *looks, h2ad_arena 
     {.name = (text),                                                                               \
      .kind = H2AD_LINE_ARRAY,                                                                      \
      .groupwise = true,                                                                            \
-     .vectors = 1,                                                                           \
+     .vectors = 1,                                                                                 \
      .refusal = refusal,                                                                           \
      .plan = make_plan,                                                                            \
      .estimate = algorithm_1,                                                                      \

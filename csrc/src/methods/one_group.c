@@ -32,6 +32,18 @@ int h2ad_most_phases(const h2ad_plan *plan) {
                                  : h2ad_min_int(h2ad_window(&group) - 1, H2AD_MAX_SOURCES);
 }
 
+h2ad_error h2ad_find_directions(const h2ad_plan *plan, h2ad_phase_finder *find,
+                                const h2ad_looks *looks, h2ad_arena scratch, int count,
+                                h2ad_direction *directions) {
+    const h2ad_group group = h2ad_group_of(plan, looks, 0, count);
+    double phases[H2AD_MAX_SOURCES];
+    const h2ad_error error = find(plan, &group, &scratch, phases);
+    for (int k = 0; !error && k < count; k++) {
+        directions[k] = direction_of(&plan->array.line, phases[k]);
+    }
+    return error;
+}
+
 h2ad_error h2ad_estimate_by_phases(const h2ad_plan *plan, const h2ad_manifold *manifold,
                                    h2ad_phase_finder *find, h2ad_looks *looks, h2ad_arena scratch,
                                    h2ad_result *result) {
@@ -44,16 +56,10 @@ h2ad_error h2ad_estimate_by_phases(const h2ad_plan *plan, const h2ad_manifold *m
     if (count == 0) {
         return H2AD_SUCCESS;
     }
-    const h2ad_group group = h2ad_group_of(plan, looks, 0, count);
-    double phases[H2AD_MAX_SOURCES];
-    h2ad_arena own = scratch;
-    const h2ad_error error = find(plan, &group, &own, phases);
+    h2ad_direction directions[H2AD_MAX_SOURCES];
+    const h2ad_error error = h2ad_find_directions(plan, find, looks, scratch, count, directions);
     if (error) {
         return error;
-    }
-    h2ad_direction directions[H2AD_MAX_SOURCES];
-    for (int k = 0; k < count; k++) {
-        directions[k] = direction_of(&plan->array.line, phases[k]);
     }
     if (given) {
         h2ad_give_verdict(plan, manifold, given, directions, looks, scratch, result);

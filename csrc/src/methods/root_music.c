@@ -124,8 +124,8 @@ static const void *make_plan(const h2ad_plan *plan, h2ad_arena *memory, h2ad_are
     return h2ad_plan_rooting(plan, h2ad_most_phases(plan), plan->options.sources, memory, scratch);
 }
 
-static h2ad_error find_phases(const h2ad_plan *plan, const h2ad_group *group, h2ad_arena *scratch,
-                              double *phases) {
+h2ad_error h2ad_root_phases(const h2ad_plan *plan, const h2ad_group *group, h2ad_arena *scratch,
+                            double *phases) {
     const h2ad_rooting_tables *tables = plan->tables;
     h2ad_subspace subspace;
     return root_group(group, tables->guesses[0], scratch, &subspace, phases);
@@ -134,7 +134,8 @@ static h2ad_error find_phases(const h2ad_plan *plan, const h2ad_group *group, h2
 static h2ad_error estimate(const h2ad_plan *plan, h2ad_looks *looks, h2ad_arena scratch,
                            h2ad_result *result) {
     const h2ad_rooting_tables *tables = plan->tables;
-    return h2ad_estimate_by_phases(plan, tables->manifold, find_phases, looks, scratch, result);
+    return h2ad_estimate_by_phases(plan, tables->manifold, h2ad_root_phases, looks, scratch,
+                                   result);
 }
 
 static h2ad_error spectrum(const h2ad_plan *plan, h2ad_looks *looks, h2ad_arena scratch,

@@ -4,6 +4,7 @@
 
 #include "decide/verdict.h"
 #include "methods/group_fit.h"
+#include "methods/one_group.h"
 
 /* Why the groups cannot be rooted, or NULL. */
 const char *h2ad_rooting_refusal(const h2ad_array *array, const h2ad_options *options);
@@ -21,6 +22,9 @@ const h2ad_rooting_tables *h2ad_plan_rooting(const h2ad_plan *plan, int sources,
 /* Fill one fit a group, for one source: its phase, and if the `whole` is wanted the rest. */
 h2ad_error h2ad_root_groups(const h2ad_plan *plan, const h2ad_looks *looks, bool whole,
                             h2ad_arena scratch, h2ad_group_fit *fits);
+
+/* For a plan of one group, whose tables are those. */
+h2ad_phase_finder h2ad_root_phases;
 
 /* The verdict on the one angle that a method found from those. */
 void h2ad_judge_one(const h2ad_plan *plan, double angle, h2ad_looks *looks, h2ad_arena scratch,

@@ -107,7 +107,7 @@ static h2ad_error levels(const h2ad_plan *plan, h2ad_looks *looks, h2ad_arena sc
      .kind = H2AD_LINE_ARRAY,                                                                      \
      .general = true,                                                                              \
      .smooths = true,                                                                              \
-     .vectors = H2AD_MAX_SOURCES,                                                                           \
+     .vectors = H2AD_MAX_SOURCES,                                                                  \
      .refusal = refusal,                                                                           \
      .plan = make_plan,                                                                            \
      .estimate = estimate,                                                                         \

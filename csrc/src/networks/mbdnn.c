@@ -145,7 +145,7 @@ static h2ad_error finish_paper(const h2ad_plan *plan, h2ad_looks *looks, h2ad_ar
     {.name = (text),                                                                               \
      .kind = H2AD_LINE_ARRAY,                                                                      \
      .groupwise = true,                                                                            \
-     .vectors = 1,                                                                           \
+     .vectors = 1,                                                                                 \
      .refusal = refusal,                                                                           \
      .plan = make_plan,                                                                            \
      .estimate = h2ad_needs_network}
