@@ -211,7 +211,7 @@ static h2ad_error estimate(const h2ad_plan *plan, h2ad_looks *looks, h2ad_arena 
         return error;
     }
     if (crowded(&plan->array, &plan->options)) {
-        h2ad_judge_crowd(plan, t->manifold, looks, scratch, result);
+        h2ad_judge_crowd(plan, t->manifold, directions, looks, scratch, result);
     } else if (given) {
         h2ad_give_verdict(plan, t->manifold, given, directions, looks, scratch, result);
     }

@@ -244,8 +244,25 @@ static bool report(const crowd *c, const h2ad_model *model, const sensitivity *t
     return unresolved;
 }
 
-static h2ad_model search(crowd *c, int sources) {
+/* Noise alone leaves half a nat for each real number of the covariance that is not fitted. */
+static double chance_of(const crowd *c, const h2ad_model *model) {
+    const double n = c->problem.channels;
+    return h2ad_max(0.5 * (n * n - 1.0 - h2ad_parameters(&c->problem, model)), 0.5);
+}
+
+/* From hints whose fit comes within chance of the `most`, or else from nothing. */
+static h2ad_model search(crowd *c, int sources, const h2ad_direction *hints, double most) {
+    const h2ad_manifold *manifold = c->problem.manifold;
     h2ad_model model = {.count = 0};
+    if (hints) {
+        for (; model.count < sources; model.count++) {
+            model.source[model.count] = (h2ad_arrival){
+                .place = manifold->locate(manifold, hints[model.count]), .power = 1.0};
+        }
+        refine(c, &model);
+        const double left = (most - model.ratio) * c->problem.snapshots;
+        model.count = left < H2AD_CHANCE_TIMES * chance_of(c, &model) ? sources : 0;
+    }
     while (model.count < sources) {
         model = grown(c, &model);
     }
@@ -257,17 +274,17 @@ static h2ad_model search(crowd *c, int sources) {
     return model;
 }
 
-void h2ad_judge_crowd(const h2ad_plan *plan, const h2ad_manifold *manifold, const h2ad_looks *looks,
-                      h2ad_arena scratch, h2ad_result *result) {
+void h2ad_judge_crowd(const h2ad_plan *plan, const h2ad_manifold *manifold,
+                      const h2ad_direction *hints, const h2ad_looks *looks, h2ad_arena scratch,
+                      h2ad_result *result) {
     crowd c = take_crowd(manifold, plan->options.sources, &scratch);
     c.problem.isa = plan->options.isa;
     const double most = open_looks(looks, &c);
-    const h2ad_model model = search(&c, plan->options.sources);
-    /* Noise alone leaves half a nat for each real number of the covariance that is not fitted. What
-     * is left beyond that is the array's errors, or waveforms that are not independent. */
+    const h2ad_model model = search(&c, plan->options.sources, hints, most);
+    /* What is left beyond chance is the array's errors, or waveforms that are not independent. */
     const double n = c.problem.channels;
     const double snapshots = c.problem.snapshots;
-    const double chance = h2ad_max(0.5 * (n * n - 1.0 - h2ad_parameters(&c.problem, &model)), 0.5);
+    const double chance = chance_of(&c, &model);
     const double left = h2ad_clamp(most - model.ratio, 0.0, MOST_RATIO);
     const double excess = h2ad_max(left * snapshots / chance, 1.0);
     const sensitivity to_errors = probe(&c, &model, left);

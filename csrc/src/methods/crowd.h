@@ -12,7 +12,9 @@ const h2ad_manifold *h2ad_plan_crowd(const h2ad_plan *plan, h2ad_arena *memory,
                                      h2ad_arena *scratch);
 
 /* For a manifold of one look. */
-void h2ad_judge_crowd(const h2ad_plan *plan, const h2ad_manifold *manifold, const h2ad_looks *looks,
-                      h2ad_arena scratch, h2ad_result *result);
+/* `hints` may say where another method puts the sources. */
+void h2ad_judge_crowd(const h2ad_plan *plan, const h2ad_manifold *manifold,
+                      const h2ad_direction *hints, const h2ad_looks *looks, h2ad_arena scratch,
+                      h2ad_result *result);
 
 #endif

@@ -31,7 +31,7 @@ static h2ad_error estimate(const h2ad_plan *plan, h2ad_looks *looks, h2ad_arena 
     if (!crowded(plan->array.general, &plan->options)) {
         return h2ad_likelihood.estimate(plan, looks, scratch, result);
     }
-    h2ad_judge_crowd(plan, plan->tables, looks, scratch, result);
+    h2ad_judge_crowd(plan, plan->tables, NULL, looks, scratch, result);
     return H2AD_SUCCESS;
 }
 

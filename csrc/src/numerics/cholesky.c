@@ -65,11 +65,11 @@ void h2ad_cholesky_solve(int n, const double *factor, double *x) {
         for (int k = 0; k < i; k++) {
             sum -= row[k] * x[k];
         }
-        x[i] = sum / row[i];
+        x[i] = sum * (1.0 / row[i]); /* so the division need not wait for the sum */
     }
     for (int i = n - 1; i >= 0; i--) {
         const double *row = factor + (size_t)i * n;
-        const double solved = x[i] /= row[i];
+        const double solved = x[i] *= 1.0 / row[i];
         for (int k = 0; k < i; k++) {
             x[k] -= row[k] * solved;
         }
