@@ -75,6 +75,20 @@ def test_roots_against_numpy(channels, sources, snr_db):
         assert np.abs(phases[:, None] - signal).min(axis=0).max() < 1e-7
 
 
+@pytest.mark.parametrize("name", isa.AVAILABLE)
+@pytest.mark.parametrize("dtype", [np.complex64, np.complex128])
+@pytest.mark.parametrize("snr_db", [0, 80])
+def test_the_sums_do_not_depend_on_where_the_samples_lie(name, dtype, snr_db, monkeypatch):
+    monkeypatch.setenv("PYH2AD_ISA", name)
+    x = block(np.random.default_rng(3), HybridArray.ula(7), [20.0], snr_db).astype(dtype)
+    memory, sums = np.zeros(x.size + 8, dtype), []
+    for first in range(8):
+        moved = memory[first : first + x.size].reshape(x.shape)
+        moved[:] = x
+        sums.append(stages.covariance(moved))
+    assert all(np.array_equal(r, sums[0]) for r in sums)
+
+
 def test_smoothing_is_the_forward_backward_mean():
     x = block(np.random.default_rng(6), HybridArray.ula(20), [-10, 15], 5)
     r = x @ x.conj().T

@@ -54,6 +54,14 @@ def test_esprit_is_the_least_squares_one(sources):
     assert estimate(x, array, "esprit", sources).angles == pytest.approx(expected, abs=1e-7)
 
 
+@pytest.mark.parametrize("method", ["esprit", "tls-esprit"])
+def test_rounding_does_not_move_a_crowd(method):
+    array, rng = ULA(24), np.random.default_rng(2)
+    x = block(rng, array, np.linspace(-50, 55, 16), 15)
+    found = estimate(x * (1 + 1e-15 * rng.standard_normal((100, *x.shape))), array, method, 16)
+    assert np.ptp(found.angles, axis=0).max() < 1e-7
+
+
 @pytest.mark.parametrize("method", ["music", "capon", "esprit"])
 def test_coherent_sources_need_smoothing(method):
     x = simulate(ULA(12), [20.0, 32.0], 20, seed=1, correlation=1)

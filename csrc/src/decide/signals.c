@@ -159,8 +159,9 @@ static noise decompose(h2ad_inquiry *inquiry, int index, double least, noise oth
               .snapshots = inquiry->snapshots,
               .least = least,
               .pairs = {.room = H2AD_MAX_SOURCES, .vector = space->vectors}};
-    h2ad_eigenpairs *shared =
-        floor > 0.0 && inquiry->looks->known ? &inquiry->looks->known[index] : NULL;
+    h2ad_eigenpairs *shared = !H2AD_RINGS_ONLY && floor > 0.0 && inquiry->looks->known
+                                  ? &inquiry->looks->known[index]
+                                  : NULL;
     if (shared) {
         h2ad_keep_eigenpairs(l.n, shared, &l.pairs);
         lift(floor, &l.pairs);

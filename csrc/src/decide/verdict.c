@@ -69,8 +69,8 @@ static bool may_have_shifted(const h2ad_inquiry *inquiry, const h2ad_fit *fit) {
     const h2ad_signal_space *space = inquiry->signals.look;
     const int count = fit->model.count;
     const int channels = inquiry->problem.channels;
-    if (inquiry->given < H2AD_LEAST_SHIFTING || 2 * count <= channels ||
-        h2ad_look_count(inquiry) > 1 || space->rank <= count / 2) {
+    if (H2AD_MAX_SOURCES < H2AD_LEAST_SHIFTING || inquiry->given < H2AD_LEAST_SHIFTING ||
+        2 * count <= channels || h2ad_look_count(inquiry) > 1 || space->rank <= count / 2) {
         return false;
     }
     const h2ad_component hidden = {.energy = sqrt(channels / inquiry->snapshots)};

@@ -67,7 +67,7 @@ static size_t loudest_point(const h2ad_problem *problem) {
 static void score_grid(const h2ad_problem *problem, double energy, double least) {
     const size_t points = h2ad_grid_points(problem->manifold);
     size_t done = points;
-    if (!(least > 0.0) && points >= LONG_GRID) {
+    if (!H2AD_RINGS_ONLY && !(least > 0.0) && points >= LONG_GRID) {
         const size_t loudest = loudest_point(problem);
         done = loudest / STRETCH * STRETCH;
         H2AD_VARIANT(h2ad_score)(problem, energy, done);

@@ -11,18 +11,18 @@ typedef struct sum {
 } sum;
 enum { LINES = 2 };
 
-H2AD_INLINE vector load_words(const void *samples, size_t count) {
-    const vector wanted = _mm256_cmpgt_epi32(_mm256_set1_epi32((int)count),
-                                             _mm256_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7));
-    return count == 8 ? _mm256_loadu_si256(samples) : _mm256_maskload_epi32(samples, wanted);
-}
-
-H2AD_INLINE vector load(format f, const void *samples, size_t count) {
+H2AD_INLINE vector load(format f, const void *samples, size_t from, size_t to) {
+    const int words = f == INTS ? 1 : f == DOUBLES ? 4 : 2;
+    const vector word = _mm256_setr_epi32(1, 2, 3, 4, 5, 6, 7, 8);
+    const vector mask = _mm256_cmpgt_epi32(word, _mm256_set1_epi32(words * (int)from)) &
+                        ~_mm256_cmpgt_epi32(word, _mm256_set1_epi32(words * (int)to));
     if (f == WIDENED) {
-        return (vector)_mm256_cvtps_pd(count == 2 ? _mm_loadu_ps(samples)
-                                                  : (__m128)_mm_loadl_epi64(samples));
+        return (vector)_mm256_cvtps_pd(
+            to - from == 2 ? _mm_loadu_ps(samples)
+                           : _mm_maskload_ps(samples, _mm256_castsi256_si128(mask)));
     }
-    return load_words(samples, count * (f == INTS ? 1 : f == FLOATS ? 2 : 4));
+    return words * (to - from) == 8 ? _mm256_loadu_si256(samples)
+                                    : _mm256_maskload_epi32(samples, mask);
 }
 
 H2AD_INLINE vector shift_down(vector x, int bits) {
@@ -58,13 +58,15 @@ H2AD_INLINE __m256d as_doubles(format f, sum s) {
     return s.doubles;
 }
 
+/* The sum of a's halves, and then that of b's. */
+H2AD_INLINE __m256 fold(__m256 a, __m256 b) {
+    return _mm256_blend_ps(a, b, 0xF0) + _mm256_permute2f128_ps(a, b, 0x21);
+}
+
 H2AD_INLINE void add_totals(format f, const sum s[4], double weight, double out[4]) {
     if (f == FLOATS) {
         const __m256 a = s[0].floats, b = s[1].floats, c = s[2].floats, d = s[3].floats;
-        const __m256 ab = _mm256_unpacklo_ps(a, b) + _mm256_unpackhi_ps(a, b);
-        const __m256 cd = _mm256_unpacklo_ps(c, d) + _mm256_unpackhi_ps(c, d);
-        add_four(total_floats(_mm256_shuffle_ps(ab, cd, 0x44) + _mm256_shuffle_ps(ab, cd, 0xEE)),
-                 weight, out);
+        add_four(total_floats(fold(a, c), fold(b, d)), weight, out);
         return;
     }
     const __m256d wide[4] = {as_doubles(f, s[0]), as_doubles(f, s[1]), as_doubles(f, s[2]),

@@ -11,18 +11,13 @@ typedef struct sum {
 } sum;
 enum { LINES = 4 };
 
-H2AD_INLINE vector load_words(const void *samples, size_t count) {
-    return count == 16 ? _mm512_loadu_si512(samples)
-                       : _mm512_maskz_loadu_epi32((__mmask16)((1U << count) - 1), samples);
-}
-
-H2AD_INLINE vector load(format f, const void *samples, size_t count) {
+H2AD_INLINE vector load(format f, const void *samples, size_t from, size_t to) {
+    const size_t words = f == INTS ? 1 : f == DOUBLES ? 4 : 2;
+    const unsigned mask = (1U << words * to) - (1U << words * from);
     if (f == WIDENED) {
-        return (vector)_mm512_cvtps_pd(
-            count == 4 ? _mm256_loadu_ps(samples)
-                       : _mm512_castps512_ps256((__m512)load_words(samples, 2 * count)));
+        return (vector)_mm512_cvtps_pd(_mm256_maskz_loadu_ps((__mmask8)mask, samples));
     }
-    return load_words(samples, count * (f == INTS ? 1 : f == FLOATS ? 2 : 4));
+    return _mm512_maskz_loadu_epi32((__mmask16)mask, samples);
 }
 
 H2AD_INLINE vector shift_down(vector x, int bits) {
@@ -34,8 +29,10 @@ H2AD_INLINE vector rotate(format f, vector x) {
         const vector swapped = _mm512_rol_epi32(x, 16);
         return _mm512_mask_sub_epi16(swapped, 0xAAAAAAAA, _mm512_setzero_si512(), swapped);
     }
-    return f == FLOATS ? _mm512_shuffle_epi32(x, 0xB1) ^ _mm512_set1_epi64(INT64_MIN)
-                       : _mm512_shuffle_epi32(x, 0x4E) ^ _mm512_maskz_set1_epi64(0xAA, INT64_MIN);
+    return f == FLOATS ? (vector)_mm512_shuffle_ps((__m512)x, (__m512)x, 0xB1) ^
+                             _mm512_set1_epi64(INT64_MIN)
+                       : (vector)_mm512_shuffle_ps((__m512)x, (__m512)x, 0x4E) ^
+                             _mm512_maskz_set1_epi64(0xAA, INT64_MIN);
 }
 
 H2AD_INLINE void multiply_add(format f, vector a, vector b, sum *s) {
@@ -59,11 +56,12 @@ H2AD_INLINE __m512d as_doubles(format f, sum s) {
 H2AD_INLINE void add_totals(format f, const sum s[4], double weight, double out[4]) {
     if (f == FLOATS) {
         const __m512 a = s[0].floats, b = s[1].floats, c = s[2].floats, d = s[3].floats;
-        const __m512 ab = _mm512_unpacklo_ps(a, b) + _mm512_unpackhi_ps(a, b);
-        const __m512 cd = _mm512_unpacklo_ps(c, d) + _mm512_unpackhi_ps(c, d);
-        const __m512 all = _mm512_shuffle_ps(ab, cd, 0x44) + _mm512_shuffle_ps(ab, cd, 0xEE);
-        add_four(total_floats(_mm512_castps512_ps256(all) + _mm512_extractf32x8_ps(all, 1)), weight,
-                 out);
+        const __m512 ac = _mm512_shuffle_f32x4(a, c, 0x44) + _mm512_shuffle_f32x4(a, c, 0xEE);
+        const __m512 bd = _mm512_shuffle_f32x4(b, d, 0x44) + _mm512_shuffle_f32x4(b, d, 0xEE);
+        const __m512 all = _mm512_shuffle_f32x4(ac, bd, 0x88) + _mm512_shuffle_f32x4(ac, bd, 0xDD);
+        add_four(total_floats(_mm512_castps512_ps256(all),
+                              (__m256)_mm512_extractf64x4_pd((__m512d)all, 1)),
+                 weight, out);
         return;
     }
     __m256d folded[4];

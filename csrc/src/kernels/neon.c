@@ -14,12 +14,14 @@ typedef struct sum {
 } sum;
 enum { LINES = 4 };
 
-H2AD_INLINE vector load(format f, const void *samples, size_t count) {
+H2AD_INLINE vector load(format f, const void *samples, size_t from, size_t to) {
     if (f == WIDENED) {
         return (vector)vcvt_f64_f32(vld1_f32(samples));
     }
     vector loaded = {0};
-    memcpy(&loaded, samples, count * (f == INTS ? 4 : f == FLOATS ? 8 : 16));
+    const size_t bytes = f == INTS ? 4 : f == FLOATS ? 8 : 16;
+    memcpy((char *)&loaded + from * bytes, (const char *)samples + from * bytes,
+           (to - from) * bytes);
     return loaded;
 }
 
@@ -49,9 +51,11 @@ H2AD_INLINE void multiply_add(format f, vector a, vector b, sum *s) {
 H2AD_INLINE void add_totals(format f, const sum s[4], double weight, double out[4]) {
 #pragma GCC unroll 4
     for (int i = 0; i < 4; i++) {
-        out[i] += weight * (f == INTS     ? (double)vaddlvq_s32(s[i].ints)
-                            : f == FLOATS ? vaddvq_f32(s[i].floats)
-                                          : vaddvq_f64(s[i].doubles));
+        out[i] += weight *
+                  (f == INTS ? (double)vaddlvq_s32(s[i].ints)
+                   : f == FLOATS
+                       ? vaddv_f32(vadd_f32(vget_low_f32(s[i].floats), vget_high_f32(s[i].floats)))
+                       : vaddvq_f64(s[i].doubles));
     }
 }
 

@@ -1,7 +1,7 @@
 /* The kernels for any width of vector. The including file first defines the types `vector` and
  * `sum`, how many LINES of four sums fit its registers, and for each format:
  *
- *     load(f, samples, count)     the first `count` samples, at most a vector's worth, then zeros
+ *     load(f, samples, from, to)  those of a vector's worth of samples, and zeros for the others
  *     rotate(f, x)                Q, -I for each I, Q
  *     multiply_add(f, a, b, s)    s += a b; for ints, each lane gains two products
  *     add_totals(f, s, w, out)    for four sums, out[i] += w times the sum of the lanes of s[i]
@@ -50,17 +50,23 @@ H2AD_INLINE size_t width_of(format f) {
     return sizeof(vector) / sample_bytes(f == WIDENED ? DOUBLES : f);
 }
 
-H2AD_INLINE void step(format f, const digits *d, const tile *at, size_t t, size_t count,
+/* Where a vector would start that has sample t at this place. */
+H2AD_INLINE const void *before(format f, const char *samples, size_t t, size_t place) {
+    return place ? (const void *)((uintptr_t)samples + (t - place) * sample_bytes(f))
+                 : samples + t * sample_bytes(f);
+}
+
+H2AD_INLINE void step(format f, const digits *d, const tile *at, size_t t, size_t from, size_t to,
                       sum s[LINES][SIDE]) {
     vector b[SIDE];
 #pragma GCC unroll 4
     for (int c = 0; c < at->columns; c++) {
-        b[c] = load(f, at->column[c] + t * sample_bytes(f), count);
+        b[c] = load(f, before(f, at->column[c], t, from), from, to);
         b[c] = f == INTS ? shift_down(b[c], d->column_shift) : b[c];
     }
 #pragma GCC unroll 4
     for (int l = 0; l < at->lines; l++) {
-        vector a = load(f, at->line[l].samples + t * sample_bytes(f), count);
+        vector a = load(f, before(f, at->line[l].samples, t, from), from, to);
         if (f == INTS) {
             a = shift_down(a, d->row_shift) & d->row_mask;
         }
@@ -72,7 +78,9 @@ H2AD_INLINE void step(format f, const digits *d, const tile *at, size_t t, size_
     }
 }
 
-/* A load across two cache lines takes twice as long, so a short first step aligns the others. */
+/* A load across two cache lines takes twice as long, so a short first step aligns the others. That
+ * only rotates the lanes, which add_totals() folds in halves: the sums do not depend on the
+ * address. */
 H2AD_INLINE size_t head_of(format f, const h2ad_run *run) {
     const size_t bytes = width_of(f) * sample_bytes(f);
     const bool worth = run->step % bytes == 0 && run->snapshots >= LEAST_ALIGNED * width_of(f);
@@ -88,13 +96,13 @@ H2AD_INLINE void add_tile(format f, const digits *d, const tile *at, const h2ad_
     }
     size_t t = head_of(f, run);
     if (t > 0) {
-        step(f, d, at, 0, t, s);
+        step(f, d, at, 0, width_of(f) - t, width_of(f), s);
     }
     for (; t + width_of(f) <= snapshots; t += width_of(f)) {
-        step(f, d, at, t, width_of(f), s);
+        step(f, d, at, t, 0, width_of(f), s);
     }
     if (t < snapshots) {
-        step(f, d, at, t, snapshots - t, s);
+        step(f, d, at, t, 0, snapshots - t, s);
     }
 #pragma GCC unroll 4
     for (int l = 0; l < at->lines; l++) {
@@ -228,8 +236,8 @@ static void find_bits(const h2ad_run *run, int *low, int *high) {
         for (size_t t = 0; t < run->snapshots; t += width_of(INTS)) {
             const char *samples = run->start + c * run->step + t * sample_bytes(INTS);
             const vector x = run->snapshots - t < width_of(INTS)
-                                 ? load(INTS, samples, run->snapshots - t)
-                                 : load(INTS, samples, width_of(INTS));
+                                 ? load(INTS, samples, 0, run->snapshots - t)
+                                 : load(INTS, samples, 0, width_of(INTS));
             set |= x;
             changes |= x ^ shift_down(x, 1);
         }

@@ -58,7 +58,8 @@ bool h2ad_next_summit(h2ad_summits *s) {
     const size_t points = h2ad_grid_points(manifold);
     for (size_t at = s->next; at < points; at++) {
         /* Most of a grid is low. Its rows are a multiple of this long. */
-        while (at % RUN == 0 && at + RUN < points && highest(s->levels + at) <= s->floor) {
+        while (!H2AD_RINGS_ONLY && at % RUN == 0 && at + RUN < points &&
+               highest(s->levels + at) <= s->floor) {
             at += RUN;
         }
         if (!(s->levels[at] > s->floor)) {

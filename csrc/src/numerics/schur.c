@@ -42,6 +42,18 @@ static void eliminate(int n, h2ad_split matrix, int row, h2ad_complex a, h2ad_co
            (h2ad_complex){s.re, -s.im});
 }
 
+/* What is left there is rounding. Beside entries that are themselves nearly zero, it would steer
+ * whole rotations. */
+static void clear(int n, h2ad_split matrix, int row, int column) {
+    matrix.re[row * n + column] = matrix.im[row * n + column] = 0.0;
+}
+
+/* Turn the entry below this one into zero. */
+static void fold_up(int n, h2ad_split matrix, int row, int column) {
+    eliminate(n, matrix, row, entry(n, matrix, row, column), entry(n, matrix, row + 1, column));
+    clear(n, matrix, row + 1, column);
+}
+
 /* The eigenvalue of the 2 by 2 block that ends at `last` which is nearer to its last entry. */
 static h2ad_complex shift_for(int n, h2ad_split matrix, int last) {
     const h2ad_complex a = entry(n, matrix, last - 1, last - 1);
@@ -58,11 +70,14 @@ static h2ad_complex shift_for(int n, h2ad_split matrix, int last) {
     return (h2ad_complex){d.re + (half.re + sign * root.re), d.im + (half.im + sign * root.im)};
 }
 
-/* Where the unreduced block that ends at `last` begins. */
+/* Where the unreduced block that ends at `last` begins. It is cut off there. */
 static int block_start(int n, h2ad_split matrix, int last, double negligible) {
     int first = last;
     while (first > 0 && size_of(entry(n, matrix, first, first - 1)) > negligible) {
         first--;
+    }
+    if (first > 0) {
+        clear(n, matrix, first, first - 1);
     }
     return first;
 }
@@ -72,8 +87,7 @@ static void sweep(int n, h2ad_split matrix, int first, int last, h2ad_complex sh
     eliminate(n, matrix, first, (h2ad_complex){corner.re - shift.re, corner.im - shift.im},
               entry(n, matrix, first + 1, first));
     for (int row = first + 1; row < last; row++) {
-        eliminate(n, matrix, row, entry(n, matrix, row, row - 1),
-                  entry(n, matrix, row + 1, row - 1));
+        fold_up(n, matrix, row, row - 1);
     }
 }
 
@@ -84,8 +98,7 @@ bool h2ad_schur(int n, h2ad_split matrix) {
     }
     for (int column = 0; column < n - 2; column++) {
         for (int row = n - 2; row > column; row--) {
-            eliminate(n, matrix, row, entry(n, matrix, row, column),
-                      entry(n, matrix, row + 1, column));
+            fold_up(n, matrix, row, column);
         }
     }
     for (int last = n - 1; last > 0; last--) {
