@@ -39,6 +39,7 @@ void h2ad_keep_eigenpairs(int n, const h2ad_eigenpairs *found, h2ad_eigenpairs *
 static void forget_eigenpairs(h2ad_looks *looks) {
     for (int a = 0; looks->known && a < looks->covariance.layout.apertures; a++) {
         looks->known[a].values = looks->known[a].vectors = 0;
+        looks->known[a].dominant = false;
     }
 }
 
