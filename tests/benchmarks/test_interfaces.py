@@ -42,6 +42,16 @@ def test_sample_types(race, form, method, budget):
     race(lambda: run(x), lambda: baseline(X), budget, covariance=lambda: stages.covariance(groups))
 
 
+@pytest.mark.parametrize("justified", ["left", "right"])
+@pytest.mark.parametrize("bits", [12, 14])
+@pytest.mark.parametrize("snapshots", [200, 5000])
+def test_a_converters_samples_against_complex64(race, snapshots, bits, justified):
+    x = simulate(PAPER, [41.0], 5, snapshots, seed=1)
+    codes = to_int16(x, peak=0.9 * 2 ** (bits - 1))
+    samples, run = codes << (16 - bits if justified == "left" else 0), Estimator(PAPER)
+    race(lambda: run(samples), lambda: run(x), 1)
+
+
 @pytest.mark.parametrize(("method", "budget"), [("crlb-ratio", 38), ("likelihood", 10)])
 def test_without_a_plan(race, method, budget):
     baseline = numpy_baseline(PAPER)

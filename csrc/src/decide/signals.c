@@ -85,6 +85,11 @@ static double sum_of_squares(const look *l) {
     return squares;
 }
 
+/* Whether the largest eigenvalue leaves only white noise. */
+static bool stands_alone(const look *l, double squares, noise others) {
+    return spherical(l, 1, squares) && !louder(l, noise_beyond(l, 1), others);
+}
+
 /* The rank, if it is plainly 0 or 1, with that eigenpair; or else -1. */
 static int plain_rank(look *l, noise others, h2ad_signal_space *space, double *work) {
     const double squares = space->squares;
@@ -96,8 +101,7 @@ static int plain_rank(look *l, noise others, h2ad_signal_space *space, double *w
             l->n, l->matrix, l->pairs.value, space->vectors, work);
         l->pairs.values = l->pairs.vectors = l->pairs.dominant;
     }
-    const bool one =
-        l->pairs.dominant && spherical(l, 1, squares) && !louder(l, noise_beyond(l, 1), others);
+    const bool one = l->pairs.dominant && stands_alone(l, squares, others);
     return one ? significant(l, 0, noise_beyond(l, 1)) : -1;
 }
 
@@ -125,19 +129,41 @@ static void pad_in_place(int rows, size_t n, double *part) {
     }
 }
 
-/* The rank from all the largest eigenvalues, with that many vectors. */
-static int counted_rank(look *l, noise others, double *work) {
-    const int wanted = h2ad_min_int(l->n, H2AD_MAX_SOURCES + 1);
-    h2ad_eigenpairs *pairs = &l->pairs;
-    const int known = pairs->values == wanted ? full_rank(l, others) : -1;
-    if (known >= 0 && known <= pairs->vectors) {
-        return known;
+/* With fewer channels, all the eigenvalues take hardly longer than one. */
+static bool is_large(const look *l) {
+    enum { LEAST_CHANNELS = 10 };
+    return !H2AD_RINGS_ONLY && l->n >= LEAST_CHANNELS;
+}
+
+/* The rank by the values that are known, or -1 if that takes more of them. */
+static int known_rank(const look *l, double squares, noise others) {
+    if (l->pairs.values == h2ad_min_int(l->n, H2AD_MAX_SOURCES + 1)) {
+        return full_rank(l, others);
     }
-    const bool converged = !H2AD_DISPATCH(l->isa, h2ad_eigen)(l->n, l->matrix, wanted, pairs->value,
-                                                              0, H2AD_NO_SPLIT, work);
+    const bool one = l->pairs.values == 1 && is_large(l) && stands_alone(l, squares, others);
+    return one && significant(l, 0, noise_beyond(l, 1)) ? 1 : -1;
+}
+
+/* The rank of any look, with that many vectors. The largest value alone takes a tenth as long as
+ * all, and is enough for a lone faint source. */
+static int counted_rank(look *l, double squares, noise others, double *work) {
+    h2ad_eigenpairs *pairs = &l->pairs;
+    int rank = known_rank(l, squares, others);
+    if (rank >= 0 && rank <= pairs->vectors) {
+        return rank;
+    }
+    const int all = h2ad_min_int(l->n, H2AD_MAX_SOURCES + 1);
+    pairs->values = pairs->values == 0 && is_large(l) ? 1 : all;
     pairs->dominant = false;
-    pairs->values = converged ? wanted : 0;
-    const int rank = converged ? full_rank(l, others) : 0;
+    h2ad_error error = H2AD_DISPATCH(l->isa, h2ad_eigen)(l->n, l->matrix, pairs->values,
+                                                         pairs->value, 0, H2AD_NO_SPLIT, work);
+    rank = error ? 0 : known_rank(l, squares, others);
+    if (rank < 0) {
+        pairs->values = all;
+        error = H2AD_DISPATCH(l->isa, h2ad_eigenvalues)(l->n, all, pairs->value, work);
+        rank = error ? 0 : full_rank(l, others);
+    }
+    pairs->values = error ? 0 : pairs->values;
     pairs->vectors = h2ad_min_int(rank, H2AD_MAX_SOURCES);
     H2AD_DISPATCH(l->isa, h2ad_eigenvectors)(l->n, pairs->vectors, pairs->vector, work);
     return rank;
@@ -171,7 +197,7 @@ static noise decompose(h2ad_inquiry *inquiry, int index, double least, noise oth
     int rank = l.snapshots < 2.0 ? 0 : plain_rank(&l, others, space, inquiry->eigen_work);
     if (rank < 0) {
         inquiry->signals.plain = false;
-        rank = counted_rank(&l, others, inquiry->eigen_work);
+        rank = counted_rank(&l, space->squares, others, inquiry->eigen_work);
         /* Once the room is full, noise that was fitted may be made of further sources. */
         inquiry->signals.overflowed |=
             inquiry->problem.whiteners || inquiry->roughness > 1.0

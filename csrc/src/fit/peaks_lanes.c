@@ -8,6 +8,9 @@
 /* Below this, a gain is near enough to its quadratic term. */
 static const double SMALL_GAIN = 0.15;
 
+/* The grid has at least this share of a small gain. */
+static const double ON_GRID = 0.85;
+
 enum { STRETCH = H2AD_GRID_STRETCH, LONG_GRID = 16 * STRETCH };
 
 /* Whether no point of a stretch can gain `least`, which is at most a fifth of the channels. With a
@@ -86,7 +89,7 @@ static void score_grid(const h2ad_problem *problem, double energy, double least)
 
 /* A neighbour's gain less the centre's, with the noise level held at the centre's. That makes the
  * peak a parabola at any SNR. */
-static double drop(const h2ad_problem *problem, size_t centre, size_t neighbour) {
+static inline double drop(const h2ad_problem *problem, size_t centre, size_t neighbour) {
     const double *gain = problem->scan.grid.re;
     const double left =
         (double)h2ad_outcome_at(problem, neighbour).left / h2ad_outcome_at(problem, centre).left;
@@ -159,6 +162,9 @@ void H2AD_VARIANT(h2ad_find_peaks)(const h2ad_problem *problem, const h2ad_model
         h2ad_insert_peak(peaks, interpolate(problem, &summits));
         summits.floor =
             h2ad_max(summits.floor, h2ad_least_listed(problem, summits.levels[summits.at]));
+        if (peaks->count == peaks->capacity && peaks->peak->gain < SMALL_GAIN) {
+            summits.floor = h2ad_max(summits.floor, ON_GRID * peaks->peak[peaks->count - 1].gain);
+        }
     }
 }
 

@@ -18,8 +18,9 @@ H2AD_VARIANTS(h2ad_error, h2ad_eigen,
               (int n, h2ad_split matrix, int value_count, double *values, int vector_count,
                h2ad_split vectors, double *work));
 
-/* The first `count` eigenvectors, for a caller that chooses how many once it has seen the values.
- * `work` is as h2ad_eigen() left it. */
+/* More values, and the first `count` eigenvectors, for a caller that chooses how many once it has
+ * seen some values. `work` is as h2ad_eigen() left it. */
+H2AD_VARIANTS(h2ad_error, h2ad_eigenvalues, (int n, int count, double *values, double *work));
 H2AD_VARIANTS(void, h2ad_eigenvectors, (int n, int count, h2ad_split vectors, double *work));
 
 #endif

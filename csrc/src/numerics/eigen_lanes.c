@@ -6,7 +6,9 @@
 #include "numerics/scalar.h"
 #include "numerics/tridiagonal.h"
 
-/* Row m of `matrix` ends up holding the v of reflection m, which is I - tau[m] v v^H. */
+/* Row m of `matrix` ends up holding the v of reflection m, which is I - tau[m] v v^H. There is no
+ * reflection 0, so tau[0] keeps the scale of the tridiagonal matrix, and the bound on its values.
+ */
 typedef struct reduction {
     size_t stride;
     h2ad_split matrix, tau, vector;
@@ -149,6 +151,18 @@ void H2AD_VARIANT(h2ad_eigenvectors)(int n, int count, h2ad_split vectors, doubl
     }
 }
 
+h2ad_error H2AD_VARIANT(h2ad_eigenvalues)(int n, int count, double *values, double *work) {
+    const reduction r = lay_out(n, work);
+    if (!(count == 1 && h2ad_tridiagonal_largest(r.tridiagonal, r.tau.im[0], r.values)) &&
+        !h2ad_tridiagonal_values(r.tridiagonal, r.values, r.spare)) {
+        return H2AD_ERROR_CONVERGENCE;
+    }
+    for (int k = 0; k < count; k++) {
+        values[k] = r.values[k] / r.tau.re[0];
+    }
+    return H2AD_SUCCESS;
+}
+
 h2ad_error H2AD_VARIANT(h2ad_eigen)(int n, h2ad_split matrix, int value_count, double *values,
                                     int vector_count, h2ad_split vectors, double *work) {
     const reduction r = lay_out(n, work);
@@ -161,13 +175,9 @@ h2ad_error H2AD_VARIANT(h2ad_eigen)(int n, h2ad_split matrix, int value_count, d
         r.tridiagonal.diagonal[i] *= scale;
         r.tridiagonal.beside[i] *= scale;
     }
-    if (!(value_count == 1 && h2ad_tridiagonal_largest(r.tridiagonal, bound * scale, r.values)) &&
-        !h2ad_tridiagonal_values(r.tridiagonal, r.values, r.spare)) {
-        return H2AD_ERROR_CONVERGENCE;
-    }
-    for (int k = 0; k < value_count; k++) {
-        values[k] = r.values[k] / scale;
-    }
-    H2AD_VARIANT(h2ad_eigenvectors)(n, vector_count, vectors, work);
-    return H2AD_SUCCESS;
+    r.tau.re[0] = scale;
+    r.tau.im[0] = bound * scale;
+    const h2ad_error error = H2AD_VARIANT(h2ad_eigenvalues)(n, value_count, values, work);
+    H2AD_VARIANT(h2ad_eigenvectors)(n, error ? 0 : vector_count, vectors, work);
+    return error;
 }
