@@ -9,7 +9,7 @@
 
 typedef enum kind { INT16, SINGLE, COMPLEX64, COMPLEX128 } kind;
 
-enum { PATTERNS = 9, MOST_CHANNELS = 11 };
+enum { PATTERNS = 11, MOST_CHANNELS = 11 };
 
 static int16_t make_int16(int pattern, double x) {
     static const int16_t EXTREMES[] = {-32768, 32767, 255, -1};
@@ -30,6 +30,10 @@ static int16_t make_int16(int pattern, double x) {
         return x < 0.95 ? -16384 : 16383;
     case 7:
         return (int16_t)(16 * (int)(2048.0 * x));
+    case 8: /* sums that pass 32 bits part of the way through the sizes */
+        return x < 0.99 ? -3000 : -32768;
+    case 9:
+        return x < 0.0 ? 12000 : 12004;
     default:
         return x < 0.0 ? -1 : 0;
     }

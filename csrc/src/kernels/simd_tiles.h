@@ -12,6 +12,7 @@
 #ifndef H2AD_SIMD_TILES_H
 #define H2AD_SIMD_TILES_H
 
+#include <math.h>
 #include <string.h>
 
 #include "kernels/formats.h"
@@ -23,7 +24,7 @@ enum {
 
 /* The bits of int16 samples that one pass multiplies, so that its sums stay within 32 bits. */
 typedef struct digits {
-    vector row_mask;
+    bool low_byte; /* of the rows */
     int row_shift, column_shift;
     double weight; /* it undoes the shifts */
 } digits;
@@ -62,13 +63,15 @@ H2AD_INLINE void step(format f, const digits *d, const tile *at, size_t t, size_
 #pragma GCC unroll 4
     for (int c = 0; c < at->columns; c++) {
         b[c] = load(f, before(f, at->column[c], t, from), from, to);
-        b[c] = f == INTS ? shift_down(b[c], d->column_shift) : b[c];
+        b[c] = f == INTS && d->column_shift ? shift_down(b[c], d->column_shift) : b[c];
     }
 #pragma GCC unroll 4
     for (int l = 0; l < at->lines; l++) {
         vector a = load(f, before(f, at->line[l].samples, t, from), from, to);
-        if (f == INTS) {
-            a = shift_down(a, d->row_shift) & d->row_mask;
+        if (f == INTS && d->low_byte) {
+            a &= 0x00FF00FF00FF00FF;
+        } else if (f == INTS) {
+            a = shift_down(a, d->row_shift);
         }
 #pragma GCC unroll 4
         for (int c = 0; c < at->columns; c++) {
@@ -83,7 +86,8 @@ H2AD_INLINE void step(format f, const digits *d, const tile *at, size_t t, size_
  * address. */
 H2AD_INLINE size_t head_of(format f, const h2ad_run *run) {
     const size_t bytes = width_of(f) * sample_bytes(f);
-    const bool worth = run->step % bytes == 0 && run->snapshots >= LEAST_ALIGNED * width_of(f);
+    const bool worth =
+        bytes > 16 && run->step % bytes == 0 && run->snapshots >= LEAST_ALIGNED * width_of(f);
     return worth ? (0U - (uintptr_t)run->start) % bytes / sample_bytes(f) : 0;
 }
 
@@ -217,62 +221,63 @@ static void add_complex128(const h2ad_run *run, h2ad_split sums) {
     add_triangle(DOUBLES, NULL, run, sums);
 }
 
-/* The bits that are set in any int16 of a vector. */
-H2AD_INLINE unsigned any_bits(vector x) {
-    uint16_t parts[sizeof x / sizeof(uint16_t)];
-    memcpy(parts, &x, sizeof x);
-    unsigned bits = 0;
-    for (size_t i = 0; i < sizeof x / sizeof(uint16_t); i++) {
-        bits |= parts[i];
-    }
-    return bits;
+H2AD_INLINE void survey_step(vector x, vector *set, sum *bytes) {
+    *set |= x;
+    multiply_add(INTS, shift_down(x, 8), shift_down(x, 8), bytes);
 }
 
-/* Every I and Q of a run is a multiple of 2^low, and at most 2^high in magnitude. */
-static void find_bits(const h2ad_run *run, int *low, int *high) {
+/* Returns how many low bits are zero in every I and Q. No lane of any channel gathers more energy
+ * than `most`, and so none of their products does either. */
+static int survey(const h2ad_run *run, double *most) {
+    enum { WORDS = sizeof(vector) / sizeof(int32_t) };
     vector set = {0};
-    vector changes = {0}; /* the highest bit that differs from the one above is the last digit */
+    int32_t highest[WORDS] = {0};
     for (size_t c = 0; c < run->channels; c++) {
-        for (size_t t = 0; t < run->snapshots; t += width_of(INTS)) {
-            const char *samples = run->start + c * run->step + t * sample_bytes(INTS);
-            const vector x = run->snapshots - t < width_of(INTS)
-                                 ? load(INTS, samples, 0, run->snapshots - t)
-                                 : load(INTS, samples, 0, width_of(INTS));
-            set |= x;
-            changes |= x ^ shift_down(x, 1);
+        const char *samples = run->start + c * run->step;
+        sum bytes = {{0}, {0}, {0}};
+        size_t t = 0;
+        for (; t + WORDS <= run->snapshots; t += WORDS) {
+            survey_step(load(INTS, before(INTS, samples, t, 0), 0, WORDS), &set, &bytes);
+        }
+        if (t < run->snapshots) {
+            survey_step(load(INTS, before(INTS, samples, t, 0), 0, run->snapshots - t), &set,
+                        &bytes);
+        }
+        int32_t lanes[WORDS];
+        memcpy(lanes, &bytes.ints, sizeof lanes);
+        for (int l = 0; l < WORDS; l++) {
+            highest[l] = lanes[l] > highest[l] ? lanes[l] : highest[l];
         }
     }
-    *high = 32 - __builtin_clz(any_bits(changes) | 1U);
-    *low = __builtin_ctz(any_bits(set) | 1U << *high);
-}
-
-/* Each step adds up to 2^bits to a lane, and alignment may take one more step. */
-static void add_digits(const digits *d, int bits, const h2ad_run *run, h2ad_split sums) {
-    const size_t most = (size_t)((INT32_MAX >> bits) - 1) * width_of(INTS);
-    const size_t pieces = (run->snapshots + most - 1) / most;
-    const size_t steps = (run->snapshots + width_of(INTS) - 1) / width_of(INTS);
-    const size_t length = (steps + pieces - 1) / pieces * width_of(INTS);
-    for (size_t first = 0; first < run->snapshots; first += length) {
-        h2ad_run piece = *run;
-        piece.start += first * sample_bytes(INTS);
-        piece.next += first * sample_bytes(INTS);
-        piece.snapshots = run->snapshots - first < length ? run->snapshots - first : length;
-        add_triangle(INTS, d, &piece, sums);
+    uint32_t words[WORDS];
+    uint32_t bits = 0x8000;
+    int32_t energy = 0;
+    memcpy(words, &set, sizeof words);
+    for (int l = 0; l < WORDS; l++) {
+        bits |= words[l] | words[l] >> 16U;
+        energy = highest[l] > energy ? highest[l] : energy;
     }
+    /* A part is within 1 of its high byte, in units of 256. */
+    const double root = sqrt(energy) + sqrt(2.0 * (double)run->snapshots / WORDS + 2.0);
+    *most = 65536.0 * root * root;
+    return __builtin_ctz(bits);
 }
 
-/* Samples of up to 14 bits are multiplied whole, and any others a byte of one factor at a time. */
+/* Samples are multiplied whole if their sums must then fit, as a 14-bit converter's do unless it is
+ * near full scale. Otherwise one factor goes a byte at a time: each step then adds less than 2^24
+ * to a lane, and the narrowest vectors take 128 steps a run. */
 static void add_int16(const h2ad_run *run, h2ad_split sums) {
-    const vector all = ~(vector){0};
-    int low, high;
-    find_bits(run, &low, &high);
-    if (high - low < 14) {
-        const double weight = (double)(1U << 2 * low);
-        add_digits(&(digits){all, low, low, weight}, 2 * (high - low) + 1, run, sums);
+    double most;
+    const int zeros = survey(run, &most);
+    const double unit = (double)(1U << zeros);
+    /* Half the room also rules out a part of -32768, which has no negative. */
+    if (most < (zeros > 0 ? 0x1p31 * unit : 0x1p30)) {
+        add_triangle(INTS, &(digits){false, zeros, 0, unit}, run, sums);
+    } else if (zeros > 0 && most < 0x1p31 * unit * unit) {
+        add_triangle(INTS, &(digits){false, zeros, zeros, unit * unit}, run, sums);
     } else {
-        const vector low_bytes = ((vector){0} + 0x00FF00FF00FF00FF);
-        add_digits(&(digits){all, 8, 0, 256.0}, 24, run, sums);
-        add_digits(&(digits){low_bytes, 0, 0, 1.0}, 24, run, sums);
+        add_triangle(INTS, &(digits){false, 8, 0, 256.0}, run, sums);
+        add_triangle(INTS, &(digits){true, 0, 0, 1.0}, run, sums);
     }
 }
 
