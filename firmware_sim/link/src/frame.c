@@ -95,7 +95,7 @@ static size_t unstuff(uint8_t *bytes, size_t count) {
             bytes[at] = 0;
             at += code;
         }
-        if (at > count) {
+        if (at > count || at < first) {
             return 0;
         }
         memmove(bytes + length, bytes + first, at - first);
