@@ -116,21 +116,31 @@ static void join_pairs(size_t points, h2ad_split grid) {
     }
 }
 
-/* Radix 4, after one pass of radix 2 where the rows are an odd power of two. */
-void H2AD_VARIANT(h2ad_fft_run)(const h2ad_fft *fft, h2ad_split grid) {
-    const size_t points = fft->points;
-    const bool odd = (points / H2AD_LANES & 0xAAAAAAAAU) != 0;
-    if (odd) {
-        join_pairs(points, grid);
+/* One pass over these `points`, which joins transforms that lie `apart`. */
+static void join_fours(const h2ad_fft *fft, size_t points, size_t apart, h2ad_split grid) {
+    const size_t step = fft->points / apart / 4;
+    for (size_t i = 0, t = 0; i < apart; i += H2AD_LANES, t += step) {
+        const h2ad_complex w[] = {twiddle_at(fft, t), twiddle_at(fft, 2 * t),
+                                  twiddle_at(fft, 3 * t)};
+        for (size_t start = i; start < points; start += 4 * apart) {
+            join_four(h2ad_split_at(grid, start), apart, w);
+        }
     }
-    for (size_t apart = odd ? 2 * H2AD_LANES : H2AD_LANES; apart < points; apart *= 4) {
-        const size_t step = points / apart / 4;
-        for (size_t i = 0, t = 0; i < apart; i += H2AD_LANES, t += step) {
-            const h2ad_complex w[] = {twiddle_at(fft, t), twiddle_at(fft, 2 * t),
-                                      twiddle_at(fft, 3 * t)};
-            for (size_t start = i; start < points; start += 4 * apart) {
-                join_four(h2ad_split_at(grid, start), apart, w);
-            }
+}
+
+/* Radix 4, after one pass of radix 2 where the rows are an odd power of two. It goes a piece at a
+ * time, and joins each four transforms as soon as they are whole and still in the cache. */
+void H2AD_VARIANT(h2ad_fft_run)(const h2ad_fft *fft, h2ad_split grid) {
+    const bool odd = (fft->points / H2AD_LANES & 0xAAAAAAAAU) != 0;
+    const size_t longest = odd ? 1024 : 2048;
+    const size_t piece = fft->points < longest ? fft->points : longest;
+    for (size_t end = piece; end <= fft->points; end += piece) {
+        if (odd) {
+            join_pairs(piece, h2ad_split_at(grid, end - piece));
+        }
+        for (size_t apart = odd ? 2 * H2AD_LANES : H2AD_LANES; end % (4 * apart) == 0; apart *= 4) {
+            const size_t points = 4 * apart > piece ? 4 * apart : piece;
+            join_fours(fft, points, apart, h2ad_split_at(grid, end - points));
         }
     }
 }
