@@ -33,7 +33,7 @@ def test_a_ring_of_five(race, snapshots):
     assert ring.separation([doa_py(x) for x in blocks], truth[:, 0]).max() < 1.5
 
     # The aim is 5. The verdict's own steps take longer than a fifth of NumPy's whole search.
-    race(on_each(ours, blocks), on_each(baseline, blocks), 2.4, doa_py=on_each(doa_py, blocks))
+    race(on_each(ours, blocks), on_each(baseline, blocks), 2.8, doa_py=on_each(doa_py, blocks))
 
 
 @pytest.mark.parametrize("snr_db", [-10, 10])
@@ -45,4 +45,4 @@ def test_a_panel(race, snr_db):
     points = level(np.arange(64)[:, None] * 360 / 64, np.linspace(30, 90, 64)).reshape(-1, 2)
     ours, baseline = Estimator(panel), grid_music(panel.steering(points))
     assert panel.separation(ours(blocks).angles, truth).max() < 2
-    race(on_each(ours, blocks), on_each(baseline, blocks), 3)
+    race(on_each(ours, blocks), on_each(baseline, blocks), 4)

@@ -22,13 +22,13 @@ BASELINES = {
 # NumPy.
 BUDGETS = [(method, 1, 5) for method in BASELINES]
 BUDGETS += [
-    ("coarray-music", 3, 2.3),
+    ("coarray-music", 3, 2.6),
     ("sbl", 3, 5),
-    ("tls-esprit", 3, 1.3),
-    ("mdl", 3, 2),
-    ("aic", 3, 1.4),
+    ("tls-esprit", 3, 2.8),
+    ("mdl", 3, 3.5),
+    ("aic", 3, 1.7),
 ]
-BUDGETS += [("coarray-music", 8, 0.12)]
+BUDGETS += [("coarray-music", 8, 0.25)]
 
 
 @pytest.mark.parametrize(("method", "sources", "budget"), BUDGETS)

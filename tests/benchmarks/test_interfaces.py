@@ -33,7 +33,7 @@ def command(*words):
     return lambda: subprocess.run(words, check=True, capture_output=True, cwd=sys.prefix)
 
 
-@pytest.mark.parametrize(("method", "budget"), [("crlb-ratio", 28), ("likelihood", 10)])
+@pytest.mark.parametrize(("method", "budget"), [("crlb-ratio", 40), ("likelihood", 40)])
 @pytest.mark.parametrize("form", FORMS)
 def test_sample_types(race, form, method, budget):
     run, baseline, x = Estimator(PAPER, method, 1), numpy_baseline(PAPER), FORMS[form]
@@ -52,7 +52,7 @@ def test_a_converters_samples_against_complex64(race, snapshots, bits, justified
     race(lambda: run(samples), lambda: run(x), 1)
 
 
-@pytest.mark.parametrize(("method", "budget"), [("crlb-ratio", 38), ("likelihood", 10)])
+@pytest.mark.parametrize(("method", "budget"), [("crlb-ratio", 55), ("likelihood", 50)])
 def test_without_a_plan(race, method, budget):
     baseline = numpy_baseline(PAPER)
     race(lambda: estimate(X, PAPER, method, 1), lambda: baseline(X), budget)
@@ -106,7 +106,7 @@ def test_the_longest_blocks(race, channels, form):
     race(lambda: run(ours), lambda: baseline(theirs), 1)
 
 
-@pytest.mark.parametrize(("method", "budget"), [(b"crlb-ratio", 40), (b"likelihood", 10)])
+@pytest.mark.parametrize(("method", "budget"), [(b"crlb-ratio", 70), (b"likelihood", 50)])
 def test_the_c_interface(race, method, budget):
     line = {"groups": 3, "subarray_size": [7, 11, 13], "subarrays": [16] * 3, "spacing": 0.5}
     array = ffi.new("h2ad_array *", {"line": line})

@@ -6,11 +6,11 @@ from support.vector import SHARED, SNAPSHOTS, draw, numpy_music
 
 
 @pytest.mark.parametrize("method", ["mbdnn", "mbdnn-paper"])
-@pytest.mark.parametrize("snr_db", [-10, 10])
-def test_mbdnn_call(race, paper_array, method, snr_db):
+@pytest.mark.parametrize(("snr_db", "budget"), [(-10, 17), (0, 20), (10, 20)])
+def test_mbdnn_call(race, paper_array, method, snr_db, budget):
     x = simulate(paper_array, [41.0], snr_db, seed=1)
     run, baseline = Estimator(paper_array, method), numpy_baseline(paper_array)
-    race(lambda: run(x).angles, lambda: baseline(x), at_least=10)
+    race(lambda: run(x).angles, lambda: baseline(x), at_least=budget)
 
 
 @pytest.mark.parametrize("sources", [1, 2, 3, 4, 5])

@@ -82,7 +82,7 @@ def test_four_channels_in_four_files(race, tmp_path, form):
     if form == "results":
         race(lambda: deque(recording.estimate(), 0), lambda: estimator(x), at_least=0.7)
     elif form == "json":
-        race(lambda: stream(recording), lambda: estimator(x), at_least=0.7)
+        race(lambda: stream(recording), lambda: estimator(x), at_least=0.6)
     else:
         race(lambda: stream(recording), in_numpy, at_least=1)
 

@@ -12,6 +12,7 @@ import pytest
 from pyh2ad import Flaws, estimate, simulate, wide_code
 from pyh2ad.board import Board, LinkError, Source
 from support.boards import PATIENCE_S, bits
+from support.line_trials import directions
 from support.qemu import emulated, firmware_image
 from support.stack import deepest_calls, stack_bound
 
@@ -25,15 +26,12 @@ def board():
         yield connected
 
 
-def most_instructions(board, count, method, coded=False, sources=1):
+def instructions_of(board, count, method, coded, sources):
     """Over the whole view, from noise alone to a strong source."""
-    most = 0
+    board.set_phases(wide_code(board.array) if coded else None)
     for angle, snr_db in zip(np.linspace(-80, 80, count), cycle([-40, -15, -5, 0, 15])):
         board.set_scene([Source(angle, snr_db)])
-        board.set_phases(wide_code(board.array) if coded else None)
-        block = board.estimate(snapshots=200, method=method, sources=sources)
-        most = max(most, round(1e9 * block.compute_s))
-    return most
+        yield round(1e9 * board.estimate(snapshots=200, method=method, sources=sources).compute_s)
 
 
 def test_a_groups_covariance(board):
@@ -53,9 +51,23 @@ def test_a_groups_covariance(board):
     ],
 )
 def test_an_estimate(board, method, coded, sources, budget, full):
-    instructions = most_instructions(board, 100 if full else 5, method, coded, sources)
-    print(f"{method}, {coded=}, {sources=}: {instructions:,} instructions")
-    assert 300_000 < instructions <= budget
+    counts = list(instructions_of(board, 100 if full else 5, method, coded, sources))
+    print(f"{method}, {coded=}, {sources=}: median {np.median(counts):,.0f}, most {max(counts):,}")
+    assert 300_000 < max(counts) <= budget
+
+
+@pytest.mark.accuracy
+@pytest.mark.parametrize(("coded", "sources", "budget"), [(True, 1, 3.5e6), (False, 2, 6e6)])
+def test_counting_ordinary_sources(board, coded, sources, budget, full):
+    """The median, at 10 dB."""
+    board.set_phases(wide_code(board.array) if coded else None)
+    counts = []
+    for angles in directions(1, 50 if full else 3, sources):
+        board.set_scene([Source(angle, 10) for angle in angles])
+        block = board.estimate(snapshots=200, method="likelihood", sources=None)
+        counts.append(round(1e9 * block.compute_s))
+    print(f"{coded=}, {sources=}: median {np.median(counts):,.0f}, most {max(counts):,}")
+    assert 300_000 < np.median(counts) <= budget
 
 
 def section_bytes():

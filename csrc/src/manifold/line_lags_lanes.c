@@ -85,7 +85,6 @@ static void spread_row(const task *t, channel c, singles weights, singles row) {
     const int size = t->line->subarray_size[c.group];
     const h2ad_split column = t->column;
     singles w = singles_at(weights, c.antenna);
-    load_column(t, c);
     for (const int channels = t->look->channels; c.index < channels; c.subarray = 0, c.group++) {
         const int step = t->line->subarray_size[c.group];
         for (const int end = c.index + t->line->subarrays[c.group] - c.subarray; c.index < end;
@@ -142,23 +141,48 @@ H2AD_INLINE void correlate(int width, int size, singles taps, singles row, singl
     }
 }
 
+/* A span of the `count` lags from d on, or the half of one that reaches the last. */
+H2AD_INLINE void correlate_from(int d, int size, int count, singles taps, singles row, singles even,
+                                singles odd) {
+    if (SPAN == 2 * WIDTH && d + WIDTH >= count) {
+        correlate(WIDTH, size, taps, singles_at(row, d), singles_at(even, d), singles_at(odd, d));
+    } else {
+        correlate(SPAN, size, taps, singles_at(row, d), singles_at(even, d), singles_at(odd, d));
+    }
+}
+
 static void add_channel(const task *t, channel c, singles weights, singles row, singles even,
                         singles odd) {
     const int size = t->line->subarray_size[c.group];
     const int antennas = t->look->antennas - c.antenna;
     const singles taps = singles_at(weights, c.antenna);
+    load_column(t, c);
     spread_row(t, c, weights, row);
-    int d = 0;
-    for (; d + (SPAN == 2 * WIDTH ? WIDTH : 0) < antennas; d += SPAN) {
-        correlate(SPAN, size, taps, singles_at(row, d), singles_at(even, d), singles_at(odd, d));
-    }
-    if (SPAN == 2 * WIDTH && d < antennas) {
-        correlate(WIDTH, size, taps, singles_at(row, d), singles_at(even, d), singles_at(odd, d));
+    for (int d = 0; d < antennas; d += SPAN) {
+        correlate_from(d, size, antennas, taps, row, even, odd);
     }
 }
 
-/* Set the lags to those of the groups whose subarrays differ. The singles borrow the memory of the
- * row and of the lags themselves, two to each entry. */
+/* For I - u u^H, every row is a multiple of one: the antennas' weights, times conj(u). So the whole
+ * of that correlates with itself, and the sums stay in registers throughout. */
+static void add_projection(const task *t, singles weights, singles row, singles even, singles odd) {
+    const int antennas = t->look->antennas;
+    h2ad_copy(t->form->base.stride, t->form->u, t->column);
+    spread_row(t, first_channel(t), weights, row);
+    for (int d = 0; d < antennas; d += SPAN) {
+        /* The odd taps' sums lie an entry late, and so need one tap more. */
+        correlate_from(d, antennas - d + (d > 0), antennas, row, row, even, odd);
+    }
+}
+
+static bool is_projection(const h2ad_form *form) {
+    h2ad_form rest = *form;
+    rest.rank = 0;
+    return form->rank == 1 && !form->y.re && h2ad_is_identity(&rest);
+}
+
+/* Set the lags to those of the groups whose subarrays differ, or of a projection's u u^H. The
+ * singles borrow the memory of the row and of the lags themselves, two to each entry. */
 static void rough_lags(const task *t, const bool *uniform) {
     const int antennas = t->look->antennas;
     const int length = (int)h2ad_row_length(antennas, t->look->longest);
@@ -176,7 +200,11 @@ static void rough_lags(const task *t, const bool *uniform) {
     H2AD_EACH(i, 2 * count) {
         lags.re[i] = lags.im[i] = 0.0F;
     }
-    for (channel c = first_channel(t); c.index < t->look->channels; c = next_channel(t->line, c)) {
+    if (is_projection(t->form)) {
+        add_projection(t, weights, row, lags, singles_at(lags, count));
+    }
+    for (channel c = first_channel(t); !is_projection(t->form) && c.index < t->look->channels;
+         c = next_channel(t->line, c)) {
         if (!uniform[c.group]) {
             add_channel(t, c, weights, row, lags, singles_at(lags, count));
         }
@@ -202,6 +230,17 @@ void H2AD_VARIANT(h2ad_line_lags)(const h2ad_manifold *manifold, const h2ad_line
         rough_lags(&t, tables->uniform);
     } else {
         h2ad_clear(h2ad_padded(look->antennas), lags);
+    }
+    if (sweep->rough && is_projection(form)) {
+        H2AD_EACH(d, look->antennas) {
+            lags.re[d] = -lags.re[d];
+            lags.im[d] = -lags.im[d];
+        }
+        H2AD_EACH(d, look->longest) {
+            lags.re[d] += look->gain_lags.re[d];
+            lags.im[d] += look->gain_lags.im[d];
+        }
+        return;
     }
     for (channel c = first_channel(&t); c.index < look->channels;) {
         const bool uniform = tables->uniform[c.group];
