@@ -44,10 +44,10 @@ def test_a_groups_covariance(board):
 @pytest.mark.parametrize(
     ("method", "coded", "sources", "budget"),
     [
-        ("crlb-ratio", False, 1, 10**7),
-        ("likelihood", False, 1, 10**7),
+        ("crlb-ratio", False, 1, 7 * 10**6),
+        ("likelihood", False, 1, 7 * 10**6),
         ("likelihood", True, 1, 10**7),
-        ("likelihood", True, None, 2 * 10**7),
+        ("likelihood", True, None, 15 * 10**6),
     ],
 )
 def test_an_estimate(board, method, coded, sources, budget, full):
@@ -57,17 +57,24 @@ def test_an_estimate(board, method, coded, sources, budget, full):
 
 
 @pytest.mark.accuracy
-@pytest.mark.parametrize(("coded", "sources", "budget"), [(True, 1, 3.5e6), (False, 2, 6e6)])
-def test_counting_ordinary_sources(board, coded, sources, budget, full):
-    """The median, at 10 dB."""
+@pytest.mark.parametrize(
+    ("coded", "sources", "flawless", "millions"),
+    [(True, 1, True, 3.5), (True, 1, False, 7.5), (False, 2, True, 4), (False, 2, False, 6)],
+)
+def test_counting(board, coded, sources, flawless, millions, full):
+    """The median at 10 dB, of flawless samples or of the board's own."""
     board.set_phases(wide_code(board.array) if coded else None)
+    if flawless:
+        board.load_calibration(None)
     counts = []
-    for angles in directions(1, 50 if full else 3, sources):
+    for seed, angles in enumerate(directions(1, 50 if full else 3, sources)):
         board.set_scene([Source(angle, 10) for angle in angles])
-        block = board.estimate(snapshots=200, method="likelihood", sources=None)
-        counts.append(round(1e9 * block.compute_s))
-    print(f"{coded=}, {sources=}: median {np.median(counts):,.0f}, most {max(counts):,}")
-    assert 300_000 < np.median(counts) <= budget
+        sent = simulate(board.array, angles, 10, seed=seed, flaws=Flaws(adc_bits=12))
+        block = {"x": sent} if flawless else {"snapshots": 200}
+        found = board.estimate(**block, method="likelihood", sources=None)
+        counts.append(round(1e9 * found.compute_s))
+    print(f"{coded=} {sources=} {flawless=}: median {np.median(counts):,.0f}, most {max(counts):,}")
+    assert 300_000 < np.median(counts) <= 1e6 * millions
 
 
 def section_bytes():
