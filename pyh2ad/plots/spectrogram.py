@@ -37,7 +37,7 @@ class Spectrogram:
             (_LINES, _COLUMNS), [("power", "f4"), ("label", "i4"), ("angle", "f4"), ("ok", "?")]
         )
         self._pixels["angle"] = np.nan
-        self._origin = self._end = self._line = 0.0
+        self._origin = self._end = self._line = self._step = 0.0
         self._frequencies: set[float | None] = set()
         self._named: list[Transmission] = []
 
@@ -60,6 +60,11 @@ class Spectrogram:
         bins, steps = powers.shape
         if not self._line:
             self._origin, self._line = start, abs(end - start) / steps
+            self._step = self._line
+        # A short slice's steps are noisier, and the strongest of them would look like a signal.
+        if (whole := max(round(abs(end - start) / self._step), 1)) < steps:
+            parts = np.array_split(powers, whole, axis=1)
+            powers, steps = np.stack([part.mean(axis=1) for part in parts], axis=1), whole
         self._end = max(self._end, end)
         while self._end - self._origin > _LINES * self._line:
             self._thin()
