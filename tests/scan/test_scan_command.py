@@ -10,6 +10,7 @@ import pytest
 
 from support import bands
 from support.bands import Transmitter
+from support.blocks import noise
 from support.commands import pyh2ad, refusal
 from support.recordings import kraken_frame
 
@@ -74,6 +75,20 @@ def test_the_plot_has_each_bearing_s_colour_in_its_place(band):
         expected = mpl.colors.rgb_to_hsv(mpl.colormaps["hsv"](azimuth / 360)[:3])[:2]
         assert hue_and_saturation(seconds, offset) == pytest.approx(expected, abs=0.01)
     assert hue_and_saturation(0.1, 500e3)[1] == 0
+
+
+def test_a_short_last_slice_is_drawn_as_dark_as_the_rest(tmp_path):
+    from pyh2ad import Scanner, open_recording
+    from pyh2ad.plots.spectrogram import Spectrogram
+
+    noise(np.random.default_rng(1), 200_000, 5).astype(np.complex64).tofile(tmp_path / "a.cf32")
+    recording = open_recording(tmp_path / "a.cf32", bands.RING, sample_rate=2.4e6, frequency=433e6)
+    scanner = Scanner(recording)
+    drawing = Spectrogram(scanner)
+    for step in scanner.steps():
+        drawing.add(step)
+    lines = np.asarray(drawing.figure().axes[0].images[0].get_array()).mean(axis=(1, 2))
+    assert lines[-1] == pytest.approx(np.median(lines), rel=0.15)
 
 
 def test_it_draws_and_keeps_its_input(band, tmp_path):
