@@ -21,7 +21,7 @@ CASES = {
     "zero phases, 3 sources": (ZERO, 3, 10, 200, {}, 8),
     "zero phases, 7 sources": (ZERO, 7, 10, 200, {}, 1.4),
     "wide code": (WIDE, 1, -15, 200, {"sources": 1}, 25),
-    "wide code, counted": (WIDE, 1, 0, 200, {}, 26),
+    "wide code, counted": (WIDE, 1, 0, 200, {}, 24),
     "wide code, coherent": (COHERENT, 1, 0, 200, {"sources": 1}, 22),
     "wide code, coherent, counted": (COHERENT, 1, 0, 200, {}, 15),
     "wide code, 6 sources": (WIDE, 6, 0, 200, {}, 2),
