@@ -21,7 +21,7 @@ static const void *make_plan(const h2ad_plan *plan, h2ad_arena *memory, h2ad_are
     if (starts_from_roots(plan)) {
         return h2ad_plan_rooting(plan, given, given, memory, scratch);
     }
-    h2ad_rooting_tables *tables = h2ad_take(memory, sizeof *tables);
+    h2ad_rooting_tables *tables = h2ad_take_rooting_tables(memory, 1);
     const h2ad_manifold *manifold = h2ad_plan_verdict(plan, given, memory, scratch);
     if (tables) {
         tables->manifold = manifold;

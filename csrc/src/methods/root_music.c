@@ -39,7 +39,7 @@ static h2ad_error root_group(const h2ad_group *group, h2ad_split guesses, h2ad_a
 
 const h2ad_rooting_tables *h2ad_plan_rooting(const h2ad_plan *plan, int sources, int judged,
                                              h2ad_arena *memory, h2ad_arena *scratch) {
-    h2ad_rooting_tables *tables = h2ad_take(memory, sizeof *tables);
+    h2ad_rooting_tables *tables = h2ad_take_rooting_tables(memory, plan->layout.apertures);
     const h2ad_arena before = *scratch;
     const h2ad_manifold *manifold = h2ad_plan_verdict(plan, judged, memory, scratch);
     for (int q = 0; q < plan->layout.apertures; q++) {

@@ -11,8 +11,12 @@ const char *h2ad_rooting_refusal(const h2ad_array *array, const h2ad_options *op
 
 typedef struct h2ad_rooting_tables {
     const h2ad_manifold *manifold;
-    h2ad_split guesses[H2AD_MAX_GROUPS];
+    h2ad_split guesses[]; /* for each group */
 } h2ad_rooting_tables;
+
+static inline h2ad_rooting_tables *h2ad_take_rooting_tables(h2ad_arena *memory, size_t groups) {
+    return h2ad_take(memory, sizeof(h2ad_rooting_tables) + groups * sizeof(h2ad_split));
+}
 
 /* A method's tables, and the scratch for rooting that many `sources` and for a verdict on that many
  * `judged`. */

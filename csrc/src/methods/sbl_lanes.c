@@ -180,7 +180,7 @@ void H2AD_VARIANT(h2ad_learn_powers)(const h2ad_dictionary *dictionary,
                                      const h2ad_covariance *covariance, h2ad_arena *scratch,
                                      double *powers) {
     learner l = take_learner(dictionary, scratch);
-    if (!powers) {
+    if (!powers || !l.padded.re) {
         return;
     }
     l.powers = powers;
