@@ -37,7 +37,9 @@ def call_graph(image):
     linked = {(name, _short(file)) for name, file in re.findall(r"(\S+)\t(.+):\d", symbols)}
     addresses = {name: address for address, name in re.findall(r"(\w+) [tTW] (\S+)", symbols)}
     frames, places, titles, calls = {}, {}, {}, defaultdict(set)
-    text = "".join(path.read_text() for path in image.parent.rglob("*.ci"))
+    # With -flto, the graphs of single files are left over from another build.
+    graphs = [*image.parent.rglob("*.ltrans*.ci")] or image.parent.rglob("*.ci")
+    text = "".join(path.read_text() for path in graphs)
     nodes = re.findall(r'title: "(.+?)" label: ".+?\\n(.+?):.+?\\n(\d+) bytes \((.+?)\)', text)
     for title, file, size, kind in nodes:
         function = title.split(":")[-1]
