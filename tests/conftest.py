@@ -1,3 +1,5 @@
+import signal
+
 import pytest
 
 from pyh2ad import HybridArray
@@ -12,6 +14,8 @@ def pytest_addoption(parser):
 
 def pytest_configure(config):
     config.addinivalue_line("markers", "accuracy: a Monte Carlo test that --full enlarges")
+    # A shell's background job ignores Ctrl-C, and the tests that send it would never end.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 def _fail_skips(report, config):

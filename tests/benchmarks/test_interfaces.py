@@ -154,7 +154,8 @@ def test_import_adds_under_50_ms(benchmark):
         "from pyh2ad import Estimator, HybridArray, crlb, estimate, simulate;"
         "print(time.process_time() - start)"
     )
-    probe = command(sys.executable, "-c", code)
+    # With -E the first run caches the bytecode, as an install does, whatever the environment says.
+    probe = command(sys.executable, "-E", "-c", code)
     added = min(float(benchmark.pedantic(probe).stdout), *(float(probe().stdout) for _ in range(4)))
     print(f"\nthe import adds {added * 1e3:.0f} ms to NumPy's")
     assert added < 0.05
